@@ -1,0 +1,22 @@
+"""The one error that users can put right, and help with wording it."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class FeatsiftError(ValueError):
+    """Something about the data, a setting or a file that the user can put right."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that names the nearest known name; empty if none is near."""
+    by_folded = {other.casefold(): other for other in known}
+    nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.6)
+    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def listed(names: Iterable[object], most: int = 5) -> str:
+    """The first few names, quoted, and a count of the rest."""
+    quoted = [repr(name) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
