@@ -1,0 +1,163 @@
+"""CSV and its relatives: unpack, decode, find the separator, and split into cells of text."""
+
+import csv
+import gzip
+import io
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from featsift.errors import FeatsiftError
+from featsift.limits import require_memory
+from featsift.reading import layout
+from featsift.reading.table import TOO_LARGE, ReadOptions, Table, flag
+from featsift.reading.values import is_value
+
+_SEPARATORS = "\t;|,"  # a tie goes to the earlier: commas are the likeliest to be part of a value
+_COPIES = 3  # of the text, while it is decoded and split
+_CELL_BYTES = 24  # as text and as a number
+_SAMPLE_BYTES = 1_000_000
+
+
+def read(path: Path, options: ReadOptions, text: frozenset[str]) -> Table:
+    """The table in a delimited text file."""
+    data, notes = _as_utf8(_unpacked(path), options.encoding, path.name)
+    if data.lstrip()[:2] in (b"[{", b'{"', b"{\n", b"[\n", b"<?", b"<!", b"<h"):
+        raise FeatsiftError(f"{path.name} holds JSON or markup. Save it as CSV or Parquet.")
+    separator = options.separator or _separator(data)
+    sample = _sample(data, separator)
+    top = layout.find_top([row for _, row in sample], options.header, path.name)
+    skipped = sample[top.body - 1][0] if top.body else 0
+    cells = _split(data, separator, skipped, top.width, path.name)
+    del data
+    # Files with semicolons come from places that write 1.234 for a thousand and more.
+    table = layout.tidy(cells, top, text, decimal=options.decimal, doubt_points=separator == ";")
+    return Table(table.frame, (*notes, *table.notes))
+
+
+def _unpacked(path: Path) -> bytes:
+    packed_size = path.stat().st_size
+    require_memory(_COPIES * packed_size, f"reading {path.name}", TOO_LARGE)
+    data = path.read_bytes()
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    packed, unpacked = io.BytesIO(data), io.BytesIO()
+    with gzip.open(packed) as file:
+        while unpacked.write(file.read(1 << 24)):
+            # The size in a gzip trailer wraps at 4 GB, so go by the ratio seen so far.
+            expected = unpacked.tell() * len(data) / packed.tell()
+            if unpacked.tell() > 1 << 25:
+                require_memory(_COPIES * expected, f"unpacking {path.name}", TOO_LARGE)
+    return unpacked.getvalue()
+
+
+def _as_utf8(data: bytes, encoding: str | None, file: str) -> tuple[bytes, list[str]]:
+    """The text in UTF-8, with no byte-order mark and no lone carriage returns for line ends."""
+    import chardet
+
+    used = (
+        encoding or chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+    )
+    fix = f"name its encoding, as with {flag('encoding', 'cp1252')}."
+    if used is None:
+        raise FeatsiftError(f"{file} is not a table in a known format. If it is text, {fix}")
+    try:
+        content = data.decode(used)
+    except UnicodeError as error:
+        raise FeatsiftError(f"{file} is not {used} text ({error}). To read it, {fix}") from None
+    notes = []
+    if not (encoding or content.isascii() or used.lower().startswith("utf")):
+        notes.append(f"{file} was read as {used}. If its letters look wrong, {fix}")
+    if "\n" not in content[:_SAMPLE_BYTES].rstrip():
+        content = content.replace("\r\n", "\n").replace("\r", "\n")
+    return content.removeprefix("\ufeff").rstrip("\r\n\x1a").encode(), notes
+
+
+def _records(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the line that it ends on. An empty row comes last, unless a quote is open."""
+    csv.field_size_limit(2**31 - 1)
+    lines: Iterator[str] = map(bytes.decode, io.BytesIO(data))
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    rows = csv.reader(itertools.chain(lines, "\n"), delimiter=separator, skipinitialspace=True)
+    return ((rows.line_num, row) for row in rows)
+
+
+def _sample(data: bytes, separator: str) -> list[tuple[int, list[str]]]:
+    sample, size = [], 0
+    for record in itertools.islice(_records(data, separator), layout.SAMPLE_ROWS):
+        sample.append(record)
+        size += sum(map(len, record[1]))
+        if size > _SAMPLE_BYTES and len(sample) > 20:
+            break
+    return sample
+
+
+def _separator(data: bytes) -> str:
+    """The candidate that splits the most rows into one same number of fields."""
+
+    def agreeing(separator: str) -> int:
+        widths = Counter(len(row) for _, row in _sample(data, separator) if len(row) > 1)
+        return max(widths.values(), default=0)
+
+    start = data[:_SAMPLE_BYTES]
+    if candidates := [mark for mark in _SEPARATORS if mark.encode() in start]:
+        return max(candidates, key=agreeing) if len(candidates) > 1 else candidates[0]
+    rows = [row for _, row in _sample(data, " ") if row]
+    aligned = len({len(row) for row in rows}) == 1 and any(map(is_value, rows[-1]))
+    return " " if aligned else ","
+
+
+def _split(data: bytes, separator: str, skipped: int, width: int, file: str) -> pl.DataFrame:
+    """The lines after the first `skipped`, as `width` columns of text."""
+    mark = separator.encode()
+    marks = data.count(mark)
+    require_memory(
+        _CELL_BYTES * (marks + data.count(b"\n")) + len(data), f"reading {file}", TOO_LARGE
+    )
+    schema = {str(i): pl.String for i in range(width)}
+    above = b"".join(itertools.islice(io.BytesIO(data), skipped))
+    quoted = data.find(b'"', len(above)) >= 0
+    # Polars is fast but takes only strict quoting, and pads a short row without a word.
+    if separator != " " and len(mark) == 1 and not (quoted and mark + b' "' in data):
+        try:
+            cells = pl.read_csv(
+                data, has_header=False, separator=separator, skip_lines=skipped, schema=schema
+            )
+        except pl.exceptions.PolarsError:
+            pass
+        else:
+            if not cells[:, -1].has_nulls():
+                return cells
+            if quoted:
+                inside = pl.all().str.count_matches(separator, literal=True).sum()
+                marks -= sum(cells.select(inside).row(0))
+            if marks - above.count(mark) == cells.height * (width - 1):
+                return cells
+    rows = _checked_rows(data, separator, skipped, width, file)
+    blocks = iter(lambda: list(itertools.islice(rows, 20_000)), [])
+    frames = [pl.DataFrame(block, schema=schema, orient="row") for block in blocks]
+    return pl.concat(frames) if frames else pl.DataFrame(schema=schema)
+
+
+def _checked_rows(
+    data: bytes, separator: str, skipped: int, width: int, file: str
+) -> Iterator[list[str | None]]:
+    """The slow way to split, which knows each row's line."""
+    start, last = skipped + 1, data.count(b"\n") + 1
+    for end, row in _records(data, separator):
+        if end > last and row:
+            raise FeatsiftError(f"a quote on line {start} of {file} is never closed.")
+        if not skipped < end <= last:
+            continue
+        if len(row) != width and any(map(str.strip, row)):
+            raise FeatsiftError(
+                f"line {start} of {file} has {len(row)} field{'s' * (len(row) != 1)}, not {width}. "
+                f"Mend that line or, if {separator!r} is not the separator, name the right one "
+                "with --separator (separator= in Python)."
+            )
+        yield [cell or None for cell in row] if len(row) == width else [None] * width
+        start = end + 1

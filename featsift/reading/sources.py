@@ -1,0 +1,121 @@
+"""The way in: tell what kind of source this is, and hand it to its reader."""
+
+import contextlib
+import glob
+import os
+import re
+import warnings
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import polars as pl
+
+from featsift.errors import FeatsiftError, did_you_mean
+from featsift.reading import columnar, delimited, excel, frames
+from featsift.reading.table import ReadOptions, Table
+
+_UNSAID = ReadOptions()
+_SIGNATURES = {b"PAR1": "parquet", b"ARROW1": "ipc", b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
+_SIGNATURES |= {b"\xff\xff\xff\xff": "ipc stream"}
+_SUFFIXES = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx"}
+_SUFFIXES |= dict.fromkeys((".arrow", ".feather", ".ipc"), "ipc")
+
+
+def read_table(
+    source: object,
+    *,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    header: bool | None = None,
+) -> pl.DataFrame:
+    """Read a table as the command line does, and return a Polars frame.
+
+    `source` is a Polars or pandas frame, a LazyFrame, an Arrow table, a 2-D NumPy array, or a
+    local path to CSV or TSV (gzipped or not), xlsx, xls, Arrow IPC or Parquet (also a folder or a
+    glob). Each option is worked out from the file when it is None:
+
+    - `separator`: the character between fields.
+    - `decimal`: "." or ",", the mark before the fraction.
+    - `encoding`: the name of a Python codec.
+    - `sheet`: a sheet's name, or its number counted from 1.
+    - `header`: whether the first row holds the column names.
+
+    Whatever was skipped, renamed or read as missing is reported with `warnings.warn`. A file that
+    is ambiguous or unreadable raises `FeatsiftError`.
+
+    >>> import numpy as np
+    >>> read_table(np.eye(2)).columns
+    ['x0', 'x1']
+    """
+    table = load(source, ReadOptions(separator, decimal, encoding, sheet, header))
+    for note in table.notes:
+        warnings.warn(note, stacklevel=2)
+    return table.frame
+
+
+def load(source: object, options: ReadOptions = _UNSAID, *, text: Collection[str] = ()) -> Table:
+    """The whole table, in memory. Columns named in `text` are not read as numbers or dates."""
+    with _explained(source):
+        if not isinstance(source, str | os.PathLike):
+            return frames.convert(source, frozenset(text))
+        path, kind = _located(source)
+        if kind in ("xlsx", "xls"):
+            return excel.read(path, options, frozenset(text))
+        if kind == "text":
+            return delimited.read(path, options, frozenset(text))
+        return Table(columnar.read(path, kind))
+
+
+def scan(
+    source: object, options: ReadOptions = _UNSAID, *, text: Collection[str] = ()
+) -> pl.LazyFrame:
+    """The table as a LazyFrame. Parquet, Arrow IPC and LazyFrames are not read until collected."""
+    with _explained(source):
+        if isinstance(source, str | os.PathLike):
+            path, kind = _located(source)
+            if kind in ("parquet", "ipc"):
+                source = columnar.scan(path, kind)
+        if isinstance(source, pl.LazyFrame):
+            source.collect_schema()  # a damaged file fails here, where it can be explained
+            return source
+    return load(source, options, text=text).frame.lazy()
+
+
+def _located(source: str | os.PathLike[str]) -> tuple[Path, str]:
+    """The path, and its format: by content first, since files are often misnamed."""
+    name = os.fsdecode(source)
+    if re.match(r"[A-Za-z][\w+.-]+://", name):
+        raise FeatsiftError(f"{name} is a URL, and only local files are read. Download it first.")
+    if not name:
+        raise FeatsiftError("the path to the table is empty.")
+    path = Path(name).expanduser()
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(8)
+        if not start:
+            raise FeatsiftError(f"{path.name} is empty.")
+        kinds = (kind for signature, kind in _SIGNATURES.items() if start.startswith(signature))
+        return path, next(kinds, _SUFFIXES.get(path.suffix.lower(), "text"))
+    if path.is_dir():
+        return path, "parquet"
+    if path.exists():  # a pipe, which can be read only once
+        return path, "text"
+    if next(glob.iglob(str(path), recursive=True), None):
+        return path, "parquet"
+    beside = os.listdir(path.parent) if path.parent.is_dir() else []
+    raise FeatsiftError(f"no such file: {name}.{did_you_mean(path.name, beside)}")
+
+
+@contextlib.contextmanager
+def _explained(source: object) -> Iterator[None]:
+    """Turn what the parsers raise on damaged input, which has no common base, into our error."""
+    try:
+        yield
+    except FeatsiftError:
+        raise
+    except (Exception, pl.exceptions.PanicException) as error:
+        name = source if isinstance(source, str | os.PathLike) else f"the {type(source).__name__}"
+        cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+        raise FeatsiftError(f"can't read {name}: {cause.splitlines()[0][:300]}") from error

@@ -1,0 +1,236 @@
+"""What the text in a column means: numbers, true and false, dates, or just text."""
+
+import math
+import re
+
+import polars as pl
+
+from featsift.errors import FeatsiftError, listed
+from featsift.reading.table import Table, flag
+
+_MARKERS = ("NA", "N/A", "N.A.", "NaN", "null", "None", "nil", "missing", "<NA>", "NaT", "\\N")
+_SIGNS = ("", "?", "-", "--", "–", "—", ".", "..")
+_EXCEL_ERRORS = ("#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
+MISSING = frozenset(
+    spelling
+    for marker in _MARKERS + _SIGNS + _EXCEL_ERRORS
+    for spelling in (marker, marker.lower(), marker.upper(), marker.title())
+)
+
+_SPACERS = " '’\u00a0\u202f"
+_CURRENCIES = "$€£¥₹"
+_CURRENCY = f"[{_CURRENCIES}]"
+_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_DATETIME = _DATE + r"(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?)?"
+_ZONE = r" ?(?:Z|UTC|[+-][0-9]{2}(?::?[0-9]{2})?)"
+_MOST_NOTES = 10
+
+
+def _number(decimal: str) -> str:
+    """A pattern for a number written with this decimal mark."""
+    group = f"[{',' if decimal == '.' else '.'}{_SPACERS}]"
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+)"
+    digits = f"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+    amount = rf"(?:{_CURRENCY}\s?-?)?{digits}(?:\s?(?:{_CURRENCY}|%))?"
+    return f"^(?:[+−-]?(?:{amount}|(?i:inf|infinity)))$"
+
+
+_NUMBER = {decimal: _number(decimal) for decimal in ".,"}
+_WITH_COMMA = re.compile(_NUMBER[","])
+_VALUE = re.compile("|".join([*_NUMBER.values(), f"{_DATETIME}(?:{_ZONE})?$", "(?i:true|false)$"]))
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell holds a number, a date or a truth value, and so is unlikely to be a name."""
+    return _VALUE.match(cell) is not None
+
+
+def typed(
+    cells: pl.DataFrame,
+    rows: pl.Series,
+    text: frozenset[str],
+    decimal: str | None = None,
+    *,
+    native: bool = False,
+    doubt_points: bool = False,
+) -> Table:
+    """Give each column of text the type that its values share.
+
+    `rows` numbers the rows for messages. With `native`, a cell such as 1.234 was a number before
+    it was text, whatever `decimal` says. With `doubt_points`, it needs other cells to vouch for it.
+    """
+    free = pl.DataFrame([column for column in cells if column.name not in text])
+    done = _plain_numbers(free, decimal, native)
+    values = {column.name: _known(column) for column in free if column.name not in done}
+    fits = {name: fit for name, column in values.items() if (fit := _fits(column, native))}
+
+    marks = {mark for fit in fits.values() if (mark := _own_mark(fit))}
+    if not native and any(column.dtype.is_float() for column in done.values()):
+        marks.add(".")
+    notes = []
+    for name, column in values.items():
+        if name in fits:
+            mark = decimal or _decimal_mark(column, fits[name], marks, doubt_points, rows)
+            read, note = _as_numbers(column, fits[name][mark], mark, native, rows)
+            notes += note
+        else:
+            read = _as_other(column)
+        if read is not None:
+            done[name] = read
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"The like holds for {len(notes) - _MOST_NOTES:,} more columns."]
+    columns = {c.name: done[c.name] if c.name in done else _stripped(c) for c in cells}
+    return Table(pl.DataFrame(columns), tuple(notes))
+
+
+def _plain_numbers(cells: pl.DataFrame, decimal: str | None, native: bool) -> dict[str, pl.Series]:
+    """The columns that a bare cast reads in full. Most are such, and it takes them all at once."""
+    top = _missing_as_null(cells.head(100))
+    done: dict[str, pl.Series] = {}
+    for dtype in (pl.Int64, pl.Float64) if native or decimal != "," else (pl.Int64,):
+        nulls = zip(top, top.cast(dtype, strict=False), strict=True)
+        likely = [a for a, b in nulls if a.null_count() == b.null_count() and a.name not in done]
+        if dtype == pl.Float64:
+            sure = native or decimal == "."
+            likely = [column for column in likely if _shows_fractions(column.to_list(), sure)]
+        written = pl.DataFrame([cells[column.name] for column in likely])
+        for column, read in zip(written, written.cast(dtype, strict=False), strict=True):
+            if read.null_count() == column.null_count() or MISSING.issuperset(
+                column.filter(read.is_null()).drop_nulls().to_list()
+            ):
+                done[column.name] = read.fill_nan(None) if _has_nan(read) else read
+    return done
+
+
+def _has_nan(column: pl.Series) -> bool:
+    return column.dtype.is_float() and math.isnan(column.sum())
+
+
+def _missing_as_null(cells: pl.DataFrame) -> pl.DataFrame:
+    if not cells.width:
+        return cells
+    stacked = pl.concat(cells.get_columns(), rechunk=True)
+    stacked = stacked.set(stacked.is_in(list(MISSING)), None)
+    height = cells.height
+    return pl.DataFrame({n: stacked.slice(i * height, height) for i, n in enumerate(cells.columns)})
+
+
+def _shows_fractions(cells: list[str | None], sure: bool) -> bool:
+    """Whether some cell has a point that can only be a decimal point."""
+    return any(cell and "." in cell and (sure or not _WITH_COMMA.match(cell)) for cell in cells)
+
+
+def _stripped(column: pl.Series) -> pl.Series:
+    column = column.str.strip_chars()
+    return column.set(column == "", None)
+
+
+def _known(column: pl.Series) -> pl.Series:
+    column = column.str.strip_chars()
+    return column.set(column.is_in(list(MISSING)), None)
+
+
+def _fits(column: pl.Series, native: bool) -> dict[str, pl.Series] | None:
+    """For each decimal mark, the cells that it makes numbers of. None unless most are numbers."""
+    fits = {mark: column.str.contains(pattern) for mark, pattern in _NUMBER.items()}
+    if native:
+        bare = column.cast(pl.Float64, strict=False).is_not_null()
+        fits = {mark: fit | bare for mark, fit in fits.items()}
+    return fits if 2 * (fits["."] | fits[","]).sum() > column.count() else None
+
+
+def _own_mark(fits: dict[str, pl.Series]) -> str | None:
+    """The decimal mark that makes numbers of more cells than the other does."""
+    points, commas = fits["."].sum(), fits[","].sum()
+    return None if points == commas else "." if points > commas else ","
+
+
+def _decimal_mark(
+    column: pl.Series,
+    fits: dict[str, pl.Series],
+    marks: set[str],
+    doubt_points: bool,
+    rows: pl.Series,
+) -> str:
+    """The mark that the column shows, or else the one that the rest of the file shows."""
+    if mark := _own_mark(fits) or (min(marks) if len(marks) == 1 else None):
+        return mark
+    doubtful = fits["."] & column.str.contains("[.,]" if doubt_points else ",")
+    if not doubtful.any():
+        return "."
+    at = doubtful.arg_true()[0]
+    raise FeatsiftError(
+        f"{column[at]!r} in column {column.name!r}, row {rows[at]}, may have a decimal mark or a "
+        f"thousands separator. Name the decimal mark: {flag('decimal', ',')} or --decimal '.'."
+    )
+
+
+def _as_numbers(
+    column: pl.Series, fits: pl.Series, mark: str, native: bool, rows: pl.Series
+) -> tuple[pl.Series | None, list[str]]:
+    """The column as numbers, or None if its words are levels rather than slips; and any notes."""
+    notes = []
+    if not fits.all():
+        words, at = column.filter(~fits), (~fits).arg_true()[0]
+        example = f"{column[at][:60]!r} in row {rows[at]}"
+        if not _are_strays(words, column.filter(fits)):
+            kept = f"Column {column.name!r} was read as text: beside numbers, it has {example}"
+            return None, [f"{kept}, and {len(words) - 1:,} more that are not numbers."]
+        others = (
+            f", and so were {len(words) - 1:,} more: {listed(words.unique(maintain_order=True))}"
+        )
+        notes.append(
+            f"Column {column.name!r} holds numbers, so {example} was read as missing"
+            f"{others if len(words) > 1 else ''}."
+        )
+        column = column.set(~fits.fill_null(False), None)
+    if column.str.ends_with("%").any():
+        notes.append(f"Percentages in column {column.name!r} were read as fractions: 5% is 0.05.")
+    group = "," if mark == "." else "."
+    bare = column.str.replace_many(
+        [mark, "−", "%", *group, *_SPACERS, *_CURRENCIES],
+        [".", "-", "e-2", *[""] * (1 + len(_SPACERS) + len(_CURRENCIES))],
+    )
+    if native and mark == ",":
+        bare = column.zip_with(column.cast(pl.Float64, strict=False).is_not_null(), bare)
+    for dtype in (pl.Int64, pl.Int128, pl.Float64):
+        if (read := bare.cast(dtype, strict=False)).null_count() == bare.null_count():
+            break
+    return read, notes
+
+
+def _are_strays(words: pl.Series, numbers: pl.Series) -> bool:
+    """Whether these words are slips among measurements, unlike "3+" among 0, 1 and 2."""
+    share = len(words) / (len(words) + len(numbers))
+    if len(words) == 1 or share <= 0.01:
+        return True
+    levels = numbers.n_unique()
+    measured = levels > 10 or levels > len(numbers) / 2
+    return measured and (share <= 0.05 or words.n_unique() <= 3)
+
+
+def _as_other(column: pl.Series) -> pl.Series | None:
+    """The column as truth values, dates or times, if every cell is one."""
+    if not (known := column.drop_nulls()).len():
+        return column.cast(pl.Float64)
+    if not is_value(known[0]):
+        return None
+
+    def all_match(pattern: str) -> bool:
+        return bool(known.str.contains(f"^(?:{pattern})$").all())
+
+    if all_match("(?i:true|false)"):
+        return column.str.to_lowercase() == "true"
+    if all_match(f"{_DATE}(?:[T ]00:00(?::00)?)?"):  # Excel has no date without a time
+        read = column.str.head(10).str.to_date("%F", strict=False)
+    elif (zoned := all_match(_DATETIME + _ZONE)) or all_match(_DATETIME):
+        full = (
+            column.str.replace(f"^({_DATE})$", "${1} 00:00")
+            .str.replace(f"^({_DATE})[T ](..:..)($|[^:])", "${1} ${2}:00${3}")
+            .str.replace(f"^({_DATE})T", "${1} ")
+            .str.replace(" ?(Z|UTC)$", "+00:00")
+        )
+        read = full.str.to_datetime("%F %T%.f" + "%#z" * zoned, time_unit="us", strict=False)
+    else:
+        return None
+    return read if read.null_count() == column.null_count() else None
