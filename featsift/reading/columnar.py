@@ -26,10 +26,7 @@ def scan(path: Path, kind: str) -> pl.LazyFrame:
 
 def read(path: Path, kind: str) -> pl.DataFrame:
     """The whole table, unless its metadata shows that it would not fit."""
-    if kind == "parquet":
-        needed = sum(map(_parquet_size, _parts(path)))
-    else:
-        needed = _ipc_size(path)
+    needed = sum(map(_parquet_size, _parts(path))) if kind == "parquet" else _ipc_size(path)
     require_memory(needed, f"reading {path.name}", TOO_LARGE)
     return pl.read_ipc_stream(path) if kind == "ipc stream" else scan(path, kind).collect()
 

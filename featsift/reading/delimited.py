@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -58,22 +59,26 @@ def _as_utf8(data: bytes, encoding: str | None, file: str) -> tuple[bytes, list[
     """The text in UTF-8, with no byte-order mark and no lone carriage returns for line ends."""
     import chardet
 
+    plain = data.isascii()
+    seen = data[:100_000] if plain else data  # the one accented letter may be on the last line
     used = (
-        encoding or chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+        encoding or chardet.detect(seen, max_bytes=len(seen) + 1, prefer_superset=True)["encoding"]
     )
     fix = f"name its encoding, as with {flag('encoding', 'cp1252')}."
     if used is None:
         raise FeatsiftError(f"{file} is not a table in a known format. If it is text, {fix}")
-    try:
-        content = data.decode(used)
-    except UnicodeError as error:
-        raise FeatsiftError(f"{file} is not {used} text ({error}). To read it, {fix}") from None
     notes = []
-    if not (encoding or content.isascii() or used.lower().startswith("utf")):
+    if not (plain or encoding or used.lower().startswith("utf")):
         notes.append(f"{file} was read as {used}. If its letters look wrong, {fix}")
-    if "\n" not in content[:_SAMPLE_BYTES].rstrip():
-        content = content.replace("\r\n", "\n").replace("\r", "\n")
-    return content.removeprefix("\ufeff").rstrip("\r\n\x1a").encode(), notes
+    if encoding or not plain or b"\0" in seen:
+        try:
+            data = data.decode(used).removeprefix("\ufeff").encode()
+        except UnicodeError as error:
+            raise FeatsiftError(f"{file} is not {used} text ({error}). To read it, {fix}") from None
+    start = data[:_SAMPLE_BYTES]
+    if start.count(b"\r") > start.count(b"\r\n") + start.count(b"\n"):
+        data = re.sub(rb"\r+\n|\r", b"\n", data)
+    return data.rstrip(b"\r\n\x1a"), notes
 
 
 def _records(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -59,9 +59,10 @@ def typed(
     `rows` numbers the rows for messages. With `native`, a cell such as 1.234 was a number before
     it was text, whatever `decimal` says. With `doubt_points`, it needs other cells to vouch for it.
     """
-    free = pl.DataFrame([column for column in cells if column.name not in text])
+    written = cells.to_dict()
+    free = {name: column for name, column in written.items() if name not in text}
     done = _plain_numbers(free, decimal, native)
-    values = {column.name: _known(column) for column in free if column.name not in done}
+    values = {name: _known(column) for name, column in free.items() if name not in done}
     fits = {name: fit for name, column in values.items() if (fit := _fits(column, native))}
 
     marks = {mark for fit in fits.values() if (mark := _own_mark(fit))}
@@ -79,45 +80,40 @@ def typed(
             done[name] = read
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"The like holds for {len(notes) - _MOST_NOTES:,} more columns."]
-    columns = {c.name: done[c.name] if c.name in done else _stripped(c) for c in cells}
+    columns = {name: done[name] if name in done else _stripped(written[name]) for name in written}
     return Table(pl.DataFrame(columns), tuple(notes))
 
 
-def _plain_numbers(cells: pl.DataFrame, decimal: str | None, native: bool) -> dict[str, pl.Series]:
+def _plain_numbers(
+    columns: dict[str, pl.Series], decimal: str | None, native: bool
+) -> dict[str, pl.Series]:
     """The columns that a bare cast reads in full. Most are such, and it takes them all at once."""
-    top = _missing_as_null(cells.head(100))
-    done: dict[str, pl.Series] = {}
-    for dtype in (pl.Int64, pl.Float64) if native or decimal != "," else (pl.Int64,):
-        nulls = zip(top, top.cast(dtype, strict=False), strict=True)
-        likely = [a for a, b in nulls if a.null_count() == b.null_count() and a.name not in done]
-        if dtype == pl.Float64:
-            sure = native or decimal == "."
-            likely = [column for column in likely if _shows_fractions(column.to_list(), sure)]
-        written = pl.DataFrame([cells[column.name] for column in likely])
-        for column, read in zip(written, written.cast(dtype, strict=False), strict=True):
+    likely: dict[type[pl.DataType], list[pl.Series]] = {pl.Int64: [], pl.Float64: []}
+    for column in columns.values():
+        if dtype := _likely_type(column.head(50).to_list(), decimal, native):
+            likely[dtype].append(column)
+    done = {}
+    for dtype, group in likely.items():
+        for column, read in zip(group, pl.DataFrame(group).cast(dtype, strict=False), strict=True):
             if read.null_count() == column.null_count() or MISSING.issuperset(
                 column.filter(read.is_null()).drop_nulls().to_list()
             ):
-                done[column.name] = read.fill_nan(None) if _has_nan(read) else read
+                has_nan = dtype is pl.Float64 and math.isnan(read.sum())
+                done[column.name] = read.fill_nan(None) if has_nan else read
     return done
 
 
-def _has_nan(column: pl.Series) -> bool:
-    return column.dtype.is_float() and math.isnan(column.sum())
-
-
-def _missing_as_null(cells: pl.DataFrame) -> pl.DataFrame:
-    if not cells.width:
-        return cells
-    stacked = pl.concat(cells.get_columns(), rechunk=True)
-    stacked = stacked.set(stacked.is_in(list(MISSING)), None)
-    height = cells.height
-    return pl.DataFrame({n: stacked.slice(i * height, height) for i, n in enumerate(cells.columns)})
-
-
-def _shows_fractions(cells: list[str | None], sure: bool) -> bool:
-    """Whether some cell has a point that can only be a decimal point."""
-    return any(cell and "." in cell and (sure or not _WITH_COMMA.match(cell)) for cell in cells)
+def _likely_type(
+    first: list[str | None], decimal: str | None, native: bool
+) -> type[pl.DataType] | None:
+    """Float64 if a cell has what can only be a decimal point; Int64 if all are whole numbers."""
+    known = [cell for cell in first if cell and cell not in MISSING]
+    pointed = (cell for cell in known if "." in cell)
+    if (native or decimal != ",") and any(
+        native or decimal or not _WITH_COMMA.match(cell) for cell in pointed
+    ):
+        return pl.Float64 if is_value(known[0]) else None
+    return pl.Int64 if "".join(known).replace("-", "").isdecimal() else None
 
 
 def _stripped(column: pl.Series) -> pl.Series:

@@ -1,0 +1,180 @@
+import gzip
+from datetime import UTC, date, datetime
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from featsift.errors import FeatsiftError
+from featsift.reading import ReadOptions, load, read_table
+
+CSV = "city,price,rooms\nZürich,1234.5,3\nMünchen,0.25,\nKöln,-7.0,1200\n"
+CLEAN = pl.DataFrame(
+    {"city": ["Zürich", "München", "Köln"], "price": [1234.5, 0.25, -7.0], "rooms": [3, None, 1200]}
+)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, text=(), **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load(path, ReadOptions(**options), text=text)
+
+    return read
+
+
+def column(values):
+    return "x,y\n" + "".join(f'"{value}",{row}\n' for row, value in enumerate(values))
+
+
+SPELLINGS = {
+    "clean": CSV,
+    "semicolons": CSV.replace(",", ";"),
+    "tabs": CSV.replace(",", "\t"),
+    "bars": CSV.replace(",", "|"),
+    "decimal commas": CSV.replace(",", ";").replace(".", ","),
+    "thousands": CSV.replace("1234.5", '"1,234.5"').replace("1200", '"1,200"'),
+    "thousands with points": "city;price;rooms\nZürich;1.234,5;3\nMünchen;0,25;\nKöln;-7;1.200\n",
+    "thousands with spaces": CSV.replace("1234", "1\u202f234").replace("1200", "1 200"),
+    "currency": CSV.replace("0.25", "$0.25").replace("-7.0", "−7 €"),
+    "BOM": CSV.encode("utf-8-sig"),
+    "UTF-16": CSV.encode("utf-16"),
+    "CRLF": CSV.replace("\n", "\r\n"),
+    "CR": CSV.replace("\n", "\r"),
+    "empty rows": "\n" + CSV.replace("\n", "\n\n,,\n"),
+    "empty columns": "".join(f",{line},,\n" for line in CSV.splitlines()),
+    "spaces": CSV.replace(",", " , "),
+    "spaces around quotes": CSV.replace(",0.25,", ', "0.25" ,'),
+    "gzip": gzip.compress(CSV.encode()),
+} | {na: CSV.replace("0.25,", f"0.25,{na}") for na in ("NA", "N/A", "?", "#N/A", "null", "NaN")}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_another_spelling_gives_the_clean_frame_without_a_note(read, spelling):
+    table = read(SPELLINGS[spelling])
+    assert_frame_equal(table.frame, CLEAN)
+    assert table.notes == ()
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding"), [(CSV, "cp1252"), ("都市,価格\n東京,1\n大阪,2\n京都,3\n", "shift_jis")]
+)
+def test_a_legacy_encoding_is_found_and_named(read, content, encoding):
+    table = read(content.encode(encoding))
+    assert_frame_equal(table.frame, read(content).frame)
+    assert "--encoding" in table.notes[0]
+    assert read(content.encode(encoding), encoding=encoding).notes == ()
+
+
+def test_an_accent_far_down_the_file_is_decoded(read):
+    content = "a,b\n" + "Paris,1\n" * 40_000 + "Zürich,2\n"
+    assert read(content).frame["a"][-1] == "Zürich"
+
+
+@pytest.mark.parametrize("title", ["Homes\n", "Homes,,\n,,\n", "Homes, 2024\n\nBy hand\n"])
+def test_a_title_is_skipped_and_told(read, title):
+    table = read(title + CSV)
+    assert_frame_equal(table.frame, CLEAN)
+    assert "Homes" in table.notes[0]
+
+
+def test_repeated_and_empty_names_are_made_unique_and_told(read):
+    table = read(",a,a,a_2,^b$,*\n1,2,3,4,5,6\n")
+    assert table.frame.columns == ["column_1", "a", "a_3", "a_2", "^b$", "*"]
+    assert table.frame.row(0) == (1, 2, 3, 4, 5, 6)
+    assert "'column_1', 'a_3'" in table.notes[0]
+
+
+def test_a_late_decimal_is_not_rounded(read):
+    assert read("a,b\n" + "1,2\n" * 50_000 + "1.5,2\n").frame["a"][-1] == 1.5
+
+
+@pytest.mark.parametrize(
+    ("written", "values"),
+    [
+        ([2**53 + 1, 1], [2**53 + 1, 1]),
+        ([2**70 + 1, 1], [2**70 + 1, 1]),
+        (["1e3", "-inf", "NaN"], [1000.0, float("-inf"), None]),
+        (["TRUE", "false", ""], [True, False, None]),
+        (["2024-01-02", "NA"], [date(2024, 1, 2), None]),
+        (["2024-01-02T03:04", "2024-01-03"], [datetime(2024, 1, 2, 3, 4), datetime(2024, 1, 3)]),
+        (["2024-01-02T03:00:00+01:00"], [datetime(2024, 1, 2, 2, tzinfo=UTC)]),
+        (["01/02/2024"], ["01/02/2024"]),
+        (["2024-13-45"], ["2024-13-45"]),
+        (["NA", "None", "EU"], ["NA", "None", "EU"]),
+        (["5%", "12.5%"], [0.05, 0.125]),
+        (["0", "1", "2", "3+"] * 5, ["0", "1", "2", "3+"] * 5),
+        (["a\nb", "c,d"], ["a\nb", "c,d"]),
+    ],
+)
+def test_a_column_takes_the_type_that_its_values_share(read, written, values):
+    assert read(column(written)).frame["x"].to_list() == values
+
+
+def test_a_stray_word_is_missing_and_named_with_its_row(read):
+    table = read("a,b\n1.5,1\n\noops,2\n2.5,3\n")
+    assert table.frame["a"].to_list() == [1.5, None, 2.5]
+    assert table.notes == ("Column 'a' holds numbers, so 'oops' in row 4 was read as missing.",)
+
+
+def test_a_column_named_as_text_keeps_its_zeros(read):
+    assert read(column(["007", "NA"]), text=["x"]).frame["x"].to_list() == ["007", "NA"]
+
+
+@pytest.mark.parametrize(
+    ("content", "point", "comma"),
+    [('a,b\n"1,234",1\n', 1234, 1.234), ("a;b\n1.234;1\n", 1.234, 1234)],
+)
+def test_a_mark_that_could_be_either_needs_the_decimal_option(read, content, point, comma):
+    with pytest.raises(FeatsiftError, match=r"column 'a', row 2.*--decimal"):
+        read(content)
+    assert read(content, decimal=".").frame["a"][0] == point
+    assert read(content, decimal=",").frame["a"][0] == comma
+
+
+def test_a_first_row_like_data_needs_the_header_option(read):
+    content = "3,?,audi\n1,164,bmw\n2,158,audi\n"
+    with pytest.raises(FeatsiftError, match="--no-header"):
+        read(content)
+    assert read(content, header=False).frame["column_2"].to_list() == [None, 164, 158]
+    assert read(content, header=True).frame.columns == ["3", "?", "audi"]
+
+
+@pytest.mark.parametrize("row", ["1,2", "1,2,3,4", "1", "1,2,3,", '1,2,"3'])
+@pytest.mark.parametrize("rows_before", [0, 300])
+def test_a_ragged_row_is_refused_with_its_line(read, row, rows_before):
+    content = 'a,b,c\n1,"x\ny",\n' + "1,x,3\n" * rows_before + row + "\n4,z,6\n"
+    with pytest.raises(FeatsiftError, match=f"line {rows_before + 4} "):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("a\n1\n2\n", [(1,), (2,)]),
+        ("a,b\n", []),
+        (",a\n0,1.5\n1,2.5\n", [(0, 1.5), (1, 2.5)]),
+        ("a,b\n1,2,\n3,4,\n", [(1, 2), (3, 4)]),
+        ("a,b,\n1,2\n3,4\n", [(1, 2), (3, 4)]),
+        ('a,b\n1,5" nail\n2,x\n', [(1, '5" nail'), (2, "x")]),
+        ("a   b\n1  2.5\n10 3.5\n", [(1, 2.5), (10, 3.5)]),
+    ],
+)
+def test_odd_shapes_keep_every_row(read, content, rows):
+    assert read(content).frame.rows() == rows
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"separator": ";;"}, {"decimal": "x"}, {"encoding": "nope"}, {"sheet": 1.5}, {"header": 0}],
+)
+def test_a_bad_option_is_refused_by_name(options):
+    with pytest.raises(FeatsiftError, match=next(iter(options))):
+        ReadOptions(**options)
+
+
+def test_read_table_gives_its_notes_as_warnings(tmp_path):
+    (tmp_path / "a.csv").write_text("Homes\n" + CSV, encoding="utf-8")
+    with pytest.warns(UserWarning, match="Homes"):
+        assert_frame_equal(read_table(tmp_path / "a.csv"), CLEAN)
