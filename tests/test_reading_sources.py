@@ -113,7 +113,12 @@ def test_a_title_and_empty_sheets_rows_and_columns_are_passed_over(tmp_path):
     rows = [[], ["Homes"], [], [" a ", None, "b"], [1.234, None, "1,5"], [], ["n/a", None, "2,5"]]
     table = load(workbook(tmp_path / "a.xlsx", blank=[], homes=rows))
     assert table.frame.to_dict(as_series=False) == {"a": [1.234, None], "b": [1.5, 2.5]}
-    assert table.notes == ("Skipped above the table: 'Homes'.",)
+    assert table.notes == ("Skipped above the data: 'Homes'.",)
+
+
+def test_digits_typed_as_text_follow_the_decimal_mark_and_number_cells_do_not(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", homes=[["a", "b", "c"], [1.234, "1.234", "1,5"]])
+    assert load(path).frame.row(0) == (1.234, 1234, 1.5)
 
 
 def test_several_sheets_need_the_sheet_option(tmp_path):

@@ -79,6 +79,20 @@ def test_a_title_is_skipped_and_told(read, title):
     assert "Homes" in table.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("content", "told"),
+    [
+        (CSV + "Total,1227.75,1203\n", "Row 5"),
+        (CSV + ",1227.75,1203\n", "Row 5"),
+        (CSV.replace("rooms\n", "rooms\n,EUR,count\n"), "EUR count"),
+    ],
+)
+def test_a_row_of_totals_or_units_is_left_out_and_told(read, content, told):
+    table = read(content)
+    assert_frame_equal(table.frame, CLEAN)
+    assert told in table.notes[0]
+
+
 def test_repeated_and_empty_names_are_made_unique_and_told(read):
     table = read(",a,a,a_2,^b$,*\n1,2,3,4,5,6\n")
     assert table.frame.columns == ["column_1", "a", "a_3", "a_2", "^b$", "*"]
@@ -100,6 +114,9 @@ def test_a_late_decimal_is_not_rounded(read):
         (["2024-01-02", "NA"], [date(2024, 1, 2), None]),
         (["2024-01-02T03:04", "2024-01-03"], [datetime(2024, 1, 2, 3, 4), datetime(2024, 1, 3)]),
         (["2024-01-02T03:00:00+01:00"], [datetime(2024, 1, 2, 2, tzinfo=UTC)]),
+        (["(1,200.5)", "3-", "１２"], [-1200.5, -3, 12]),
+        (["2024/01/02"], [date(2024, 1, 2)]),
+        (["2 Jan 2024", "3 March 2024"], [date(2024, 1, 2), date(2024, 3, 3)]),
         (["01/02/2024"], ["01/02/2024"]),
         (["2024-13-45"], ["2024-13-45"]),
         (["NA", "None", "EU"], ["NA", "None", "EU"]),

@@ -13,7 +13,7 @@ from featsift.reading import layout
 from featsift.reading.table import TOO_LARGE, ReadOptions, Table, flag
 
 if TYPE_CHECKING:
-    from fastexcel import ExcelReader
+    from fastexcel import DType, ExcelReader
 
 _CELL_BYTES = 100  # the parser's grid, and ours as text and as numbers
 
@@ -26,10 +26,14 @@ def read(path: Path, options: ReadOptions, text: frozenset[str]) -> Table:
     if data.startswith(b"PK"):
         require_memory(_unpacked_size(path), f"unpacking {path.name}", TOO_LARGE)
     book = fastexcel.read_excel(data)
-    cells = _cells(book, _chosen_sheet(book, options.sheet, path.name))
+    name = _chosen_sheet(book, options.sheet, path.name)
+    cells = _cells(book, name)
     sample = [[cell or "" for cell in row] for row in cells.head(layout.SAMPLE_ROWS).rows()]
     top = layout.find_top(sample, options.header, path.name)
-    return layout.tidy(cells.slice(top.body), top, text, decimal=options.decimal, native=True)
+    # As a truth value, a number cell has one and digits typed as text do not.
+    truths = _sheet(book, name, "boolean").slice(top.body)
+    native = {column.name for column in truths if column.count()}
+    return layout.tidy(cells.slice(top.body), top, text, decimal=options.decimal, native=native)
 
 
 def _chosen_sheet(book: "ExcelReader", wanted: str | int | None, file: str) -> str:
@@ -54,10 +58,13 @@ def _chosen_sheet(book: "ExcelReader", wanted: str | int | None, file: str) -> s
     return names[0]
 
 
+def _sheet(book: "ExcelReader", name: str, dtype: "DType") -> pl.DataFrame:
+    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+
 def _cells(book: "ExcelReader", name: str) -> pl.DataFrame:
     """Every cell as text. The parser's own text has 9 decimals, so numbers are read again."""
-    words = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-    numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    words, numbers = _sheet(book, name, "string"), _sheet(book, name, "float")
     return words.select(
         pl.when(pl.col(exact.name).cast(pl.Float64, strict=False) != exact)
         .then(exact.cast(pl.String))

@@ -69,7 +69,7 @@ def _assembled(
         columns[name] = column
     if mixed:
         rows = pl.int_range(1, len(arrays[0]) + 1, eager=True)
-        table = typed(pl.DataFrame(mixed), rows, text, native=True)
+        table = typed(pl.DataFrame(mixed), rows, text, native=mixed)
         columns |= table.frame.to_dict()
         notes = [*notes, *table.notes]
     return Table(pl.DataFrame(columns), tuple(notes))

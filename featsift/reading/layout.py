@@ -1,7 +1,9 @@
 """Where the table lies among a file's cells: titles, the header, empty rows and columns."""
 
+import math
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -44,6 +46,9 @@ def find_top(sample: list[list[str]], header: bool | None, file: str) -> Top:
     # Some programs end the header, or every line but the header, with a separator.
     if any(first[width:]) or all(any(row[len(first) :]) for row in below[:1]):
         width = len(first)
+    if start + 1 in rows and _are_units(below[0], below[1:]):
+        titles.append(" ".join(filter(None, below[0])))
+        start += 1
     return Top(titles, (first + [""] * width)[:width], start + 1, width)
 
 
@@ -81,6 +86,14 @@ def _looks_like_data(first: list[str], below: list[list[str]]) -> bool:
     return alike or (len(repeated) > 1 and all(repeated))
 
 
+def _are_units(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a row has no values, and words on top of several columns of numbers."""
+    if not below or any(map(is_value, row)):
+        return False
+    pairs = zip(row, below[0], strict=False)
+    return sum(cell not in MISSING and is_value(under) for cell, under in pairs) > 1
+
+
 def unique_names(labels: Sequence[str]) -> tuple[list[str], list[str]]:
     """A distinct name for every label, and a note if any had to change."""
     taken, names, changes = set(labels), [], []
@@ -105,34 +118,47 @@ def tidy(
     text: frozenset[str],
     *,
     decimal: str | None,
-    native: bool = False,
+    native: Collection[str] = (),
     doubt_points: bool = False,
 ) -> Table:
     """The cells under the header, named and typed, less empty rows and empty unnamed columns."""
-    notes = (
-        [f"Skipped above the table: {listed(t[:80] for t in top.titles)}."] if top.titles else []
-    )
+    notes = [f"Skipped above the data: {listed(t[:80] for t in top.titles)}."] if top.titles else []
     rows = pl.int_range(top.body + 1, top.body + 1 + cells.height, eager=True)
     empty = _empty_rows(cells)
     if empty.any():
         cells, rows = cells.filter(~empty), rows.filter(~empty)
-    labels = top.header or [""] * top.width
+    labels = top.header or [f"column_{place}" for place in range(1, top.width + 1)]
     used = [
-        (label, c) for label, c in zip(labels, cells, strict=True) if label or not _blank(c).all()
+        (label, column)
+        for label, column in zip(labels, cells, strict=True)
+        if (top.header and label) or not _blank(column).all()
     ]
-    if top.header is None:  # every column counts, so that a name means the same in each file
-        names = [f"column_{place}" for place in range(1, cells.width + 1)]
-        by_name = dict(zip(names, cells, strict=True))
-        kept = {column.name for _, column in used}
-        columns = {name: column for name, column in by_name.items() if column.name in kept}
-    else:
-        names, renamed = unique_names([label for label, _ in used])
-        columns = dict(zip(names, (column for _, column in used), strict=True))
-        notes += renamed
-    table = typed(
-        pl.DataFrame(columns), rows, text, decimal, native=native, doubt_points=doubt_points
-    )
-    return Table(table.frame, (*notes, *table.notes))
+    names, renamed = unique_names([label for label, _ in used])
+    columns = {name: column for name, (_, column) in zip(names, used, strict=True)}
+    native = {name for name, column in columns.items() if column.name in native}
+    named = pl.DataFrame(columns)
+    if _ends_with_totals(named):
+        notes.append(f"Row {rows[-1]} was left out: it holds totals.")
+        named, rows = named.head(-1), rows.head(-1)
+    table = typed(named, rows, text, decimal, native=native, doubt_points=doubt_points)
+    return Table(table.frame, (*notes, *renamed, *table.notes))
+
+
+def _ends_with_totals(cells: pl.DataFrame) -> bool:
+    """Whether the last row has no label but "Total", or none, and its numbers are column sums."""
+    if cells.height < 4:
+        return False
+    last = [(cell or "").strip() for cell in cells.row(-1)]
+    words = [cell for cell in last if cell and not is_value(cell)]
+    if words:
+        named_total = len(words) == 1 and re.fullmatch(r"(?i)(grand )?(totals?|sum):?", words[0])
+        return bool(named_total) and (cells[:, last.index(words[0])] == words[0]).sum() <= 1
+    if all(last):
+        return False
+    columns = [column for column, cell in zip(cells, last, strict=True) if cell][:10]
+    numbers = [column.cast(pl.Float64, strict=False) for column in columns]
+    sums = [n[-1] and math.isclose(n[-1], n.head(-1).sum(), rel_tol=1e-6) for n in numbers]
+    return len(sums) > 1 and all(sums)
 
 
 def _blank(column: pl.Series) -> pl.Series:

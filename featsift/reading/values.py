@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 
 import polars as pl
 
@@ -23,6 +24,8 @@ _CURRENCY = f"[{_CURRENCIES}]"
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _DATETIME = _DATE + r"(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?)?"
 _ZONE = r" ?(?:Z|UTC|[+-][0-9]{2}(?::?[0-9]{2})?)"
+# Forms that can be read one way only. 01/02/2024 is not among them.
+_DATE_FORMS = ("%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y")
 _MOST_NOTES = 10
 
 
@@ -32,7 +35,7 @@ def _number(decimal: str) -> str:
     whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+)"
     digits = f"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?"
     amount = rf"(?:{_CURRENCY}\s?-?)?{digits}(?:\s?(?:{_CURRENCY}|%))?"
-    return f"^(?:[+−-]?(?:{amount}|(?i:inf|infinity)))$"
+    return rf"^(?:[+−-]?(?:{amount}|(?i:inf|infinity))|\({amount}\)|{amount}-)$"
 
 
 _NUMBER = {decimal: _number(decimal) for decimal in ".,"}
@@ -51,28 +54,28 @@ def typed(
     text: frozenset[str],
     decimal: str | None = None,
     *,
-    native: bool = False,
+    native: Collection[str] = (),
     doubt_points: bool = False,
 ) -> Table:
     """Give each column of text the type that its values share.
 
-    `rows` numbers the rows for messages. With `native`, a cell such as 1.234 was a number before
-    it was text, whatever `decimal` says. With `doubt_points`, it needs other cells to vouch for it.
+    `rows` numbers the rows for messages. In `native` columns, 1.234 was a number before it was
+    text, whatever `decimal` says. With `doubt_points`, other cells must vouch for its point.
     """
     written = cells.to_dict()
     free = {name: column for name, column in written.items() if name not in text}
     done = _plain_numbers(free, decimal, native)
     values = {name: _known(column) for name, column in free.items() if name not in done}
-    fits = {name: fit for name, column in values.items() if (fit := _fits(column, native))}
+    fits = {name: fit for name, column in values.items() if (fit := _fits(column, name in native))}
 
     marks = {mark for fit in fits.values() if (mark := _own_mark(fit))}
-    if not native and any(column.dtype.is_float() for column in done.values()):
+    if any(done[name].dtype.is_float() for name in done if name not in native):
         marks.add(".")
     notes = []
     for name, column in values.items():
         if name in fits:
             mark = decimal or _decimal_mark(column, fits[name], marks, doubt_points, rows)
-            read, note = _as_numbers(column, fits[name][mark], mark, native, rows)
+            read, note = _as_numbers(column, fits[name][mark], mark, name in native, rows)
             notes += note
         else:
             read = _as_other(column)
@@ -85,12 +88,12 @@ def typed(
 
 
 def _plain_numbers(
-    columns: dict[str, pl.Series], decimal: str | None, native: bool
+    columns: dict[str, pl.Series], decimal: str | None, native: Collection[str]
 ) -> dict[str, pl.Series]:
     """The columns that a bare cast reads in full. Most are such, and it takes them all at once."""
     likely: dict[type[pl.DataType], list[pl.Series]] = {pl.Int64: [], pl.Float64: []}
     for column in columns.values():
-        if dtype := _likely_type(column.head(50).to_list(), decimal, native):
+        if dtype := _likely_type(column.head(50).to_list(), decimal, column.name in native):
             likely[dtype].append(column)
     done = {}
     for dtype, group in likely.items():
@@ -122,7 +125,9 @@ def _stripped(column: pl.Series) -> pl.Series:
 
 
 def _known(column: pl.Series) -> pl.Series:
-    column = column.str.strip_chars()
+    column = column.str.strip_chars().str.replace_many(
+        list("０１２３４５６７８９．，－"), list("0123456789.,-")
+    )
     return column.set(column.is_in(list(MISSING)), None)
 
 
@@ -183,7 +188,8 @@ def _as_numbers(
     if column.str.ends_with("%").any():
         notes.append(f"Percentages in column {column.name!r} were read as fractions: 5% is 0.05.")
     group = "," if mark == "." else "."
-    bare = column.str.replace_many(
+    signed = column.str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")  # as accountants write them
+    bare = signed.str.replace_many(
         [mark, "−", "%", *group, *_SPACERS, *_CURRENCIES],
         [".", "-", "e-2", *[""] * (1 + len(_SPACERS) + len(_CURRENCIES))],
     )
@@ -210,6 +216,10 @@ def _as_other(column: pl.Series) -> pl.Series | None:
     if not (known := column.drop_nulls()).len():
         return column.cast(pl.Float64)
     if not is_value(known[0]):
+        for form in _DATE_FORMS if re.search(r"\b[12][0-9]{3}\b", known[0]) else ():
+            read = column.str.to_date(form, strict=False)
+            if read.null_count() == column.null_count() and (read.dt.year() > 999).all():
+                return read
         return None
 
     def all_match(pattern: str) -> bool:
