@@ -100,6 +100,15 @@ def test_repeated_and_empty_names_are_made_unique_and_told(read):
     assert "'column_1', 'a_3'" in table.notes[0]
 
 
+@pytest.mark.parametrize("name", ['{"k": 1}', "<h1>", "x[0]", "=1+1", "価格"])
+def test_an_odd_name_comes_back_unchanged(read, name):
+    assert read(f"{name},b\n1,2\n").frame.columns == [name, "b"]
+
+
+def test_a_late_thousands_point_among_decimal_commas_is_not_a_fraction(read):
+    assert read("a;b\n" + "1,5;2\n" * 100 + "1.234;2\n").frame["a"][-1] == 1234
+
+
 def test_a_late_decimal_is_not_rounded(read):
     assert read("a,b\n" + "1,2\n" * 50_000 + "1.5,2\n").frame["a"][-1] == 1.5
 

@@ -18,6 +18,8 @@ from featsift.reading.table import TOO_LARGE, ReadOptions, Table, flag
 from featsift.reading.values import is_value
 
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier: commas are the likeliest to be part of a value
+_OTHER_SUFFIXES = {".json", ".jsonl", ".ndjson", ".html", ".xml"}
+_MARKUP = re.compile(rb"(?i)\s*<(\?xml|!doctype|html)")  # what some sites export as .xls
 _COPIES = 3  # of the text, while it is decoded and split
 _CELL_BYTES = 24  # as text and as a number
 _SAMPLE_BYTES = 1_000_000
@@ -26,7 +28,7 @@ _SAMPLE_BYTES = 1_000_000
 def read(path: Path, options: ReadOptions, text: frozenset[str]) -> Table:
     """The table in a delimited text file."""
     data, notes = _as_utf8(_unpacked(path), options.encoding, path.name)
-    if data.lstrip()[:2] in (b"[{", b'{"', b"{\n", b"[\n", b"<?", b"<!", b"<h"):
+    if _OTHER_SUFFIXES.intersection(path.suffixes[-2:]) or _MARKUP.match(data):
         raise FeatsiftError(f"{path.name} holds JSON or markup. Save it as CSV or Parquet.")
     separator = options.separator or _separator(data)
     sample = _sample(data, separator)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Collection
 
 import polars as pl
@@ -39,7 +40,7 @@ def _number(decimal: str) -> str:
 
 
 _NUMBER = {decimal: _number(decimal) for decimal in ".,"}
-_WITH_COMMA = re.compile(_NUMBER[","])
+_GRAMMAR = {decimal: re.compile(pattern) for decimal, pattern in _NUMBER.items()}
 _VALUE = re.compile("|".join([*_NUMBER.values(), f"{_DATETIME}(?:{_ZONE})?$", "(?i:true|false)$"]))
 
 
@@ -64,13 +65,11 @@ def typed(
     """
     written = cells.to_dict()
     free = {name: column for name, column in written.items() if name not in text}
-    done = _plain_numbers(free, decimal, native)
+    done, marks = _plain_numbers(free, decimal, native)
     values = {name: _known(column) for name, column in free.items() if name not in done}
     fits = {name: fit for name, column in values.items() if (fit := _fits(column, name in native))}
 
-    marks = {mark for fit in fits.values() if (mark := _own_mark(fit))}
-    if any(done[name].dtype.is_float() for name in done if name not in native):
-        marks.add(".")
+    marks |= {mark for fit in fits.values() if (mark := _own_mark(fit))}
     notes = []
     for name, column in values.items():
         if name in fits:
@@ -89,34 +88,39 @@ def typed(
 
 def _plain_numbers(
     columns: dict[str, pl.Series], decimal: str | None, native: Collection[str]
-) -> dict[str, pl.Series]:
-    """The columns that a bare cast reads in full. Most are such, and it takes them all at once."""
-    likely: dict[type[pl.DataType], list[pl.Series]] = {pl.Int64: [], pl.Float64: []}
-    for column in columns.values():
-        if dtype := _likely_type(column.head(50).to_list(), decimal, column.name in native):
-            likely[dtype].append(column)
-    done = {}
-    for dtype, group in likely.items():
-        for column, read in zip(group, pl.DataFrame(group).cast(dtype, strict=False), strict=True):
+) -> tuple[dict[str, pl.Series], set[str]]:
+    """The columns that one cast reads in full, as most are, and the decimal marks they show."""
+    likely = defaultdict(list)
+    for name, column in columns.items():
+        first = column.head(50).to_list()
+        if (mark := _likely_mark(first, "." if name in native else decimal)) is not None:
+            likely[mark].append(column)
+    done, marks = {}, set()
+    for mark, group in likely.items():
+        cells = pl.DataFrame(group)
+        if mark == ",":  # a point becomes a comma, and so fails the cast
+            cells = cells.select(pl.all().str.replace_many([",", "."], [".", ","]))
+        numbers = cells.cast(pl.Float64 if mark else pl.Int64, strict=False)
+        for column, read in zip(group, numbers, strict=True):
             if read.null_count() == column.null_count() or MISSING.issuperset(
                 column.filter(read.is_null()).drop_nulls().to_list()
             ):
-                has_nan = dtype is pl.Float64 and math.isnan(read.sum())
-                done[column.name] = read.fill_nan(None) if has_nan else read
-    return done
+                done[column.name] = read.fill_nan(None) if mark and math.isnan(read.sum()) else read
+                if mark and column.name not in native:
+                    marks.add(mark)
+    return done, marks
 
 
-def _likely_type(
-    first: list[str | None], decimal: str | None, native: bool
-) -> type[pl.DataType] | None:
-    """Float64 if a cell has what can only be a decimal point; Int64 if all are whole numbers."""
+def _likely_mark(first: list[str | None], decimal: str | None) -> str | None:
+    """The decimal mark that these cells leave in no doubt, or "" if they are whole numbers."""
     known = [cell for cell in first if cell and cell not in MISSING]
-    pointed = (cell for cell in known if "." in cell)
-    if (native or decimal != ",") and any(
-        native or decimal or not _WITH_COMMA.match(cell) for cell in pointed
-    ):
-        return pl.Float64 if is_value(known[0]) else None
-    return pl.Int64 if "".join(known).replace("-", "").isdecimal() else None
+    if not known or not is_value(known[0]):
+        return None
+    for mark in decimal or ".,":
+        other = _GRAMMAR["," if mark == "." else "."]
+        if any(mark in cell and (decimal or not other.match(cell)) for cell in known):
+            return mark
+    return "" if "".join(known).replace("-", "").isdecimal() else None
 
 
 def _stripped(column: pl.Series) -> pl.Series:
