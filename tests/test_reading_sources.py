@@ -117,8 +117,10 @@ def test_a_title_and_empty_sheets_rows_and_columns_are_passed_over(tmp_path):
 
 
 def test_digits_typed_as_text_follow_the_decimal_mark_and_number_cells_do_not(tmp_path):
-    path = workbook(tmp_path / "a.xlsx", homes=[["a", "b", "c"], [1.234, "1.234", "1,5"]])
-    assert load(path).frame.row(0) == (1.234, 1234, 1.5)
+    path = workbook(
+        tmp_path / "a.xlsx", homes=[["a", "b", "c"], [1.234, "1.234", "1,5"], [1, 2, 3]]
+    )
+    assert load(path).frame.rows() == [(1.234, 1234, 1.5), (1, 2, 3)]
 
 
 def test_several_sheets_need_the_sheet_option(tmp_path):

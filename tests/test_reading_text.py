@@ -84,7 +84,7 @@ def test_a_title_is_skipped_and_told(read, title):
     [
         (CSV + "Total,1227.75,1203\n", "Row 5"),
         (CSV + ",1227.75,1203\n", "Row 5"),
-        (CSV.replace("rooms\n", "rooms\n,EUR,count\n"), "EUR count"),
+        (CSV.replace("rooms\n", "rooms\n,EUR,-\n"), "EUR -"),
     ],
 )
 def test_a_row_of_totals_or_units_is_left_out_and_told(read, content, told):

@@ -31,8 +31,12 @@ def read(path: Path, options: ReadOptions, text: frozenset[str]) -> Table:
     sample = [[cell or "" for cell in row] for row in cells.head(layout.SAMPLE_ROWS).rows()]
     top = layout.find_top(sample, options.header, path.name)
     # As a truth value, a number cell has one and digits typed as text do not.
-    truths = _sheet(book, name, "boolean").slice(top.body)
-    native = {column.name for column in truths if column.count()}
+    truths = _sheet(book, name, "boolean")
+    native = {
+        column.name
+        for column in cells
+        if column.filter(truths[column.name].is_not_null()).str.contains("[.e]").any()
+    }
     return layout.tidy(cells.slice(top.body), top, text, decimal=options.decimal, native=native)
 
 

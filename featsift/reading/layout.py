@@ -90,8 +90,8 @@ def _are_units(row: list[str], below: list[list[str]]) -> bool:
     """Whether a row has no values, and words on top of several columns of numbers."""
     if not below or any(map(is_value, row)):
         return False
-    pairs = zip(row, below[0], strict=False)
-    return sum(cell not in MISSING and is_value(under) for cell, under in pairs) > 1
+    units = [cell for cell, under in zip(row, below[0], strict=False) if cell and is_value(under)]
+    return len(units) > 1 and not MISSING.issuperset(units)
 
 
 def unique_names(labels: Sequence[str]) -> tuple[list[str], list[str]]:
