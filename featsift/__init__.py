@@ -1,0 +1,59 @@
+"""Turn a table with too many columns into a few good features, with reasons and held-out proof."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from featsift import schemas
+    from featsift.api import select
+    from featsift.data.dataset import CheckedData
+    from featsift.dataflows import DATAFLOWS
+    from featsift.driver import build_driver
+    from featsift.errors import FeatsiftError
+    from featsift.evaluation import evaluate
+    from featsift.reading import read_table
+    from featsift.selection import Selection, load
+    from featsift.settings import Settings
+
+# Imported on first use, so that `--help`, `load` and `transform` need no Hamilton and no booster.
+_HOMES = {
+    "DATAFLOWS": "dataflows",
+    "CheckedData": "data.dataset",
+    "FeatsiftError": "errors",
+    "Selection": "selection",
+    "Settings": "settings",
+    "build_driver": "driver",
+    "evaluate": "evaluation",
+    "load": "selection",
+    "read_table": "reading",
+    "select": "api",
+}
+_MODULES = {"schemas": "schemas"}
+
+__all__ = [
+    "DATAFLOWS",
+    "CheckedData",
+    "FeatsiftError",
+    "Selection",
+    "Settings",
+    "build_driver",
+    "evaluate",
+    "load",
+    "read_table",
+    "schemas",
+    "select",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name == "__version__":
+        return _import_module("importlib.metadata").version("featsift")
+    if name in _MODULES:
+        return _import_module(f"featsift.{_MODULES[name]}")
+    if name in _HOMES:
+        return getattr(_import_module(f"featsift.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'featsift' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -9,7 +9,7 @@ class FeatsiftError(ValueError):
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence, with a leading space, that names the nearest known name; empty if none is near."""
+    """A sentence, with a leading space, that names the nearest known name, if any is near."""
     by_folded = {other.casefold(): other for other in known}
     nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.6)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""

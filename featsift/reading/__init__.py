@@ -1,6 +1,6 @@
 """Tables as they come, in memory or in files, turned into Polars frames."""
 
 from featsift.reading.sources import load, read_table, scan
-from featsift.reading.table import ReadOptions, Table
+from featsift.reading.table import ReadOptions, Source, Table
 
-__all__ = ["ReadOptions", "Table", "load", "read_table", "scan"]
+__all__ = ["ReadOptions", "Source", "Table", "load", "read_table", "scan"]

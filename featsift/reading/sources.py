@@ -12,7 +12,7 @@ import polars as pl
 
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.reading import columnar, delimited, excel, frames
-from featsift.reading.table import ReadOptions, Table
+from featsift.reading.table import ReadOptions, Source, Table
 
 _UNSAID = ReadOptions()
 _SIGNATURES = {b"PAR1": "parquet", b"ARROW1": "ipc", b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
@@ -57,6 +57,10 @@ def read_table(
 
 def load(source: object, options: ReadOptions = _UNSAID, *, text: Collection[str] = ()) -> Table:
     """The whole table, in memory. Columns named in `text` are not read as numbers or dates."""
+    if isinstance(source, Table):
+        return source
+    if isinstance(source, Source):
+        source, options = source.data, source.options
     with _explained(source):
         if not isinstance(source, str | os.PathLike):
             return frames.convert(source, frozenset(text))

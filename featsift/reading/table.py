@@ -46,6 +46,14 @@ class ReadOptions:
 
 
 @dataclass(frozen=True)
+class Source:
+    """A table that is yet to be read, with what the user has said about it."""
+
+    data: object
+    options: ReadOptions = ReadOptions()
+
+
+@dataclass(frozen=True)
 class Table:
     """A frame, and the sentences that tell the user what was done to get it."""
 

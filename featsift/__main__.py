@@ -1,0 +1,5 @@
+"""`python -m featsift`."""
+
+from featsift.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,20 @@
+"""The one-call way in."""
+
+from typing import Any
+
+from featsift.driver import build_driver
+from featsift.selection import Selection
+
+
+def select(data: Any, target: str, **settings: Any) -> Selection:
+    """Choose features of a table for predicting its `target` column.
+
+    `data` is anything that `read_table` takes; the keywords are those of `Settings`.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True, scaled=False).frame
+    >>> sorted(select(table, "target", max_features=2, operators="").features)
+    ['bmi', 's5']
+    """
+    inputs = {"data": data, "target": target}
+    return build_driver(**settings).execute(["selection"], inputs=inputs)["selection"]

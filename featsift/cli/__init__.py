@@ -1,0 +1,50 @@
+"""The command line. Each command's module imports what is heavy only when the command runs."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from featsift.cli import get, run
+from featsift.cli.arguments import Parser
+from featsift.errors import FeatsiftError
+
+_COMMANDS = (run, get)
+
+
+def parser() -> argparse.ArgumentParser:
+    import featsift
+
+    top = Parser(prog="featsift", description=featsift.__doc__)
+    top.add_argument("--version", action="version", version=f"featsift {featsift.__version__}")
+    commands = top.add_subparsers(
+        title="commands", dest="command", metavar="COMMAND", required=True
+    )
+    for module in _COMMANDS:
+        module.add_to(commands)
+    return top
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit 0 on success, 2 on a mistake that the user can put right, 130 on Ctrl-C."""
+    os.environ.setdefault("HAMILTON_AUTOLOAD_EXTENSIONS", "0")  # two seconds of unused plug-ins
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        arguments = parser().parse_args(argv)
+        arguments.handle(arguments)
+        sys.stdout.flush()
+    except FeatsiftError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("error: out of memory. Set --max-rows, or use --exclude.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # as in `featsift get ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

@@ -1,0 +1,86 @@
+"""The flags that commands share: the table, how to read it, and one for each setting."""
+
+import argparse
+import re
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args, get_origin
+
+from featsift.errors import FeatsiftError, did_you_mean
+from featsift.settings import Settings
+
+if TYPE_CHECKING:
+    from featsift.reading import ReadOptions
+
+PYTHON_ONLY = frozenset({"estimator"})
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a slip as any other mistake is reported, with the nearest flag or command."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, allow_abbrev=False, **kwargs)
+        # Lets `--operators -+` through, which would otherwise be read as an unknown flag.
+        self._negative_number_matcher = re.compile(r"^-\d+$|^-\d*\.\d+$|^-[-/*+]+$")
+
+    def parse_known_args(self, *args: Any, **kwargs: Any) -> Any:
+        arguments, unknown = super().parse_known_args(*args, **kwargs)
+        if flags := [word.partition("=")[0] for word in unknown if word.startswith("--")]:
+            hint = did_you_mean(flags[0], self._option_string_actions)
+            raise FeatsiftError(f"no flag named {flags[0]}.{hint or f' See {self.prog} --help.'}")
+        return arguments, unknown
+
+    def error(self, message: str) -> NoReturn:
+        names = re.findall(r"'([^']+)'", message) if "invalid choice" in message else []
+        hint = did_you_mean(names[0], names[1:]) if names else ""
+        raise FeatsiftError(f"{message}.{hint or f' See {self.prog} --help.'}")
+
+
+def add_table(parser: argparse.ArgumentParser, *, target: bool = True) -> None:
+    parser.add_argument(
+        "file", metavar="FILE", help="CSV, TSV, xlsx, xls, Arrow IPC, or Parquet (folder, glob)"
+    )
+    if target:
+        parser.add_argument("--target", required=True, metavar="COLUMN", help="what to predict")
+    group = parser.add_argument_group("reading (worked out from the file when not given)")
+    group.add_argument("--separator", help="the character between fields, or 'tab'")
+    group.add_argument("--decimal", help="the mark before a fraction: . or ,")
+    group.add_argument("--encoding", help="such as utf-8, cp1252 or shift_jis")
+    group.add_argument("--sheet", help="a sheet's name, or its number from 1")
+    group.add_argument(
+        "--header", action=argparse.BooleanOptionalAction, help="whether the first row holds names"
+    )
+
+
+def read_options(arguments: argparse.Namespace) -> "ReadOptions":
+    from featsift.reading import ReadOptions
+
+    return ReadOptions(
+        arguments.separator,
+        arguments.decimal,
+        arguments.encoding,
+        arguments.sheet,
+        arguments.header,
+    )
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("settings")
+    for name, field in Settings.model_fields.items():
+        if name in PYTHON_ONLY:
+            continue
+        kinds = (field.annotation, *get_args(field.annotation))
+        choices = [c for kind in kinds if get_origin(kind) is Literal for c in get_args(kind)]
+        options: dict[str, Any] = {"metavar": "|".join(choices) or "VALUE"}
+        if any(get_origin(kind) is tuple for kind in kinds):
+            options = {"nargs": "+", "action": "extend", "metavar": "NAME"}
+        elif bool in kinds:
+            options = {"action": argparse.BooleanOptionalAction}
+        elif name == "cv":
+            options = {"type": int, "metavar": "FOLDS"}
+        usual = "" if field.default in (None, ()) else f" Default: {field.default}."
+        text = f"{field.description}{usual}".replace("%", "%%").replace("`", "")
+        group.add_argument(f"--{name.replace('_', '-')}", help=text, **options)
+
+
+def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    given = {name: getattr(arguments, name, None) for name in Settings.model_fields}
+    return {name: value for name, value in given.items() if value is not None}

@@ -1,0 +1,52 @@
+"""`featsift get`: only the named artifacts."""
+
+import argparse
+import sys
+from typing import Any
+
+from featsift.cli import arguments as flags
+from featsift.settings import Settings
+
+
+def add_to(commands: Any) -> None:
+    parser = commands.add_parser("get", help="compute only the named artifacts")
+    flags.add_table(parser)
+    parser.add_argument("artifacts", nargs="+", metavar="ARTIFACT", help="e.g. importance_ranking")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    flags.add_settings(parser)
+    parser.set_defaults(handle=_get)
+
+
+def _get(arguments: argparse.Namespace) -> None:
+    import polars as pl
+
+    from featsift import reading
+    from featsift.cli import console
+    from featsift.cli.progress import Progress
+    from featsift.driver import driver_for
+    from featsift.selection import Selection
+
+    settings, names = Settings(**flags.given_settings(arguments)), arguments.artifacts
+    source = reading.Source(arguments.file, flags.read_options(arguments))
+    with Progress() as progress:
+        results = driver_for(settings, adapters=[progress]).execute(
+            ["checked_data", "data_warnings", *names],
+            inputs={"data": source, "target": arguments.target},
+        )
+    print(console.what_was_read(results["checked_data"]), file=sys.stderr)
+    values = {name: results[name] for name in names}
+    console.warn(
+        values["selection"].warnings if "selection" in values else results["data_warnings"]
+    )
+    values = {k: v.decisions if isinstance(v, Selection) else v for k, v in values.items()}
+    if arguments.json:
+        console.print_json(values)
+        return
+    for name, value in values.items():
+        if len(values) > 1:
+            print(f"\n{name}")
+        if isinstance(value, pl.DataFrame):
+            console.print_frame(value)
+        else:
+            for line in value if isinstance(value, list) else str(value).splitlines():
+                print(console.printable(str(line)))

@@ -1,0 +1,57 @@
+"""`featsift run` and `featsift demo`: their flags."""
+
+import argparse
+from typing import Any
+
+from featsift.cli import arguments as flags
+
+
+def add_to(commands: Any) -> None:
+    demo = commands.add_parser("demo", help="run on a data set that installs with scikit-learn")
+    run = commands.add_parser("run", help="select features, evaluate them and write the results")
+    flags.add_table(run)
+    for parser, out, handle in ((demo, "featsift-demo", _demo), (run, "featsift-out", _run)):
+        parser.add_argument(
+            "--out", default=out, metavar="DIR", help=f"where to write. Default: {out}."
+        )
+        parser.add_argument("--json", action="store_true", help="print one JSON object")
+        parser.add_argument(
+            "--no-evaluate", action="store_true", help="skip the held-out check, most of the time"
+        )
+        parser.add_argument(
+            "--outer-cv", type=int, metavar="FOLDS", help="folds of that check. Default: 5."
+        )
+        parser.add_argument(
+            "--passthrough",
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="COLUMN",
+            help="columns, such as an ID, to copy into features.parquet; never features",
+        )
+        flags.add_settings(parser)
+        parser.set_defaults(handle=handle)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from featsift import reading
+    from featsift.cli.job import run_job
+
+    source = reading.Source(arguments.file, flags.read_options(arguments))
+    run_job(source, arguments.target, arguments)
+
+
+def _demo(arguments: argparse.Namespace) -> None:
+    import polars as pl
+    from sklearn.datasets import load_breast_cancer
+
+    from featsift import reading
+    from featsift.cli.job import run_job
+
+    # Wolberg, Street and Mangasarian's measurements of cell nuclei, in their original units.
+    cells = load_breast_cancer()
+    table = pl.DataFrame(
+        cells.data, schema=[name.replace(" ", "_") for name in cells.feature_names]
+    )
+    table = table.with_columns(diagnosis=pl.Series(cells.target_names[cells.target]))
+    run_job(reading.Source(table), "diagnosis", arguments)

@@ -1,0 +1,214 @@
+"""The door: a table is checked once, here, and leaves as `CheckedData`."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from featsift.data.columns import Column, encode
+from featsift.data.dataset import CheckedData, Verdict
+from featsift.data.target import encode_target, is_present
+from featsift.errors import FeatsiftError, did_you_mean
+from featsift.features.types import as_floats, type_of
+from featsift.limits import require_memory
+from featsift.reading import Table
+from featsift.schemas.frames import Roles
+from featsift.schemas.validation import validated
+
+FEWEST_ROWS = 2
+
+
+def column_named(name: object, columns: Sequence[str], setting: str) -> str:
+    """The column meant by a name, which may differ in letter case if only one column fits."""
+    wanted = str(name)
+    if wanted in columns:
+        return wanted
+    fits = [c for c in columns if c.strip().casefold() == wanted.strip().casefold()]
+    if len(fits) == 1:
+        return fits[0]
+    hint = did_you_mean(wanted, columns) or f" The columns start {list(columns[:5])}."
+    raise FeatsiftError(f"no column named {wanted!r} for {setting}.{hint}")
+
+
+def named_roles(
+    columns: Sequence[str], target: object, roles: Mapping[str, str | None]
+) -> dict[str, str]:
+    """The real column behind the target and each of groups, time and weights that is set."""
+    named = {"target": column_named(target, columns, "the target")}
+    for role, name in roles.items():
+        if name is not None:
+            named[role] = column_named(name, columns, role)
+            if named[role] == named["target"]:
+                raise FeatsiftError(f"{name!r} is both the target and {role}. Name another column.")
+    return named
+
+
+def check(
+    table: Table,
+    target: object,
+    *,
+    task: str | None = None,
+    keep: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    groups: str | None = None,
+    time: str | None = None,
+    weights: str | None = None,
+) -> CheckedData:
+    """The usable rows and columns, and a verdict on each column that is not."""
+    frame, names = table.frame, table.frame.columns
+    roles = named_roles(names, target, {"groups": groups, "time": time, "weights": weights})
+    hidden = {column_named(name, names, "exclude"): "excluded" for name in exclude}
+    hidden |= {name: role for role, name in roles.items()}
+    kept = frozenset(column_named(name, names, "keep") for name in keep)
+    if clash := sorted(kept & hidden.keys()):
+        raise FeatsiftError(
+            f"{clash[0]!r} is never a feature ({hidden[clash[0]]}). Remove it from keep."
+        )
+    used, notes = _usable_rows(frame, roles)
+    rows, mask = np.flatnonzero(used), pl.Series(used)
+
+    def on_used_rows(series: pl.Series) -> pl.Series:
+        return series if len(rows) == frame.height else series.filter(mask)
+
+    y, classes = encode_target(on_used_rows(frame[roles["target"]]), task)
+    beside = {
+        role: _role_values(on_used_rows(frame[name]), role)
+        for role, name in roles.items()
+        if role != "target"
+    }
+    validated(pl.DataFrame({"target": y, **beside}).cast(pl.Float64), Roles, "the input")
+    require_memory(
+        8 * len(rows) * frame.width,
+        f"a table of {len(rows):,} rows and {frame.width:,} columns",
+        "Pass its path or a LazyFrame with max_rows set, or leave columns out with exclude.",
+    )
+    digest = hashlib.sha256(repr((roles, classes)).encode())
+    for values in (y, rows, *beside.values()):
+        digest.update(np.ascontiguousarray(values, float).data)
+    matrix = np.empty((frame.width, len(rows)))
+    columns: list[Column] = []
+    set_aside: list[Verdict] = []
+    candidates = (on_used_rows(series) for series in frame if series.name != roles["target"])
+    for outcome in _sorted_out(candidates, hidden, kept):
+        if isinstance(outcome, Verdict):
+            set_aside.append(outcome)
+            digest.update(repr(outcome).encode())
+        else:
+            column, matrix[len(columns)], content = outcome
+            columns.append(column)
+            digest.update(repr(column).encode() + content)
+    if not columns:
+        why = f" ({set_aside[0].feature!r}: {set_aside[0].reason})" if set_aside else ""
+        raise FeatsiftError(f"no column is left to select from{why}. Add one that varies.")
+    summary: dict[str, Any] = {
+        "rows": frame.height,
+        "rows_used": len(rows),
+        "columns": names,
+        "types": dict(Counter(column.type for column in columns)),
+        "fingerprint": digest.hexdigest(),
+    }
+    return CheckedData(
+        columns=tuple(columns),
+        X=matrix[: len(columns)].T,
+        y=y,
+        target=roles["target"],
+        classes=classes,
+        weights=beside.get("weights"),
+        groups=beside.get("groups"),
+        time=beside.get("time"),
+        rows=rows,
+        keep=kept,
+        set_aside=tuple(set_aside),
+        table=summary,
+        notes=(*table.notes, *notes),
+    )
+
+
+def _usable_rows(frame: pl.DataFrame, roles: Mapping[str, str]) -> tuple[np.ndarray, list[str]]:
+    if not frame.height:
+        raise FeatsiftError("the table has no rows. Pass one with data in it.")
+    used, notes = is_present(frame[roles["target"]]).copy(), []
+    if missing := int((~used).sum()):
+        notes.append(
+            f"{missing:,} of {frame.height:,} rows have no value for the target "
+            f"{roles['target']!r} and were left out."
+        )
+    for role in ("weights", "groups", "time"):
+        if role not in roles:
+            continue
+        series = frame[roles[role]]
+        if (gaps := np.flatnonzero(used & ~is_present(series))).size:
+            raise FeatsiftError(
+                f"{role} column {series.name!r} is missing in {gaps.size:,} rows, first in row "
+                f"{gaps[0] + 1:,}. Fill those in, or remove the rows."
+            )
+        if role == "weights":
+            values = as_floats(series).to_numpy() if type_of(series.dtype) != "text" else None
+            if values is None or series.dtype.is_temporal() or (values[used] < 0).any():
+                raise FeatsiftError(f"weights column {series.name!r} must hold numbers, 0 or more.")
+            used &= values > 0
+    if (count := int(used.sum())) < FEWEST_ROWS:
+        raise FeatsiftError(
+            f"only {count} rows have a target{' and a weight above 0' * ('weights' in roles)}, "
+            "too few to learn from. Pass more."
+        )
+    return used, notes
+
+
+def _role_values(series: pl.Series, role: str) -> np.ndarray:
+    values = series.alias("")
+    if role == "weights":
+        return as_floats(values).to_numpy()
+    if type_of(values.dtype) == "text":
+        values = values.cast(pl.String)
+        # Only year-first text sorts as time does; 01/02/2024 could be either of two days.
+        if role == "time" and not values.str.contains(r"^\d{4}[-/.]?[QW]?\d").all():
+            raise FeatsiftError(
+                f"time column {series.name!r} holds text such as {values[0]!r}, whose order is "
+                "unclear. Make it dates or numbers, or write it year first, as in 2024-01-31."
+            )
+        if role == "time":  # pad, so that 2024-2-1 comes before 2024-10-1
+            values = values.str.replace_all(r"\b(\d)\b", "0${1}")
+    return values.rank("dense").to_numpy().astype(np.intp) - 1
+
+
+def _sorted_out(
+    candidates: Iterator[pl.Series], hidden: Mapping[str, str], kept: frozenset[str]
+) -> Iterator[Verdict | tuple[Column, np.ndarray, bytes]]:
+    """Each column with its codes and their digest, or the verdict that sets it aside."""
+    first_with: dict[tuple[Any, ...], str] = {}
+    for series in candidates:
+        name = series.name
+        if role := hidden.get(name):
+            reason = "left out by exclude" if role == "excluded" else f"used as {role}"
+            yield Verdict(name, False, "input", role, None, f"{reason}, so never a feature")
+        elif type_of(series.dtype) is None:
+            if name in kept:
+                raise FeatsiftError(f"{name!r} holds {series.dtype} values. Remove it from keep.")
+            reason = f"its type, {series.dtype.base_type()}, cannot be used"
+            yield Verdict(name, False, "input", "unusable_type", None, reason)
+        else:
+            column, codes = encode(series)
+            content = hashlib.sha256(np.ascontiguousarray(codes).data).digest()
+            twin = first_with.setdefault(
+                (content, column.levels, column.scale, column.offset), name
+            )
+            flaw = None if name in kept else _flaw(column, codes, twin)
+            yield Verdict(name, False, "input", *flaw) if flaw else (column, codes, content)
+
+
+def _flaw(column: Column, codes: np.ndarray, twin: str) -> tuple[str, str | None, str] | None:
+    present = int(np.isfinite(codes).sum())
+    if not present:
+        return "constant", None, "missing in every row, so constant"
+    if present == len(codes) and codes.min() == codes.max():
+        return "constant", None, "constant: the same value in every row"
+    if len(column.levels) > max(20, present // 2):
+        evidence = f"{len(column.levels):,} different values in {present:,} rows"
+        return "free_text", None, f"free text or an identifier: {evidence}"
+    if twin != column.name:
+        return "duplicate", twin, f"identical to `{twin}`, which comes earlier"
+    return None

@@ -1,0 +1,60 @@
+"""One raw column as a vector of floats that any model can take, and back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from featsift.features.types import as_floats, type_of
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """A number is `code * scale + offset`; text is `levels[code]`.
+
+    The scale is 1 and the offset 0 unless the values would overflow, vanish or lose their
+    differences in the 32-bit floats that the boosters use.
+    """
+
+    name: str
+    type: str
+    levels: tuple[str, ...] = ()
+    scale: float = 1.0
+    offset: float = 0.0
+
+    def numbers(self, codes: np.ndarray) -> np.ndarray:
+        """Codes in the column's own units."""
+        return codes if (self.scale, self.offset) == (1, 0) else codes * self.scale + self.offset
+
+    def decode(self, codes: np.ndarray) -> pl.Series:
+        series = pl.Series(self.numbers(codes), nan_to_null=True)
+        if self.type == "text":
+            series = pl.Series(self.levels, dtype=pl.String).gather(series.cast(pl.UInt32))
+        return series.alias(self.name)
+
+
+def encode(series: pl.Series) -> tuple[Column, np.ndarray]:
+    """A column of a usable type, and its codes. Null, NaN and ±inf all become NaN."""
+    name, kind = series.name, type_of(series.dtype) or "float"
+    if kind == "text":
+        text = series.alias("").cast(pl.String)
+        levels = text.drop_nulls().unique().sort()
+        codes = (text.rank("dense") - 1).cast(pl.Float64).to_numpy()
+        return Column(name, kind, tuple(levels)), codes
+    codes = as_floats(series).to_numpy() + 0.0  # a copy, without negative zeros
+    present = np.isfinite(codes)
+    codes[~present] = np.nan
+    if not present.any():
+        return Column(name, kind), codes
+    low, high = float(np.fmin.reduce(codes)), float(np.fmax.reduce(codes))
+    size, offset, scale = max(abs(low), abs(high)), 0.0, 1.0
+    if high - low < size * 1e-5:
+        offset, codes = low, codes - low
+        if kind == "integer":  # subtract first: past 2**53 a float cannot tell neighbours apart
+            whole = series.alias("")
+            codes = (whole - whole.min()).cast(pl.Float64).to_numpy()
+        size = float(np.fmax.reduce(codes))
+    if size and not 1e-4 < size < 1e15:
+        scale = float(np.ldexp(1.0, np.frexp(size)[1] - 1))  # a power of two, so nothing is rounded
+        codes = codes / scale
+    return Column(name, kind, (), scale, offset), codes

@@ -1,0 +1,164 @@
+"""The checked data: one matrix, with everything that must follow its rows and its columns."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from featsift.data.columns import Column, encode
+from featsift.errors import FeatsiftError, did_you_mean
+from featsift.features.feature import Feature, inputs_of
+from featsift.features.types import ARITHMETIC
+
+
+class Verdict(NamedTuple):
+    """One row of a `Verdicts` frame."""
+
+    feature: str
+    kept: bool
+    stage: str
+    code: str
+    related: str | None
+    reason: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CheckedData:
+    """The table as every stage sees it: the `checked_data` artifact.
+
+    Nodes of your own may rely on `names`, `X`, `y`, `task`, `classes`, `weights`, `groups`,
+    `time`, `rows`, `frame` and `take`, and must change none of them.
+    """
+
+    columns: tuple[Column, ...]
+    X: np.ndarray  # float64; NaN is missing; text is coded by its sorted levels
+    y: np.ndarray  # floats, or positions in `classes`
+    target: str
+    classes: tuple[Any, ...] = ()  # the labels as given; none for regression
+    weights: np.ndarray | None = None  # all above 0
+    groups: np.ndarray | None = None  # codes
+    time: np.ndarray | None = None  # dense ranks
+    rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # row numbers in the input
+    keep: frozenset[str] = frozenset()
+    set_aside: tuple[Verdict, ...] = ()  # the columns that no stage sees, and why
+    table: Mapping[str, Any] = field(default_factory=dict)  # the whole input: size, names, digest
+    notes: tuple[str, ...] = ()  # what the user must be told about the input
+    is_part: bool = False  # some of the rows only, so a class may be rare or absent
+
+    def __repr__(self) -> str:
+        return f"CheckedData({self.height:,} rows, {self.width:,} columns, {self.task})"
+
+    @property
+    def height(self) -> int:
+        return self.X.shape[0]
+
+    @property
+    def width(self) -> int:
+        return self.X.shape[1]
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.classes else "regression"
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        return {column.name: column.type for column in self.columns}
+
+    @cached_property
+    def is_text(self) -> np.ndarray:
+        return np.array([column.type == "text" for column in self.columns], bool)
+
+    @cached_property
+    def is_arithmetic(self) -> np.ndarray:
+        return np.array([column.type in ARITHMETIC for column in self.columns], bool)
+
+    @cached_property
+    def must_keep(self) -> np.ndarray:
+        return np.array([name in self.keep for name in self.names], bool)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def usable(self, names: Iterable[str]) -> list[str]:
+        """The names, once each, less those that were set aside. An unknown name is an error."""
+        unique, aside = list(dict.fromkeys(names)), {v.feature for v in self.set_aside}
+        for name in unique:
+            if name not in self._positions and name not in aside:
+                raise FeatsiftError(f"no feature named {name!r}.{did_you_mean(name, self.names)}")
+        return [name for name in unique if name in self._positions]
+
+    def positions(self, names: Iterable[str]) -> np.ndarray:
+        """Where the usable ones of these columns are in `X`."""
+        return np.array([self._positions[name] for name in self.usable(names)], np.intp)
+
+    def take(
+        self, rows: np.ndarray | None = None, columns: Sequence[int] | np.ndarray | None = None
+    ) -> "CheckedData":
+        """Some rows and columns, by position, with all that follows them."""
+        changes: dict[str, Any] = {}
+        wanted = np.arange(self.width) if columns is None else np.asarray(columns, np.intp)
+        if columns is not None:
+            changes["columns"] = tuple(self.columns[position] for position in wanted)
+        if rows is None or (len(rows) == self.height and (np.diff(rows) == 1).all()):
+            return self if columns is None else replace(self, X=self.X.T[wanted].T, **changes)
+        for name in ("y", "weights", "groups", "time", "rows"):
+            if (values := getattr(self, name)) is not None:
+                changes[name] = values[rows]
+        return replace(self, X=self.X.T[np.ix_(wanted, rows)].T, is_part=True, **changes)
+
+    def only(self, names: Iterable[str]) -> "CheckedData":
+        """These columns, in this order."""
+        wanted = dict.fromkeys(names)
+        aside = tuple(verdict for verdict in self.set_aside if verdict.feature in wanted)
+        return replace(self.take(columns=self.positions(wanted)), set_aside=aside)
+
+    def frame(self, names: Iterable[str] | None = None) -> pl.DataFrame:
+        """Columns in their own units: numbers as Float64, text as text, missing as null."""
+        wanted = range(self.width) if names is None else self.positions(names)
+        series = [self.columns[position].decode(self.X[:, position]) for position in wanted]
+        return pl.DataFrame(series) if series else pl.DataFrame(height=self.height)
+
+    def compute(self, features: Sequence[Feature]) -> pl.DataFrame:
+        """The values of these features, by the expressions that a `Selection` applies."""
+        if not features:
+            return pl.DataFrame(height=self.height)
+        for feature in features:
+            for name in feature.inputs:
+                kind = self.types.get(name)
+                if kind is None or (feature.kind != "column" and kind not in ARITHMETIC):
+                    raise FeatsiftError(
+                        f"{feature.name!r} needs {name!r}, which is not a usable column of numbers."
+                    )
+        expressions = [feature.expression(self.types) for feature in features]
+        return self.frame(inputs_of(features)).select(expressions)
+
+    def joined(self, frame: pl.DataFrame) -> "CheckedData":
+        """These columns, then those of a frame with the same rows."""
+        if not frame.width:
+            return self
+        if frame.height != self.height:
+            raise FeatsiftError(
+                f"the new features have {frame.height:,} rows, and the data has {self.height:,}."
+            )
+        columns, values = zip(*map(encode, frame), strict=True)
+        return replace(self, columns=self.columns + columns, X=np.vstack([self.X.T, *values]).T)
+
+    def as_features(self, features: Sequence[Feature]) -> "CheckedData":
+        """Exactly these features, raw or computed, as the columns."""
+        raw = [feature.name for feature in features if feature.kind == "column"]
+        computed = self.compute([feature for feature in features if feature.kind != "column"])
+        return self.only(raw).joined(computed).only(feature.name for feature in features)
+
+    def outcomes(self) -> np.ndarray:
+        """The target as a matrix: one column of values, or an indicator column for each class."""
+        if not self.classes:
+            return self.y[:, None]
+        return (self.y[:, None] == np.arange(len(self.classes))).astype(float)

@@ -1,0 +1,221 @@
+"""Every split and subsample is made here, so that groups, time and classes hold at any depth."""
+
+import warnings
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold
+
+from featsift.data.dataset import CheckedData
+from featsift.errors import FeatsiftError
+
+Split = tuple[np.ndarray, np.ndarray]  # positions of the training rows and of the test rows
+
+
+def make_folds(
+    data: CheckedData,
+    cv: Any,
+    *,
+    default: int = 5,
+    seed: int = 0,
+    gap: int = 0,
+    shuffle: bool = True,
+    setting: str = "cv",
+) -> list[Split]:
+    """The folds that `cv` asks for. A default count, or any count in a part, shrinks to fit."""
+    if isinstance(cv, tuple):
+        return _verified(data, _carried(data, cv, setting), setting, gap)
+    if cv is not None and not isinstance(cv, int):
+        return _verified(data, _from_splitter(data, cv, setting), setting, gap)
+    count = _fold_count(data, cv, default, setting)
+    if data.time is not None:
+        return _in_time(data, count, gap)
+    state = seed if shuffle else None
+    if data.groups is not None:
+        return _by_group(data, count, seed)
+    stratified = data.classes and np.bincount(data.y).max() >= count
+    splitter = (StratifiedKFold if stratified else KFold)(
+        count, shuffle=shuffle, random_state=state
+    )
+    with warnings.catch_warnings(action="ignore"):  # a rare class was dealt with above
+        return list(splitter.split(data.y, data.y))
+
+
+def holdout(data: CheckedData, test_share: float, rng: np.random.Generator, gap: int = 0) -> Split:
+    """One random split. With `time`, the test rows are the latest, from a cut that varies."""
+    if data.time is None:
+        test, train = partition(data, test_share, rng)
+        return train, test
+    times = np.unique(data.time)
+    share = test_share * rng.uniform(0.75, 1.25)
+    cut = int(np.clip(round(len(times) * (1 - share)), gap + 1, len(times) - 1))
+    return _usable_in_time(data, [_around(data, times, cut, len(times), gap)])[0]
+
+
+def partition(data: CheckedData, share: float, rng: np.random.Generator) -> Split:
+    """A random share of the rows, and the rest: whole groups, or else the same share of each class.
+
+    For subsamples of which neither is tested on the other, so time order does not bind.
+    """
+    if data.groups is not None:
+        units = rng.permutation(np.unique(data.groups))
+        count = int(np.clip(round(share * len(units)), 1, max(1, len(units) - 1)))
+        inside = np.isin(data.groups, units[:count])
+    else:
+        inside = np.zeros(data.height, bool)
+        strata = data.y if data.classes else np.zeros(data.height, int)
+        for stratum in np.unique(strata):
+            members = rng.permutation(np.flatnonzero(strata == stratum))
+            count = int(np.clip(round(share * len(members)), 1, max(1, len(members) - 1)))
+            inside[members[:count]] = True
+    return np.flatnonzero(inside), np.flatnonzero(~inside)
+
+
+def thinned(data: CheckedData, rows: np.ndarray, most: int, seed: int) -> np.ndarray:
+    """About `most` of these rows, all on one side of a split. A rare class keeps a larger share.
+
+    The same seed gives nested samples as `most` grows.
+    """
+    if len(rows) <= most:
+        return rows
+    order = np.random.default_rng(seed).permutation(rows)
+    if not data.classes:
+        return np.sort(order[:most])
+    floor = most // (10 * len(data.classes)) + 2
+    members = [order[data.y[order] == label] for label in range(len(data.classes))]
+    shares = [each[: max(floor, len(each) * most // len(rows))] for each in members]
+    return np.sort(np.concatenate(shares))
+
+
+def sample(data: CheckedData, most: int, seed: int = 0) -> CheckedData:
+    """The data, or about `most` of its rows."""
+    return data.take(thinned(data, np.arange(data.height), most, seed))
+
+
+def _fold_count(data: CheckedData, asked: int | None, default: int, setting: str) -> int:
+    room = data.height // (1 if asked and data.height > 3 else 2)
+    cause = f"the table has {data.height} rows"
+    if data.time is not None:
+        times = len(np.unique(data.time))
+        room, cause = (
+            min(room, max(2, times - 1) if not asked else times - 1),
+            f"time has {times} values",
+        )
+    elif data.groups is not None:
+        room = len(np.unique(data.groups))
+        cause = f"groups has {room} value{'s' * (room != 1)}"
+    fix = f"Pass {setting} {room}." if room >= 2 else "Use more data."
+    if data.classes and not data.is_part:
+        sizes = np.bincount(data.y, minlength=len(data.classes))
+        if (fewest := int(sizes.min())) < room:
+            label = data.classes[int(sizes.argmin())]
+            room, cause = fewest, f"class {label!r} has {fewest} row{'s' * (fewest != 1)}"
+            start = f"Pass {setting} {room}" if room >= 2 else "Remove it"
+            fix = f"{start}, or merge it with another class."
+    if room < 2 or (asked and asked > room and not data.is_part):
+        raise FeatsiftError(f"{cause}, too few for {asked or 2} folds. {fix}")
+    return min(asked or default, room)
+
+
+def _by_group(data: CheckedData, count: int, seed: int) -> list[Split]:
+    assert data.groups is not None
+    units, unit_of_row = np.unique(data.groups, return_inverse=True)
+    if data.classes and len(units) <= 2000 and np.bincount(data.y).max() >= count:
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+        with warnings.catch_warnings(action="ignore"):
+            folds = list(splitter.split(data.y, data.y, data.groups))
+        if all(len(train) and len(test) for train, test in folds):
+            return folds
+    fold_of_row = (np.random.default_rng(seed).permutation(len(units)) % count)[unit_of_row]
+    return [
+        (np.flatnonzero(fold_of_row != k), np.flatnonzero(fold_of_row == k)) for k in range(count)
+    ]
+
+
+def _in_time(data: CheckedData, count: int, gap: int) -> list[Split]:
+    """Expanding windows over distinct times, so that rows of one moment stay together."""
+    assert data.time is not None
+    times = np.unique(data.time)
+    edges = np.linspace(gap, len(times), count + 2).round().astype(int)
+    windows = pairwise(edges[1:])
+    return _usable_in_time(data, [_around(data, times, start, end, gap) for start, end in windows])
+
+
+def _around(data: CheckedData, times: np.ndarray, start: int, end: int, gap: int) -> Split:
+    assert data.time is not None
+    train = np.isin(data.time, times[: max(0, start - gap)])
+    test = np.isin(data.time, times[start:end])
+    if data.groups is not None:
+        # Subjects seen on both sides are shared out: half train, and the others test.
+        both = np.intersect1d(data.groups[train], data.groups[test])
+        testers = both[start % 2 :: 2]
+        train &= ~np.isin(data.groups, testers)
+        test &= ~np.isin(data.groups, np.setdiff1d(both, testers))
+    return np.flatnonzero(train), np.flatnonzero(test)
+
+
+def _usable_in_time(data: CheckedData, folds: list[Split]) -> list[Split]:
+    if usable := [(train, test) for train, test in folds if len(train) >= 2 and len(test)]:
+        return usable
+    also = ", or drop groups" if data.groups is not None else ""
+    raise FeatsiftError(
+        "no fold has earlier rows to train on and later rows to test. "
+        f"Use a time column with more distinct values, or a smaller gap{also}."
+    )
+
+
+def _carried(data: CheckedData, splits: tuple[Split, ...], setting: str) -> list[Split]:
+    """Splits given by row number in the input, as positions among the rows that are here."""
+    sides = np.concatenate([side for split in splits for side in split])
+    if sides.min() < 0 or sides.max() >= data.table["rows"]:
+        raise FeatsiftError(
+            f"{setting} names rows from {sides.min()} to {sides.max()}, but the table's rows are "
+            f"numbered 0 to {data.table['rows'] - 1}. Make the splits from this table."
+        )
+    return [
+        (np.flatnonzero(np.isin(data.rows, train)), np.flatnonzero(np.isin(data.rows, test)))
+        for train, test in splits
+    ]
+
+
+def _from_splitter(data: CheckedData, splitter: Any, setting: str) -> list[Split]:
+    order = np.arange(data.height) if data.time is None else np.argsort(data.time, kind="stable")
+    groups = None if data.groups is None else data.groups[order]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            splits = list(splitter.split(data.X[order, :1], data.y[order], groups))
+    except ValueError as error:
+        raise FeatsiftError(f"{setting} cannot split this table: {error}") from error
+    if data.classes and type(splitter).__name__.startswith("Stratified"):
+        _fold_count(
+            data, getattr(splitter, "n_splits", 2) if "KFold" in repr(splitter) else 2, 2, setting
+        )
+    return [(np.sort(order[train]), np.sort(order[test])) for train, test in splits]
+
+
+def _verified(data: CheckedData, folds: list[Split], setting: str, gap: int) -> list[Split]:
+    """The user's own folds, less the empty ones; an error if any would leak."""
+    folds = [(train, test) for train, test in folds if len(train) >= 2 and len(test)]
+    if not folds:
+        raise FeatsiftError(
+            f"no split of {setting} has both training and test rows here. Pass a fold count."
+        )
+    for train, test in folds:
+        leak = None
+        if np.intersect1d(train, test).size:
+            leak = "has a row on both sides"
+        elif data.groups is not None and np.isin(data.groups[test], data.groups[train]).any():
+            leak = "has a group on both sides"
+        elif (
+            data.time is not None
+            and data.time[train].max() + gap + (gap > 0) > data.time[test].min()
+        ):
+            leak = (
+                f"trains on rows later than{', or within the gap of,' * (gap > 0)} those it tests"
+            )
+        if leak:
+            raise FeatsiftError(
+                f"a split of {setting} {leak}. Pass a fold count, or splits that avoid this."
+            )
+    return folds

@@ -1,0 +1,50 @@
+"""The decorator that makes a function one of our artifacts."""
+
+import functools
+import warnings
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import pandera.polars as pa
+from hamilton.function_modifiers import config, tag
+from threadpoolctl import ThreadpoolController
+
+from featsift.schemas.validation import validated
+
+Node = TypeVar("Node", bound=Callable[..., Any])
+
+# Which variant of a node a preset uses. `staged` keeps the core artifacts as `auto` makes them.
+for_auto = config.when_in(preset=["auto", "staged"])
+for_recipes = config.when_in(preset=["classic", "paper"])
+for_classic = config.when(preset="classic")
+for_paper = config.when(preset="paper")
+
+
+def artifact(
+    stage: str, schema: type[pa.DataFrameModel] | None = None, *, internal: bool = False
+) -> Callable[[Node], Node]:
+    """Tag a node, validate its frame, and run it quietly with one thread for linear algebra.
+
+    It is on the function, not in the driver, so that all this holds in users' own drivers too.
+    An `internal` node is plumbing: its name and its value may change in any release.
+    """
+
+    def decorate(function: Node) -> Node:
+        name = function.__name__.partition("__")[0]
+
+        @functools.wraps(function)
+        def run(*args: Any, **kwargs: Any) -> Any:
+            with warnings.catch_warnings(action="ignore"), _pools().limit(limits=1):
+                result = function(*args, **kwargs)
+                return result if schema is None else validated(result, schema, name)
+
+        tags: dict[str, Any] = {"stage": stage, "internal": str(internal).lower()}
+        tags |= {"schema": schema.__name__} if schema else {}
+        return cast(Node, tag(**tags)(run))
+
+    return decorate
+
+
+@functools.cache
+def _pools() -> ThreadpoolController:
+    return ThreadpoolController()

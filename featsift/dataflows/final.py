@@ -1,0 +1,108 @@
+"""From the representatives to the selection."""
+
+import polars as pl
+from hamilton.function_modifiers import config
+
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import Split
+from featsift.dataflows.artifact import artifact, for_auto, for_recipes
+from featsift.features.feature import from_frame
+from featsift.schemas import Curve, Verdicts
+from featsift.selection import Selection
+from featsift.selectors import decisions, finals, recipes, rfecv, screening, tables
+from featsift.selectors.learner import Learner
+from featsift.selectors.referee import Referee
+from featsift.settings import Settings
+from featsift.workers import Workers
+
+
+@artifact("rfecv", internal=True)
+def finalists(candidates: CheckedData, cluster_representatives: pl.DataFrame) -> CheckedData:
+    """The values of the representatives."""
+    return tables.surviving(candidates, cluster_representatives)
+
+
+@for_auto
+@artifact("rfecv", Curve)
+def rfecv_curve__auto(
+    finalists: CheckedData,
+    working_data: CheckedData,
+    feature_definitions: pl.DataFrame,
+    pair_screens: list[list[screening.Proposal]],
+    referee: Referee,
+    max_features: int | None,
+) -> pl.DataFrame:
+    """The held-out score as the weakest features are eliminated."""
+    limit = min(max_features or working_data.width, working_data.width)
+    return finals.curve(finalists, working_data, feature_definitions, pair_screens, referee, limit)
+
+
+@for_recipes
+@artifact("rfecv", Curve)
+def rfecv_curve__recipes(
+    finalists: CheckedData,
+    folds: list[Split],
+    learner: Learner,
+    workers: Workers,
+    preset: str,
+    max_features: int | None,
+) -> pl.DataFrame:
+    """The held-out score as the weakest features are eliminated."""
+    sizes = recipes.elimination_sizes(finalists, preset, max_features)
+    model = recipes.eliminator(learner, finalists, preset)
+    return rfecv.curve(finalists, sizes, folds, model, workers)
+
+
+@for_auto
+@artifact("rfecv", Verdicts)
+def rfecv_support__auto(
+    finalists: CheckedData,
+    working_data: CheckedData,
+    feature_definitions: pl.DataFrame,
+    rfecv_curve: pl.DataFrame,
+    referee: Referee,
+    max_features: int | None,
+) -> pl.DataFrame:
+    """The representatives that recursive elimination keeps."""
+    limit = min(max_features or working_data.width, working_data.width)
+    return finals.support(finalists, feature_definitions, rfecv_curve, referee, limit)
+
+
+@for_recipes
+@artifact("rfecv", Verdicts)
+def rfecv_support__recipes(
+    finalists: CheckedData,
+    rfecv_curve: pl.DataFrame,
+    learner: Learner,
+    preset: str,
+    max_features: int | None,
+) -> pl.DataFrame:
+    """The representatives that recursive elimination keeps."""
+    model = recipes.eliminator(learner, finalists, preset)
+    return rfecv.support(finalists, rfecv_curve, model, max_features)
+
+
+@config.when(flow="core")
+@artifact("selection")
+def selection__core(
+    workers: Workers,  # first, so that the time budget counts from the start
+    checked_data: CheckedData,
+    feature_definitions: pl.DataFrame,
+    importance_ranking: pl.DataFrame,
+    base_features: list[str],
+    correlation_pruned_set: pl.DataFrame,
+    cluster_representatives: pl.DataFrame,
+    rfecv_support: pl.DataFrame,
+    data_warnings: list[str],
+    settings: Settings,
+) -> Selection:
+    """The chosen features, and the reason for every column and candidate."""
+    stages = [
+        decisions.on_base(checked_data, base_features, importance_ranking),
+        tables.verdicts_in(correlation_pruned_set),
+        tables.verdicts_in(cluster_representatives),
+    ]
+    defined = from_frame(feature_definitions)
+    return decisions.conclude(
+        checked_data, defined, stages, rfecv_support, data_warnings, settings, workers
+    )

@@ -1,0 +1,106 @@
+"""From the candidates to one representative of each family of them."""
+
+import numpy as np
+import polars as pl
+
+from featsift.data.dataset import CheckedData
+from featsift.dataflows.artifact import artifact, for_auto, for_classic, for_paper, for_recipes
+from featsift.schemas import Clusters, Verdicts
+from featsift.selectors import clusters, redundancy, tables, thinning
+from featsift.selectors.referee import Referee
+
+
+@for_auto
+@artifact("correlation", internal=True)
+def candidate_baseline(
+    candidates: CheckedData, feature_definitions: pl.DataFrame, referee: Referee
+) -> thinning.Baseline:
+    """The held-out error with every candidate, and how much the model uses each."""
+    return thinning.baseline(candidates, feature_definitions, referee)
+
+
+@for_auto
+@artifact("correlation", Verdicts)
+def correlation_pruned_set__auto(
+    candidates: CheckedData,
+    feature_definitions: pl.DataFrame,
+    candidate_baseline: thinning.Baseline,
+    correlation_threshold: float | None,
+    referee: Referee,
+) -> pl.DataFrame:
+    """The candidates, less each one that repeats a better candidate."""
+    return thinning.prune(
+        candidates, feature_definitions, candidate_baseline, correlation_threshold, referee
+    )
+
+
+@for_classic
+@artifact("correlation", Verdicts)
+def correlation_pruned_set__classic(
+    candidates: CheckedData, correlation_threshold: float
+) -> pl.DataFrame:
+    """The candidates, less each one that repeats a better candidate."""
+    return redundancy.prune_by_target(candidates, correlation_threshold)
+
+
+@for_paper
+@artifact("correlation", Verdicts)
+def correlation_pruned_set__paper(
+    candidates: CheckedData, correlation_threshold: float
+) -> pl.DataFrame:
+    """The candidates, less each one that repeats a better candidate."""
+    return redundancy.prune_later(candidates, correlation_threshold)
+
+
+@artifact("cluster", internal=True)
+def pruned_candidates(candidates: CheckedData, correlation_pruned_set: pl.DataFrame) -> CheckedData:
+    """The values of the features that pruning kept."""
+    return tables.surviving(candidates, correlation_pruned_set)
+
+
+@artifact("cluster", internal=True)
+def feature_tree(pruned_candidates: CheckedData, preset: str) -> np.ndarray:
+    """The dendrogram of the pruned set, as a SciPy linkage matrix."""
+    return clusters.tree(pruned_candidates, by_profile=preset == "paper")
+
+
+@for_auto
+@artifact("cluster", Clusters)
+def feature_clusters__auto(
+    pruned_candidates: CheckedData,
+    feature_tree: np.ndarray,
+    candidate_baseline: thinning.Baseline,
+    cluster_distance: float | None,
+    referee: Referee,
+) -> pl.DataFrame:
+    """The families of features that rank the rows alike."""
+    return thinning.cluster(
+        pruned_candidates, feature_tree, candidate_baseline, cluster_distance, referee
+    )
+
+
+@for_recipes
+@artifact("cluster", Clusters)
+def feature_clusters__recipes(
+    pruned_candidates: CheckedData, feature_tree: np.ndarray, cluster_distance: float
+) -> pl.DataFrame:
+    """The families of features that rank the rows alike."""
+    return clusters.cut(pruned_candidates, feature_tree, cluster_distance)
+
+
+@for_auto
+@artifact("cluster", Verdicts)
+def cluster_representatives__auto(
+    feature_clusters: pl.DataFrame, candidates: CheckedData, candidate_baseline: thinning.Baseline
+) -> pl.DataFrame:
+    """One feature of each cluster."""
+    return clusters.representatives(feature_clusters, candidates.keep, candidate_baseline.relevance)
+
+
+@for_recipes
+@artifact("cluster", Verdicts)
+def cluster_representatives__recipes(
+    feature_clusters: pl.DataFrame, checked_data: CheckedData
+) -> pl.DataFrame:
+    """One feature of each cluster."""
+    return clusters.representatives(feature_clusters, checked_data.keep)

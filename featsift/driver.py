@@ -1,0 +1,119 @@
+"""The Hamilton driver: our dataflows, with misspellings refused and overrides checked."""
+
+import logging
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from types import ModuleType
+from typing import Any
+
+from hamilton import base, driver
+
+from featsift import schemas
+from featsift.dataflows import DATAFLOWS
+from featsift.errors import FeatsiftError, did_you_mean
+from featsift.schemas.validation import validated
+from featsift.settings import Settings
+
+
+def build_driver(
+    *modules: ModuleType, adapters: Iterable[Any] = (), **settings: Any
+) -> driver.Driver:
+    """A Hamilton driver for the given settings, whose inputs are `data` and `target`.
+
+    A function in one of your own `modules` adds a node, or replaces ours of the same name.
+    `adapters` are Hamilton lifecycle adapters.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True).frame, "target": "target"}
+    >>> result = build_driver(base_count=2).execute(["base_features"], inputs=inputs)
+    >>> sorted(result["base_features"])
+    ['bmi', 's5']
+    """
+    return driver_for(Settings(**settings), modules, adapters)
+
+
+def driver_for(
+    settings: Settings, modules: Sequence[ModuleType] = (), adapters: Iterable[Any] = ()
+) -> "Driver":
+    return Driver(
+        settings.to_config(),
+        *DATAFLOWS,
+        *modules,
+        adapter=[*adapters, base.DefaultAdapter()],
+        allow_module_overrides=True,
+    )
+
+
+class Driver(driver.Driver):
+    """Hamilton's driver, which by itself ignores a misspelled input or override."""
+
+    def execute(
+        self,
+        final_vars: Any,
+        overrides: dict[str, Any] | None = None,
+        display_graph: bool = False,
+        inputs: dict[str, Any] | None = None,
+    ) -> Any:
+        wanted = [final_vars] if isinstance(final_vars, str) else list(final_vars)
+        for name in wanted:
+            if isinstance(name, str) and name not in self.graph.nodes:
+                raise self._no_artifact(name, "artifact named")
+        checked = {name: self._checked(name, value) for name, value in (overrides or {}).items()}
+        self._check_inputs(self._create_final_vars(wanted), inputs or {}, checked)
+        return super().execute(wanted, checked, display_graph, inputs or {})
+
+    def artifacts(self) -> list[str]:
+        """The names that can be asked for, less the plumbing."""
+        return [
+            name
+            for name, node in self.graph.nodes.items()
+            if not node.user_defined and node.tags.get("internal") != "true"
+        ]
+
+    def _no_artifact(self, name: str, phrase: str) -> FeatsiftError:
+        known = self.artifacts()
+        hint = did_you_mean(name, known) or f" The artifacts are {', '.join(known)}."
+        return FeatsiftError(f"no {phrase} {name!r}.{hint}")
+
+    def _checked(self, name: str, value: Any) -> Any:
+        if name in Settings.model_fields:
+            raise FeatsiftError(f"{name} is a setting, not an artifact. Pass it to build_driver.")
+        node = self.graph.nodes.get(name)
+        if node is None or node.user_defined:
+            raise self._no_artifact(name, "artifact to override named")
+        if schema := getattr(schemas, str(node.tags.get("schema")), None):
+            return validated(value, schema, f"the override {name}")
+        if node.type == list[str]:
+            names = list(value) if isinstance(value, Iterable) else [value]
+            if isinstance(value, str) or not all(isinstance(each, str) for each in names):
+                raise FeatsiftError(f"the override {name} must be a list of names.")
+            return names
+        return value
+
+    def _check_inputs(
+        self, wanted: list[str], inputs: Mapping[str, Any], overrides: Mapping[str, Any]
+    ) -> None:
+        nodes = self.graph.nodes
+        known = [name for name, node in nodes.items() if node.user_defined]
+        for name in inputs:
+            if name in Settings.model_fields:
+                raise FeatsiftError(f"{name} is a setting, not an input. Pass it to build_driver.")
+            if name not in known:
+                hint = did_you_mean(name, set(known) - set(self.config))
+                hint = " It is an artifact: pass it in overrides." if name in nodes else hint
+                raise FeatsiftError(f"no input named {name!r}.{hint or ' Pass data and target.'}")
+        needed = self.graph.get_upstream_nodes(wanted, dict(inputs), dict(overrides))[1]
+        for name in ("data", "target"):
+            if nodes[name] in needed and name not in inputs:
+                raise FeatsiftError(
+                    f"the input {name!r} is missing. Pass inputs with data and target."
+                )
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """Hamilton logs a banner, input previews and a traceback for any failure, a user's slip too."""
+    return not isinstance(sys.exception(), FeatsiftError | KeyboardInterrupt)
+
+
+for _logger in ("hamilton.driver", "hamilton.execution.graph_functions"):
+    logging.getLogger(_logger).addFilter(_is_our_fault)

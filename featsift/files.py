@@ -1,0 +1,29 @@
+"""Writing files so that a failure leaves the earlier ones whole."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from featsift.errors import FeatsiftError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A scratch path beside `path`, which takes its place if the block ends without an error."""
+    final = Path(path).expanduser()
+    scratch = final.parent / f".{uuid.uuid4().hex}{final.suffix}"
+    try:
+        if final.is_dir():
+            raise FeatsiftError(f"cannot write {final}: it is a folder. Name a file instead.")
+        final.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        scratch.replace(final)
+    except OSError as error:
+        raise FeatsiftError(
+            f"cannot write {final}: {error.strerror or error}. Choose another path."
+        ) from error
+    finally:
+        with suppress(OSError):
+            scratch.unlink()

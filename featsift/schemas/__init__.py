@@ -1,0 +1,13 @@
+"""A Pandera model for every kind of frame that passes between artifacts."""
+
+from featsift.schemas.frames import (
+    Analyses,
+    Clusters,
+    Curve,
+    Definitions,
+    Features,
+    Ranking,
+    Verdicts,
+)
+
+__all__ = ["Analyses", "Clusters", "Curve", "Definitions", "Features", "Ranking", "Verdicts"]

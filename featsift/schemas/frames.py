@@ -1,0 +1,92 @@
+"""The frames themselves. Each may carry more columns than it declares."""
+
+import pandera.polars as pa
+import polars as pl
+
+from featsift.features.kinds import KINDS
+
+
+class _Frame(pa.DataFrameModel):
+    class Config:
+        coerce = True
+
+
+class Ranking(_Frame):
+    """Features from best to worst. One that cannot be scored has a null score and comes last."""
+
+    feature: str = pa.Field(unique=True)
+    score: float = pa.Field(nullable=True)
+    rank: int
+
+    @pa.dataframe_check(error="rank runs 1, 2, 3, ... from the first row")
+    def _sorted_by_rank(cls, data: pa.PolarsData) -> pl.LazyFrame:
+        return data.lazyframe.select(pl.col("rank") == pl.int_range(1, pl.len() + 1))
+
+
+class Verdicts(_Frame):
+    """Whether each feature was kept: `reason` for a person, `code` and `related` for a program."""
+
+    feature: str = pa.Field(unique=True)
+    kept: bool
+    stage: str
+    code: str
+    related: str = pa.Field(nullable=True)
+    reason: str = pa.Field(str_length={"min_value": 1})
+
+
+class Curve(_Frame):
+    """A score (higher is better) and its spread over folds, for each number of features."""
+
+    size: int = pa.Field(ge=0, unique=True)
+    score: float
+    spread: float = pa.Field(nullable=True, ge=0)
+
+
+class Definitions(_Frame):
+    """How each new feature is computed from raw columns. `parameters` is a JSON object."""
+
+    feature: str = pa.Field(unique=True)
+    kind: str = pa.Field(isin=["column", *KINDS])
+    inputs: pl.List = pa.Field(dtype_kwargs={"inner": pl.String()})
+    parameters: str | None = pa.Field(nullable=True)
+
+
+class Clusters(_Frame):
+    """The cluster that each feature belongs to."""
+
+    feature: str = pa.Field(unique=True)
+    cluster: int = pa.Field(ge=0)
+
+
+class Analyses(_Frame):
+    """A row of statistics for each feature; null where one does not apply."""
+
+    feature: str = pa.Field(unique=True)
+    missing_share: float = pa.Field(nullable=True, ge=0, le=1)
+    spread: float = pa.Field(nullable=True, ge=0)
+    pearson: float = pa.Field(nullable=True, ge=-1, le=1)
+    spearman: float = pa.Field(nullable=True, ge=-1, le=1)
+    f_statistic: float = pa.Field(nullable=True, ge=0)
+    p_value: float = pa.Field(nullable=True, ge=0, le=1)
+    p_adjusted: float = pa.Field(nullable=True, ge=0, le=1)
+    mutual_information: float = pa.Field(nullable=True, ge=0)
+
+
+class Features(pa.DataFrameModel):
+    """Computed columns, a row for each checked row."""
+
+    @pa.dataframe_check(error="every value is a finite number or null")
+    def _finite(cls, data: pa.PolarsData) -> bool:
+        return all(
+            series.dtype.is_numeric() and series.alias("").cast(pl.Float64).is_finite().all()
+            for series in data.lazyframe.collect()
+        )
+
+
+class Roles(pa.DataFrameModel):
+    """The input's target, weights, groups and times, as numbers, for the rows that are used."""
+
+    target: float
+    weights: float | None = pa.Field(gt=0)
+    groups: float | None
+    time: float | None

@@ -1,0 +1,1 @@
+"""The algorithms, one family a file: no Hamilton, no files, no printing."""

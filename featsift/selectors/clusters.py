@@ -1,0 +1,62 @@
+"""Hierarchical clusters of features by rank correlation, and one representative of each."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+
+from featsift.data.dataset import CheckedData, Verdict
+from featsift.selectors import tables
+from featsift.selectors.correlation import correlation_matrix
+
+STAGE = "cluster"
+
+
+def tree(data: CheckedData, *, by_profile: bool = False) -> np.ndarray:
+    """Ward linkage on 1 − |Spearman|, or on the distances between rows of the signed matrix."""
+    if data.width < 2:
+        return np.empty((0, 4))
+    matrix = correlation_matrix(data, by_rank=True)
+    if by_profile:
+        squares = np.einsum("ij,ij->i", matrix, matrix)
+        distances = np.sqrt(np.maximum(squares[:, None] + squares - 2 * matrix @ matrix.T, 0))
+    else:
+        distances = 1 - np.abs(matrix)
+    return hierarchy.ward(squareform(distances, checks=False))
+
+
+def cut(data: CheckedData, linkage: np.ndarray, distance: float | None) -> pl.DataFrame:
+    """A Clusters frame, which records the distance as `cut`. With none, each feature is alone."""
+    labels = np.arange(1, data.width + 1)
+    if distance is not None and data.width > 1:
+        labels = hierarchy.fcluster(linkage, distance, criterion="distance")
+    return pl.DataFrame(
+        {"feature": data.names, "cluster": labels, "cut": [distance or 0.0] * data.width},
+        {"feature": pl.String, "cluster": pl.Int64, "cut": pl.Float64},
+    )
+
+
+def representatives(
+    clusters: pl.DataFrame, keep: frozenset[str], relevance: Mapping[str, float] | None = None
+) -> pl.DataFrame:
+    """Of each cluster, in the order of their labels, its first or its most relevant member."""
+    members: dict[int, list[str]] = {}
+    for name, label in clusters.select("feature", "cluster").iter_rows():
+        members.setdefault(label, []).append(name)
+    rows, why = [], "comes first" if relevance is None else "the model uses most"
+    for label, names in sorted(members.items()):
+        leader = max(names, key=lambda name: (name in keep, (relevance or {}).get(name, 0.0)))
+        for name in names:
+            if name in keep:
+                rows.append(tables.protected(name, STAGE))
+            elif name == leader:
+                reason = f"represents cluster {label}, of {len(names)} features"
+                reason = reason if len(names) > 1 else "alone in its cluster"
+                rows.append(Verdict(name, True, STAGE, "representative", None, reason))
+            else:
+                cause = "is named in keep" if leader in keep else why
+                reason = f"in cluster {label} with `{leader}`, which {cause} and represents it"
+                rows.append(Verdict(name, False, STAGE, "clustered", leader, reason))
+    return tables.verdicts(rows)

@@ -1,0 +1,115 @@
+"""The models, the ranking and the forward curve of the `classic` and `paper` recipes."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import polars as pl
+from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+from sklearn.metrics import r2_score
+
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import Split
+from featsift.selectors import rfecv, tables
+from featsift.selectors.boosters import LightGBM, XGBoost
+from featsift.selectors.correlation import explained_share
+from featsift.selectors.estimators import Estimator
+from featsift.selectors.learner import Learner
+from featsift.workers import Workers
+
+CLASSIC_SEED = 42
+PATIENCE = 10  # steps with no gain, after which a curve stops
+LONGEST = 60
+LEVEL = 0.01  # a curve has levelled off within this share of its whole rise
+
+
+def ranker(learner: Learner, booster: str, preset: str) -> Learner:
+    if preset == "paper":
+        return learner.by_default(XGBoost() if booster == "xgboost" else LightGBM())
+    model = XGBoost("gain") if booster == "xgboost" else LightGBM()
+    return learner.by_default(model, CLASSIC_SEED + learner.seed)
+
+
+def classic_booster(learner: Learner) -> Learner:
+    return learner.by_default(LightGBM(), CLASSIC_SEED + learner.seed)
+
+
+def paper_model(learner: Learner, data: CheckedData) -> Learner:
+    return learner.scoring_by_default("f1_weighted") if data.classes else learner
+
+
+def eliminator(learner: Learner, data: CheckedData, preset: str) -> Learner:
+    """The model and the metric of the last step."""
+    if preset == "paper":
+        return paper_model(learner, data)
+    model = GradientBoostingClassifier() if data.classes else GradientBoostingRegressor()
+    metric = "accuracy" if data.classes else "neg_mean_absolute_error"
+    return learner.by_default(Estimator(model, always_fill=True)).scoring_by_default(metric)
+
+
+def elimination_sizes(data: CheckedData, preset: str, limit: int | None) -> list[int]:
+    step, fewest = (1, 1) if preset == "paper" else (0.5, 5)
+    return rfecv.sizes(data, step, fewest, limit)
+
+
+def rank(data: CheckedData, learner: Learner) -> pl.DataFrame:
+    """By one model's importances. Those that it never used follow, by their own correlation."""
+    scores = learner.fit(data).importances
+    alone = np.nan_to_num(explained_share(data))
+    return tables.ranking(data, scores, np.lexsort((-alone, -scores)))
+
+
+def training_curve(
+    data: CheckedData, names: Sequence[str], learner: Learner, workers: Workers
+) -> pl.DataFrame:
+    """Adjusted R² on the training rows; for classes, that of the predicted probabilities."""
+    columns = data.positions(names)
+
+    def scores(size: int) -> list[float]:
+        part = data.take(columns=columns[:size])
+        output = learner.fit(part).output(part.X).reshape(part.height, -1)
+        r2 = r2_score(
+            part.outcomes(), output, sample_weight=part.weights, multioutput="variance_weighted"
+        )
+        return [1 - (1 - r2) * (part.height - 1) / (part.height - size - 1)]
+
+    return _traced(scores, min(len(columns), data.height - 2), workers)
+
+
+def held_out_curve(
+    data: CheckedData,
+    names: Sequence[str],
+    folds: Sequence[Split],
+    learner: Learner,
+    workers: Workers,
+) -> pl.DataFrame:
+    columns = data.positions(names)
+    return _traced(
+        lambda size: workers.map(_held_out, folds, data, columns[:size], learner),
+        len(columns),
+        workers,
+    )
+
+
+def level_size(curve: pl.DataFrame) -> int:
+    """The first size at which a curve has all but reached its top."""
+    if not curve.height:
+        return 1
+    scores = curve["score"].to_numpy()
+    near = max(LEVEL * np.ptp(scores), 0.1 * LEVEL * abs(scores.max()))
+    return max(1, int(curve["size"].to_numpy()[scores >= scores.max() - near].min()))
+
+
+def _held_out(split: Split, data: CheckedData, columns: np.ndarray, learner: Learner) -> float:
+    return learner.held_out(data, split, columns)
+
+
+def _traced(scores: Callable[[int], list[float]], count: int, workers: Workers) -> pl.DataFrame:
+    found: list[list[float]] = []
+    for size in range(1, min(count, LONGEST) + 1):
+        found.append(scores(size))
+        best = int(np.nan_to_num([np.nanmean(each) for each in found], nan=-np.inf).argmax())
+        if size - 1 - best >= PATIENCE or workers.deadline.passed:
+            break
+    if not found:
+        return pl.DataFrame(schema={"size": pl.Int64, "score": pl.Float64, "spread": pl.Float64})
+    return tables.curve(range(1, len(found) + 1), np.array(found))

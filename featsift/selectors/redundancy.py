@@ -1,0 +1,72 @@
+"""Correlation pruning: dropping each feature that another all but repeats."""
+
+import numpy as np
+import polars as pl
+
+from featsift.data.dataset import CheckedData, Verdict
+from featsift.selectors import tables
+from featsift.selectors.correlation import correlation_matrix, explained_share
+
+STAGE = "correlation"
+
+
+def prune_by_target(data: CheckedData, threshold: float) -> pl.DataFrame:
+    """Of every pair above the threshold, drop the one less correlated with the target."""
+    relevance = np.nan_to_num(explained_share(data)).round(12)
+    return _prune_all_pairs(
+        data, threshold, tables.best_first(relevance), "follows the target more closely"
+    )
+
+
+def prune_later(data: CheckedData, threshold: float) -> pl.DataFrame:
+    """Of every pair above the threshold, drop the later."""
+    return _prune_all_pairs(data, threshold, np.arange(data.width), "comes earlier")
+
+
+def _prune_all_pairs(
+    data: CheckedData, threshold: float, order: np.ndarray, why: str
+) -> pl.DataFrame:
+    """A feature falls to any partner before it in the order, even one that is dropped too."""
+    matrix, partners = correlation_matrix(data), np.full(data.width, -1)
+    order = order[np.argsort(~data.must_keep[order], kind="stable")]
+    for place, position in enumerate(order):
+        strengths = np.abs(matrix[position, order[:place]])
+        if place and strengths.max() > threshold and not data.must_keep[position]:
+            partners[position] = order[strengths.argmax()]
+    return tables.verdicts(verdicts(data, matrix, partners, threshold, why))
+
+
+def greedy_partners(
+    strengths: np.ndarray, order: np.ndarray, threshold: float, protected: np.ndarray
+) -> np.ndarray:
+    """For each feature, the kept one before it in the order that it repeats; -1 if it is kept."""
+    partners, kept = np.full(len(order), -1), np.zeros(len(order), bool)
+    for position in order[np.argsort(~protected[order], kind="stable")]:
+        rivals = np.where(kept, strengths[position], -1.0)
+        if rivals.max() > threshold and not protected[position]:
+            partners[position] = rivals.argmax()
+        else:
+            kept[position] = True
+    return partners
+
+
+def verdicts(
+    data: CheckedData, matrix: np.ndarray, partners: np.ndarray, threshold: float | None, why: str
+) -> list[Verdict]:
+    rows = []
+    for position, (name, partner) in enumerate(zip(data.names, partners, strict=True)):
+        if partner >= 0:
+            other, value = data.names[partner], matrix[position, partner]
+            digits = 2 if abs(value) < 0.985 else 4
+            reason = f"correlates {value:.{digits}f} with `{other}`, which {why}"
+            rows.append(Verdict(name, False, STAGE, "correlated", other, reason))
+        elif name in data.keep:
+            rows.append(tables.protected(name, STAGE))
+        else:
+            reason = (
+                "pruning correlated features would not have paid on held-out rows"
+                if threshold is None
+                else f"no better feature correlates with it above {threshold:g}"
+            )
+            rows.append(Verdict(name, True, STAGE, "distinct", None, reason))
+    return rows

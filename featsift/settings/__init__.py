@@ -1,0 +1,81 @@
+"""All settings in one frozen, validated object, and the presets that are named values of it."""
+
+import os
+import re
+from typing import Any
+
+from pydantic import ConfigDict, ValidationError
+
+from featsift.errors import FeatsiftError, did_you_mean
+from featsift.settings.flow import FlowSettings
+from featsift.settings.methods import MethodSettings
+from featsift.settings.shared import SharedSettings
+
+_RECIPE = {"operators": "/", "correlation_threshold": 0.85, "cluster_distance": 1.0}
+PRESETS: dict[str, dict[str, Any]] = {
+    "auto": {},
+    "classic": {**_RECIPE, "booster": "xgboost"},
+    "paper": {**_RECIPE, "oversampling": "random"},
+    "staged": {},
+}
+
+
+class Settings(MethodSettings, FlowSettings, SharedSettings):
+    """Every setting of a run. The preset supplies those that are not given.
+
+    >>> Settings(preset="classic", base_count=6).correlation_threshold
+    0.85
+    """
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+    def __init__(self, **settings: Any) -> None:
+        preset = PRESETS.get(str(settings.get("preset")), {})
+        given = {k: v for k, v in settings.items() if v is not None or k not in preset}
+        try:
+            super().__init__(**{**preset, **given})
+        except ValidationError as error:
+            raise FeatsiftError(_explained(error.errors()[0])) from None
+        self._refuse_contradictions()
+
+    def _refuse_contradictions(self) -> None:
+        if both := [name for name in self.keep if name in self.exclude]:
+            raise FeatsiftError(f"{both[0]!r} is in both keep and exclude. Remove it from one.")
+        for limit in ("max_features", "max_inputs"):
+            if len(self.keep) > (most := getattr(self, limit) or len(self.keep)):
+                raise FeatsiftError(
+                    f"keep names {len(self.keep)} columns, more than {limit}={most}. "
+                    f"Raise {limit}, or keep fewer."
+                )
+        if self.gap and self.time is None:
+            raise FeatsiftError("gap needs a time order. Name the column with time.")
+
+    def to_config(self) -> dict[str, Any]:
+        """These settings as Hamilton config, for `Builder().with_config(...)`."""
+        flow = "method" if self.method else "staged" if self.preset == "staged" else "core"
+        return {**dict(self), "flow": flow, "settings": self}
+
+    def described(self) -> dict[str, Any]:
+        """These settings as JSON values; one that is an object becomes its description."""
+        return {name: _described(name, value) for name, value in self}
+
+
+def _described(name: str, value: Any) -> Any:
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, tuple):
+        return f"{len(value)} given splits" if name == "cv" else list(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return re.sub(r" at 0x[0-9a-f]+", "", " ".join(repr(value).split()))
+
+
+def _explained(problem: Any) -> str:
+    name, value = str(problem["loc"][0]), problem["input"]
+    if problem["type"] == "extra_forbidden":
+        return f"no setting named {name!r}.{did_you_mean(name, Settings.model_fields)}"
+    cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    choices = re.findall(r"'([^']+)'", cause) if problem["type"] == "literal_error" else []
+    return f"{name} cannot be {value!r:.80}: {cause}.{did_you_mean(value, choices)}"

@@ -1,0 +1,33 @@
+"""The settings of single stages of the core flow."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field, field_validator
+
+
+class FlowSettings(BaseModel):
+    booster: Literal["lightgbm", "xgboost"] = Field(
+        "lightgbm", description="The library whose gain makes `importance_ranking`."
+    )
+    base_count: int | None = Field(
+        None, ge=1, description="How many top columns become base features; else the curve decides."
+    )
+    operators: str = Field(
+        "/-*+", description="Pair features to try, out of `/-*+`; empty for selection alone."
+    )
+    correlation_threshold: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="Candidates that correlate above this are pruned; else held-out error decides.",
+    )
+    cluster_distance: float | None = Field(
+        None, ge=0, description="Where the dendrogram is cut; else held-out error decides."
+    )
+
+    @field_validator("operators")
+    @classmethod
+    def _known_operators(cls, value: str) -> str:
+        if set(value) - set("/-*+"):
+            raise ValueError("use any of the characters / - * +, or none")
+        return "".join(operator for operator in "/-*+" if operator in value)

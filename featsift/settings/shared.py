@@ -1,0 +1,112 @@
+"""The settings that every stage honours."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, field_validator
+
+
+class SharedSettings(BaseModel):
+    preset: Literal["auto", "classic", "paper", "staged"] = Field(
+        "auto", description="The recipe: a named value of all the other settings."
+    )
+    task: Literal["regression", "classification"] | None = Field(
+        None, description="Inferred from the target, and stated, when not given."
+    )
+    max_features: int | None = Field(None, ge=1, description="Most features to return.")
+    max_inputs: int | None = Field(
+        None, ge=1, description="Most raw columns that the features may need."
+    )
+    keep: tuple[str, ...] = Field((), description="Columns that survive every stage.")
+    exclude: tuple[str, ...] = Field((), description="Columns that no stage sees.")
+    groups: str | None = Field(
+        None, description="Column of subjects; none is ever on both sides of a split."
+    )
+    time: str | None = Field(
+        None, description="Column of times; no fold trains on rows later than those it tests."
+    )
+    gap: int = Field(
+        0, ge=0, description="Distinct times left out between a fold's training and test rows."
+    )
+    weights: str | None = Field(None, description="Column of row weights, for every fit and score.")
+    cv: Any = Field(
+        None,
+        description="Fold count, scikit-learn splitter, or list of (train, test) row numbers. "
+        "The default count shrinks to fit the data.",
+    )
+    metric: Any = Field(None, description="A scikit-learn scorer, or its name.")
+    estimator: Any = Field(None, description="Your own scikit-learn model, used in every stage.")
+    oversampling: Literal["none", "random", "smote", "borderline", "adasyn"] = Field(
+        "none", description="How imbalanced classes are evened out, in training rows only."
+    )
+    seed: int = Field(0, ge=0, lt=2**31, description="The same seed gives the same result.")
+    n_jobs: int = Field(-1, description="Cores to use; -1 is all. It never changes the result.")
+    scheduler: str | None = Field(
+        None, description="Address of a Dask scheduler that runs the folds and blocks."
+    )
+    time_budget: float | None = Field(
+        None, gt=0, description="Seconds after which the best selection so far is returned."
+    )
+    cache_dir: Path | None = Field(
+        None, description="Folder of finished artifacts, from which a later run resumes."
+    )
+
+    @field_validator("keep", "exclude", mode="before")
+    @classmethod
+    def _names(cls, value: Any) -> Any:
+        if value is None:
+            return ()
+        one = isinstance(value, str) or not isinstance(value, Iterable)
+        return tuple(dict.fromkeys([value] if one else value))
+
+    @field_validator("n_jobs", mode="before")
+    @classmethod
+    def _cores(cls, value: Any) -> Any:
+        if value == 0:
+            raise ValueError("use a number of cores, or -1 for all")
+        return -1 if value is None else value
+
+    @field_validator("cv")
+    @classmethod
+    def _reusable_splits(cls, value: Any) -> Any:
+        return reusable_splits(value)
+
+    @field_validator("metric")
+    @classmethod
+    def _scorer(cls, value: Any) -> Any:
+        if not (value is None or isinstance(value, str) or callable(value)):
+            raise ValueError("use a scorer's name, such as 'neg_mean_absolute_error', or a scorer")
+        return value
+
+    @field_validator("estimator")
+    @classmethod
+    def _model(cls, value: Any) -> Any:
+        usable = all(hasattr(value, method) for method in ("fit", "predict", "get_params"))
+        if value is not None and (not usable or isinstance(value, type)):
+            raise ValueError("use a scikit-learn estimator instance, such as Ridge()")
+        return value
+
+
+def reusable_splits(cv: Any) -> Any:
+    """A fold count or a splitter as it is; any iterable of splits as a tuple, read only once."""
+    import numpy as np
+
+    if isinstance(cv, int | np.integer):
+        if cv < 2:
+            raise ValueError("use at least 2 folds")
+        return int(cv)
+    if hasattr(cv, "test_fold"):  # PredefinedSplit is tied to row numbers, as a list is
+        cv = cv.split()
+    if cv is None or (hasattr(cv, "split") and not isinstance(cv, str | type)):
+        return cv
+    try:
+        splits = tuple((np.asarray(train), np.asarray(test)) for train, test in cv)
+    except (TypeError, ValueError):
+        splits = ()
+    sides = [side for split in splits for side in split]
+    if not sides or any(side.ndim != 1 or side.dtype.kind not in "iu" for side in sides):
+        raise ValueError(
+            "use a fold count, a scikit-learn splitter, or a list of (train, test) row numbers"
+        )
+    return splits
