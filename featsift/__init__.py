@@ -4,44 +4,56 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from featsift import schemas
+    from featsift import schemas, tasks
     from featsift.api import select
+    from featsift.comparison import compare
     from featsift.data.dataset import CheckedData
     from featsift.dataflows import DATAFLOWS
     from featsift.driver import build_driver
     from featsift.errors import FeatsiftError
     from featsift.evaluation import evaluate
     from featsift.reading import read_table
+    from featsift.report import plot
+    from featsift.report.graph import lineage
     from featsift.selection import Selection, load
     from featsift.settings import Settings
+    from featsift.sifter import FeatureSifter
 
 # Imported on first use, so that `--help`, `load` and `transform` need no Hamilton and no booster.
 _HOMES = {
     "DATAFLOWS": "dataflows",
     "CheckedData": "data.dataset",
     "FeatsiftError": "errors",
+    "FeatureSifter": "sifter",
     "Selection": "selection",
     "Settings": "settings",
     "build_driver": "driver",
+    "compare": "comparison",
     "evaluate": "evaluation",
+    "lineage": "report.graph",
     "load": "selection",
     "read_table": "reading",
     "select": "api",
 }
-_MODULES = {"schemas": "schemas"}
+_MODULES = {"plot": "report.plot", "schemas": "schemas", "tasks": "tasks"}
 
 __all__ = [
     "DATAFLOWS",
     "CheckedData",
     "FeatsiftError",
+    "FeatureSifter",
     "Selection",
     "Settings",
     "build_driver",
+    "compare",
     "evaluate",
+    "lineage",
     "load",
+    "plot",
     "read_table",
     "schemas",
     "select",
+    "tasks",
 ]
 
 

@@ -6,11 +6,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from featsift.cli import get, run
+from featsift.cli import apply, compare, get, lineage, run
 from featsift.cli.arguments import Parser
 from featsift.errors import FeatsiftError
 
-_COMMANDS = (run, get)
+_COMMANDS = (run, get, apply, compare, lineage)
 
 
 def parser() -> argparse.ArgumentParser:

@@ -17,7 +17,8 @@ class Parser(argparse.ArgumentParser):
     """Reports a slip as any other mistake is reported, with the nearest flag or command."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, allow_abbrev=False, **kwargs)
+        super().__init__(*args, **kwargs)
+        self.allow_abbrev = False  # or a new flag could break a script that shortens an old one
         # Lets `--operators -+` through, which would otherwise be read as an unknown flag.
         self._negative_number_matcher = re.compile(r"^-\d+$|^-\d*\.\d+$|^-[-/*+]+$")
 

@@ -107,9 +107,7 @@ def _print_summary(
 ) -> None:
     print(console.what_was_read(data))
     count = len(selection.features)
-    print(
-        f"\nKept {count:,} feature{'s' * (count != 1)}, from {len(selection.inputs):,} of the columns."
-    )
+    print(f"\nKept {count:,} feature{'s' * (count != 1)}, from {len(selection.inputs):,} columns.")
     if count:
         kept = selection.decisions.head(min(count, LISTED_FEATURES)).select("feature", "reason")
         if proof:

@@ -43,15 +43,13 @@ def _run(arguments: argparse.Namespace) -> None:
 
 def _demo(arguments: argparse.Namespace) -> None:
     import polars as pl
-    from sklearn.datasets import load_breast_cancer
+    from sklearn.datasets import load_diabetes
 
     from featsift import reading
     from featsift.cli.job import run_job
 
-    # Wolberg, Street and Mangasarian's measurements of cell nuclei, in their original units.
-    cells = load_breast_cancer()
-    table = pl.DataFrame(
-        cells.data, schema=[name.replace(" ", "_") for name in cells.feature_names]
-    )
-    table = table.with_columns(diagnosis=pl.Series(cells.target_names[cells.target]))
-    run_job(reading.Source(table), "diagnosis", arguments)
+    # Efron, Hastie, Johnstone and Tibshirani's patients, in the original units.
+    patients = load_diabetes(scaled=False)
+    table = pl.DataFrame(patients.data, schema=list(patients.feature_names))
+    table = table.with_columns(progression=pl.Series(patients.target))
+    run_job(reading.Source(table), "progression", arguments)

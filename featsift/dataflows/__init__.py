@@ -1,5 +1,5 @@
 """Hamilton functions, one per artifact. They wire; `featsift.selectors` computes."""
 
-from featsift.dataflows import base, final, inputs, pairs, redundancy
+from featsift.dataflows import base, final, inputs, pairs, redundancy, tuning, working
 
-DATAFLOWS = [inputs, base, pairs, redundancy, final]
+DATAFLOWS = [inputs, working, base, pairs, redundancy, final, tuning]

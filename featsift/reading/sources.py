@@ -60,7 +60,7 @@ def load(source: object, options: ReadOptions = _UNSAID, *, text: Collection[str
     if isinstance(source, Table):
         return source
     if isinstance(source, Source):
-        source, options = source.data, source.options
+        options, source = source.options, source.data
     with _explained(source):
         if not isinstance(source, str | os.PathLike):
             return frames.convert(source, frozenset(text))

@@ -12,6 +12,7 @@ from featsift import reading
 from featsift.errors import FeatsiftError, did_you_mean, listed
 from featsift.features.feature import Feature, inputs_of
 from featsift.files import replacing
+from featsift.selection import story
 
 
 class Selection:
@@ -25,11 +26,13 @@ class Selection:
         *,
         warnings: Sequence[str],
         candidates: Sequence[Feature],
+        passed: Sequence[tuple[str, str, str]],
         settings: Mapping[str, Any],
         data: Mapping[str, Any],
     ) -> None:
         self._chosen, self._types = tuple(chosen), dict(types)
         self._candidates, self._settings, self._data = tuple(candidates), dict(settings), dict(data)
+        self._passed = tuple(passed)  # feature, stage and reason, for each stage that kept it
         self.decisions = decisions
         self.warnings = list(warnings)
 
@@ -56,7 +59,17 @@ class Selection:
                 f"the table lacks {listed(absent)}, which the features need."
                 f"{did_you_mean(absent[0], present)}"
             )
-        return frame.select(self.expressions()) if self._chosen else frame.drop(pl.all())
+        return frame.select(self.expressions()) if self._chosen else frame.drop(pl.selectors.all())
+
+    def explain(self, name: str) -> str:
+        """One column's or candidate's story through the stages."""
+        return story.explain(self, name)
+
+    def __repr__(self) -> str:
+        return story.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return story.as_html(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the selection as JSON."""

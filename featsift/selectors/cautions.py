@@ -87,7 +87,7 @@ def _separates(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     high = np.array([np.fmax.reduce(each) for each in members])
     order = np.argsort(low, axis=0)
     low, high = np.take_along_axis(low, order, 0), np.take_along_axis(high, order, 0)
-    return (high[:-1] < low[1:]).all(axis=0)
+    return np.asarray((high[:-1] < low[1:]).all(axis=0))
 
 
 def _identifiers(data: CheckedData) -> Iterator[str]:

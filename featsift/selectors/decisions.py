@@ -39,7 +39,7 @@ def on_base(data: CheckedData, base: Sequence[str], ranking: pl.DataFrame | None
 def conclude(
     data: CheckedData,
     defined: Sequence[Feature],
-    stages: Iterable[Sequence[Verdict]],
+    stages: Sequence[Sequence[Verdict]],
     last: pl.DataFrame,
     warnings: Sequence[str],
     settings: Settings,
@@ -68,6 +68,7 @@ def conclude(
         verdicts,
         warnings=list(dict.fromkeys(notes)),
         candidates=defined,
+        passed=[(v.feature, v.stage, v.reason) for stage in stages for v in stage if v.kept],
         settings=settings.described(),
         data={
             "target": data.target,

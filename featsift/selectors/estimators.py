@@ -49,7 +49,7 @@ class Estimator:
         filler = None if takes_gaps else Filler.learn(train)
         X = filler.apply(train.X) if filler else train.X.copy()
         present, codes = np.unique(train.y, return_inverse=True)
-        weights = {} if train.weights is None else {self._weight_argument(): train.weights}
+        weights = {} if train.weights is None else {str(self._weight_argument()): train.weights}
 
         def output(X: np.ndarray) -> np.ndarray:
             X = filler.apply(X) if filler else X

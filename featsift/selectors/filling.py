@@ -21,8 +21,8 @@ class Filler:
         for position in np.flatnonzero(np.isnan(medians)):
             present = train.X[:, position][~np.isnan(train.X[:, position])]
             medians[position] = np.median(present) if len(present) else 0.0
-        text = np.flatnonzero(train.is_text)
-        return cls(medians, {int(position): level_values(train, position) for position in text})
+        text = np.flatnonzero(train.is_text).tolist()
+        return cls(medians, {position: level_values(train, position) for position in text})
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         filled = np.where(np.isnan(X), self.medians, X)

@@ -83,8 +83,8 @@ def _screen(
         block = [proposal.key for proposal in finalists]
         finalists = _by_line(block, _values(numbers, block), plain, targets, part, bar)
     by_steps = [
-        Proposal(*pairs[position], float(stepped[position]), bool(stepped[position] > bar))
-        for position in best_first(stepped)[: 8 * EACH]
+        Proposal(*pairs[at], float(stepped[at]), bool(stepped[at] > bar))
+        for at in map(int, best_first(stepped)[: 8 * EACH])
     ]
     chosen = _distinct(finalists[:EACH], by_steps, numbers)
     return [p._replace(left=int(columns[p.left]), right=int(columns[p.right])) for p in chosen]

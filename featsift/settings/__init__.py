@@ -10,6 +10,7 @@ from featsift.errors import FeatsiftError, did_you_mean
 from featsift.settings.flow import FlowSettings
 from featsift.settings.methods import MethodSettings
 from featsift.settings.shared import SharedSettings
+from featsift.settings.tuning import TuningSettings
 
 _RECIPE = {"operators": "/", "correlation_threshold": 0.85, "cluster_distance": 1.0}
 PRESETS: dict[str, dict[str, Any]] = {
@@ -20,7 +21,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-class Settings(MethodSettings, FlowSettings, SharedSettings):
+class Settings(TuningSettings, MethodSettings, FlowSettings, SharedSettings):
     """Every setting of a run. The preset supplies those that are not given.
 
     >>> Settings(preset="classic", base_count=6).correlation_threshold

@@ -1,0 +1,7 @@
+"""`featsift lineage`."""
+
+from typing import Any
+
+
+def add_to(commands: Any) -> None:
+    pass

@@ -1,0 +1,1 @@
+"""A tuned model on the selected features."""
