@@ -1,0 +1,226 @@
+"""`FeatureSifter`: the selection as a scikit-learn transformer."""
+
+import inspect
+import warnings
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import polars as pl
+from sklearn import get_config
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from featsift import reading
+from featsift.errors import FeatsiftError, did_you_mean
+from featsift.features.feature import Feature, distinctly_named
+from featsift.features.kinds import PAIRS
+from featsift.features.types import as_floats
+from featsift.settings import PRESETS, Settings
+
+# A setting that some preset supplies defaults to None here, which leaves it to the preset.
+_DEFAULTS: dict[str, Any] = {
+    name: None if any(name in preset for preset in PRESETS.values()) else field.default
+    for name, field in Settings.model_fields.items()
+}
+
+
+class FeatureSifter(TransformerMixin, BaseEstimator):
+    """Selects features in `fit`, and computes them from raw rows in `transform`.
+
+    The keywords are those of `Settings`, and `encode_text`: "ordinal" or "onehot" turns the
+    selected text columns into numbers for the next step. The fitted `selection_` is a `Selection`.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> sifter = FeatureSifter(max_features=2, operators="").fit(X, y)
+    >>> sorted(sifter.get_feature_names_out())
+    ['bmi', 's5']
+    """
+
+    # Asked for by default, as by GroupKFold: groups that are left out would leak between folds.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def __init__(
+        self, *, encode_text: Literal["ordinal", "onehot"] | None = None, **settings: Any
+    ) -> None:
+        if unknown := [name for name in settings if name not in _DEFAULTS]:
+            hint = did_you_mean(unknown[0], [*_DEFAULTS, "encode_text"])
+            raise FeatsiftError(f"no setting named {unknown[0]!r}.{hint}")
+        self.encode_text = encode_text
+        vars(self).update(_DEFAULTS | settings)
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Select features of `X` for predicting `y`. All four are matched by position."""
+        from featsift.api import select  # a fitted sifter transforms without Hamilton
+
+        if self.encode_text not in (None, "ordinal", "onehot"):
+            raise FeatsiftError(
+                f"encode_text cannot be {self.encode_text!r}: use 'ordinal', 'onehot' or None."
+            )
+        if y is None:
+            raise FeatsiftError("FeatureSifter requires y to be passed, but the target y is None.")
+        given = {k: v for k in _DEFAULTS if (v := getattr(self, k)) is not _DEFAULTS[k]}
+        table = self._table(X, reset=True)
+        frame, target = _beside(table.frame, y, "y")
+        for setting, argument, values in (
+            ("weights", "sample_weight", sample_weight),
+            ("groups", "groups", groups),
+        ):
+            if values is None:
+                continue
+            if given.get(setting) is not None:
+                raise FeatsiftError(
+                    f"fit was given {argument}, and the setting {setting} names the column "
+                    f"{given[setting]!r}. Use only one."
+                )
+            frame, given[setting] = _beside(frame, values, argument)
+        if sample_weight is not None and not np.any(frame[given["weights"]].to_numpy()):
+            raise FeatsiftError("every sample_weight is zero. Give some rows a weight above zero.")
+        self.selection_ = select(reading.Table(frame, table.notes), target, **given)
+        self._columns, self._encoding = table.frame.columns, self.encode_text
+        self._levels = {
+            series.name: series.alias("").drop_nulls().unique().sort().to_list()
+            for series in self.selection_.transform(table.frame)
+            if series.dtype == pl.String
+        }
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """The features: text as text unless it is encoded, and all else as floats."""
+        check_is_fitted(self)
+        if isinstance(X, pl.LazyFrame):
+            X = X.collect()
+        if hasattr(self, "feature_names_in_") and _has_names(X):
+            rows, height = X, len(X)
+        else:
+            rows = self._table(X, reset=False).frame
+            height = rows.height
+        if not self.selection_.features:
+            warnings.warn("No feature was selected: see selection_.warnings.", stacklevel=3)
+            return self._contained(pl.DataFrame(height=height), X)
+        columns = [part for each in self.selection_.transform(rows) for part in self._encoded(each)]
+        return self._contained(
+            pl.DataFrame(dict(zip(self.get_feature_names_out(), columns, strict=True))), X
+        )
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns of `transform`, most useful first."""
+        check_is_fitted(self)
+        names = self.selection_.features
+        labels = names if input_features is None else self._relabelled(list(input_features))
+        if self._encoding != "onehot":
+            return np.array(labels, object)
+        result: list[str] = []
+        for name, label in zip(names, labels, strict=True):
+            if name in self._levels:
+                result += _distinct([f"{label}_{x}" for x in self._levels[name]], labels + result)
+            else:
+                result.append(label)
+        return np.array(result, object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _table(self, X: Any, *, reset: bool) -> reading.Table:
+        """`X` in Polars, its columns named by position unless it has names that fit knows."""
+        if isinstance(X, pl.LazyFrame):
+            X = X.collect()
+        if not hasattr(X, "columns"):
+            X = check_array(
+                np.array(X, object) if isinstance(X, list) else X,  # or numbers would become text
+                dtype=None,
+                ensure_all_finite=False,
+                ensure_min_samples=2 if reset else 1,
+                estimator=self,
+            )
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        table = reading.load(X)
+        if reset and _has_names(X):
+            return table
+        names = [f"x{i}" for i in range(table.frame.width)] if reset else self._columns
+        return reading.Table(pl.DataFrame(dict(zip(names, table.frame, strict=True))))
+
+    def _encoded(self, series: pl.Series) -> list[pl.Series]:
+        levels, values = self._levels.get(series.name), series.alias("")
+        if levels is None:
+            return [as_floats(values)]
+        if self._encoding == "onehot":
+            return [values.eq_missing(level).cast(pl.Float64) for level in levels]
+        if self._encoding == "ordinal":
+            return [
+                values.cast(pl.Enum(levels), strict=False)
+                .to_physical()
+                .cast(pl.Float64)
+                .fill_null(-1)
+            ]
+        return [values]
+
+    def _contained(self, features: pl.DataFrame, X: Any) -> Any:
+        """What `set_output` asked for. By way of an array, text would spoil every dtype."""
+        chosen = getattr(self, "_sklearn_output_config", {})
+        container = chosen.get("transform", get_config()["transform_output"])
+        if not features.width and container != "polars":
+            return np.empty((features.height, 0))
+        if container == "pandas":
+            frame = features.to_pandas()
+            return frame.set_axis(X.index) if hasattr(X, "iloc") else frame
+        return features if container == "polars" else features.to_numpy(writable=True)
+
+    def _relabelled(self, inputs: list[str]) -> list[str]:
+        """The features' names, had the columns of an array been called `inputs`."""
+        if hasattr(self, "feature_names_in_"):
+            if inputs != list(self.feature_names_in_):
+                raise FeatsiftError("input_features is not equal to feature_names_in_.")
+            return self.selection_.features
+        if len(inputs) != self.n_features_in_:
+            raise FeatsiftError(
+                "input_features should have length equal to number of features "
+                f"({self.n_features_in_}), got {len(inputs)}."
+            )
+        renamed = dict(zip(self._columns, map(str, inputs), strict=True))
+        return _distinct([_label(feature, renamed) for feature in self.selection_._chosen], [])
+
+
+def _label(feature: Feature, renamed: dict[str, str]) -> str:
+    inputs = [renamed[name] for name in feature.inputs]
+    if feature.kind in PAIRS:
+        return PAIRS[feature.kind].symbol.join(inputs)
+    return inputs[0] if feature.kind == "column" else feature.name
+
+
+def _has_names(X: Any) -> bool:
+    return hasattr(X, "columns") and all(isinstance(label, str) for label in X.columns)
+
+
+def _distinct(names: list[str], taken: list[str]) -> list[str]:
+    return [feature.name for feature in distinctly_named(map(Feature.raw, names), taken)]
+
+
+def _beside(frame: pl.DataFrame, values: Any, argument: str) -> tuple[pl.DataFrame, str]:
+    """The frame with one more column, and that column's name, which no other column has."""
+    label = getattr(values, "name", None)
+    if hasattr(values, "to_frame"):
+        values = values.to_frame()
+    elif not hasattr(values, "columns"):
+        values = np.asarray(values)
+        values = values.reshape(-1, 1) if values.ndim < 2 else values
+    if values.shape != (frame.height, 1):
+        raise FeatsiftError(
+            f"{argument} must have one value for each of the {frame.height:,} rows of X, "
+            f"but its shape is {values.shape}."
+        )
+    [name] = _distinct([label if label and isinstance(label, str) else argument], frame.columns)
+    return frame.hstack([reading.load(values).frame.to_series().alias(name)]), name
+
+
+# Scikit-learn reads an estimator's parameters, and their defaults, from this signature.
+FeatureSifter.__init__.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+    [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
+    + [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+        for name, default in {"encode_text": None, **_DEFAULTS}.items()
+    ]
+)
