@@ -7,6 +7,10 @@ from typing import Any, Protocol
 
 import polars as pl
 
+from featsift.features.components import Component
+from featsift.features.curves import Power, Spline
+from featsift.features.parameters import require_inputs
+
 
 class Kind(Protocol):
     """Inputs arrive as doubles that are finite or missing; a result that is not becomes missing."""
@@ -14,6 +18,9 @@ class Kind(Protocol):
     def expression(self, inputs: Sequence[pl.Expr], parameters: Mapping[str, Any]) -> pl.Expr: ...
 
     def sql(self, inputs: Sequence[str], parameters: Mapping[str, Any]) -> str: ...
+
+    def check(self, input_count: int, parameters: Mapping[str, Any]) -> None:
+        """Raise ValueError unless these make a feature of this kind."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,9 @@ class Pair:
         left, right = inputs
         return f"{left} / NULLIF({right}, 0)" if self.symbol == "/" else self.symbol.join(inputs)
 
+    def check(self, input_count: int, parameters: Mapping[str, Any]) -> None:
+        require_inputs(input_count, 2, parameters)
+
 
 PAIRS = {
     "ratio": Pair("/", operator.truediv),
@@ -37,4 +47,4 @@ PAIRS = {
     "sum": Pair("+", operator.add),
 }
 PAIR_KINDS = {pair.symbol: kind for kind, pair in PAIRS.items()}
-KINDS: dict[str, Kind] = {**PAIRS}
+KINDS: dict[str, Kind] = {**PAIRS, "component": Component(), "power": Power(), "spline": Spline()}
