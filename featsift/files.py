@@ -17,6 +17,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     try:
         if final.is_dir():
             raise FeatsiftError(f"cannot write {final}: it is a folder. Name a file instead.")
+        if final.exists() and not final.is_file():
+            raise FeatsiftError(f"cannot write {final}: it is a device or a pipe. Name a file.")
         final.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         scratch.replace(final)

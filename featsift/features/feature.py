@@ -36,8 +36,10 @@ class Feature:
         values, kind = column(self.inputs[0]), types[self.inputs[0]]
         if kind == "text":
             values = values.cast(pl.String)
-        elif kind in ("integer", "float"):
-            values = finite(values)
+        elif kind == "float":
+            values = finite(values.cast(pl.Float64))
+        elif kind == "integer":  # widened, not cast: a fraction in a later batch is not cut off
+            values = pl.coalesce(finite(values), pl.lit(None, pl.Int64))
         return values.alias(self.name)
 
 

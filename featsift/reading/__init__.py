@@ -1,6 +1,16 @@
 """Tables as they come, in memory or in files, turned into Polars frames."""
 
-from featsift.reading.sources import load, read_table, scan
+from featsift.reading.sources import can_scan, holds, is_file, load, read_table, scan
 from featsift.reading.table import ReadOptions, Source, Table
 
-__all__ = ["ReadOptions", "Source", "Table", "load", "read_table", "scan"]
+__all__ = [
+    "ReadOptions",
+    "Source",
+    "Table",
+    "can_scan",
+    "holds",
+    "is_file",
+    "load",
+    "read_table",
+    "scan",
+]

@@ -14,7 +14,7 @@ import polars as pl
 from featsift.errors import FeatsiftError
 from featsift.limits import require_memory
 from featsift.reading import layout
-from featsift.reading.table import TOO_LARGE, ReadOptions, Table, flag
+from featsift.reading.table import TOO_LARGE, AsWritten, ReadOptions, Table, flag
 from featsift.reading.values import is_value
 
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier: commas are the likeliest to be part of a value
@@ -25,7 +25,7 @@ _CELL_BYTES = 24  # as text and as a number
 _SAMPLE_BYTES = 1_000_000
 
 
-def read(path: Path, options: ReadOptions, text: frozenset[str]) -> Table:
+def read(path: Path, options: ReadOptions, text: AsWritten) -> Table:
     """The table in a delimited text file."""
     data, notes = _as_utf8(_unpacked(path), options.encoding, path.name)
     if _OTHER_SUFFIXES.intersection(path.suffixes[-2:]) or _MARKUP.match(data):

@@ -10,7 +10,7 @@ import polars as pl
 from featsift.errors import FeatsiftError, listed
 from featsift.limits import require_memory
 from featsift.reading import layout
-from featsift.reading.table import TOO_LARGE, ReadOptions, Table, flag
+from featsift.reading.table import TOO_LARGE, AsWritten, ReadOptions, Table, flag
 
 if TYPE_CHECKING:
     from fastexcel import DType, ExcelReader
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _CELL_BYTES = 100  # the parser's grid, and ours as text and as numbers
 
 
-def read(path: Path, options: ReadOptions, text: frozenset[str]) -> Table:
+def read(path: Path, options: ReadOptions, text: AsWritten) -> Table:
     """The table on the chosen sheet, or on the only one that holds anything."""
     import fastexcel
 

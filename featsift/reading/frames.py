@@ -7,11 +7,11 @@ import polars as pl
 
 from featsift.errors import FeatsiftError
 from featsift.reading.layout import unique_names
-from featsift.reading.table import Table
+from featsift.reading.table import AsWritten, Table
 from featsift.reading.values import typed
 
 
-def convert(source: Any, text: frozenset[str]) -> Table:
+def convert(source: Any, text: AsWritten) -> Table:
     """The source as a Polars frame. The source itself is never changed."""
     if isinstance(source, pl.DataFrame):
         return Table(source)
@@ -35,7 +35,7 @@ def _is(source: object, module: str, kind: str) -> bool:
     return isinstance(source, getattr(sys.modules.get(module), kind, ()))
 
 
-def _from_pandas(frame: Any, text: frozenset[str]) -> Table:
+def _from_pandas(frame: Any, text: AsWritten) -> Table:
     names, notes = unique_names([_label(label) for label in frame.columns])
     if not all(isinstance(label, str) for label in frame.columns):
         notes.insert(0, f"Column labels were turned into text, such as {names[0]!r}.")
@@ -47,7 +47,7 @@ def _label(label: object) -> str:
     return "_".join(str(level) for level in levels if level is not None and str(level))
 
 
-def _from_numpy(array: Any, text: frozenset[str]) -> Table:
+def _from_numpy(array: Any, text: AsWritten) -> Table:
     if array.ndim != 2:
         raise FeatsiftError(f"the array has shape {array.shape}; a table needs rows × columns.")
     if _is(array, "numpy", "matrix"):
@@ -55,9 +55,7 @@ def _from_numpy(array: Any, text: frozenset[str]) -> Table:
     return _assembled([f"x{i}" for i in range(array.shape[1])], list(array.T), text, [])
 
 
-def _assembled(
-    names: list[str], arrays: list[Any], text: frozenset[str], notes: list[str]
-) -> Table:
+def _assembled(names: list[str], arrays: list[Any], text: AsWritten, notes: list[str]) -> Table:
     """A frame of these arrays. One that mixes types is read as a file's column would be."""
     columns, mixed = {}, {}
     for name, array in zip(names, arrays, strict=True):

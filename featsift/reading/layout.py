@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from featsift.errors import FeatsiftError, listed
-from featsift.reading.table import Table
+from featsift.reading.table import AsWritten, Table
 from featsift.reading.values import MISSING, is_value, typed
 
 SAMPLE_ROWS = 200
@@ -115,7 +115,7 @@ def unique_names(labels: Sequence[str]) -> tuple[list[str], list[str]]:
 def tidy(
     cells: pl.DataFrame,
     top: Top,
-    text: frozenset[str],
+    text: AsWritten,
     *,
     decimal: str | None,
     native: Collection[str] = (),

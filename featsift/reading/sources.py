@@ -7,12 +7,13 @@ import re
 import warnings
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.reading import columnar, delimited, excel, frames
-from featsift.reading.table import ReadOptions, Source, Table
+from featsift.reading.table import AsWritten, ReadOptions, Source, Table
 
 _UNSAID = ReadOptions()
 _SIGNATURES = {b"PAR1": "parquet", b"ARROW1": "ipc", b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
@@ -55,36 +56,71 @@ def read_table(
     return table.frame
 
 
-def load(source: object, options: ReadOptions = _UNSAID, *, text: Collection[str] = ()) -> Table:
-    """The whole table, in memory. Columns named in `text` are not read as numbers or dates."""
+def load(
+    source: object,
+    options: ReadOptions = _UNSAID,
+    *,
+    text: Collection[str] = (),
+    codes: Collection[str] = (),
+) -> Table:
+    """The whole table, in memory.
+
+    Columns named in `text` are not read as numbers or dates, nor are those in `codes` if a value
+    has leading zeros.
+    """
     if isinstance(source, Table):
         return source
     if isinstance(source, Source):
         options, source = source.options, source.data
     with _explained(source):
         if not isinstance(source, str | os.PathLike):
-            return frames.convert(source, frozenset(text))
+            return frames.convert(source, AsWritten(frozenset(text)))
         path, kind = _located(source)
-        if kind in ("xlsx", "xls"):
-            return excel.read(path, options, frozenset(text))
-        if kind == "text":
-            return delimited.read(path, options, frozenset(text))
-        return Table(columnar.read(path, kind))
+        if kind not in ("xlsx", "xls", "text"):
+            return Table(columnar.read(path, kind))
+        read = delimited.read if kind == "text" else excel.read
+        return read(path, options, AsWritten(frozenset(text), frozenset(codes)))
 
 
 def scan(
     source: object, options: ReadOptions = _UNSAID, *, text: Collection[str] = ()
 ) -> pl.LazyFrame:
     """The table as a LazyFrame. Parquet, Arrow IPC and LazyFrames are not read until collected."""
-    with _explained(source):
-        if isinstance(source, str | os.PathLike):
-            path, kind = _located(source)
-            if kind in ("parquet", "ipc"):
-                source = columnar.scan(path, kind)
-        if isinstance(source, pl.LazyFrame):
-            source.collect_schema()  # a damaged file fails here, where it can be explained
-            return source
-    return load(source, options, text=text).frame.lazy()
+    if not can_scan(source):
+        return load(source, options, text=text).frame.lazy()
+    data = _bare(source)
+    with _explained(data):
+        lazy = data if isinstance(data, pl.LazyFrame) else columnar.scan(*_located(data))
+        lazy.collect_schema()  # a damaged file fails here, where it can be explained
+        return lazy
+
+
+def can_scan(source: object) -> bool:
+    """Whether a part of the table can be read without the rest."""
+    data = _bare(source)
+    with _explained(data):
+        if is_file(data):
+            return _located(data)[1] in ("parquet", "ipc")
+    return isinstance(data, pl.LazyFrame)
+
+
+def is_file(source: object) -> bool:
+    return isinstance(_bare(source), str | os.PathLike)
+
+
+def holds(source: object, file: Path) -> bool:
+    """Whether writing this file would change the table."""
+    if not is_file(source):
+        return False
+    path, written = Path(os.fsdecode(_bare(source))).expanduser(), file.resolve()
+    if path.is_dir():
+        return path.resolve() in written.parents
+    parts = [str(path)] if path.exists() else glob.iglob(str(path), recursive=True)
+    return written.exists() and any(written.samefile(part) for part in parts)
+
+
+def _bare(source: object) -> Any:
+    return source.data if isinstance(source, Source) else source
 
 
 def _located(source: str | os.PathLike[str]) -> tuple[Path, str]:

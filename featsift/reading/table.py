@@ -46,6 +46,18 @@ class ReadOptions:
 
 
 @dataclass(frozen=True)
+class AsWritten:
+    """Columns that stay text: `always`, or `if_padded` with zeros as postcodes and IDs are."""
+
+    always: frozenset[str] = frozenset()
+    if_padded: frozenset[str] = frozenset()
+
+    def covers(self, name: str, cells: pl.Series) -> bool:
+        padded = name in self.if_padded and cells.str.contains(r"^\s*0[0-9]+\s*$").any()
+        return padded or name in self.always
+
+
+@dataclass(frozen=True)
 class Source:
     """A table that is yet to be read, with what the user has said about it."""
 

@@ -8,7 +8,7 @@ from collections.abc import Collection
 import polars as pl
 
 from featsift.errors import FeatsiftError, listed
-from featsift.reading.table import Table, flag
+from featsift.reading.table import AsWritten, Table, flag
 
 _MARKERS = ("NA", "N/A", "N.A.", "NaN", "null", "None", "nil", "missing", "<NA>", "NaT", "\\N")
 _SIGNS = ("", "?", "-", "--", "–", "—", ".", "..")
@@ -52,7 +52,7 @@ def is_value(cell: str) -> bool:
 def typed(
     cells: pl.DataFrame,
     rows: pl.Series,
-    text: frozenset[str],
+    text: AsWritten,
     decimal: str | None = None,
     *,
     native: Collection[str] = (),
@@ -64,7 +64,7 @@ def typed(
     text, whatever `decimal` says. With `doubt_points`, other cells must vouch for its point.
     """
     written = cells.to_dict()
-    free = {name: column for name, column in written.items() if name not in text}
+    free = {name: column for name, column in written.items() if not text.covers(name, column)}
     done, marks = _plain_numbers(free, decimal, native)
     values = {name: _known(column) for name, column in free.items() if name not in done}
     fits = {name: fit for name, column in values.items() if (fit := _fits(column, name in native))}

@@ -1,18 +1,23 @@
 """The `Selection`: which features were chosen and why, and how to compute them from raw rows."""
 
-import json
 import os
+import re
+import sys
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
+from warnings import warn
 
 import polars as pl
 
-from featsift import reading
-from featsift.errors import FeatsiftError, did_you_mean, listed
+from featsift.errors import FeatsiftError, listed
 from featsift.features.feature import Feature, inputs_of
 from featsift.files import replacing
-from featsift.selection import story
+from featsift.selection import document, rows, sql, story
+
+WHERE_IT_RUNS = frozenset({"n_jobs", "scheduler", "cache_dir"})  # settings that change no result
+_VERDICT = dict.fromkeys(("feature", "kept", "stage", "code", "related", "reason"), pl.String) | {
+    "kept": pl.Boolean
+}
 
 
 class Selection:
@@ -33,6 +38,7 @@ class Selection:
         self._chosen, self._types = tuple(chosen), dict(types)
         self._candidates, self._settings, self._data = tuple(candidates), dict(settings), dict(data)
         self._passed = tuple(passed)  # feature, stage and reason, for each stage that kept it
+        self._versions = dict(document.library_versions())
         self.decisions = decisions
         self.warnings = list(warnings)
 
@@ -51,19 +57,37 @@ class Selection:
         return [feature.expression(self._types) for feature in self._chosen]
 
     def transform(self, data: Any) -> Any:
-        """The features of raw rows, as a Polars frame. A LazyFrame stays lazy."""
-        frame = data if isinstance(data, pl.LazyFrame) else reading.load(data).frame
-        present = frame.collect_schema().names()
-        if absent := [name for name in self.inputs if name not in present]:
-            raise FeatsiftError(
-                f"the table lacks {listed(absent)}, which the features need."
-                f"{did_you_mean(absent[0], present)}"
-            )
-        return frame.select(self.expressions()) if self._chosen else frame.drop(pl.selectors.all())
+        """The features of raw rows, as a Polars frame. A LazyFrame stays lazy.
+
+        `data` is anything that `read_table` takes, and needs only the `inputs`.
+        """
+        self._check_width(data)
+        source, notes = rows.opened(data, self._types)
+        features = rows.computed(source, self._chosen, self._types)
+        for note in notes:
+            warn(note, stacklevel=2)
+        if isinstance(data, pl.LazyFrame):
+            return features
+        with rows.explained("compute the features"):
+            return features.collect()
+
+    def to_sql(self, table: str) -> str:
+        """A SELECT that gives the same values from a table, in DuckDB or SQLite.
+
+        `table` is a name, such as `orders` or `sales.orders`. It is quoted for you.
+        """
+        columns = set(self.decisions["feature"]) - {f.name for f in self._candidates}
+        return sql.query(self._chosen, self._types, table, sorted(columns))
 
     def explain(self, name: str) -> str:
         """One column's or candidate's story through the stages."""
         return story.explain(self, name)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the selection as JSON, which `featsift.load` reads in this or any later release."""
+        text = document.as_text(self._document())
+        with replacing(path) as scratch:
+            scratch.write_bytes(text.encode(errors="backslashreplace"))
 
     def __repr__(self) -> str:
         return story.as_text(self)
@@ -71,11 +95,80 @@ class Selection:
     def _repr_html_(self) -> str:
         return story.as_html(self)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the selection as JSON."""
-        with replacing(path) as scratch:
-            scratch.write_text(json.dumps({"features": self.features}), encoding="utf-8")
+    def __eq__(self, other: object) -> bool:
+        """The same result from the same data and settings, wherever it was computed."""
+        return self._substance() == other._substance() if isinstance(other, Selection) else False
+
+    def __hash__(self) -> int:
+        return hash(self._chosen)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_document, (self._document(),)
+
+    def _check_width(self, data: Any) -> None:
+        """An array's columns are known by their places, which a missing column would shift."""
+        if not isinstance(data, getattr(sys.modules.get("numpy"), "ndarray", ())) or data.ndim != 2:
+            return
+        if named := [name for name in self.inputs if not re.fullmatch(r"x\d+", name)]:
+            raise FeatsiftError(
+                f"an array has no column names, and the features need {listed(named)}. "
+                "Pass a frame with those columns."
+            )
+        width, target = self._data.get("columns"), str(self._data.get("target"))
+        if not isinstance(width, int):
+            return
+        inside = target in (f"x{place}" for place in range(width))
+        if data.shape[1] != width + 1 and (inside or data.shape[1] != width):
+            raise FeatsiftError(
+                f"the array has {data.shape[1]:,} columns, and the selection was made on "
+                f"{width + inside:,}. Pass the same columns, in the same order."
+            )
+
+    def _document(self) -> dict[str, Any]:
+        fields = ("feature", "stage", "reason")
+        return document.plain(
+            {
+                "format": document.FORMAT,
+                "format_version": document.FORMAT_VERSION,
+                "features": [vars(feature) for feature in self._chosen],
+                "inputs": self._types,
+                "warnings": self.warnings,
+                "data": self._data,
+                "settings": self._settings,
+                "versions": self._versions,
+                "decisions": self.decisions.to_dicts(),
+                "candidates": [vars(feature) for feature in self._candidates],
+                "passed": [dict(zip(fields, step, strict=True)) for step in self._passed],
+            }
+        )
+
+    def _substance(self) -> dict[str, Any]:
+        whole = self._document()
+        settings = {k: v for k, v in whole["settings"].items() if k not in WHERE_IT_RUNS}
+        return whole | {"settings": settings, "versions": None}
 
 
 def load(path: str | os.PathLike[str]) -> Selection:
-    raise NotImplementedError(Path(path))
+    """The selection in a file that `save` or `featsift run` wrote. No code in it is ever run."""
+    return _from_document(document.read(path))
+
+
+def _from_document(saved: Mapping[str, Any]) -> Selection:
+    def features(key: str) -> list[Feature]:
+        return [
+            Feature(each["name"], each["kind"], tuple(each["inputs"]), each["parameters"])
+            for each in saved[key]
+        ]
+
+    selection = Selection(
+        features("features"),
+        saved["inputs"],
+        pl.DataFrame({key: [row[key] for row in saved["decisions"]] for key in _VERDICT}, _VERDICT),
+        warnings=saved["warnings"],
+        candidates=features("candidates"),
+        passed=[(step["feature"], step["stage"], step["reason"]) for step in saved["passed"]],
+        settings=saved["settings"],
+        data=saved["data"],
+    )
+    selection._versions = dict(saved["versions"])
+    return selection

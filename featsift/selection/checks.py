@@ -1,0 +1,91 @@
+"""What a selection's document must hold. Keys that are not named here are let through."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from featsift.features.kinds import KINDS
+from featsift.features.types import ARITHMETIC, DTYPES
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+
+class _Feature(_Record):
+    name: str
+    kind: str
+    inputs: list[str] = Field(min_length=1)
+    parameters: dict[str, Any]
+
+
+class _Passed(_Record):
+    feature: str
+    stage: str
+    reason: str
+
+
+class _Decision(_Passed):
+    kept: bool
+    code: str
+    related: str | None
+
+
+class _Document(_Record):
+    format: Literal["featsift selection"]
+    format_version: int = Field(ge=1)
+    features: list[_Feature]
+    inputs: dict[str, str]
+    warnings: list[str]
+    data: dict[str, Any]
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    decisions: list[_Decision]
+    candidates: list[_Feature]
+    passed: list[_Passed]
+
+
+def first_fault(document: dict[str, Any]) -> str | None:
+    """What is wrong with the document, in words, if anything is."""
+    try:
+        checked = _Document.model_validate(document)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "missing":
+            return f"{place} is missing"
+        cause = "should be an object" if problem["type"] == "model_type" else problem["msg"]
+        return f"{place} {cause.removeprefix('Input ').removeprefix('List ')}"
+    return next(_faults(checked), None)
+
+
+def _faults(document: _Document) -> Iterator[str]:
+    for name, kind in document.inputs.items():
+        if kind not in DTYPES:
+            yield f"the input {name!r} has the unknown type {kind!r}"
+    for name, count in Counter(feature.name for feature in document.features).items():
+        if count > 1:
+            yield f"{count} features are named {name!r}"
+    for feature in (*document.features, *document.candidates):
+        if fault := _in_definition(feature):
+            yield f"the feature {feature.name!r} {fault}"
+    for feature in document.features:
+        for name in feature.inputs:
+            if name not in document.inputs:
+                yield f"the feature {feature.name!r} needs {name!r}, which is not among the inputs"
+            elif feature.kind != "column" and document.inputs[name] not in ARITHMETIC:
+                yield f"the feature {feature.name!r} needs numbers in {name!r}"
+
+
+def _in_definition(feature: _Feature) -> str | None:
+    if feature.kind == "column":
+        return None if len(feature.inputs) == 1 else "is a column, and must have one input"
+    if feature.kind not in KINDS:
+        return f"has the kind {feature.kind!r}, which this version of featsift does not know"
+    try:
+        KINDS[feature.kind].check(len(feature.inputs), feature.parameters)
+    except ValueError as error:
+        return f"is not a valid {feature.kind} ({str(error).rstrip('.')})"
+    return None

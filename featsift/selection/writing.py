@@ -1,0 +1,97 @@
+"""Streaming a selection's features from a table into a file."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from featsift import reading
+from featsift.errors import FeatsiftError, did_you_mean
+from featsift.features.types import column, type_of
+from featsift.files import replacing
+from featsift.selection import rows
+from featsift.selection.result import Selection
+
+_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".csv": ",", ".tsv": "\t"}
+_FORMATS |= dict.fromkeys((".arrow", ".feather", ".ipc"), "ipc")
+_FORMULA = r"^(?:\s*[=+@-]|[\t\r])"
+_NUMBER = r"^[+-]?[0-9]*\.?[0-9]*$"
+
+
+def write_features(
+    selection: Selection, data: Any, out: str | os.PathLike[str], passthrough: Sequence[str] = ()
+) -> list[str]:
+    """Write the features of every row, in order, and then the `passthrough` columns.
+
+    `data` is whatever `transform` takes, a `reading.Source` or a `reading.Table`. The format goes
+    by the suffix of `out`, which is replaced only when all is written. Returns what the user must
+    be told.
+    """
+    path = Path(out).expanduser()
+    if (form := _FORMATS.get(path.suffix.lower())) is None:
+        raise FeatsiftError(
+            f"cannot tell which format to write from the name {path.name!r}. "
+            "End it with .parquet, .csv, .tsv or .arrow."
+        )
+    if reading.holds(data, path):
+        raise FeatsiftError(f"{path} is the input, or would be part of it. Write somewhere else.")
+    source, notes = rows.opened(data, selection._types, passthrough)
+    named = [_column_named(name, source.collect_schema().names()) for name in passthrough]
+    copied = [name for name in dict.fromkeys(named) if not _is_feature(name, selection)]
+    frame = rows.computed(source, selection._chosen, selection._types, copied)
+    if not selection.features:
+        notes.append("The selection has no features.")
+    with replacing(path) as scratch, rows.explained(f"write the features to {path.name}"):
+        if form == "parquet":
+            frame.sink_parquet(scratch)
+        elif form == "ipc":
+            frame.sink_ipc(scratch)
+        elif frame.collect_schema():
+            _for_spreadsheets(frame).sink_csv(scratch, separator=form)
+        else:
+            raise FeatsiftError(
+                "the selection has no features, and a text file needs a column. "
+                "Add one with --passthrough, or write Parquet."
+            )
+    return notes
+
+
+def _column_named(name: str, columns: Sequence[str]) -> str:
+    fits = [c for c in columns if c.strip().casefold() == name.strip().casefold()]
+    if name in columns or len(fits) == 1:
+        return name if name in columns else fits[0]
+    raise FeatsiftError(f"no column named {name!r} for --passthrough.{did_you_mean(name, columns)}")
+
+
+def _is_feature(name: str, selection: Selection) -> bool:
+    same = [feature for feature in selection._chosen if feature.name == name]
+    if same and same[0].kind != "column":
+        raise FeatsiftError(
+            f"{name!r} names both a column and a computed feature. Rename it to pass it through."
+        )
+    return bool(same)
+
+
+def _for_spreadsheets(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """An apostrophe before each name and text value that a spreadsheet would run as a formula."""
+    schema = frame.collect_schema()
+    headers = pl.select(_as_text(pl.lit(pl.Series(schema.names())))).to_series()
+    taken, columns = set(schema), []
+    for (name, dtype), header in zip(schema.items(), headers, strict=True):
+        while header != name and header in taken:
+            header = f"'{header}"
+        taken.add(header)
+        values = column(name)
+        if type_of(dtype) == "text":
+            values = _as_text(values.cast(pl.String))
+        elif type_of(dtype) == "duration":
+            values = values.dt.to_string("iso")
+        columns.append(values.alias(header))
+    return frame.select(columns)
+
+
+def _as_text(values: pl.Expr) -> pl.Expr:
+    runs = values.str.contains(_FORMULA) & ~values.str.contains(_NUMBER)
+    return pl.when(runs).then(pl.lit("'") + values).otherwise(values)
