@@ -19,10 +19,12 @@ from featsift.driver import driver_for
 from featsift.errors import FeatsiftError
 from featsift.features.types import column
 from featsift.files import replacing
+from featsift.report.page import page
+from featsift.report.run import gathered
 from featsift.selection import Selection
 from featsift.settings import Settings
 
-OUTPUTS = ("selection.json", "features.parquet")
+OUTPUTS = ("selection.json", "features.parquet", "report.html")
 LISTED_FEATURES = 30
 
 
@@ -44,8 +46,8 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
         if not arguments.no_evaluate:
             folds = evaluation.outer_folds(data, arguments.outer_cv, settings)
         progress.expect(1 + len(folds))
-        results = driver.execute(["selection"], overrides={"checked_data": data})
-        selection: Selection = results["selection"]
+        artifacts = gathered(driver, data)
+        selection: Selection = artifacts["selection"]
         proof = None
         if folds:
             proof = evaluation.in_folds(
@@ -60,6 +62,7 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
         selection.save(paths["selection.json"])
         rows = table.frame.lazy().select(*selection.expressions(), *map(column, copied))
         rows.sink_parquet(paths["features.parquet"])
+        paths["report.html"].write_text(page(artifacts, proof), encoding="utf-8")
     console.warn(selection.warnings)
     written = [str(out / name) for name in OUTPUTS]
     if arguments.json:

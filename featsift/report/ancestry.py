@@ -1,0 +1,88 @@
+"""The lineage of the features: raw columns, what was computed from them, and where each ended."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from featsift.report import colours, journey
+from featsift.report.drawing import Graph, digraph, label
+from featsift.selection import Selection
+from featsift.wording import counted, shortened, stage_name
+
+MOST_KEPT = 24  # kept features, and again their inputs, that have a box to themselves
+MOST_LISTED = 4  # names in a shared box
+NAME_WIDTH = 32
+
+
+class _Box(NamedTuple):
+    computed: bool
+    end: str | None  # the stage that dropped its features; None if they were kept
+    name: str | None  # of its one feature; None if it holds all the others that ended alike
+
+
+def feature_graph(selection: Selection, everything: bool) -> Graph:
+    inputs = {feature.name: feature.inputs for feature in selection._candidates}
+    alone = _worth_a_box(selection)
+    box_of = {
+        name: _Box(
+            name in inputs, None if kept else stage, name if everything or name in alone else None
+        )
+        for name, stage, kept in selection.decisions.select("feature", "stage", "kept").iter_rows()
+    }
+    members: dict[_Box, list[str]] = {}
+    for name, box in box_of.items():
+        members.setdefault(box, []).append(name)
+    ids = {box: f"box{number}" for number, box in enumerate(members)}
+    graph = digraph(ranksep="0.9", nodesep="0.1")
+    for computed in (False, True):
+        with graph.subgraph(graph_attr={"rank": "same"}) as layer:
+            for box in (box for box in members if box.computed == computed):
+                layer.node(ids[box], _label(box, members[box]), **_look(box))
+    totals = Counter(box.end for box in box_of.values())
+    ends = [end for end in (None, *journey.stages(selection)) if totals[end]]
+    with graph.subgraph(graph_attr={"rank": "same"}) as layer:
+        for number, end in enumerate(ends):
+            layer.node(f"end{number}", **_ending(end, totals[end]))
+    links = dict.fromkeys(
+        (box_of[source], box_of[name])
+        for name in inputs
+        for source in inputs[name]
+        if source in box_of
+    )
+    for source, box in links:
+        graph.edge(
+            ids[source], ids[box], color=colours.RULE if box.end else colours.COMPUTED, tailport="e"
+        )
+    for box in members:
+        colour = colours.DROPPED if box.end else colours.KEPT
+        graph.edge(ids[box], f"end{ends.index(box.end)}", color=colour, tailport="e")
+    return Graph(graph.source)
+
+
+def _worth_a_box(selection: Selection) -> set[str]:
+    leading = selection._chosen[:MOST_KEPT]
+    needed = dict.fromkeys(n for each in leading if each.kind != "column" for n in each.inputs)
+    return {*(feature.name for feature in leading), *list(needed)[:MOST_KEPT]}
+
+
+def _label(box: _Box, names: list[str]) -> str:
+    listed = names if len(names) <= MOST_LISTED else names[: MOST_LISTED - 1]
+    lines = [shortened(name, NAME_WIDTH) for name in listed]
+    if rest := len(names) - len(listed):
+        lines.append(f"and {counted(rest, 'more candidate' if box.computed else 'more column')}")
+    return label(*lines)
+
+
+def _look(box: _Box) -> dict[str, str]:
+    if box.end:
+        return {"fontcolor": colours.MUTED}
+    if box.computed:
+        return {"color": colours.COMPUTED, "fillcolor": colours.COMPUTED_PALE}
+    return {"color": colours.KEPT, "fillcolor": colours.KEPT_PALE}
+
+
+def _ending(stage: str | None, count: int) -> dict[str, str]:
+    if stage is None:
+        look = {"color": colours.KEPT, "fillcolor": colours.KEPT, "fontcolor": "white"}
+        return look | {"label": f"{count:,} kept", "height": "0.5", "width": "1.2"}
+    text = label(f"{count:,} dropped at", stage_name(stage))
+    return {"label": text, "color": colours.PALE, "fillcolor": colours.PALE}

@@ -1,0 +1,133 @@
+"""`lineage`, and the drawing of a driver's graph."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from featsift.errors import FeatsiftError, did_you_mean
+from featsift.report import colours
+from featsift.report.ancestry import feature_graph
+from featsift.report.drawing import Graph, digraph, label
+from featsift.selection import Selection
+from featsift.wording import stage_name
+
+if TYPE_CHECKING:
+    from hamilton.driver import Driver
+    from hamilton.graph_types import HamiltonNode
+
+_USERS_STAGE = "your nodes"
+_QUIET = {"fontcolor": colours.MUTED, "fontsize": "10", "height": "0.22"}
+_CAPTION = "Settings, internal nodes and arrows that a longer path implies are left out."
+
+
+def lineage(*artifacts: Any, everything: bool = False, **settings: Any) -> Graph:
+    """The graph of these artifacts and what they need; with none, of all artifacts.
+
+    Put a driver first to draw that one, your own nodes included. Pass a `Selection` alone for the
+    lineage of its features. `everything` leaves nothing out. Other keywords are settings.
+
+    >>> "base_features" in lineage("ratio_features", preset="classic").source
+    True
+    """
+    first = artifacts[0] if artifacts else None
+    if isinstance(first, Selection):
+        if settings or len(artifacts) > 1:
+            raise FeatsiftError("a selection is drawn by itself. Pass no artifacts or settings.")
+        return feature_graph(first, everything)
+    from hamilton.driver import Driver
+
+    from featsift.driver import build_driver
+
+    if not isinstance(first, Driver):
+        return _dataflow_graph(build_driver(**settings), _names(artifacts), everything)
+    if settings:
+        raise FeatsiftError("a driver has its settings already. Pass them to build_driver.")
+    return _dataflow_graph(first, _names(artifacts[1:]), everything)
+
+
+def _names(artifacts: Sequence[Any]) -> list[str]:
+    names = [n for each in artifacts for n in (each if isinstance(each, list | tuple) else [each])]
+    for name in names:
+        if not isinstance(name, str):
+            raise FeatsiftError(
+                f"cannot draw a {type(name).__name__}. Pass artifacts' names, or one selection."
+            )
+    return names
+
+
+def _dataflow_graph(driver: "Driver", wanted: list[str], everything: bool) -> Graph:
+    nodes = {node.name: node for node in driver.list_available_variables()}
+    public = [name for name, node in nodes.items() if not _is_quiet(node, driver.config)]
+    for name in wanted:
+        if name not in nodes:
+            hint = did_you_mean(name, public) or f" The artifacts are {', '.join(public)}."
+            raise FeatsiftError(f"no artifact named {name!r}.{hint}")
+    ends = wanted or [name for name, node in nodes.items() if not node.is_external_input]
+    needed = {node.name for node in driver.what_is_upstream_of(*ends)}
+    parents = {
+        name: node.required_dependencies | node.optional_dependencies
+        for name, node in nodes.items()
+        if name in needed
+    }
+    if not everything:
+        ours = {name for name in parents if "internal" in nodes[name].tags}
+        parents = _simplified(parents, {*public, *wanted}, ours)
+    graph = digraph(
+        ranksep="0.45", nodesep="0.2", newrank="true", label="" if everything else _CAPTION
+    )
+    stages: dict[str, list[str]] = {}
+    for name in parents:
+        if nodes[name].is_external_input:
+            graph.node(name, **_look(nodes[name], driver.config, wanted))
+        else:
+            stages.setdefault(str(nodes[name].tags.get("stage", _USERS_STAGE)), []).append(name)
+    for number, (stage, names) in enumerate(stages.items()):
+        with graph.subgraph(name=f"cluster_{number}") as group:
+            group.attr(label=label(stage_name(stage)), labeljust="l", style="rounded,filled")
+            group.attr(color=colours.PALE, fillcolor=colours.PALE)
+            for name in names:
+                group.node(name, **_look(nodes[name], driver.config, wanted or ["selection"]))
+            if not everything and stage != _USERS_STAGE:
+                group.attr(rank="same")
+    for name, sources in parents.items():
+        for source in sorted(sources):
+            graph.edge(source, name, color=colours.DROPPED if source in driver.config else None)
+    return Graph(graph.source)
+
+
+def _is_quiet(node: "HamiltonNode", config: Mapping[str, Any]) -> bool:
+    return node.name in config or node.tags.get("internal") == "true"
+
+
+def _simplified(
+    parents: Mapping[str, set[str]], shown: set[str], ours: set[str]
+) -> dict[str, set[str]]:
+    """The shown nodes, with edges carried through the rest. Our nodes lose their implied edges."""
+
+    @functools.cache
+    def nearest(name: str) -> set[str]:
+        return {n for each in parents[name] for n in ({each} if each in shown else nearest(each))}
+
+    @functools.cache
+    def ancestors(name: str) -> set[str]:
+        return nearest(name).union(*map(ancestors, nearest(name)))
+
+    return {
+        name: nearest(name).difference(*(map(ancestors, nearest(name)) if name in ours else ()))
+        for name in parents
+        if name in shown
+    }
+
+
+def _look(node: "HamiltonNode", config: Mapping[str, Any], wanted: list[str]) -> dict[str, str]:
+    about = (node.documentation or "").strip().partition("\n")[0]
+    look = {"tooltip": label(about)} if about else {}
+    if node.name in wanted:
+        return look | {"fillcolor": colours.KEPT, "color": colours.KEPT, "fontcolor": "white"}
+    if node.name in config:
+        return _QUIET | {"shape": "plain", "style": ""}
+    if _is_quiet(node, config):
+        return look | _QUIET | {"style": "rounded,dashed"}
+    if node.is_external_input:
+        return {"fillcolor": colours.COMPUTED_PALE, "color": colours.COMPUTED}
+    return look

@@ -1,0 +1,121 @@
+"""The HTML report: one file, which opens with the answer."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import jinja2
+import polars as pl
+from markupsafe import Markup, escape
+
+import featsift
+from featsift.errors import FeatsiftError
+from featsift.evaluation import Evaluation
+from featsift.report import colours, gallery
+from featsift.selection import Selection
+from featsift.selectors import proof
+from featsift.settings import Settings
+from featsift.wording import counted, printable, stage_name
+
+LISTED_FEATURES = 12  # before the rest are folded away
+MOST_FEATURES = 200  # the rest are in the table of decisions
+PAGE_ROWS = 50
+_OF_THE_MACHINE = ("n_jobs", "scheduler", "cache_dir")
+
+
+def page(artifacts: Mapping[str, Any], evaluation: Evaluation | None) -> str:
+    """The report on `selection`, with whatever plots the other artifacts allow."""
+    selection: Selection = artifacts["selection"]
+    decisions = [
+        [printable(name), kept, stage_name(stage), printable(reason)]
+        for name, kept, stage, reason in selection.decisions.select(
+            "feature", "kept", "stage", "reason"
+        ).iter_rows()
+    ]
+    return _template().render(
+        selection=selection,
+        data=selection._data,
+        rows_used=artifacts["checked_data"].height,
+        features=_features(selection, evaluation),
+        computed=sum(feature.kind != "column" for feature in selection._chosen),
+        evaluation=evaluation,
+        scores=evaluation and _mean_scores(evaluation),
+        pictures=gallery.pictures(artifacts, evaluation),
+        decisions=decisions,
+        stages=list(dict.fromkeys(stage for _, _, stage, _ in decisions)),
+        settings=_notable(selection._settings),
+        **_sql(selection),
+    )
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("featsift.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.filters |= {"counted": counted, "printable": printable, "prose": _prose}
+    known = {
+        "colours": colours,
+        "version": featsift.__version__,
+        "listed": LISTED_FEATURES,
+        "page_rows": PAGE_ROWS,
+    }
+    return environment.get_template("report.html", globals=known)
+
+
+def _prose(sentence: str) -> Markup:
+    """Escaped text in which each `name` is set as code."""
+    parts = printable(sentence).split("`")
+    if len(parts) % 2 == 0:
+        return escape(printable(sentence))
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts)
+    )
+
+
+def _features(selection: Selection, evaluation: Evaluation | None) -> list[dict[str, Any]]:
+    shares = dict(evaluation.frequencies.iter_rows()) if evaluation else {}
+    reasons = dict(selection.decisions.filter("kept").select("feature", "reason").iter_rows())
+    return [
+        {
+            "name": feature.name,
+            "kind": feature.kind.replace("_", " "),
+            "reason": reasons[feature.name],
+            "share": shares.get(feature.name, 0.0),
+        }
+        for feature in selection._chosen[:MOST_FEATURES]
+    ]
+
+
+def _mean_scores(evaluation: Evaluation) -> dict[str, str]:
+    means = dict(evaluation.scores.group_by("model").agg(pl.mean("score")).iter_rows())
+    sign = -1 if evaluation.metric.startswith("neg_") else 1
+    shown = {
+        model: "undefined" if mean is None else f"{sign * mean:,.{proof.decimals(means)}f}"
+        for model, mean in means.items()
+    }
+    better = "lower" if sign < 0 else "higher"
+    return shown | {"metric": proof.plain_name(evaluation.metric), "better": better}
+
+
+def _notable(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The preset, the seed, and whatever differs from the preset."""
+    usual = Settings(preset=settings["preset"]).described()
+    return {
+        name: ", ".join(value) if isinstance(value, list) else value
+        for name, value in settings.items()
+        if name in ("preset", "seed") or (value != usual.get(name) and name not in _OF_THE_MACHINE)
+    }
+
+
+def _sql(selection: Selection) -> dict[str, Any]:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            query = selection.to_sql("your_table")
+        except FeatsiftError as error:
+            return {"sql": None, "sql_notes": [f"There is no SQL for this selection: {error}"]}
+    return {"sql": query, "sql_notes": [str(warning.message) for warning in caught]}

@@ -1,0 +1,62 @@
+"""What a whole run came to: its counts, and its held-out scores."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from featsift.evaluation import Evaluation
+from featsift.report import colours, journey
+from featsift.report.plot import canvas, given
+from featsift.selection import Selection
+from featsift.selectors.proof import plain_name
+
+_MODELS = {
+    "selected": ("the selection", colours.KEPT),
+    "all": ("all columns", colours.MUTED),
+    "constant": ("a constant", colours.DROPPED),
+}
+
+
+def stage_counts(artifacts: given.Artifacts | Selection) -> Figure:
+    """How many features a `selection` had left after each stage."""
+    selection = given.having(artifacts, "selection")["selection"]
+    names, raw, computed = zip(
+        *journey.steps(given.instance(selection, Selection, "a selection")), strict=True
+    )
+    note = "How many were still in the running after each stage."
+    figure, axes = canvas.start_rows("Features through the stages", note, names, row=0.3)
+    rows, totals = range(len(names)), np.add(raw, computed)
+    axes.barh(rows, raw, 0.7, color=colours.KEPT)
+    ends = axes.barh(rows, computed, 0.7, left=raw, color=colours.COMPUTED)
+    axes.bar_label(ends, [f"{n:,}" for n in totals], padding=4, size=9.5, color=colours.INK)
+    axes.set(xlim=(0, 1.14 * max(totals.max(), 1)), xticks=[])
+    axes.spines["bottom"].set_visible(False)
+    if any(computed):
+        canvas.legend(figure, {"raw columns": colours.KEPT, "computed features": colours.COMPUTED})
+    return figure
+
+
+def held_out(evaluation: Evaluation) -> Figure:
+    """The result of `evaluate`: the selection's score beside all columns' and a constant's."""
+    given.instance(evaluation, Evaluation, "the result of evaluate")
+    sign = -1 if evaluation.metric.startswith("neg_") else 1
+    by_fold = evaluation.scores.pivot("model", index="fold", values="score")
+    scores = sign * by_fold.select(list(_MODELS)).to_numpy()
+    note = "On rows that the selection never saw. A line joins the scores of one fold."
+    names = [name for name, _ in _MODELS.values()]
+    figure, axes = canvas.start_rows("Held-out score", note, names, row=0.6)
+    axes.plot(scores.T, range(len(names)), color=colours.RULE, linewidth=1)
+    for row, (values, (_, colour)) in enumerate(zip(scores.T, _MODELS.values(), strict=True)):
+        if not len(values := values[np.isfinite(values)]):
+            continue
+        axes.plot(values, [row] * len(values), "o", color=colour, ms=5, alpha=0.6, mew=0)
+        axes.plot(mean := values.mean(), row, "|", color=colours.INK, ms=18, mew=2)
+        text = f"mean {mean:,.0f}" if 1e3 <= abs(mean) < 1e12 else f"mean {mean:#.4g}"
+        place: dict[str, Any] = {"xytext": (0, 12), "textcoords": "offset points", "ha": "center"}
+        axes.annotate(text, (mean, row), size=9.5, color=colours.INK, **place)
+    axes.margins(x=0.14)
+    canvas.plain_numbers(axes.xaxis)
+    better = "lower" if sign < 0 else "higher"
+    axes.set_xlabel(f"{plain_name(evaluation.metric)[:40]} ({better} is better)")
+    return figure

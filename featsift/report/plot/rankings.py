@@ -1,0 +1,167 @@
+"""Rankings: one method's, the stability of a choice, and several methods' side by side."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+import polars as pl
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from featsift.errors import FeatsiftError
+from featsift.report import colours
+from featsift.report.plot import canvas, given
+from featsift.schemas import Ranking
+from featsift.selection import Selection
+from featsift.selectors import tables
+from featsift.wording import counted
+
+Places = dict[str, int | None]  # a ranking's ranks; or a set's members, which have none
+
+
+def importance(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> Figure:
+    """The top of any Ranking. From a dict, `importance_ranking` or else the first Ranking.
+
+    `base_features` or a `selection` beside it colours the columns that went on.
+    """
+    name = "ranking"
+    if isinstance(artifacts, Mapping):
+        name = "importance_ranking"
+        name = name if name in artifacts else next(iter(rankings_in(artifacts)), name)
+    found = given.having(artifacts, name)
+    ranking = given.frame(found, name, Ranking)
+    chosen, words = None, ("base features", "below the cut")
+    if name == "importance_ranking" and "base_features" in found:
+        chosen = set(found["base_features"])
+    elif "selection" in found:
+        chosen, words = set(found["selection"].inputs), ("in the selection", "left out")
+    title = name.replace("_", " ").capitalize()
+    figure, axes = _bars(ranking, given.at_least_one(top), title, "best first", chosen, words)
+    canvas.plain_numbers(axes.xaxis)
+    axes.set_xlabel("score")
+    canvas.legend(figure)
+    return figure
+
+
+def stability(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> Figure:
+    """`stability_scores`: how often each column was picked, and the threshold for keeping it."""
+    ranking = given.frame(given.having(artifacts, "stability_scores"), "stability_scores", Ranking)
+    chosen = set(tables.survivors(ranking)) if "kept" in ranking.columns else None
+    order = "by how often each was picked when the rows were resampled"
+    words = ("stable", "not stable")
+    figure, axes = _bars(ranking, given.at_least_one(top), "Stability", order, chosen, words)
+    if "threshold" in ranking.columns:
+        for level in ranking["threshold"].drop_nulls().head(1):
+            axes.axvline(level, color=colours.CUT, linestyle="--", label=f"threshold {level:.0%}")
+    axes.set(xlim=(0, 1), xlabel="share of subsamples")
+    axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
+    canvas.legend(figure)
+    return figure
+
+
+def agreement(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> Figure:
+    """Where each method puts the leading features.
+
+    It draws every Ranking, Verdicts frame and selection in a dict, or the result of `compare`.
+    """
+    methods = _methods(artifacts)
+    if len(methods) < 2:
+        raise FeatsiftError(
+            "this plot needs two or more methods. Pass the result of compare, or of "
+            "driver.execute(['importance_ranking', 'lasso_coefficients', ...])."
+        )
+    names = list(dict.fromkeys(name for places in methods.values() for name in places))
+    merit = np.array([_merit(places, names) for places in methods.values()]).T
+    order = tables.best_first(merit.sum(axis=1))[: given.at_least_one(top)]
+    shown, title = [names[position] for position in order], "Agreement between methods"
+    if not shown:
+        return canvas.nothing(title, "No method chose a feature.")
+    cells = [[_cell(places, name) for places in methods.values()] for name in shown]
+    ticks = {cell == "●" for row in cells for cell in row if cell}
+    note = f"{_part(len(shown), len(names), 'feature')}, most favoured first."
+    note += " A number is a method's rank for it." * (False in ticks)
+    note += " A dot means that it was kept." * (True in ticks)
+    figure, axes = canvas.start_rows(title, note, shown, row=canvas.ROW + 0.6 / len(shown))
+    axes.pcolormesh(
+        range(len(methods)),
+        range(len(shown)),
+        merit[order],
+        cmap="Blues",
+        vmin=0,
+        vmax=1.25,
+        ec="white",
+    )
+    for (row, column), value in np.ndenumerate(merit[order]):
+        ink = "white" if value > 0.7 else colours.INK
+        axes.text(column, row, cells[row][column], ha="center", va="center", size=8.5, color=ink)
+    labels = [name.replace("_", " ") for name in methods]
+    canvas.name_ticks(figure, axes.xaxis, labels, rotation=35, ha="right", rotation_mode="anchor")
+    axes.grid(visible=False)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    return figure
+
+
+def rankings_in(artifacts: given.Artifacts) -> dict[str, pl.DataFrame]:
+    return {
+        name: each for name, each in artifacts.items() if _has(each, "feature", "score", "rank")
+    }
+
+
+def _bars(
+    ranking: pl.DataFrame,
+    top: int,
+    title: str,
+    order: str,
+    chosen: Collection[str] | None,
+    words: tuple[str, str],
+) -> tuple[canvas.Plot, Axes]:
+    shown = ranking.filter(pl.col("score").is_not_null()).head(top)
+    names, scores = shown["feature"].to_list(), shown["score"].to_numpy()
+    finite = np.isfinite(scores)  # an exact fit can score infinity
+    scores = np.nan_to_num(scores, posinf=1.1 * scores[finite].max(initial=1.0), neginf=0.0)
+    note = f"{_part(len(names), ranking.height, 'column')}, {order}."
+    figure, axes = canvas.start_rows(title, note, names)
+    inside = np.array([chosen is None or name in chosen for name in names], bool)
+    for rows, colour, word in zip(
+        (inside, ~inside), (colours.KEPT, colours.DROPPED), words, strict=True
+    ):
+        if rows.any():
+            label = None if chosen is None else word
+            axes.barh(np.flatnonzero(rows), scores[rows], 0.72, color=colour, label=label)
+    return figure, axes
+
+
+def _part(shown: int, total: int, noun: str) -> str:
+    return f"The top {shown:,} of {counted(total, noun)}" if shown < total else counted(total, noun)
+
+
+def _has(value: object, *columns: str) -> bool:
+    return isinstance(value, pl.DataFrame) and set(columns) <= set(value.columns)
+
+
+def _methods(artifacts: given.Artifacts | pl.DataFrame) -> dict[str, Places]:
+    if isinstance(artifacts, pl.DataFrame) and _has(artifacts, "method", "features"):
+        rows = artifacts.select("method", "features").drop_nulls().iter_rows()
+        return {method: dict.fromkeys(features) for method, features in rows}
+    methods: dict[str, Places] = {}
+    for name, value in artifacts.items() if isinstance(artifacts, Mapping) else ():
+        if isinstance(value, Selection):
+            methods[name] = dict.fromkeys(value.features)
+        elif _has(value, "feature", "score", "rank"):
+            methods[name] = dict(value.drop_nulls("score").select("feature", "rank").iter_rows())
+        elif _has(value, "feature", "kept"):
+            methods[name] = dict.fromkeys(tables.survivors(value))
+    return methods
+
+
+def _merit(places: Places, names: list[str]) -> np.ndarray:
+    """From 1 for the first rank, or for being kept, down to 0 for the last, or for being out."""
+    ranks = np.array([places.get(name, np.inf) or 1 for name in names], float)
+    return np.maximum(1 - np.log(ranks) / np.log(np.clip(len(places), 1, 100) + 1), 0)
+
+
+def _cell(places: Places, name: str) -> str:
+    if name not in places:
+        return ""
+    return "●" if places[name] is None else f"{places[name]:,}"

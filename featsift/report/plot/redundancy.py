@@ -1,0 +1,182 @@
+"""Which features repeat one another: their correlations, and their clusters."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import sample
+from featsift.features.feature import Feature, from_frame
+from featsift.report import colours
+from featsift.report.plot import canvas, given
+from featsift.schemas import Clusters, Definitions, Verdicts
+from featsift.selectors import clusters, tables
+from featsift.selectors.correlation import correlation_matrix
+from featsift.wording import counted, width
+
+MOST_ROWS = 20_000
+
+
+def correlations(artifacts: given.Artifacts | CheckedData, *, top: int = 24) -> Figure:
+    """A heat map of the `top` features of `checked_data`, with like ones side by side.
+
+    A `selection`, `correlation_pruned_set` or `importance_ranking` beside it says which those are.
+    """
+    found, title = given.having(artifacts, "checked_data"), "Correlations"
+    data = given.instance(found["checked_data"], CheckedData, "checked_data")
+    known = _features(found)
+    text = {name for name, kind in data.types.items() if kind == "text"}
+    names, kept = _foremost(found)
+    names = [name for name in names if name in known and name not in text]
+    shown = names[: given.at_least_one(top)]
+    if len(shown) < 2:
+        return canvas.nothing(title, "There are fewer than two features of numbers.")
+    matrix = correlation_matrix(_values(data, [known[name] for name in shown]))
+    distances = squareform(1 - np.abs(matrix), checks=False)
+    order = hierarchy.leaves_list(hierarchy.average(distances))
+    shown = [shown[position] for position in order]
+    which = f"the leading {len(shown):,} of " * (len(shown) < len(names))
+    note = f"Pearson correlation between {which}{counted(len(names), 'feature')}."
+    note += " Those in bold were kept." * bool(kept)
+    figure, axes = canvas.start(title, note, 4.8)
+    _heat_map(figure, axes, shown, matrix[np.ix_(order, order)])
+    _embolden(axes, [name in kept for name in shown])
+    return figure
+
+
+def dendrogram(artifacts: given.Artifacts, *, top: int = 36) -> Figure:
+    """The tree behind `feature_clusters`, with its cut and each cluster's representative.
+
+    Past `top` leaves, the closest features share one.
+    """
+    needed = ("feature_clusters", "cluster_representatives", "feature_definitions", "checked_data")
+    found, title = given.having(artifacts, *needed), "Clusters"
+    frame = given.frame(found, "feature_clusters", Clusters)
+    if frame.height < 2:
+        return canvas.nothing(title, "Fewer than two features reached clustering.")
+    names, labels = frame["feature"].to_list(), frame["cluster"].to_numpy()
+    cut = float(frame["cut"][0] or 0) if "cut" in frame.columns else 0.0
+    leaders = set(tables.survivors(given.frame(found, "cluster_representatives", Verdicts)))
+    tree = found["feature_tree"] if "feature_tree" in found else _tree(found, names, labels, cut)
+    leaves, links = _outline(tree, max(2, given.at_least_one(top)))
+    faces = [
+        next((names[m] for m in each if names[m] in leaders), names[each[0]]) for each in leaves
+    ]
+    more = [f" (+{len(each) - 1:,})" * (len(each) > 1) for each in leaves]
+    if cut:
+        note = f"{len(names):,} features in {counted(len(set(labels)), 'cluster')}. "
+        note += "Each cluster's representative is in bold."
+    else:
+        note = f"The tree was not cut, so all {len(names):,} features went on."
+    note += " (+n) marks a branch with n more." * (len(leaves) < len(names))
+    figure, axes = canvas.start_rows(title, note, faces, more)
+    _embolden(axes, [bool(cut) and face in leaders for face in faces])
+    inside = [labels[each[0]] if len(set(labels[each])) == 1 else None for each, _ in links]
+    families = [label for label in dict.fromkeys(inside) if label is not None]
+    hues = {
+        label: colours.CLUSTERS[at % len(colours.CLUSTERS)] for at, label in enumerate(families)
+    }
+    shades = [hues.get(label, colours.MUTED) for label in inside]
+    axes.add_collection(LineCollection([line for _, line in links], colors=shades, linewidths=1.2))
+    if cut:
+        axes.axvline(cut, color=colours.CUT, linestyle="--", label=f"cut at {cut:g}")
+    axes.set(xlim=(0, 1.05 * max(tree[-1, 2], cut, 0.01)), xlabel="Ward distance")
+    canvas.legend(figure)
+    return figure
+
+
+def _heat_map(figure: canvas.Plot, axes: Axes, names: list[str], matrix: np.ndarray) -> None:
+    """Long names are written once, beside the rows, and the columns are numbered to match."""
+    image = axes.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1, interpolation="none", aspect="auto")
+    size = 9.5 if len(names) <= 16 else 8.5
+    if max(map(width, names)) <= 12:
+        canvas.name_ticks(figure, axes.xaxis, names, rotation=90, size=size)
+        canvas.name_ticks(figure, axes.yaxis, names, size=size)
+    else:
+        numbers = [str(number + 1) for number in range(len(names))]
+        stride = -(-len(names) // 14)
+        axes.set_xticks(range(0, len(names), stride), numbers[::stride], size=size)
+        canvas.name_ticks(
+            figure, axes.yaxis, names, [f"  {n:\u2007>2}" for n in numbers], size=size
+        )
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    scale = figure.colorbar(image, ticks=[-1, -0.5, 0, 0.5, 1], shrink=0.6, pad=0.02, aspect=25)
+    scale.ax.tick_params(length=0, labelsize=9, labelcolor=colours.MUTED)
+    scale.ax.spines[:].set_visible(False)
+    if len(names) <= 10:
+        for (row, column), value in np.ndenumerate(matrix):
+            ink = "white" if abs(value) > 0.6 else colours.INK
+            text = f"{value:z.2f}".replace("0.", ".").replace("1.00", "1").replace("-", "−")
+            axes.text(column, row, text, ha="center", va="center", size=8, color=ink)
+
+
+def _features(found: given.Artifacts) -> dict[str, Feature]:
+    defined = list(found["selection"]._candidates) if "selection" in found else []
+    if "feature_definitions" in found:
+        defined = from_frame(given.frame(found, "feature_definitions", Definitions))
+    raw = [Feature.raw(name) for name in found["checked_data"].names]
+    return {feature.name: feature for feature in (*raw, *defined)}
+
+
+def _foremost(found: given.Artifacts) -> tuple[list[str], set[str]]:
+    """The features from most to least worth showing, and those that were kept."""
+    kept, names = [], []
+    if "correlation_pruned_set" in found:
+        pruned = given.frame(found, "correlation_pruned_set", Verdicts)
+        kept = tables.survivors(pruned)
+        pairs = pruned.filter(code="correlated").select("related", "feature").iter_rows()
+        names = [*(name for pair in pairs for name in pair), *kept]
+    if "selection" in found:
+        kept = found["selection"].features
+        names = [*kept, *names]
+    if "importance_ranking" in found:
+        names += list(found["importance_ranking"]["feature"])
+    return list(dict.fromkeys([*names, *found["checked_data"].names])), set(kept)
+
+
+def _values(data: CheckedData, features: list[Feature]) -> CheckedData:
+    inputs = data.only(name for feature in features for name in feature.inputs)
+    return sample(inputs, MOST_ROWS).as_features(features)
+
+
+def _tree(found: given.Artifacts, names: list[str], labels: np.ndarray, cut: float) -> np.ndarray:
+    """The tree made again. Presets have two distances; the clusters tell which was used."""
+    known = _features(found)
+    found["checked_data"].usable(name for name in names if name not in known)  # refuses strangers
+    values = _values(found["checked_data"], [known[name] for name in names])
+    trees = [clusters.tree(values, by_profile=choice) for choice in (False, True)]
+
+    def mismatch(tree: np.ndarray) -> int:
+        again = hierarchy.fcluster(tree, cut, criterion="distance")
+        return 2 * len(set(zip(again, labels, strict=True))) - len(set(again)) - len(set(labels))
+
+    return min(trees, key=mismatch) if cut else trees[0]
+
+
+def _outline(
+    tree: np.ndarray, most: int
+) -> tuple[list[list[int]], list[tuple[list[int], list[tuple[float, float]]]]]:
+    """The top of the tree: the members of each leaf, and the members and line of each link."""
+    leaves, links = [], []
+    first_open = 2 * len(tree) + 2 - most  # nodes are numbered in the order that they merged
+
+    def visit(node: hierarchy.ClusterNode) -> tuple[float, float]:
+        if node.is_leaf() or node.id < first_open:
+            leaves.append(sorted(node.pre_order()))
+            return 0.0, len(leaves) - 1.0
+        left, right = visit(node.left), visit(node.right)
+        links.append((node.pre_order(), [left, (node.dist, left[1]), (node.dist, right[1]), right]))
+        return node.dist, (left[1] + right[1]) / 2
+
+    visit(hierarchy.to_tree(tree))
+    return leaves, links
+
+
+def _embolden(axes: Axes, marked: list[bool]) -> None:
+    for text, bold in zip(axes.get_yticklabels(), marked, strict=True):
+        if bold:
+            text.set(weight="bold", color=colours.KEPT)

@@ -1,0 +1,74 @@
+"""A run that ends in a report, and the artifacts that it gathers for one."""
+
+import contextlib
+import os
+from typing import TYPE_CHECKING, Any
+
+from featsift.data.dataset import CheckedData
+from featsift.errors import FeatsiftError
+from featsift.files import replacing
+from featsift.selection import Selection
+from featsift.settings import Settings
+
+if TYPE_CHECKING:
+    from featsift.driver import Driver
+    from featsift.evaluation import Evaluation
+
+SECOND_OPINIONS = ("stability_scores", "univariate_scores", "mrmr_ranking")
+MOST_CELLS = 1_000_000  # of a table on which second opinions are cheap
+MOST_COLUMNS = 500
+_DRAWN_SCHEMAS = ("Ranking", "Verdicts", "Curve", "Clusters", "Definitions")
+_DRAWN = ("selection", "base_features", "feature_tree")
+
+
+def write_report(
+    data: Any,
+    target: str,
+    path: str | os.PathLike[str],
+    *,
+    evaluation: "bool | Evaluation" = True,
+    **settings: Any,
+) -> Selection:
+    """Select features as `select` does, write the HTML report to `path`, and return the selection.
+
+    `evaluation` is whether to run `evaluate` too, or its result if you have that already.
+    """
+    from featsift.driver import driver_for
+    from featsift.evaluation import Evaluation, in_folds, outer_folds
+    from featsift.report.page import page
+
+    if not isinstance(evaluation, bool | Evaluation):
+        raise FeatsiftError("evaluation must be True, False or the result of evaluate.")
+    driver = driver_for(chosen := Settings(**settings))
+    with replacing(path) as scratch:
+        scratch.touch()  # a path that cannot be written fails before the work
+        inputs = {"data": data, "target": target}
+        checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
+        folds = outer_folds(checked, None, chosen) if evaluation is True else []
+        artifacts = gathered(driver, checked)
+        proof = evaluation if isinstance(evaluation, Evaluation) else None
+        proof = in_folds(driver, checked, folds) if folds else proof
+        scratch.write_text(page(artifacts, proof), encoding="utf-8")
+    return artifacts["selection"]
+
+
+def gathered(driver: "Driver", data: CheckedData) -> dict[str, Any]:
+    """The selection, its ancestors that can be drawn, and other methods' views if cheap."""
+    given = {"checked_data": data}
+    names = [
+        node.name
+        for node in driver.what_is_upstream_of("selection")
+        if node.name in _DRAWN or node.tags.get("schema") in _DRAWN_SCHEMAS
+    ]
+    artifacts = given | driver.execute(["selection", *sorted(names)], overrides=given)
+    if _can_spare_the_time(data, driver.config["settings"]):
+        for name in SECOND_OPINIONS:
+            if name not in artifacts:
+                with contextlib.suppress(FeatsiftError):  # the method does not suit this table
+                    artifacts |= driver.execute([name], overrides=given)
+    return artifacts
+
+
+def _can_spare_the_time(data: CheckedData, settings: Settings) -> bool:
+    cells = data.height * data.width * max(1, len(data.classes))
+    return settings.time_budget is None and 1 < data.width <= MOST_COLUMNS and cells <= MOST_CELLS
