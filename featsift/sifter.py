@@ -48,7 +48,8 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
             hint = did_you_mean(unknown[0], [*_DEFAULTS, "encode_text"])
             raise FeatsiftError(f"no setting named {unknown[0]!r}.{hint}")
         self.encode_text = encode_text
-        vars(self).update(_DEFAULTS | settings)
+        for name, value in (_DEFAULTS | settings).items():
+            setattr(self, name, value)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Select features of `X` for predicting `y`. All four are matched by position."""

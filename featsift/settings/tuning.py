@@ -1,7 +1,14 @@
 """The settings of `tuned_model`."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 
 class TuningSettings(BaseModel):
-    pass
+    tune_trials: int | None = Field(
+        None,
+        ge=1,
+        description="Most trials for `tuned_model`; else as many as suit the table's size.",
+    )
+    tune_seconds: float | None = Field(
+        None, gt=0, description="Seconds after which `tuned_model` stops searching and is fitted."
+    )
