@@ -1,0 +1,87 @@
+"""An Airflow 3 DAG: rank and stability in parallel, then select, evaluate and apply.
+
+Copy it into your DAGs folder, and trigger it with paths that every worker can see:
+
+    airflow dags trigger featsift --conf '{"data": "/data/train.parquet", "target": "price",
+        "new_data": "/data/today.parquet", "out": "/data/featsift"}'
+"""
+
+import json
+from pathlib import Path
+from urllib.parse import quote
+
+import polars as pl
+
+import featsift
+from featsift import tasks
+
+try:
+    from airflow.sdk import Param, dag, get_current_context, task
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        'This DAG needs Airflow 3. From the featsift folder, run: pip install ".[airflow]"'
+    ) from error
+
+
+def run_folder() -> Path:
+    """Each run has a folder of its own, and a retried task writes into the same one."""
+    context = get_current_context()
+    return Path(context["params"]["out"]) / quote(context["run_id"], safe="")
+
+
+def compute(artifact: str, *given: dict[str, str]) -> dict[str, str]:
+    params = get_current_context()["params"]
+    return tasks.compute(
+        artifact,
+        params["data"],
+        params["target"],
+        out=run_folder(),
+        given=given,
+        **params["settings"],
+    )
+
+
+@dag(
+    dag_id="featsift",
+    schedule=None,
+    default_args={"retries": 2},
+    params={
+        "data": Param(type="string", description="The table to select from."),
+        "target": Param(type="string", description="The column to predict."),
+        "new_data": Param(type="string", description="The rows to compute the features of."),
+        "out": Param(type="string", description="A folder that every worker can see."),
+        "settings": Param({}, type="object", description="Keywords of featsift.Settings."),
+    },
+)
+def feature_selection():
+    @task
+    def rank():
+        return compute("importance_ranking")
+
+    @task
+    def stability():
+        return compute("stability_scores")
+
+    @task
+    def select(ranked, stable):
+        paths = compute("selection", ranked, stable)
+        steady = set(pl.read_parquet(paths["stability_scores"]).filter("kept")["feature"])
+        inputs = featsift.load(paths["selection"]).inputs
+        print("Used, and stable across subsamples:", [name for name in inputs if name in steady])
+        return paths
+
+    @task
+    def evaluate(selected):
+        paths = compute("evaluation", selected)
+        print(json.loads(Path(paths["evaluation"]).read_text())["value"]["verdict"])
+        return paths
+
+    @task
+    def apply(evaluated):
+        new_data = get_current_context()["params"]["new_data"]
+        return tasks.apply(evaluated["selection"], new_data, out=run_folder() / "features.parquet")
+
+    apply(evaluate(select(rank(), stability())))
+
+
+feature_selection()

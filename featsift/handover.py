@@ -1,0 +1,80 @@
+"""An artifact as one file that says what it was made from, so that another process can trust it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from featsift.errors import FeatsiftError
+from featsift.selection import Selection, document, load
+from featsift.selection.result import WHERE_IT_RUNS
+
+_KEY = "featsift"
+_FREE = WHERE_IT_RUNS | {"time_budget"}  # each task may have its own
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The data, and the settings that an artifact depends on, as JSON values."""
+
+    fingerprint: str
+    settings: Mapping[str, Any]
+
+    def require(self, now: "Origin", path: Path) -> None:
+        """Refuse the file at `path` unless it could have been made `now`."""
+        for name, then in self.settings.items():
+            if name not in _FREE and (value := now.settings.get(name, then)) != then:
+                raise FeatsiftError(
+                    f"{path} was made with {name}={then!r}, and this task has {name}={value!r}. "
+                    "Give both tasks the same setting, or compute it again."
+                )
+        if self.fingerprint != now.fingerprint:
+            raise FeatsiftError(
+                f"{path} was made from other data, or for another target. "
+                "Give both tasks the same table, or compute it again."
+            )
+
+
+def suffix(value: Any) -> str:
+    return ".parquet" if isinstance(value, pl.DataFrame) else ".json"
+
+
+def write(path: Path, name: str, value: Any, origin: Origin) -> None:
+    label = {"artifact": name, **vars(origin)}
+    if isinstance(value, Selection):  # its own format holds the fingerprint and the settings
+        value.save(path)
+    elif isinstance(value, pl.DataFrame):
+        value.write_parquet(path, metadata={_KEY: json.dumps(label | {"rows": value.height})})
+    else:
+        path.write_text(json.dumps({"value": document.plain(value), _KEY: label}, indent=2) + "\n")
+
+
+def read(path: Path) -> tuple[str, Any, Origin]:
+    """The name, value and origin of the artifact in a file."""
+    if not path.is_file():
+        raise FeatsiftError(
+            f"no artifact at {path}. Every task must see the same folder, such as a shared volume."
+        )
+    try:
+        if path.suffix == ".parquet":
+            with path.open("rb") as file:  # opened here, or `[` in a path would be a pattern
+                label = json.loads(pl.read_parquet_metadata(file)[_KEY])
+                file.seek(0)
+                value = pl.read_parquet(file)
+            value = value if value.width else pl.DataFrame(height=label["rows"])
+        elif "format_version" in (saved := json.loads(path.read_bytes())):
+            made = load(path)
+            return "selection", made, Origin(made._data["fingerprint"], made._settings)
+        else:
+            label, value = saved[_KEY], saved["value"]
+        return str(label["artifact"]), value, Origin(label["fingerprint"], dict(label["settings"]))
+    except FeatsiftError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, pl.exceptions.PolarsError) as error:
+        raise FeatsiftError(
+            f"{path} is damaged, or was not written by featsift.tasks.compute. "
+            "Run the task that makes it again."
+        ) from error
