@@ -1,0 +1,88 @@
+"""Properties of the whole flow, over small awkward tables."""
+
+import numpy as np
+import polars as pl
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+from tables import PRESETS, select
+
+from featsift import FeatsiftError
+
+CELLS = {
+    pl.Float64: st.floats(),
+    pl.Float32: st.sampled_from([0.0, 1.0, -2.5]),
+    pl.Int64: st.integers(-(2**63), 2**63 - 1),
+    pl.UInt8: st.integers(0, 2),
+    pl.Boolean: st.booleans(),
+    pl.String: st.sampled_from(["a", "b", "", "é"]),
+    pl.Date: st.dates(),
+}
+presets = st.sampled_from(PRESETS)
+
+
+@st.composite
+def any_tables(draw):
+    rows = draw(st.integers(0, 24))
+    names = ["y", *draw(st.lists(st.text(max_size=3).filter("y".__ne__), max_size=3, unique=True))]
+    types = [draw(st.sampled_from(list(CELLS))) for _ in names]
+    return pl.DataFrame(
+        {
+            name: pl.Series(
+                draw(st.lists(CELLS[kind] | st.none(), min_size=rows, max_size=rows)), dtype=kind
+            )
+            for name, kind in zip(names, types, strict=True)
+        }
+    )
+
+
+@st.composite
+def tables_with_signal(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 1000)))
+    a, b, c = rng.uniform(1, 3, (3, 80))
+    level = rng.choice(["p", "q", "r"], 80)
+    y = a / b + (level == "q") / 2 + rng.normal(0, 0.05, 80)
+    c[rng.random(80) < 0.3] = np.nan
+    columns = {"a": a, "b": b, "c": c, "d": rng.integers(0, 3, 80), "level": level}
+    return pl.DataFrame({**columns, "y": y > np.median(y) if draw(st.booleans()) else y})
+
+
+@settings(max_examples=120)
+@given(any_tables(), presets)
+def test_any_small_table_gives_one_verdict_a_column_or_a_featsift_error(table, preset):
+    before = table.clone()
+    try:
+        selection = select(table, preset=preset)
+    except FeatsiftError:
+        return
+    names = selection.decisions["feature"].to_list()
+    assert len(names) == len(set(names))
+    assert set(table.columns) - {"y"} <= set(names)
+    assert selection.decisions.filter("kept")["feature"].to_list() == selection.features
+    assert selection.transform(table).shape == (table.height, len(selection.features))
+    assert_frame_equal(table, before)
+
+
+@settings(max_examples=8)
+@given(tables_with_signal(), presets, st.lists(st.text(), min_size=6, max_size=6, unique=True))
+def test_names_do_not_change_the_choice(table, preset, names):
+    names = [name for name in names if name != "y"][:5]
+    renamed = pl.DataFrame(dict(zip([*names, "y"], table, strict=True)))
+    chosen = [select(t, preset=preset).transform(t).rows() for t in (table, renamed)]
+    assert chosen[0] == chosen[1]
+
+
+@settings(max_examples=8)
+@given(tables_with_signal(), presets, st.integers(0, 79))
+def test_a_row_transforms_alone_as_in_a_batch(table, preset, row):
+    selection = select(table, preset=preset)
+    alone = pl.DataFrame([table.row(row, named=True)])
+    assert selection.transform(alone).rows() == selection.transform(table)[row].rows()
+
+
+@settings(max_examples=4)
+@given(tables_with_signal(), presets)
+def test_the_callers_pandas_frame_is_never_changed(table, preset):
+    frame = table.to_pandas()
+    select(frame, preset=preset).transform(frame)
+    assert frame.equals(table.to_pandas())
