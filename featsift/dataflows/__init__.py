@@ -1,5 +1,23 @@
 """Hamilton functions, one per artifact. They wire; `featsift.selectors` computes."""
 
-from featsift.dataflows import base, final, inputs, pairs, redundancy, tuning, working
+from featsift.dataflows import (
+    agreement,
+    base,
+    coefficients,
+    filters,
+    final,
+    inputs,
+    methods,
+    models,
+    new_columns,
+    pairs,
+    redundancy,
+    staged,
+    tuning,
+    working,
+)
 
-DATAFLOWS = [inputs, working, base, pairs, redundancy, final, tuning]
+DATAFLOWS = [
+    *(inputs, working, base, pairs, redundancy, final, tuning),
+    *(filters, coefficients, models, agreement, new_columns, methods, staged),
+]

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, ValidationError
 
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.settings.flow import FlowSettings
-from featsift.settings.methods import MethodSettings
+from featsift.settings.methods import SELECTORS, MethodSettings, method_hint
 from featsift.settings.shared import SharedSettings
 from featsift.settings.tuning import TuningSettings
 
@@ -17,7 +17,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "auto": {},
     "classic": {**_RECIPE, "booster": "xgboost"},
     "paper": {**_RECIPE, "oversampling": "random"},
-    "staged": {},
+    "staged": {"operators": "", "method": "rfe_ranking"},
 }
 
 
@@ -52,11 +52,20 @@ class Settings(TuningSettings, MethodSettings, FlowSettings, SharedSettings):
                 )
         if self.gap and self.time is None:
             raise FeatsiftError("gap needs a time order. Name the column with time.")
+        if self.preset == "staged" and self.method not in SELECTORS:
+            hint = method_hint(self.method or "", SELECTORS)
+            raise FeatsiftError(f"method {self.method!r} cannot be the last step of staged.{hint}")
+        if self.random_scaling and self.stability_method:
+            raise FeatsiftError(
+                "random_scaling is for the lasso's path alone. Unset it, or stability_method."
+            )
 
     def to_config(self) -> dict[str, Any]:
         """These settings as Hamilton config, for `Builder().with_config(...)`."""
-        flow = "method" if self.method else "staged" if self.preset == "staged" else "core"
-        return {**dict(self), "flow": flow, "settings": self}
+        flow = "staged" if self.preset == "staged" else "method" if self.method else "core"
+        # Hamilton lets config choose a node's edges, as `method` does, only in this mode.
+        dynamic = {"hamilton.enable_power_user_mode": True}
+        return {**dict(self), "flow": flow, "settings": self, **dynamic}
 
     def described(self) -> dict[str, Any]:
         """These settings as JSON values; one that is an object becomes its description."""
@@ -79,4 +88,5 @@ def _explained(problem: Any) -> str:
         return f"no setting named {name!r}.{did_you_mean(name, Settings.model_fields)}"
     cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     choices = re.findall(r"'([^']+)'", cause) if problem["type"] == "literal_error" else []
-    return f"{name} cannot be {value!r:.80}: {cause}.{did_you_mean(value, choices)}"
+    stop = "" if cause.endswith("?") else "."
+    return f"{name} cannot be {value!r:.80}: {cause}{stop}{did_you_mean(value, choices)}"

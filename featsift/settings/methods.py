@@ -1,9 +1,123 @@
-"""The settings of the single methods."""
+"""The names of the single methods, and their settings."""
 
-from pydantic import BaseModel, Field
+from collections.abc import Iterable
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel, Field, field_validator
+
+from featsift.errors import did_you_mean
+
+# Rankings that come straight from the data, and so can be repeated on any subsample.
+Ranker = Literal[
+    "univariate_scores",
+    "mrmr_ranking",
+    "linear_coefficients",
+    "lasso_coefficients",
+    "ridge_coefficients",
+    "importance_ranking",
+    "impurity_importance",
+    "permutation_importance",
+    "rfe_ranking",
+]
+VOTERS: tuple[str, ...] = (*get_args(Ranker), "stability_scores", "shadow_test")
+SELECTORS = (*VOTERS, "consensus_ranking")  # any of these can end the `staged` funnel
+CORE_VERDICTS = ("correlation_pruned_set", "cluster_representatives", "rfecv_support")
+COMPONENTS = ("pca_components", "lda_components")
+METHODS = (*SELECTORS, "variance_filtered_set", *CORE_VERDICTS, *COMPONENTS, "expanded_features")
+
+
+def method_hint(name: str, known: Iterable[str] = METHODS) -> str:
+    """A sentence, with a leading space, that names the nearest method, or else all of them."""
+    known = list(known)
+    started = [other for other in known if name and other.startswith(name.casefold())]
+    nearest = did_you_mean(started[0] if started else name, known)
+    return nearest or f" Use one of {', '.join(known)}."
 
 
 class MethodSettings(BaseModel):
     method: str | None = Field(
-        None, description="Cut this one artifact into a selection, in place of the core flow."
+        None,
+        description="Cut this one artifact into a selection, in place of the core flow. "
+        "In `staged`, the last step.",
     )
+    standardize: bool = Field(
+        True, description="Scale columns to unit variance for the linear methods and PCA."
+    )
+    lasso_alpha: float | None = Field(
+        None, gt=0, description="The lasso's penalty; else cross-validation decides."
+    )
+    ridge_alpha: float | None = Field(
+        None, gt=0, description="Ridge's penalty; else cross-validation decides."
+    )
+    variance_threshold: float | None = Field(
+        None,
+        ge=0,
+        description="The variance filter drops columns at or below this, in their own units; "
+        "else those with one value in over 99% of rows.",
+    )
+    univariate_test: Literal["f", "mutual_information", "chi_squared", "pearson", "spearman"] = (
+        Field("f", description="The statistic of `univariate_scores`.")
+    )
+    false_discovery_rate: float = Field(
+        0.05, gt=0, le=1, description="The share of false picks that `univariate_scores` allows."
+    )
+    shuffle_threshold: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="`permutation_importance` shuffles as one the columns that correlate above it.",
+    )
+    max_false_positives: float = Field(
+        1.0, gt=0, description="The bound on the expected false picks of `stability_scores`."
+    )
+    stability_method: Ranker | None = Field(
+        None, description="The ranking that `stability_scores` repeats; else the lasso's path."
+    )
+    random_scaling: bool = Field(
+        False, description="Halve a random half of the columns in each of stability's lasso fits."
+    )
+    consensus_methods: tuple[str, ...] = Field(
+        ("univariate_scores", "lasso_coefficients", "impurity_importance", "rfe_ranking"),
+        description="The methods that `consensus_ranking` averages.",
+    )
+    component_count: int | None = Field(
+        None,
+        ge=1,
+        description="Most PCA or LDA components; else PCA takes 95% of the variance, up to 20.",
+    )
+    basis: Literal["polynomial", "spline"] = Field(
+        "polynomial", description="The terms of `expanded_features`."
+    )
+    degree: int = Field(3, ge=1, le=5, description="The degree of those terms.")
+    univariate_count: int | None = Field(
+        None,
+        ge=0,
+        description="Columns that pass the univariate step of `staged`; 0 skips the step. "
+        "Else half the number of rows, from 10 to 200.",
+    )
+    reduction: Literal["pca", "lda", "none"] = Field(
+        "pca", description="How `staged` narrows a table that is still too wide."
+    )
+    reduce_above: int = Field(
+        200, ge=0, description="The number of columns above which `staged` narrows it."
+    )
+
+    @field_validator("method")
+    @classmethod
+    def _not_itself(cls, value: str | None) -> str | None:
+        if value in ("selection", "tuned_model"):
+            raise ValueError("name a ranking or a set, such as 'lasso_coefficients'")
+        return value or None
+
+    @field_validator("consensus_methods", mode="before")
+    @classmethod
+    def _voters(cls, value: Any) -> Any:
+        one = isinstance(value, str) or not isinstance(value, Iterable)
+        names = tuple(dict.fromkeys(map(str, [value] if one else value)))
+        if not names:
+            raise ValueError("name at least one method")
+        for name in names:
+            if name not in VOTERS:
+                hint = method_hint(name, VOTERS).removesuffix(".")
+                raise ValueError(f"{name!r} is not a method that can take part.{hint}")
+        return names

@@ -1,0 +1,56 @@
+"""Agreement among subsamples, and among methods."""
+
+from functools import partial
+
+import polars as pl
+from hamilton.function_modifiers import config, group, inject, resolve_from_config, source
+
+from featsift.data.dataset import CheckedData
+from featsift.dataflows.artifact import artifact
+from featsift.dataflows.rerun import Rerun
+from featsift.schemas import Ranking
+from featsift.selectors import consensus, stability
+from featsift.workers import Workers
+
+
+@config.when(stability_method=None)
+@artifact("stability", Ranking)
+def stability_scores__lasso(
+    checked_data: CheckedData,
+    max_false_positives: float,
+    lasso_alpha: float | None,
+    standardize: bool,
+    random_scaling: bool,
+    seed: int,
+    workers: Workers,
+) -> pl.DataFrame:
+    """The columns by how often the lasso picks each in half of the rows."""
+    return stability.by_lasso(
+        checked_data, max_false_positives, lasso_alpha, standardize, random_scaling, seed, workers
+    )
+
+
+@config.when_not(stability_method=None)
+@artifact("stability", Ranking)
+def stability_scores__ranking(
+    checked_data: CheckedData,
+    max_false_positives: float,
+    stability_method: str,
+    seed: int,
+    rerun: Rerun,
+    workers: Workers,
+) -> pl.DataFrame:
+    """The columns by how often a ranking of half of the rows has each at its top."""
+    ranker = partial(rerun.in_one_thread().frame, stability_method)
+    return stability.by_ranking(checked_data, max_false_positives, ranker, seed, workers)
+
+
+@resolve_from_config(
+    decorate_with=lambda consensus_methods: inject(
+        results=group(**{name: source(name) for name in consensus_methods})
+    )
+)
+@artifact("consensus", Ranking)
+def consensus_ranking(checked_data: CheckedData, results: dict[str, pl.DataFrame]) -> pl.DataFrame:
+    """The columns by their mean rank over the chosen methods."""
+    return consensus.ranking(checked_data, results)

@@ -1,0 +1,85 @@
+"""Linear models: each as a ranking, and as an equation."""
+
+import polars as pl
+
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import Split
+from featsift.dataflows.artifact import artifact
+from featsift.schemas import Ranking
+from featsift.selectors import linear
+from featsift.selectors.equation import equation
+from featsift.selectors.learner import Learner
+from featsift.selectors.linear import LinearFit
+from featsift.workers import Workers
+
+
+@artifact("model", internal=True)
+def linear_fit(checked_data: CheckedData, learner: Learner) -> LinearFit:
+    """Least squares, or logistic regression, with no penalty."""
+    return linear.least_squares(checked_data, learner)
+
+
+@artifact("model", internal=True)
+def lasso_fit(
+    checked_data: CheckedData,
+    lasso_alpha: float | None,
+    standardize: bool,
+    folds: list[Split],
+    learner: Learner,
+    workers: Workers,
+) -> LinearFit:
+    """A linear or logistic model with an L1 penalty."""
+    return linear.penalised(
+        checked_data, "lasso", lasso_alpha, standardize, folds, learner, workers
+    )
+
+
+@artifact("model", internal=True)
+def ridge_fit(
+    checked_data: CheckedData,
+    ridge_alpha: float | None,
+    standardize: bool,
+    folds: list[Split],
+    learner: Learner,
+    workers: Workers,
+) -> LinearFit:
+    """A linear or logistic model with an L2 penalty."""
+    return linear.penalised(
+        checked_data, "ridge", ridge_alpha, standardize, folds, learner, workers
+    )
+
+
+@artifact("model", Ranking)
+def linear_coefficients(checked_data: CheckedData, linear_fit: LinearFit) -> pl.DataFrame:
+    """The columns by the size of their least-squares coefficients."""
+    return linear.ranking(checked_data, linear_fit)
+
+
+@artifact("model")
+def linear_equation(linear_fit: LinearFit) -> str:
+    """The least-squares model, written out in the columns' own units."""
+    return equation(linear_fit)
+
+
+@artifact("model", Ranking)
+def lasso_coefficients(checked_data: CheckedData, lasso_fit: LinearFit) -> pl.DataFrame:
+    """The columns by the size of their lasso coefficients."""
+    return linear.ranking(checked_data, lasso_fit)
+
+
+@artifact("model")
+def lasso_equation(lasso_fit: LinearFit) -> str:
+    """The lasso model, written out in the columns' own units."""
+    return equation(lasso_fit)
+
+
+@artifact("model", Ranking)
+def ridge_coefficients(checked_data: CheckedData, ridge_fit: LinearFit) -> pl.DataFrame:
+    """The columns by the size of their ridge coefficients."""
+    return linear.ranking(checked_data, ridge_fit)
+
+
+@artifact("model")
+def ridge_equation(ridge_fit: LinearFit) -> str:
+    """The ridge model, written out in the columns' own units."""
+    return equation(ridge_fit)

@@ -1,0 +1,152 @@
+"""From one method to the selection."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+import polars as pl
+from hamilton.function_modifiers import config, group, inject, resolve_from_config, source
+from hamilton.node import Node
+
+from featsift.data.dataset import CheckedData
+from featsift.dataflows.artifact import artifact
+from featsift.dataflows.rerun import Rerun
+from featsift.features.feature import from_frame
+from featsift.schemas import Ranking
+from featsift.selection import Selection
+from featsift.selectors import decisions, picking, tables
+from featsift.selectors.cutting import Judge
+from featsift.selectors.learner import Learner
+from featsift.settings import Settings
+from featsift.settings.methods import COMPONENTS, CORE_VERDICTS, SELECTORS
+from featsift.workers import Workers
+
+_OWN_VARIANTS = (*COMPONENTS, *CORE_VERDICTS, "expanded_features")
+
+
+class _InjectIfPresent(inject):
+    """Passes None for a node that does not exist, so that we can name the nearest that does."""
+
+    def expand_node(self, node_: Node, config: dict[str, Any], fn: Callable) -> Collection[Node]:
+        (node,) = super().expand_node(node_, config, fn)
+        absent = dict.fromkeys(node.input_types)
+        return [node.copy_with(callabl=lambda **given: node.callable(**absent | given))]
+
+
+# Hamilton works out every variant's edges before it picks one, so these take any `method`.
+def _stages_down_to(method: str | None) -> inject:
+    count = CORE_VERDICTS.index(method) + 1 if method in CORE_VERDICTS else None
+    return inject(results=group(*map(source, CORE_VERDICTS[:count])))
+
+
+def _components_of(method: str | None) -> inject:
+    kind = "lda" if method == "lda_components" else "pca"
+    return inject(values=source(f"{kind}_components"), definitions=source(f"{kind}_definitions"))
+
+
+@artifact("input", internal=True)
+def rerun(settings: Settings, workers: Workers) -> Rerun:
+    """The way to make a method's artifact again on some of the rows."""
+    return Rerun(settings, workers)
+
+
+@artifact("input", internal=True)
+def judge(cv: Any, gap: int, learner: Learner, workers: Workers) -> Judge:
+    """The folds and the model by which a ranking is cut."""
+    return Judge(cv, gap, learner, workers)
+
+
+@config(lambda given: given.get("flow") == "method" and given.get("method") not in _OWN_VARIANTS)
+@resolve_from_config(decorate_with=lambda method: _InjectIfPresent(result=source(str(method))))
+@artifact("selection")
+def selection__method(
+    judge: Judge,
+    rerun: Rerun,
+    checked_data: CheckedData,
+    data_warnings: list[str],
+    settings: Settings,
+    result: Any = None,
+) -> Selection:
+    """The chosen features, and the reason for every column."""
+    method = str(settings.method)
+    frame = picking.checked_result(method, result)
+    repeat = partial(rerun.with_definitions, method, None) if method in SELECTORS else None
+    return picking.conclude(checked_data, frame, judge, data_warnings, settings, repeat=repeat)
+
+
+@config.when_in(flow=["method"], method=list(CORE_VERDICTS))
+@resolve_from_config(decorate_with=_stages_down_to)
+@artifact("selection")
+def selection__core_stage(
+    workers: Workers,
+    checked_data: CheckedData,
+    importance_ranking: pl.DataFrame,
+    base_features: list[str],
+    feature_definitions: pl.DataFrame,
+    results: list[pl.DataFrame],
+    data_warnings: list[str],
+    settings: Settings,
+) -> Selection:
+    """The features that the core flow has kept so far, and the reason for every candidate."""
+    *earlier, last = results
+    base = decisions.on_base(checked_data, base_features, importance_ranking)
+    stages, defined = [base, *map(tables.verdicts_in, earlier)], from_frame(feature_definitions)
+    return decisions.conclude(checked_data, defined, stages, last, data_warnings, settings, workers)
+
+
+@config.when_in(flow=["method"], method=list(COMPONENTS))
+@resolve_from_config(decorate_with=_components_of)
+@artifact("selection")
+def selection__components(
+    judge: Judge,
+    checked_data: CheckedData,
+    variance_filtered_set: pl.DataFrame,
+    definitions: pl.DataFrame,
+    values: pl.DataFrame,
+    data_warnings: list[str],
+    settings: Settings,
+) -> Selection:
+    """The components, and the reason for every column."""
+    last = picking.on_components(definitions, values)
+    stages = [
+        tables.verdicts_in(variance_filtered_set),
+        picking.on_inputs(checked_data, definitions),
+    ]
+    defined = from_frame(definitions)
+    return picking.conclude(
+        checked_data, last, judge, data_warnings, settings, defined=defined, stages=stages
+    )
+
+
+@config.when(flow="method", method="expanded_features")
+@artifact("model", Ranking, internal=True)
+def expanded_ranking__method(
+    filtered_data: CheckedData, expanded_features: pl.DataFrame, rerun: Rerun
+) -> pl.DataFrame:
+    """The columns and their curved terms, by the lasso."""
+    return rerun.frame("lasso_coefficients", filtered_data.joined(expanded_features))
+
+
+@config.when(flow="method", method="expanded_features")
+@artifact("selection")
+def selection__expanded(
+    judge: Judge,
+    rerun: Rerun,
+    checked_data: CheckedData,
+    variance_filtered_set: pl.DataFrame,
+    expanded_definitions: pl.DataFrame,
+    expanded_ranking: pl.DataFrame,
+    data_warnings: list[str],
+    settings: Settings,
+) -> Selection:
+    """The columns and terms that a linear model needs, and the reason for every candidate."""
+    return picking.conclude(
+        checked_data,
+        expanded_ranking,
+        judge,
+        data_warnings,
+        settings,
+        defined=from_frame(expanded_definitions),
+        stages=[tables.verdicts_in(variance_filtered_set)],
+        repeat=partial(rerun.with_definitions, "expanded_ranking", "expanded_definitions"),
+    )

@@ -1,0 +1,48 @@
+"""A random forest's mean decrease in impurity."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.pipeline import Pipeline
+
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import sample
+from featsift.selectors import tables
+from featsift.selectors.correlation import explained_share
+from featsift.selectors.design import unit_target
+from featsift.selectors.estimators import Estimator
+from featsift.selectors.learner import Learner
+from featsift.workers import Deadline, Workers
+
+BATCHES, TREES = 4, 25
+CELLS, FEWEST_ROWS, MOST_ROWS = 1_000_000, 3000, 20_000  # of the sample that each batch takes
+
+
+def has_importances(learner: Learner) -> bool:
+    """Whether the user's estimator is one, such as a tree model, that measures importance."""
+    model = getattr(learner.model, "estimator", None)
+    last = model[-1] if isinstance(model, Pipeline) else model
+    return hasattr(type(last), "feature_importances_")
+
+
+def ranking(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFrame:
+    """Shares of the whole decrease. Columns that were never used follow, by their correlation."""
+    if has_importances(learner):
+        scores = learner.fit(data).importances
+    else:
+        model = RandomForestClassifier(TREES, max_features="sqrt" if data.width > 25 else 0.4)
+        model = model if data.classes else RandomForestRegressor(TREES, max_features=0.4)
+        shared = (unit_target(data), replace(learner, model=Estimator(model)), workers.deadline)
+        scores = np.sum(workers.map(_batch, range(BATCHES), *shared), axis=0)
+    alone = np.nan_to_num(explained_share(data))
+    return tables.ranking(data, scores / (scores.sum() or 1.0), np.lexsort((-alone, -scores)))
+
+
+def _batch(number: int, data: CheckedData, learner: Learner, deadline: Deadline) -> np.ndarray:
+    if number and deadline.passed:
+        return np.zeros(data.width)
+    seed = (learner.seed * BATCHES + number) % 2**31
+    rows = sample(data, int(np.clip(CELLS // data.width, FEWEST_ROWS, MOST_ROWS)), seed)
+    return replace(learner, seed=seed).fit(rows).importances

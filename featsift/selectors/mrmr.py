@@ -1,0 +1,46 @@
+"""Minimum redundancy, maximum relevance, in Ding and Peng's F-test and correlation quotient."""
+
+import numpy as np
+import polars as pl
+
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import sample
+from featsift.selectors import tables
+from featsift.selectors.analyses import f_test
+from featsift.selectors.design import completed, moments
+from featsift.workers import Deadline
+
+GREEDY_STEPS = 200  # later columns are ranked by their quotient against these first ones
+CELLS = 10_000_000  # correlations come from a sample of rows about this large
+
+
+def ranking(data: CheckedData, seed: int, deadline: Deadline) -> pl.DataFrame:
+    """Each next column has the highest F over its mean |correlation| with those before it."""
+    relevance = np.minimum(f_test(data)[0], 1e15)  # a copy of the target has no finite F
+    units = _unit_columns(sample(data, max(2000, CELLS // data.width), seed))
+    # Chance alone gives this much correlation. Dividing by less would reward a lucky column.
+    floor = len(units) ** -0.5
+    free, total = ~np.isnan(relevance), np.zeros(data.width)
+    redundancy, order = np.zeros(data.width), list[int]()
+    while free.any() and len(order) < GREEDY_STEPS and not (order and deadline.passed):
+        best = int(np.where(free, relevance / np.maximum(redundancy, floor), -1).argmax())
+        order.append(best)
+        free[best] = False
+        total += np.abs(units[:, best] @ units)
+        redundancy[free] = total[free] / len(order)
+    scores = relevance / np.maximum(redundancy, floor)
+    rest = tables.best_first(scores)
+    places = np.r_[order, rest[~np.isin(rest, order)]].astype(np.intp)
+    scores[places] = np.minimum.accumulate(scores[places])
+    return tables.ranking(data, scores, places, relevance=relevance, redundancy=redundancy)
+
+
+def _unit_columns(data: CheckedData) -> np.ndarray:
+    """Columns whose products are their correlations."""
+    X = completed(data)
+    centres, spreads = moments(X, data.weights)
+    weights = np.ones(data.height) if data.weights is None else data.weights
+    X -= centres
+    X /= np.where(spreads > 0, spreads, np.inf)
+    X *= np.sqrt(weights / weights.sum())[:, None]
+    return X

@@ -1,0 +1,43 @@
+"""Recursive feature elimination down to one column, as a ranking."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import sample
+from featsift.selectors import tables
+from featsift.selectors.correlation import explained_share
+from featsift.selectors.design import scales
+from featsift.selectors.estimators import Estimator
+from featsift.selectors.forest import has_importances
+from featsift.selectors.learner import Learner
+from featsift.selectors.referee import working_learner
+from featsift.workers import Deadline
+
+# Columns go one at a time once this few are left, and a share at a time until then.
+SINGLY, SINGLY_BY_USERS_MODEL, SHARE = 15, 100, 0.25
+BOOSTED_ROWS = 20_000
+
+
+def ranking(
+    data: CheckedData, learner: Learner, standardize: bool, deadline: Deadline
+) -> pl.DataFrame:
+    """The score is the share of the columns that were still there when this one went."""
+    singly, rows, units = SINGLY, sample(data, BOOSTED_ROWS, learner.seed), np.ones(data.width)
+    if isinstance(learner.model, Estimator):
+        singly, rows = SINGLY_BY_USERS_MODEL, data
+        learner = replace(learner, model=replace(learner.model, standardize=standardize))
+        units = units if standardize or has_importances(learner) else scales(data)
+    learner = working_learner(learner, rows)
+    alone = np.nan_to_num(explained_share(rows))
+    order, size, floor = np.arange(data.width), data.width, max(1, int(data.must_keep.sum()))
+    while True:
+        left = np.sort(order[:size])
+        worth = np.abs(learner.fit(rows.take(columns=left)).importances) / units[left]
+        order[:size] = left[np.lexsort((-alone[left], -worth, ~data.must_keep[left]))]
+        size = size - 1 if size <= singly else max(singly, int(size * (1 - SHARE)))
+        if size <= floor or deadline.passed:
+            break
+    return tables.ranking(data, 1 - np.argsort(order) / data.width, order)
