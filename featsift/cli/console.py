@@ -12,16 +12,12 @@ from rich.table import Table
 from rich.text import Text
 
 from featsift.data.dataset import CheckedData
+from featsift.wording import printable
 
 
 def warn(messages: Iterable[str]) -> None:
     for message in messages:
         print(f"warning: {printable(message)}", file=sys.stderr)
-
-
-def printable(text: str) -> str:
-    """Control characters in a name would otherwise drive the terminal."""
-    return "".join(c if c.isprintable() or c == "\u3000" else repr(c)[1:-1] for c in text)
 
 
 def what_was_read(data: CheckedData) -> str:

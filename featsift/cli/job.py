@@ -1,17 +1,20 @@
 """The main job: select, evaluate, write the outputs and sum up."""
 
 import argparse
+import json
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from featsift import evaluation, reading
 from featsift.cli import arguments as flags
-from featsift.cli import console
+from featsift.cli import console, tune
 from featsift.cli.progress import Progress
 from featsift.data.checking import column_named
 from featsift.data.dataset import CheckedData
@@ -21,8 +24,9 @@ from featsift.features.types import column
 from featsift.files import replacing
 from featsift.report.page import page
 from featsift.report.run import gathered
-from featsift.selection import Selection
+from featsift.selection import Selection, story
 from featsift.settings import Settings
+from featsift.wording import counted, printable
 
 OUTPUTS = ("selection.json", "features.parquet", "report.html")
 LISTED_FEATURES = 30
@@ -31,7 +35,9 @@ LISTED_FEATURES = 30
 def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) -> None:
     given = flags.given_settings(arguments)
     Settings(**given)  # a slip in a flag is reported before a long read
-    out = _writable(Path(arguments.out).expanduser(), source.data)
+    tuning = arguments.tune or "tune_trials" in given or "tune_seconds" in given
+    outputs = (*OUTPUTS, tune.OUTPUT) if tuning else OUTPUTS
+    out = _writable(Path(arguments.out).expanduser(), outputs, source.data)
     table = reading.load(source.data, source.options)
     names = table.frame.columns
     target = column_named(target, names, "the target")
@@ -46,7 +52,7 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
         if not arguments.no_evaluate:
             folds = evaluation.outer_folds(data, arguments.outer_cv, settings)
         progress.expect(1 + len(folds))
-        artifacts = gathered(driver, data)
+        artifacts = gathered(driver, data, ["tuned_model"] if tuning else [])
         selection: Selection = artifacts["selection"]
         proof = None
         if folds:
@@ -57,28 +63,34 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
                 lambda fold: progress.next_pass(f"evaluating, fold {fold + 1} of {len(folds)}"),
             )
     copied = [name for name in dict.fromkeys([target, *beside]) if name not in selection.features]
+    tuned_lines, tuned = tune.summed_up(artifacts["tuned_model"]) if tuning else ([], None)
     with ExitStack() as stack:  # no output is replaced until all are written
-        paths = {name: stack.enter_context(replacing(out / name)) for name in OUTPUTS}
+        paths = {name: stack.enter_context(replacing(out / name)) for name in outputs}
         selection.save(paths["selection.json"])
         rows = table.frame.lazy().select(*selection.expressions(), *map(column, copied))
         rows.sink_parquet(paths["features.parquet"])
         paths["report.html"].write_text(page(artifacts, proof), encoding="utf-8")
-    console.warn(selection.warnings)
-    written = [str(out / name) for name in OUTPUTS]
+        if tuned:
+            paths[tune.OUTPUT].write_text(json.dumps(tuned, indent=2) + "\n", encoding="utf-8")
+    console.warn(dict.fromkeys([*selection.warnings, *(tuned["warnings"] if tuned else [])]))
+    written = [str(out / name) for name in outputs]
     if arguments.json:
         print(console.what_was_read(data), file=sys.stderr)
-        _print_json(data, selection, proof, written)
+        console.print_json(_as_json(data, selection, proof) | {"tuning": tuned, "outputs": written})
     else:
-        _print_summary(data, selection, proof, written)
+        _print_summary(data, selection, proof)
+        if tuned_lines:
+            print("", *tuned_lines, sep="\n")
+        print(f"\nWrote {printable(', '.join(written))}.")
 
 
-def _writable(out: Path, source: object) -> Path:
+def _writable(out: Path, outputs: Sequence[str], source: object) -> Path:
     """The folder, unless writing there is sure to fail or would replace the input."""
     nearest = next(path for path in (out, *out.absolute().parents) if os.path.exists(path))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         cause = "is read-only" if nearest.is_dir() else "is a file, not a folder"
         raise FeatsiftError(f"cannot write to {out}: {nearest} {cause}. Pass another --out.")
-    for path in (out / name for name in OUTPUTS):
+    for path in (out / name for name in outputs):
         if path.is_dir():
             raise FeatsiftError(f"cannot write {path}: it is a folder. Pass another --out.")
         if isinstance(source, str) and path.resolve() == Path(source).expanduser().resolve():
@@ -86,32 +98,30 @@ def _writable(out: Path, source: object) -> Path:
     return out
 
 
-def _print_json(
-    data: CheckedData, selection: Selection, proof: evaluation.Evaluation | None, written: list[str]
-) -> None:
-    console.print_json(
-        {
-            "target": data.target,
-            "task": data.task,
-            "rows": data.table["rows"],
-            "rows_used": data.height,
-            "features": selection.features,
-            "inputs": selection.inputs,
-            "warnings": selection.warnings,
-            "evaluation": proof and asdict(proof),
-            "decisions": selection.decisions,
-            "outputs": written,
-        }
-    )
+def _as_json(
+    data: CheckedData, selection: Selection, proof: evaluation.Evaluation | None
+) -> dict[str, Any]:
+    return {
+        "target": data.target,
+        "task": data.task,
+        "rows": data.table["rows"],
+        "rows_used": data.height,
+        "features": selection.features,
+        "inputs": selection.inputs,
+        "warnings": selection.warnings,
+        "evaluation": proof and asdict(proof),
+        "decisions": selection.decisions,
+    }
 
 
 def _print_summary(
-    data: CheckedData, selection: Selection, proof: evaluation.Evaluation | None, written: list[str]
+    data: CheckedData, selection: Selection, proof: evaluation.Evaluation | None
 ) -> None:
     print(console.what_was_read(data))
     count = len(selection.features)
-    print(f"\nKept {count:,} feature{'s' * (count != 1)}, from {len(selection.inputs):,} columns.")
     if count:
+        sources = counted(len(selection.inputs), "column")
+        print(f"\nKept {counted(count, 'feature')}, from {sources}.")
         kept = selection.decisions.head(min(count, LISTED_FEATURES)).select("feature", "reason")
         if proof:
             shares = dict(proof.frequencies.iter_rows())
@@ -120,9 +130,8 @@ def _print_summary(
         console.print_frame(kept)
         if count > LISTED_FEATURES:
             print(f"... and {count - LISTED_FEATURES:,} more")
-    drops = selection.decisions.filter(~pl.col("kept"))["code"].value_counts().sort("code")
-    if drops.height:
-        causes = ", ".join(f"{n:,} {code.replace('_', ' ')}" for code, n in drops.iter_rows())
+    else:
+        print("\nKept no features.")
+    if causes := story.causes_of_drops(selection):
         print(f"Dropped: {causes}.")
     print(f"\n{proof.verdict if proof else 'Not evaluated, so the held-out effect is unknown.'}")
-    print(f"\nWrote {', '.join(written)}.")

@@ -14,6 +14,7 @@ _STAGES = {
     "correlation": "pruning correlated features",
     "cluster": "clustering",
     "rfecv": "eliminating",
+    "tuning": "tuning LightGBM",
 }
 
 

@@ -22,6 +22,12 @@ def add_to(commands: Any) -> None:
             "--outer-cv", type=int, metavar="FOLDS", help="folds of that check. Default: 5."
         )
         parser.add_argument(
+            "--tune",
+            action="store_true",
+            help="also tune LightGBM on the features, and write its parameters to tuning.json; "
+            "--tune-trials or --tune-seconds implies it",
+        )
+        parser.add_argument(
             "--passthrough",
             nargs="+",
             action="extend",

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from featsift.data.dataset import CheckedData
@@ -52,15 +53,18 @@ def write_report(
     return artifacts["selection"]
 
 
-def gathered(driver: "Driver", data: CheckedData) -> dict[str, Any]:
-    """The selection, its ancestors that can be drawn, and other methods' views if cheap."""
+def gathered(driver: "Driver", data: CheckedData, also: Sequence[str] = ()) -> dict[str, Any]:
+    """The selection, its ancestors that can be drawn, and other methods' views if cheap.
+
+    The artifacts in `also` are made in the selection's own run, and so share its time budget.
+    """
     given = {"checked_data": data}
     names = [
         node.name
         for node in driver.what_is_upstream_of("selection")
         if node.name in _DRAWN or node.tags.get("schema") in _DRAWN_SCHEMAS
     ]
-    artifacts = given | driver.execute(["selection", *sorted(names)], overrides=given)
+    artifacts = given | driver.execute([*also, "selection", *sorted(names)], overrides=given)
     if _can_spare_the_time(data, driver.config["settings"]):
         for name in SECOND_OPINIONS:
             if name not in artifacts:

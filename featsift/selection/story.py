@@ -72,6 +72,13 @@ def summary(selection: "Selection") -> str:
     )
 
 
+def causes_of_drops(selection: "Selection") -> str:
+    """The commonest first, such as: 12 correlated, 3 constant."""
+    drops = selection.decisions.filter(~pl.col("kept")).group_by("code").len()
+    counts = drops.sort("len", "code", descending=[True, False]).iter_rows()
+    return ", ".join(f"{count:,} {code.replace('_', ' ')}" for code, count in counts)
+
+
 def described(feature: Feature) -> str:
     """What a computed feature is, such as: the ratio of `a` and `b`."""
     kind = feature.kind.replace("_", " ")
@@ -120,10 +127,7 @@ def _listed(selection: "Selection") -> list[tuple[str, str]]:
 def _closing(selection: "Selection") -> list[str]:
     rest = len(selection.features) - LISTED
     lines = [f"  ... and {rest:,} more"] if rest > 0 else []
-    drops = selection.decisions.filter(~pl.col("kept")).group_by("code").len()
-    if drops.height:
-        counts = drops.sort("len", "code", descending=[True, False]).iter_rows()
-        causes = ", ".join(f"{count:,} {code.replace('_', ' ')}" for code, count in counts)
+    if causes := causes_of_drops(selection):
         lines.append(f"Dropped: {causes}. See decisions, or explain(name).")
     return [*lines, *(f"Warning: {warning}" for warning in selection.warnings)]
 
