@@ -6,11 +6,12 @@ from typing import NamedTuple
 from featsift.report import colours, journey
 from featsift.report.drawing import Graph, digraph, label
 from featsift.selection import Selection
-from featsift.wording import counted, shortened, stage_name
+from featsift.wording import counted, shortened_apart, stage_name, width
 
 MOST_KEPT = 24  # kept features, and again their inputs, that have a box to themselves
 MOST_LISTED = 4  # names in a shared box
-NAME_WIDTH = 32
+NAME_WIDTH = 36
+_ACROSS = {"tailport": "e", "headport": "w"}
 
 
 class _Box(NamedTuple):
@@ -35,8 +36,11 @@ def feature_graph(selection: Selection, everything: bool) -> Graph:
     graph = digraph(ranksep="0.9", nodesep="0.1")
     for computed in (False, True):
         with graph.subgraph(graph_attr={"rank": "same"}) as layer:
-            for box in (box for box in members if box.computed == computed):
-                layer.node(ids[box], _label(box, members[box]), **_look(box))
+            texts = {box: _lines(box, members[box]) for box in members if box.computed == computed}
+            # Graphviz has no fonts here, and takes Japanese for narrower than it is.
+            letters = max((width(line) for lines in texts.values() for line in lines), default=0)
+            for box, lines in texts.items():
+                layer.node(ids[box], label(*lines), width=f"{0.3 + letters / 12:.2f}", **_look(box))
     totals = Counter(box.end for box in box_of.values())
     ends = [end for end in (None, *journey.stages(selection)) if totals[end]]
     with graph.subgraph(graph_attr={"rank": "same"}) as layer:
@@ -50,11 +54,11 @@ def feature_graph(selection: Selection, everything: bool) -> Graph:
     )
     for source, box in links:
         graph.edge(
-            ids[source], ids[box], color=colours.RULE if box.end else colours.COMPUTED, tailport="e"
+            ids[source], ids[box], color=colours.RULE if box.end else colours.COMPUTED, **_ACROSS
         )
     for box in members:
         colour = colours.DROPPED if box.end else colours.KEPT
-        graph.edge(ids[box], f"end{ends.index(box.end)}", color=colour, tailport="e")
+        graph.edge(ids[box], f"end{ends.index(box.end)}", color=colour, **_ACROSS)
     return Graph(graph.source)
 
 
@@ -64,12 +68,12 @@ def _worth_a_box(selection: Selection) -> set[str]:
     return {*(feature.name for feature in leading), *list(needed)[:MOST_KEPT]}
 
 
-def _label(box: _Box, names: list[str]) -> str:
+def _lines(box: _Box, names: list[str]) -> list[str]:
     listed = names if len(names) <= MOST_LISTED else names[: MOST_LISTED - 1]
-    lines = [shortened(name, NAME_WIDTH) for name in listed]
+    lines = shortened_apart(listed, NAME_WIDTH)
     if rest := len(names) - len(listed):
         lines.append(f"and {counted(rest, 'more candidate' if box.computed else 'more column')}")
-    return label(*lines)
+    return lines
 
 
 def _look(box: _Box) -> dict[str, str]:

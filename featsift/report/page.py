@@ -42,6 +42,7 @@ def page(artifacts: Mapping[str, Any], evaluation: Evaluation | None) -> str:
         scores=evaluation and _mean_scores(evaluation),
         pictures=gallery.pictures(artifacts, evaluation),
         decisions=decisions,
+        marked=not any("`" in name for name, *_ in decisions),
         stages=list(dict.fromkeys(stage for _, _, stage, _ in decisions)),
         settings=_notable(selection._settings),
         **_sql(selection),
@@ -67,10 +68,10 @@ def _template() -> jinja2.Template:
     return environment.get_template("report.html", globals=known)
 
 
-def _prose(sentence: str) -> Markup:
-    """Escaped text in which each `name` is set as code."""
+def _prose(sentence: str, marked: bool) -> Markup:
+    """Escaped text in which each `name` is set as code, if backticks mark names alone."""
     parts = printable(sentence).split("`")
-    if len(parts) % 2 == 0:
+    if not marked or len(parts) % 2 == 0:
         return escape(printable(sentence))
     return Markup().join(
         Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts)
@@ -118,4 +119,5 @@ def _sql(selection: Selection) -> dict[str, Any]:
             query = selection.to_sql("your_table")
         except FeatsiftError as error:
             return {"sql": None, "sql_notes": [f"There is no SQL for this selection: {error}"]}
-    return {"sql": query, "sql_notes": [str(warning.message) for warning in caught]}
+    exact = escape(query).replace("\r", Markup("&#13;"))  # or HTML would make it a line feed
+    return {"sql": exact, "sql_notes": [str(warning.message) for warning in caught]}

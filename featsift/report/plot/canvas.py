@@ -17,7 +17,7 @@ from matplotlib.patches import Patch
 
 from featsift.report import colours
 from featsift.report.plot import fonts
-from featsift.wording import shortened
+from featsift.wording import shortened_apart
 
 WIDTH = 5.6  # inches: two fit side by side on a laptop, and one is still legible on a phone
 ROW = 0.21
@@ -39,10 +39,9 @@ class Plot(Figure):
                 stacklevel=2,
             )
         with (
-            warnings.catch_warnings(),
+            fonts.quietly(),
             matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": self.title}),
         ):
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
             super().savefig(fname, **options)
 
     def _repr_svg_(self) -> str:
@@ -101,8 +100,8 @@ def nothing(title: str, why: str) -> Plot:
 def name_ticks(
     figure: Plot, axis: Axis, names: Sequence[str], endings: Sequence[str] = (), **style: Any
 ) -> None:
-    pairs = itertools.zip_longest(names, endings, fillvalue="")
-    labels = [shortened(name, NAME_WIDTH) + ending for name, ending in pairs]
+    pairs = itertools.zip_longest(shortened_apart(names, NAME_WIDTH), endings, fillvalue="")
+    labels = [name + ending for name, ending in pairs]
     families, figure.undrawable = fonts.families("".join(labels))
     axis.set_ticks(
         range(len(labels)), labels, parse_math=False, usetex=False, fontfamily=families, **style

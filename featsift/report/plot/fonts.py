@@ -2,6 +2,9 @@
 
 import contextlib
 import functools
+import logging
+import warnings
+from collections.abc import Iterator
 
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
@@ -15,6 +18,19 @@ def families(text: str) -> tuple[list[str], str]:
     homes = {c: _family_with(c) for c in dict.fromkeys(text) if not c.isascii()}
     found = dict.fromkeys([OWN, *filter(None, homes.values())])
     return list(found), "".join(c for c, family in homes.items() if family is None)
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Without a warning for each missing glyph, or a log line for each font that has no bold."""
+    logger = logging.getLogger(font_manager.__name__)
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+            yield
+    finally:
+        logger.disabled = was_disabled
 
 
 @functools.cache

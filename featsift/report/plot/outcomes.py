@@ -27,14 +27,27 @@ def stage_counts(artifacts: given.Artifacts | Selection) -> Figure:
     note = "How many were still in the running after each stage."
     figure, axes = canvas.start_rows("Features through the stages", note, names, row=0.3)
     rows, totals = range(len(names)), np.add(raw, computed)
-    axes.barh(rows, raw, 0.7, color=colours.KEPT)
-    ends = axes.barh(rows, computed, 0.7, left=raw, color=colours.COMPUTED)
+    longest = _longest_bar(totals)
+    scale = np.minimum(1, longest / np.maximum(totals, 1))
+    axes.barh(rows, scale * raw, 0.7, color=colours.KEPT)
+    ends = axes.barh(rows, scale * computed, 0.7, left=scale * raw, color=colours.COMPUTED)
+    for row in np.flatnonzero(totals > longest):
+        for at in (0.84, 0.87):
+            gap = longest * np.array([at, at + 0.03])
+            axes.plot(gap, [row + 0.45, row - 0.45], color="white", linewidth=2.5)
     axes.bar_label(ends, [f"{n:,}" for n in totals], padding=4, size=9.5, color=colours.INK)
-    axes.set(xlim=(0, 1.14 * max(totals.max(), 1)), xticks=[])
+    axes.set(xlim=(0, 1.18 * longest), xticks=[])
     axes.spines["bottom"].set_visible(False)
     if any(computed):
         canvas.legend(figure, {"raw columns": colours.KEPT, "computed features": colours.COMPUTED})
     return figure
+
+
+def _longest_bar(totals: np.ndarray) -> float:
+    """Where bars are broken off, if a few would dwarf the rest."""
+    sizes = np.unique(np.maximum(totals, 1))
+    leaps = np.flatnonzero((sizes[1:] > 8 * sizes[:-1]) & (sizes[1:] > 100))
+    return float(2 * sizes[leaps[-1]] if len(leaps) else sizes[-1])
 
 
 def held_out(evaluation: Evaluation) -> Figure:

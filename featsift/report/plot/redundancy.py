@@ -47,7 +47,7 @@ def correlations(artifacts: given.Artifacts | CheckedData, *, top: int = 24) -> 
     return figure
 
 
-def dendrogram(artifacts: given.Artifacts, *, top: int = 36) -> Figure:
+def dendrogram(artifacts: given.Artifacts, *, top: int = 30) -> Figure:
     """The tree behind `feature_clusters`, with its cut and each cluster's representative.
 
     Past `top` leaves, the closest features share one.
@@ -71,7 +71,7 @@ def dendrogram(artifacts: given.Artifacts, *, top: int = 36) -> Figure:
         note += "Each cluster's representative is in bold."
     else:
         note = f"The tree was not cut, so all {len(names):,} features went on."
-    note += " (+n) marks a branch with n more." * (len(leaves) < len(names))
+    note += " (+n) counts the others folded into a leaf." * (len(leaves) < len(names))
     figure, axes = canvas.start_rows(title, note, faces, more)
     _embolden(axes, [bool(cut) and face in leaders for face in faces])
     inside = [labels[each[0]] if len(set(labels[each])) == 1 else None for each, _ in links]

@@ -16,7 +16,7 @@
 
   function prose(sentence) {
     const parts = sentence.split("`");
-    if (parts.length % 2 === 0) return [sentence];
+    if (!("marked" in byId("all-decisions").dataset) || parts.length % 2 === 0) return [sentence];
     return parts.map((part, at) => (at % 2 ? element("code", "", part) : part));
   }
 
