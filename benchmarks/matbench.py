@@ -1,6 +1,6 @@
 """Matbench's official folds, with selection and tuning inside each training fold.
 
-    python benchmarks/matbench.py DATA_FOLDER [SET ...]
+    python -m benchmarks.matbench DATA_FOLDER [SET ...]
 
 The folder holds `matbench_steels.parquet` and `matbench_expt_gap.parquet`, featurised, in the
 official row order, with the outcome in `target`.
