@@ -1,7 +1,97 @@
-"""`featsift compare`."""
+"""`featsift compare`: methods and presets side by side."""
 
-from typing import Any
+import argparse
+import sys
+from typing import TYPE_CHECKING, Any
+
+from featsift.cli import arguments as flags
+from featsift.settings import Settings
+from featsift.settings.methods import COMPARED
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def add_to(commands: Any) -> None:
-    pass
+    parser = commands.add_parser("compare", help="score methods and presets on held-out rows")
+    flags.add_table(parser)
+    parser.add_argument(
+        "--methods",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help=f"methods and presets. Default: {' '.join(COMPARED)}.",
+    )
+    parser.add_argument(
+        "--outer-cv", type=int, metavar="FOLDS", help="folds to score on. Default: 5."
+    )
+    parser.add_argument("--json", action="store_true", help="print a JSON object for each method")
+    flags.add_settings(parser)
+    parser.set_defaults(handle=_compare)
+
+
+def _compare(arguments: argparse.Namespace) -> None:
+    from featsift import comparison, reading
+    from featsift.cli import console
+    from featsift.cli.progress import Progress
+    from featsift.driver import driver_for
+    from featsift.evaluation import outer_folds
+
+    given = flags.given_settings(arguments)
+    names = arguments.methods and [n for word in arguments.methods for n in word.split(",") if n]
+    variants, common = comparison.contenders(names, given), Settings(**given | {"method": None})
+    source = reading.Source(arguments.file, flags.read_options(arguments))
+    inputs = {"data": source, "target": arguments.target}
+    data = driver_for(common).execute(["checked_data"], inputs=inputs)["checked_data"]
+    print(console.what_was_read(data), file=sys.stderr)
+    folds = outer_folds(data, arguments.outer_cv, common)
+    with Progress() as progress:
+        progress.expect(len(variants) * (1 + len(folds)) + 1)
+        result = comparison.side_by_side(variants, common, data, folds, progress.next_pass)
+    console.warn(_once_each(dict(result.select("method", "warnings").iter_rows())))
+    if arguments.json:
+        console.print_json(result)
+    else:
+        _print_table(result)
+
+
+def _once_each(warnings: dict[str, list[str]]) -> list[str]:
+    """A warning that not every method gives names those that do."""
+    givers: dict[str, list[str]] = {}
+    for method, messages in warnings.items():
+        for message in messages:
+            givers.setdefault(message, []).append(method)
+    return [
+        message if len(methods) == len(warnings) else f"{', '.join(methods)}: {message}"
+        for message, methods in givers.items()
+    ]
+
+
+def _print_table(result: "pl.DataFrame") -> None:
+    import polars as pl
+
+    from featsift.cli import console
+    from featsift.selectors.proof import plain_name
+
+    metric = result["metric"][0]
+    sign = -1 if metric.startswith("neg_") else 1
+    console.print_frame(
+        result.sort("score", descending=True, nulls_last=True, maintain_order=True).select(
+            "method",
+            pl.col("score") * sign,
+            "spread",
+            pl.col("size", "inputs").round(1),
+            pl.col("seconds", "stability").round(2),
+            pl.when("beats_constant")
+            .then("outcome")
+            .otherwise(pl.lit("not clearly better than a constant"))
+            .alias("against all columns"),
+        )
+    )
+    everything = (result["score"] - result["difference"]).mean()
+    print(
+        f"\nThe score is held-out {plain_name(metric)} ({'lower' if sign < 0 else 'higher'} is "
+        "better), and spread is its standard deviation over the folds."
+        + (f" All columns score {sign * everything:.4g}." if isinstance(everything, float) else "")
+        + "\nStability is 1 if every fold used the same columns, and about 0 for random picks."
+    )

@@ -7,6 +7,7 @@ import polars as pl
 from featsift.data.dataset import CheckedData
 from featsift.errors import listed
 from featsift.selection import Selection
+from featsift.selectors.forest import has_importances
 from featsift.settings import Settings
 
 GIVEN_RANKING = (
@@ -20,6 +21,8 @@ _OWN_MODEL = (
     "linear_coefficients",
     "lasso_coefficients",
     "ridge_coefficients",
+    "stability_scores",
+    "expanded_features",
 )
 
 
@@ -42,13 +45,24 @@ def on_method(data: CheckedData, settings: Settings, result: pl.DataFrame) -> It
             f"{method} saw only columns that a test on the same rows had passed, so it makes more "
             "false picks than it does by itself."
         )
-    if settings.estimator is not None and (
-        method in _OWN_MODEL or (method == "stability_scores" and not settings.stability_method)
-    ):
+    if settings.estimator is not None and (others := _without_estimator(str(method), settings)):
         yield (
-            f"{method} does not rank with your estimator, which only scores held-out rows. "
-            "rfe_ranking and permutation_importance do."
+            f"{' and '.join(others)} {'do' if others[1:] else 'does'} not rank with your "
+            "estimator, which only scores held-out rows. rfe_ranking and permutation_importance do."
         )
+
+
+def _without_estimator(method: str, settings: Settings) -> list[str]:
+    """This method, or those that it is made of, if they have a model of their own or none."""
+    if method == "consensus_ranking":
+        return [
+            n for part in settings.consensus_methods for n in _without_estimator(part, settings)
+        ]
+    if method == "stability_scores" and settings.stability_method:
+        return _without_estimator(settings.stability_method, settings)
+    if method == "impurity_importance":
+        return [] if has_importances(settings.estimator) else [method]
+    return [method] if method in _OWN_MODEL else []
 
 
 def on_passing_a_rule(names: Sequence[str], settings: Settings) -> list[str]:

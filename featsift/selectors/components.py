@@ -9,9 +9,8 @@ from sklearn.covariance import ledoit_wolf_shrinkage
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, distinctly_named, to_frame
-from featsift.limits import require_memory
 from featsift.selectors.correlation import explained_share
-from featsift.selectors.design import divisors, moments, scales
+from featsift.selectors.design import divisors, moments, require_copies, scales
 from featsift.selectors.tables import best_first
 
 VARIANCE, MOST_COMPONENTS = 0.95, 20
@@ -97,7 +96,7 @@ def computed(data: CheckedData, features: Sequence[Feature]) -> pl.DataFrame:
 def _inputs(data: CheckedData, what: str, max_inputs: int | None) -> CheckedData:
     """Under `max_inputs`, the columns to keep and those that say most by themselves."""
     data = numbers(data, what)
-    require_memory(4 * data.X.nbytes, f"{what} of {data.width:,} columns", "Use preset staged.")
+    require_copies(data, 6, what)
     if max_inputs is None:
         return data
     room = max_inputs - len(data.keep) + int(data.must_keep.sum())

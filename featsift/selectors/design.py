@@ -6,6 +6,7 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
+from featsift.limits import require_memory
 from featsift.selectors.filling import Filler, filled
 
 
@@ -29,6 +30,15 @@ class Design:
         values -= self.centres
         values /= self.divisors
         return values
+
+
+def require_copies(data: CheckedData, count: int, what: str) -> None:
+    """Refuse at once a method that holds more copies of the matrix than memory can."""
+    require_memory(
+        count * data.X.nbytes,
+        f"{what} on {data.height:,} rows and {data.width:,} columns",
+        "Set max_rows, or narrow the table first with preset staged.",
+    )
 
 
 def moments(X: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """A random forest's mean decrease in impurity."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,16 +21,15 @@ BATCHES, TREES = 4, 25
 CELLS, FEWEST_ROWS, MOST_ROWS = 1_000_000, 3000, 20_000  # of the sample that each batch takes
 
 
-def has_importances(learner: Learner) -> bool:
+def has_importances(model: Any) -> bool:
     """Whether the user's estimator is one, such as a tree model, that measures importance."""
-    model = getattr(learner.model, "estimator", None)
     last = model[-1] if isinstance(model, Pipeline) else model
     return hasattr(type(last), "feature_importances_")
 
 
 def ranking(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFrame:
     """Shares of the whole decrease. Columns that were never used follow, by their correlation."""
-    if has_importances(learner):
+    if isinstance(learner.model, Estimator) and has_importances(learner.model.estimator):
         scores = learner.fit(data).importances
     else:
         model = RandomForestClassifier(TREES, max_features="sqrt" if data.width > 25 else 0.4)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+from joblib import effective_n_jobs
 
 from featsift.data.columns import Column
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, thinned
-from featsift.limits import require_memory
 from featsift.selectors import penalties, tables
 from featsift.selectors.boosters import among_all_classes
-from featsift.selectors.design import Design, scales
+from featsift.selectors.design import Design, require_copies, scales
 from featsift.selectors.fitted import Fitted
 from featsift.selectors.learner import Learner
 from featsift.selectors.oversampling import oversampled
@@ -55,7 +55,8 @@ def penalised(
 ) -> LinearFit:
     """The lasso or ridge, at the given penalty or else the one that scores best on the folds."""
     if alpha is None:
-        _require_room(data, 1 + min(len(folds), 4))
+        at_once = min(len(folds), effective_n_jobs(workers.n_jobs))
+        require_copies(data, 5 * at_once, "a linear fit")
         alphas = penalties.grid(_problem(data, standardize, learner)[1], penalty)
         shared = (data, penalty, alphas, standardize, learner, workers.deadline)
         scores = np.array(workers.map(_fold_scores, enumerate(folds), *shared))
@@ -95,7 +96,7 @@ def lightly_shrunk(train: CheckedData, seed: int) -> Fitted:
 def _fit(
     data: CheckedData, penalty: str, alpha: float, standardize: bool, learner: Learner
 ) -> LinearFit:
-    _require_room(data, 1)
+    require_copies(data, 5, "a linear fit")
     design, problem = _problem(data, standardize, learner)
     line = Line(np.zeros((data.width, 1)), np.zeros(1))
     if np.ptp(data.y):
@@ -116,14 +117,6 @@ def _fit(
         has_gaps=np.isnan(data.X).any(axis=0),
         varies=design.spreads > 0,
         alpha=alpha or None,
-    )
-
-
-def _require_room(data: CheckedData, fits: int) -> None:
-    require_memory(
-        3 * fits * data.X.nbytes,
-        f"a linear fit of {data.height:,} rows and {data.width:,} columns",
-        "Use fewer rows, or preset staged.",
     )
 
 

@@ -7,7 +7,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import sample
 from featsift.selectors import tables
 from featsift.selectors.analyses import f_test
-from featsift.selectors.design import completed, moments
+from featsift.selectors.design import completed, moments, require_copies
 from featsift.workers import Deadline
 
 GREEDY_STEPS = 200  # later columns are ranked by their quotient against these first ones
@@ -17,7 +17,9 @@ CELLS = 10_000_000  # correlations come from a sample of rows about this large
 def ranking(data: CheckedData, seed: int, deadline: Deadline) -> pl.DataFrame:
     """Each next column has the highest F over its mean |correlation| with those before it."""
     relevance = np.minimum(f_test(data)[0], 1e15)  # a copy of the target has no finite F
-    units = _unit_columns(sample(data, max(2000, CELLS // data.width), seed))
+    rows = sample(data, max(2000, CELLS // data.width), seed)
+    require_copies(rows, 2, "mrmr_ranking")
+    units = _unit_columns(rows)
     # Chance alone gives this much correlation. Dividing by less would reward a lucky column.
     floor = len(units) ** -0.5
     free, total = ~np.isnan(relevance), np.zeros(data.width)

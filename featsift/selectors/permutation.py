@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, holdout, make_folds, sample, thinned
+from featsift.limits import require_memory
 from featsift.selectors import tables
 from featsift.selectors.correlation import correlation_matrix, explained_share
 from featsift.selectors.fitted import Fitted
@@ -39,6 +40,8 @@ def ranking(
     """The mean drop, and its `spread` over the splits. Columns shuffled as one share a score."""
     families = np.arange(data.width)
     if threshold is not None:
+        what = f"the correlation matrix of {data.width:,} columns"
+        require_memory(48 * data.width**2, what, "Unset shuffle_threshold, or use preset staged.")
         alike = np.abs(correlation_matrix(sample(data, 5000, learner.seed), by_rank=True))
         families = connected_components(alike > threshold, directed=False)[1]
     shared = (data, families, working_learner(learner, data), workers.deadline)

@@ -28,8 +28,8 @@ def ranking(
     singly, rows, units = SINGLY, sample(data, BOOSTED_ROWS, learner.seed), np.ones(data.width)
     if isinstance(learner.model, Estimator):
         singly, rows = SINGLY_BY_USERS_MODEL, data
+        units = units if standardize or has_importances(learner.model.estimator) else scales(data)
         learner = replace(learner, model=replace(learner.model, standardize=standardize))
-        units = units if standardize or has_importances(learner) else scales(data)
     learner = working_learner(learner, rows)
     alone = np.nan_to_num(explained_share(rows))
     order, size, floor = np.arange(data.width), data.width, max(1, int(data.must_keep.sum()))

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from joblib import effective_n_jobs
 from scipy import stats
 
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.splits import sample
 from featsift.selectors import tables
 from featsift.selectors.boosters import LightGBM
+from featsift.selectors.design import require_copies
 from featsift.selectors.learner import Learner
 from featsift.workers import Deadline, Workers
 
@@ -23,6 +25,7 @@ CELLS, FEWEST_ROWS, MOST_ROWS = 1_000_000, 2000, 20_000
 def verdicts(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFrame:
     """Kept if it beats the best shadow more often than not, allowing for the number of columns."""
     rows = sample(data, int(np.clip(CELLS // data.width, FEWEST_ROWS, MOST_ROWS)), learner.seed)
+    require_copies(rows, 4 * min(BATCH, effective_n_jobs(workers.n_jobs)), "shadow_test")
     learner = learner.by_default(_forest(rows))
     hits, rounds, totals = np.zeros((3, data.width))
     confirmed, rejected = np.zeros((2, data.width), bool)

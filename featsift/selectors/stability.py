@@ -15,6 +15,7 @@ from featsift.data.splits import Split, partition, sample
 from featsift.errors import FeatsiftError
 from featsift.selectors import tables
 from featsift.selectors.correlation import explained_share
+from featsift.selectors.design import require_copies
 from featsift.selectors.half_lasso import HalfLasso
 from featsift.workers import Deadline, Workers
 
@@ -59,6 +60,7 @@ def by_lasso(
     workers: Workers,
 ) -> pl.DataFrame:
     """Each half picks the first columns to enter the lasso's path, or all at a fixed `alpha`."""
+    require_copies(data, 3, "stability_scores")
     chosen = None if alpha else rule(data, most_false)
     rng, units = np.random.default_rng(seed), _with_units(data)
     blocks = _blocks(units, rng) if 8 * 2**BLOCK_HALVINGS * data.width**2 < BLOCK_BYTES else []

@@ -24,6 +24,15 @@ SELECTORS = (*VOTERS, "consensus_ranking")  # any of these can end the `staged` 
 CORE_VERDICTS = ("correlation_pruned_set", "cluster_representatives", "rfecv_support")
 COMPONENTS = ("pca_components", "lda_components")
 METHODS = (*SELECTORS, "variance_filtered_set", *CORE_VERDICTS, *COMPONENTS, "expanded_features")
+COMPARED = (  # by `compare`, unless it is given others
+    "auto",
+    "univariate_scores",
+    "mrmr_ranking",
+    "lasso_coefficients",
+    "rfe_ranking",
+    "stability_scores",
+    "shadow_test",
+)
 
 
 def method_hint(name: str, known: Iterable[str] = METHODS) -> str:

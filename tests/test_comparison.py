@@ -1,0 +1,113 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import ShuffleSplit
+from tables import QUICK, noise, planted, select
+
+import featsift
+from featsift import FeatsiftError
+from featsift.cli import main
+from featsift.selectors.learner import Learner
+from featsift.selectors.steadiness import nogueira
+
+
+def compare(table, methods, **settings):
+    return featsift.compare(table, "y", methods, **QUICK | {"estimator": Ridge()} | settings)
+
+
+def test_each_row_is_what_evaluate_and_select_give():
+    table, settings = planted(120), {"estimator": Ridge(), "metric": "r2", "max_features": 3}
+    result = compare(table, ["mrmr_ranking", "staged"], outer_cv=3, **settings)
+    assert result["method"].to_list() == ["mrmr_ranking", "staged"]
+    for row, own in zip(
+        result.iter_rows(named=True),
+        ({"method": "mrmr_ranking"}, {"preset": "staged"}),
+        strict=True,
+    ):
+        alone = featsift.evaluate(table, "y", outer_cv=3, **QUICK, **settings, **own)
+        assert row["score"] == pytest.approx(alone.scores.filter(model="selected")["score"].mean())
+        assert row["difference"] == pytest.approx(alone.difference)
+        assert (row["size"], row["metric"], row["outcome"]) == (3, "r2", alone.outcome)
+        assert row["features"] == select(table, **settings, **own).features
+        assert row["seconds"] > 0
+
+
+def test_ridge_is_steadier_than_least_squares_on_correlated_columns():
+    table = noise(100, 12)
+    copies = [table[f"x{n}"] / 20 + table[f"x{n // 4 * 4}"] for n in range(12)]
+    table = table.with_columns(copies).with_columns(y=pl.col("y") + 3 * pl.col("x0"))
+    halves = ShuffleSplit(8, train_size=0.5, random_state=0)
+    methods = ["linear_coefficients", "ridge_coefficients"]
+    plain, ridge = compare(table, methods, max_features=4, ridge_alpha=10, outer_cv=halves)[
+        "stability"
+    ]
+    assert ridge > 0.9
+    assert plain < 0.5
+
+
+def test_columns_picked_from_noise_score_no_better_than_a_constant():
+    row = compare(noise(60, 300), "univariate_scores", max_features=5).row(0, named=True)
+    assert not row["beats_constant"]
+    assert row["score"] < -0.9
+    assert row["stability"] < 0.6
+
+
+def test_no_fold_fits_on_its_test_rows(monkeypatch):
+    seen, fit = [], Learner.fit
+    monkeypatch.setattr(Learner, "fit", lambda s, rows: seen.append(rows.rows) or fit(s, rows))
+    compare(planted(100, 3), "rfe_ranking", outer_cv=[(np.arange(70), np.arange(70, 100))])
+    last_on_all_rows = max(at for at, rows in enumerate(seen) if rows.max() >= 70)
+    first_run, seen[:] = len(seen), []
+    select(planted(100, 3), method="rfe_ranking", estimator=Ridge())
+    assert last_on_all_rows < len(seen) < first_run
+
+
+def test_nogueiras_index_is_one_for_equal_sets_and_zero_by_chance():
+    rng = np.random.default_rng(0)
+    assert nogueira([{"a", "b"}] * 3, 10) == nogueira([{"a", "b"}] * 3, 2) == 1
+    assert nogueira([set(rng.choice(50, 8, False)) for _ in range(200)], 50) == pytest.approx(
+        0, abs=0.01
+    )
+    # For two sets of one size it is Kuncheva's index, (r·p − k²) / (k·(p − k)).
+    assert nogueira([set("abc"), set("abd")], 10) == pytest.approx((2 * 10 - 9) / (3 * 7))
+    assert nogueira([set(), set()], 10) is nogueira([{"a"}], 10) is None
+
+
+@pytest.mark.parametrize(
+    ("methods", "settings", "cause"),
+    [
+        (["ridge"], {}, "Did you mean 'ridge_coefficients'"),
+        ([], {}, "at least one"),
+        (None, {"method": "mrmr_ranking"}, "in methods"),
+        (["univariate_scores", "lda_components"], {}, "Use PCA"),
+        (["auto"], {"max_feature": 2}, "Did you mean 'max_features'"),
+    ],
+)
+def test_a_slip_is_refused_with_its_fix(methods, settings, cause):
+    with pytest.raises(FeatsiftError, match=cause):
+        compare(planted(60, 3), methods, **settings)
+
+
+def test_the_command_prints_a_table_or_json_and_each_warning_once(tmp_path, capsys):
+    planted(80, 3, classes=2).with_columns(copy="y").write_csv(file := tmp_path / "table.csv")
+    command = ["compare", str(file), "--target", "y", "--outer-cv", "2", "--max-features", "1"]
+    command += ["--n-jobs", "1", "--methods", "univariate_scores", "mrmr_ranking"]
+    assert main(command) == 0
+    out, err = capsys.readouterr()
+    assert out.split()[:7] == [
+        "method",
+        "score",
+        "spread",
+        "size",
+        "inputs",
+        "seconds",
+        "stability",
+    ]
+    assert "Brier score (lower is better)" in out
+    assert err.count("may leak") == 1
+    assert main([*command, "--json"]) == 0
+    assert [row["features"] for row in json.loads(capsys.readouterr().out)] == [["copy"]] * 2
+    assert main([*command, "lasso"]) == 2
