@@ -1,18 +1,23 @@
 """The Hamilton driver: our dataflows, with misspellings refused and overrides checked."""
 
+import functools
 import logging
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
-from hamilton import base, driver
+from hamilton import base, driver, graph
+from hamilton.lifecycle import NodeExecutionMethod
+from hamilton.node import Node
 
 from featsift import schemas
+from featsift.caching.adapter import Cache
 from featsift.dataflows import DATAFLOWS
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.schemas.validation import validated
 from featsift.settings import Settings
+from featsift.workers import one_run
 
 
 def build_driver(
@@ -35,13 +40,47 @@ def build_driver(
 def driver_for(
     settings: Settings, modules: Sequence[ModuleType] = (), adapters: Iterable[Any] = ()
 ) -> "Driver":
-    return Driver(
+    adapters = list(adapters)
+    if settings.cache_dir is not None:
+        if any(isinstance(adapter, NodeExecutionMethod) for adapter in adapters):
+            raise FeatsiftError("Hamilton takes one NodeExecutionMethod. Drop yours, or cache_dir.")
+        adapters.append(Cache(settings.cache_dir))
+    built = Driver(
         settings.to_config(),
         *DATAFLOWS,
         *modules,
-        adapter=[*adapters, base.DefaultAdapter()],
+        adapter=[*adapters, base.DictResult()],
         allow_module_overrides=True,
     )
+    if modules:
+        ours = graph.FunctionGraph.from_modules(*DATAFLOWS, config=settings.to_config()).nodes
+        nodes = {name: _in_place_of(ours.get(name), n) for name, n in built.graph.nodes.items()}
+        built.graph.nodes = graph.update_dependencies(nodes, built.adapter)
+    return built
+
+
+def _in_place_of(ours: Node | None, node: Node) -> Node:
+    """A user's node that replaces one of ours takes on its tags, and must give what it gives."""
+    if ours is None or ours.user_defined or ours.tags == node.tags:
+        return node
+    function: Callable[..., Any] = node.callable
+
+    @functools.wraps(function)
+    def checked(**arguments: Any) -> Any:
+        return _fit_for(ours, function(**arguments), f"the result of your node {node.name}")
+
+    return node.copy_with(callabl=checked, tags=ours.tags | node.tags)
+
+
+def _fit_for(node: Node, value: Any, what: str) -> Any:
+    if schema := getattr(schemas, str(node.tags.get("schema")), None):
+        return validated(value, schema, what)
+    if node.type == list[str]:
+        names = list(value) if isinstance(value, Iterable) else [value]
+        if isinstance(value, str) or not all(isinstance(each, str) for each in names):
+            raise FeatsiftError(f"{what} must be a list of names.")
+        return names
+    return value
 
 
 class Driver(driver.Driver):
@@ -60,7 +99,8 @@ class Driver(driver.Driver):
                 raise self._no_artifact(name, "artifact named")
         checked = {name: self._checked(name, value) for name, value in (overrides or {}).items()}
         self._check_inputs(self._create_final_vars(wanted), inputs or {}, checked)
-        return super().execute(wanted, checked, display_graph, inputs or {})
+        with one_run():
+            return super().execute(wanted, checked, display_graph, inputs or {})
 
     def artifacts(self) -> list[str]:
         """The names that can be asked for, less the plumbing."""
@@ -81,14 +121,7 @@ class Driver(driver.Driver):
         node = self.graph.nodes.get(name)
         if node is None or node.user_defined:
             raise self._no_artifact(name, "artifact to override named")
-        if schema := getattr(schemas, str(node.tags.get("schema")), None):
-            return validated(value, schema, f"the override {name}")
-        if node.type == list[str]:
-            names = list(value) if isinstance(value, Iterable) else [value]
-            if isinstance(value, str) or not all(isinstance(each, str) for each in names):
-                raise FeatsiftError(f"the override {name} must be a list of names.")
-            return names
-        return value
+        return _fit_for(node, value, f"the override {name}")
 
     def _check_inputs(
         self, wanted: list[str], inputs: Mapping[str, Any], overrides: Mapping[str, Any]

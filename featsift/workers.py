@@ -1,13 +1,20 @@
 """Where independent pieces of work run, and how long they may go on."""
 
+import contextlib
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
+
+from featsift import threads
+from featsift.cluster import Cluster
 
 Result = TypeVar("Result")
+
+_connections: ContextVar[dict[str, Cluster]] = ContextVar("connections")
 
 
 @dataclass(frozen=True)
@@ -40,10 +47,30 @@ class Workers:
         """`work(item, *shared)` for each item, in order.
 
         `work` is a module-level function, and the large values go in `shared`, so that a cluster
-        is sent them once.
+        is sent them once. A `map` within a piece runs in that piece's thread.
         """
         pieces = list(items)
-        threads = min(effective_n_jobs(self.n_jobs), len(pieces))
-        if threads <= 1:
-            return [work(piece, *shared) for piece in pieces]
-        return Parallel(threads, backend="threading")(delayed(work)(p, *shared) for p in pieces)
+        spread = bool(pieces) and not threads.in_a_piece.get()
+        if spread and self.scheduler is not None:
+            with one_run() as connections:
+                if self.scheduler not in connections:
+                    connections[self.scheduler] = Cluster(self.scheduler)
+                return connections[self.scheduler].map(work, pieces, shared)
+        if spread and len(pieces) > 1 and (cores := effective_n_jobs(self.n_jobs)) > 1:
+            return threads.side_by_side(work, pieces, shared, cores)
+        return [work(piece, *shared) for piece in pieces]
+
+
+@contextlib.contextmanager
+def one_run() -> Iterator[dict[str, Cluster]]:
+    """A cluster stays connected, and keeps its tables, until the outermost such block ends."""
+    if (connections := _connections.get(None)) is not None:
+        yield connections
+        return
+    token = _connections.set(connections := {})
+    try:
+        yield connections
+    finally:
+        _connections.reset(token)
+        for cluster in connections.values():
+            cluster.close()

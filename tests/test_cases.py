@@ -209,13 +209,13 @@ def test_frames_of_any_library_and_files_give_the_same_selection(tmp_path):
         assert_frame_equal(select(source).decisions, expected)
 
 
-def test_chosen_columns_keep_their_types():
+def test_a_chosen_date_stays_a_date_and_a_decimal_becomes_a_float():
     table = planted(60, 2).with_columns(
         day=pl.date_range(dt.date(2024, 1, 1), dt.date(2024, 2, 29)),
         price=pl.Series([decimal.Decimal(n) / 4 for n in range(60)]).shuffle(0),
     )
     result = select(table, keep=["day", "price"]).transform(table)
-    assert_frame_equal(result["day", "price"], table["day", "price"])
+    assert_frame_equal(result["day", "price"], table["day", "price"].cast({"price": pl.Float64}))
 
 
 def test_all_ratios_of_thousands_of_columns_are_refused_before_any_fit():

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from featsift import reading
+from featsift.data import sampling
 from featsift.data.checking import check
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds
@@ -25,19 +25,14 @@ def checked_data(
     groups: str | None,
     time: str | None,
     weights: str | None,
+    max_rows: int | None,
+    seed: int,
 ) -> CheckedData:
     """The usable rows and columns of the table, with the target, groups, times and weights."""
-    table = reading.load(data)
-    return check(
-        table,
-        target,
-        task=task,
-        keep=keep,
-        exclude=exclude,
-        groups=groups,
-        time=time,
-        weights=weights,
-    )
+    roles = {"groups": groups, "time": time, "weights": weights}
+    sample = sampling.draw(data, target, roles, task=task, max_rows=max_rows, seed=seed)
+    checked = check(sample.table, target, task=task, keep=keep, exclude=exclude, **roles)
+    return sample.placed(checked)
 
 
 @artifact("input", internal=True)

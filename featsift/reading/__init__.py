@@ -1,6 +1,6 @@
 """Tables as they come, in memory or in files, turned into Polars frames."""
 
-from featsift.reading.sources import can_scan, holds, is_file, load, read_table, scan
+from featsift.reading.sources import can_scan, explained, holds, is_file, load, read_table, scan
 from featsift.reading.table import ReadOptions, Source, Table
 
 __all__ = [
@@ -8,6 +8,7 @@ __all__ = [
     "Source",
     "Table",
     "can_scan",
+    "explained",
     "holds",
     "is_file",
     "load",

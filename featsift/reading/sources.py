@@ -72,7 +72,7 @@ def load(
         return source
     if isinstance(source, Source):
         options, source = source.options, source.data
-    with _explained(source):
+    with explained(source):
         if not isinstance(source, str | os.PathLike):
             return frames.convert(source, AsWritten(frozenset(text)))
         path, kind = _located(source)
@@ -89,7 +89,7 @@ def scan(
     if not can_scan(source):
         return load(source, options, text=text).frame.lazy()
     data = _bare(source)
-    with _explained(data):
+    with explained(data):
         lazy = data if isinstance(data, pl.LazyFrame) else columnar.scan(*_located(data))
         lazy.collect_schema()  # a damaged file fails here, where it can be explained
         return lazy
@@ -98,7 +98,7 @@ def scan(
 def can_scan(source: object) -> bool:
     """Whether a part of the table can be read without the rest."""
     data = _bare(source)
-    with _explained(data):
+    with explained(data):
         if is_file(data):
             return _located(data)[1] in ("parquet", "ipc")
     return isinstance(data, pl.LazyFrame)
@@ -149,13 +149,14 @@ def _located(source: str | os.PathLike[str]) -> tuple[Path, str]:
 
 
 @contextlib.contextmanager
-def _explained(source: object) -> Iterator[None]:
+def explained(source: object) -> Iterator[None]:
     """Turn what the parsers raise on damaged input, which has no common base, into our error."""
     try:
         yield
     except FeatsiftError:
         raise
     except (Exception, pl.exceptions.PanicException) as error:
-        name = source if isinstance(source, str | os.PathLike) else f"the {type(source).__name__}"
+        data = _bare(source)
+        name = data if is_file(data) else f"the {type(data).__name__}"
         cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
         raise FeatsiftError(f"can't read {name}: {cause.splitlines()[0][:300]}") from error

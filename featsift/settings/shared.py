@@ -40,6 +40,12 @@ class SharedSettings(BaseModel):
     oversampling: Literal["none", "random", "smote", "borderline", "adasyn"] = Field(
         "none", description="How imbalanced classes are evened out, in training rows only."
     )
+    max_rows: int | None = Field(
+        None,
+        ge=10,
+        description="Most rows to select on; of a longer table, a seeded sample is read. "
+        "By default all, if they fit in memory.",
+    )
     seed: int = Field(0, ge=0, lt=2**31, description="The same seed gives the same result.")
     n_jobs: int = Field(-1, description="Cores to use; -1 is all. It never changes the result.")
     scheduler: str | None = Field(

@@ -1,0 +1,1 @@
+"""Finished artifacts on disk, from which a later run resumes."""

@@ -1,0 +1,54 @@
+"""The Hamilton adapter that restores a node's result, or runs the node and stores it."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from hamilton.lifecycle import NodeExecutionMethod
+
+from featsift.caching import code, store
+from featsift.caching.keys import Key
+from featsift.selection.document import library_versions
+
+
+class Cache(NodeExecutionMethod):
+    """A result is known by its node's code and by the content of its arguments.
+
+    So an override needs no special care, and a node whose arguments came out as before is restored
+    even if those before it had to run. The table is always read, and a user's node always runs:
+    either may depend on more than its arguments.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.expanduser().absolute()
+
+    def run_to_execute_node(
+        self,
+        *,
+        node_name: str,
+        node_tags: dict[str, Any],
+        node_callable: Any,
+        node_kwargs: dict[str, Any],
+        **_: Any,
+    ) -> Any:
+        is_pure = code.is_ours(node_tags.get("module", "")) and "data" not in node_kwargs
+        key = _key(node_name, node_callable, node_kwargs) if is_pure else None
+        if key is None:
+            return node_callable(**node_kwargs)
+        file = self.folder / f"{node_name}-{key.text[:40]}.pickle"
+        if (result := store.read(file)) is not None:
+            return result
+        start = time.monotonic()
+        result = node_callable(**node_kwargs)
+        if not any(workers.deadline.passed for workers in key.workers):  # or it was cut short
+            store.write(file, result, time.monotonic() - start)
+        return result
+
+
+def _key(name: str, function: Any, arguments: dict[str, Any]) -> Key | None:
+    versions = (sys.version, library_versions(), code.our_source())
+    try:
+        return Key(versions, name, function, sorted(arguments.items()))
+    except Exception:  # an argument's content cannot be known, so the node always runs
+        return None

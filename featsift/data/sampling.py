@@ -1,0 +1,205 @@
+"""A seeded sample of a table that is too long, drawn without holding the table in memory."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from featsift import limits, reading
+from featsift.data.checking import named_roles
+from featsift.data.dataset import CheckedData
+from featsift.data.target import MOST_CLASSES, MOST_INFERRED_CLASSES
+from featsift.features.types import column, type_of
+
+FEWEST_OF_A_CLASS = 10  # rows, or groups, as far as the class has them
+FEWEST_GROUPS = 10
+MOST_AUTOMATIC_ROWS = 1_000_000
+_COPIES = 2  # as floats, beside the table itself: the checked data, and one fold of it
+_ROW = "\0row"  # a name that no file's column has
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows to check. If they are not the whole table, `rows` says which they are."""
+
+    table: reading.Table
+    rows: np.ndarray | None = None
+    total: int = 0
+
+    def placed(self, data: CheckedData) -> CheckedData:
+        """The checked sample, with its rows numbered as in the whole table."""
+        if self.rows is None:
+            return data
+        summary = {**data.table, "rows": self.total, "sampled": True}
+        return replace(data, rows=self.rows[data.rows], table=summary)
+
+
+def draw(
+    data: Any,
+    target: object,
+    roles: Mapping[str, str | None],
+    *,
+    task: str | None,
+    max_rows: int | None,
+    seed: int,
+) -> Sample:
+    """The whole table, unless it has more than `max_rows` rows or would not fit in memory."""
+    loaded = None if reading.can_scan(data) else reading.load(data)
+    if loaded is not None and loaded.frame.height <= (max_rows or loaded.frame.height):
+        return Sample(loaded)
+    lazy = reading.scan(data) if loaded is None else loaded.frame.lazy()
+    with reading.explained(data):
+        total = _count(lazy)
+        most = max_rows or _rows_that_fit(lazy, total)
+        if total <= most:
+            return Sample(reading.load(data))
+        named = named_roles(lazy.collect_schema().names(), target, roles)
+        frame, how, notes = _sampled(lazy, named, task, most, seed, total)
+    why = f"max_rows={most}"
+    if max_rows is None:
+        why = f"the whole table would not fit in memory; max_rows={most} repeats this sample"
+    note = (
+        f"The selection was made on a sample of {frame.height:,} of the {total:,} rows ({why}): "
+        f"{how}, drawn with seed {seed}."
+    )
+    rows = frame.drop_in_place(_ROW).to_numpy().astype(np.intp)
+    table = reading.Table(frame, (*(loaded.notes if loaded else ()), *notes, note))
+    return Sample(table, rows, total)
+
+
+def _rows_that_fit(lazy: pl.LazyFrame, total: int) -> int:
+    """All, or else a round number, so that a little more or less free memory changes nothing."""
+    free, width = limits.free_memory(), lazy.collect_schema().len()
+    if total * width * 200 <= free or not total:
+        return total
+    first = _collected(lazy.head(1000))
+    text_views = 16 * first.dtypes.count(pl.String)
+    row_bytes = first.estimated_size() / first.height + text_views + 8 * _COPIES * width
+    if total * row_bytes <= max(free, 50e6):
+        return total
+    room = int(np.clip(free / 4 / row_bytes, 100, MOST_AUTOMATIC_ROWS))
+    power = 10 ** (len(str(room)) - 1)
+    return max(step * power for step in (1, 2, 5) if step * power <= room)
+
+
+def _sampled(
+    lazy: pl.LazyFrame, roles: Mapping[str, str], task: str | None, most: int, seed: int, total: int
+) -> tuple[pl.DataFrame, str, list[str]]:
+    """The rows in the table's order, how they were drawn, and what else the user must be told."""
+    schema, target = lazy.collect_schema(), roles["target"]
+    rows = lazy.with_row_index(_ROW).filter(_present(target, schema[target]))
+    notes = []
+    if missing := total - _count(rows):
+        notes.append(
+            f"{missing:,} of {total:,} rows have no value for the target {target!r} "
+            "and were left out."
+        )
+    if "weights" in roles and schema[roles["weights"]].is_numeric():
+        rows = rows.filter(column(roles["weights"]).ne_missing(0))
+    label = _class_label(rows, target, schema[target], task)
+    stratum = (pl.col(_ROW).is_null() if label is None else label).cast(pl.String)
+    if "groups" in roles and (whole := _whole_groups(rows, roles["groups"], stratum, most, seed)):
+        return *whole, notes
+    how = "random rows" if label is None else "each class in proportion"
+    if "groups" in roles:
+        how += f", from all groups of {roles['groups']!r}, which are too large to take whole"
+    if "time" in roles:
+        how += f", over the whole time span of {roles['time']!r}"
+    return _by_stratum(rows, stratum, most, seed), how, notes
+
+
+def _present(name: str, dtype: pl.DataType) -> pl.Expr:
+    if type_of(dtype) == "text":
+        return column(name).cast(pl.String) != ""
+    return column(name).is_finite() if dtype.is_float() else column(name).is_not_null()
+
+
+def _class_label(
+    rows: pl.LazyFrame, target: str, dtype: pl.DataType, task: str | None
+) -> pl.Expr | None:
+    if task == "regression" or type_of(dtype) in (None, "duration"):
+        return None
+    label = column(target).cast(pl.String).alias("label")
+    most = MOST_CLASSES if task or type_of(dtype) == "text" else MOST_INFERRED_CLASSES
+    if _collected(rows.select(label.approx_n_unique())).item() > 2 * most:
+        return None
+    return label if _collected(rows.select(label).unique()).height <= most else None
+
+
+def _by_stratum(rows: pl.LazyFrame, stratum: pl.Expr, most: int, seed: int) -> pl.DataFrame:
+    """In each stratum, its share of the rows: those with the lowest lottery numbers."""
+    sizes = _collected(rows.group_by(stratum.alias("stratum")).len()).sort("stratum")
+    if not sizes.height:
+        return _collected(rows)
+    names, counts = sizes["stratum"], sizes["len"].to_numpy().astype(np.int64)
+    quotas = _quotas(counts, most)
+    chances = (quotas + 6 * np.sqrt(quotas) + 20) / counts  # all but sure to give enough
+    ticket = _lottery(pl.col(_ROW), seed)
+    drawn = _collected(rows.filter(ticket <= stratum.replace_strict(names, chances, default=0.0)))
+    places = drawn.select(stratum=stratum, ticket=ticket)
+    within = pl.col("ticket").rank("ordinal").over("stratum")
+    wanted = places.select(within <= pl.col("stratum").replace_strict(names, quotas))
+    return drawn.filter(wanted.to_series())
+
+
+def _quotas(counts: np.ndarray, most: int) -> np.ndarray:
+    """Shares of `most` in proportion to the counts, except that a rare class gets a few more."""
+    if counts.sum() <= most:
+        return counts
+    exact = counts * (most / counts.sum())
+    fewest = min(FEWEST_OF_A_CLASS, most // len(counts))
+    quotas = np.minimum(counts, np.maximum(exact.astype(np.int64), fewest))
+    while spare := most - quotas.sum():
+        if spare > 0:
+            quotas[np.where(quotas < counts, exact - quotas, -np.inf).argmax()] += 1
+        else:
+            quotas[quotas.argmax()] -= 1
+    return quotas
+
+
+def _lottery(row: pl.Expr, seed: int) -> pl.Expr:
+    """A number from 0 to 1 for each row, by SplitMix64. Polars' hash varies by release."""
+
+    def whole(number: int) -> pl.Expr:
+        return pl.lit(number, pl.UInt64)
+
+    start = int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
+    mixed = row.cast(pl.UInt64) * whole(0x9E3779B97F4A7C15) + whole(start)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed = mixed.xor(mixed // whole(2**shift)) * whole(factor)
+    return mixed.cast(pl.Float64) / 2.0**64
+
+
+def _whole_groups(
+    rows: pl.LazyFrame, name: str, stratum: pl.Expr, most: int, seed: int
+) -> tuple[pl.DataFrame, str] | None:
+    """As many random groups as fit, with those of each class in proportion; None if too few do."""
+    group = column(name).cast(pl.String).fill_null("\0")  # a gap is reported by the checks
+    cells = _collected(rows.group_by(group.alias("group"), stratum.alias("stratum")).len())
+    groups = (  # each counts for the rarest class in it
+        cells.sort(pl.col("len").sum().over("stratum"), "stratum")
+        .group_by("group")
+        .agg(pl.col("stratum").first(), pl.col("len").cast(pl.Int64).sum())
+        .sort("group")
+    )
+    groups = groups[np.random.default_rng(seed).permutation(groups.height)]
+    place = pl.int_range(pl.len()).over("stratum")
+    share = (place + 0.5) / pl.len().over("stratum")
+    turn = pl.when(place < FEWEST_OF_A_CLASS).then(place - FEWEST_OF_A_CLASS).otherwise(share)
+    in_turn = groups.filter(pl.col("len") <= most).sort(turn, maintain_order=True)
+    taken = in_turn.filter(pl.col("len").cum_sum() <= most)
+    lost_class = taken["stratum"].n_unique() < groups["stratum"].n_unique()
+    if lost_class or taken.height < min(FEWEST_GROUPS, groups.height) or not taken.height:
+        return None
+    frame = _collected(rows.filter(group.is_in(taken["group"].implode())))
+    return frame, f"{taken.height:,} whole groups of the {groups.height:,} in {name!r}"
+
+
+def _count(rows: pl.LazyFrame) -> int:
+    return int(_collected(rows.select(pl.len())).item())
+
+
+def _collected(rows: pl.LazyFrame) -> pl.DataFrame:
+    return rows.collect(engine="streaming")

@@ -1,0 +1,63 @@
+"""Pieces of work on this machine's threads."""
+
+import ctypes
+import functools
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar, copy_context
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Result = TypeVar("Result")
+
+in_a_piece = ContextVar("in_a_piece", default=False)
+
+
+def side_by_side(
+    work: Callable[..., Result], pieces: Sequence[Any], shared: Sequence[Any], cores: int
+) -> list[Result]:
+    """`work(piece, *shared)` for each piece. Not by joblib, which polls every 10 ms for results."""
+    busy: set[int] = set()
+    openmp = native_pools().select(user_api="openmp")  # its limit holds for one thread only
+
+    def run(piece: Any) -> Result:
+        in_a_piece.set(True)
+        busy.add(threading.get_ident())
+        try:
+            return work(piece, *shared)
+        finally:
+            busy.discard(threading.get_ident())
+
+    pool = ThreadPoolExecutor(min(cores, len(pieces)), "featsift", lambda: openmp.limit(limits=1))
+    try:
+        futures = [pool.submit(copy_context().run, run, piece) for piece in pieces]
+        return [_result(future) for future in futures]
+    except KeyboardInterrupt:
+        pool.shutdown(wait=False, cancel_futures=True)
+        for thread in list(busy):  # Python gives Ctrl-C to the main thread alone
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt)
+            )
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _result(future: Future[Result]) -> Result:
+    """Polars' signal handler restarts a wait that has no timeout, so Ctrl-C would not end it."""
+    while not future.done():
+        wait([future], timeout=0.1)
+    return future.result()
+
+
+def native_pools() -> ThreadpoolController:
+    """The loaded BLAS and OpenMP libraries. The search is slow, so only imports renew it."""
+    return _pools_with(len(sys.modules))
+
+
+@functools.lru_cache(maxsize=1)
+def _pools_with(modules: int) -> ThreadpoolController:
+    return ThreadpoolController()
