@@ -129,15 +129,20 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         """`X` in Polars, its columns named by position unless it has names that fit knows."""
         if isinstance(X, pl.LazyFrame):
             X = X.collect()
-        if not hasattr(X, "columns"):
-            X = check_array(
-                np.array(X, object) if isinstance(X, list) else X,  # or numbers would become text
-                dtype=None,
-                ensure_all_finite=False,
-                ensure_min_samples=2 if reset else 1,
-                estimator=self,
-            )
-        validate_data(self, X, reset=reset, skip_check_array=True)
+        if reading.is_file(X):
+            raise FeatsiftError("X must be a frame or an array. Read a file with read_table first.")
+        try:
+            if not hasattr(X, "columns"):
+                X = check_array(
+                    np.array(X, object) if isinstance(X, list) else X,  # or numbers become text
+                    dtype=None,
+                    ensure_all_finite=False,
+                    ensure_min_samples=2 if reset else 1,
+                    estimator=self,
+                )
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        except ValueError as error:
+            raise FeatsiftError(str(error)) from error
         table = reading.load(X)
         if reset and _has_names(X):
             return table
@@ -146,6 +151,8 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
 
     def _encoded(self, series: pl.Series) -> list[pl.Series]:
         levels, values = self._levels.get(series.name), series.alias("")
+        if self.selection_._types.get(series.name) == "date":  # pandas holds dates as datetimes
+            values = values.cast(pl.Date)
         if levels is None:
             return [as_floats(values)]
         if self._encoding == "onehot":
@@ -189,7 +196,7 @@ def _label(feature: Feature, renamed: dict[str, str]) -> str:
     inputs = [renamed[name] for name in feature.inputs]
     if feature.kind in PAIRS:
         return PAIRS[feature.kind].symbol.join(inputs)
-    return inputs[0] if feature.kind == "column" else feature.name
+    return feature.name.replace(feature.inputs[0], inputs[0], 1)  # x0, x0^2, spline1(x0); not pc1
 
 
 def _has_names(X: Any) -> bool:

@@ -97,6 +97,18 @@ def test_an_arrays_features_take_the_names_that_an_earlier_step_gives():
     np.testing.assert_allclose(values["a/b"], X[:, 0] / X[:, 1])
 
 
+def test_a_power_takes_the_name_that_an_earlier_step_gives():
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    sifter = FeatureSifter(method="expanded_features", max_features=1, cv=2).fit(X, X[:, 1] ** 2)
+    assert sifter.get_feature_names_out(["a", "b"]).tolist() == ["b^2"]
+
+
+def test_a_date_counts_days_though_it_comes_back_as_a_datetime():
+    X = pl.DataFrame({"day": pl.Series(range(60), dtype=pl.Int32).cast(pl.Date)})
+    sifter = FeatureSifter(keep=["day"], **QUICK).fit(X, np.arange(60.0) % 7)
+    assert sifter.transform(X.to_pandas()).ravel().tolist() == list(range(60))
+
+
 def test_a_weight_of_zero_leaves_the_row_out(rows):
     X, y = rows
     weights = np.arange(200) % 2
@@ -142,6 +154,8 @@ def test_an_empty_selection_gives_every_row_and_no_column(container):
     ("settings", "arguments", "message"),
     [
         ({}, {"y": [1, 2]}, "y must have one value for each of the 200 rows"),
+        ({}, {"X": "train.csv"}, "Read a file with read_table"),
+        ({}, {"X": np.ones(200)}, "Expected 2D array"),
         ({}, {"sample_weight": -np.ones(200)}, "0 or more"),
         ({"groups": "colour"}, {"groups": np.arange(200)}, "Use only one"),
         ({"encode_text": True}, {}, "'ordinal', 'onehot' or None"),

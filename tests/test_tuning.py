@@ -81,6 +81,13 @@ def test_an_unseen_level_counts_as_missing(model):
     assert (model.predict(unseen) == model.predict(missing)).all()
 
 
+def test_a_date_predicts_the_same_when_it_comes_back_as_a_datetime():
+    data = table().select("y", day=(pl.col("y") * 100).cast(pl.Int32).cast(pl.Date))
+    model = tuned(data, featsift.select(data, "y", keep=["day"], cv=2))
+    assert r2_score(data["y"], model.predict(data)) > 0.9
+    assert (model.predict(data.to_pandas()) == model.predict(data)).all()
+
+
 def test_it_repeats_on_any_cores_and_optuna_is_silent(model, selection, capfd, caplog):
     before = optuna.logging.get_verbosity()
     optuna.logging.get_logger("optuna").addHandler(caplog.handler)

@@ -21,7 +21,7 @@ from featsift.workers import Deadline, Workers
 
 MOST_ROWS = 20_000  # on each side of a fold of the search; the final fit takes every row
 MOST_MEMBERS = 5
-DEFAULT_WORK = 50e6  # about two minutes of one core, in the units of `Plan.numbers`
+DEFAULT_WORK = 40e6  # about two minutes of one core, in the units of `Plan.numbers`
 
 
 @dataclass(frozen=True)
