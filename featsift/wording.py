@@ -2,10 +2,12 @@
 
 import itertools
 import os
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 _HARMLESS = "\u00a0\u202f\u3000\u200c\u200d"  # spaces and joiners of everyday writing
+_PART_OF_A_WORD = re.compile(r"[^\W_]{1,8}\Z")
 _STAGES = {
     "input": "input check",
     "base": "base ranking",
@@ -38,26 +40,53 @@ def width(text: str) -> int:
 
 
 def shortened(name: str, most: int) -> str:
-    """The name, less its middle if it is wider than `most`: long names often differ at the end."""
+    """The name, less its middle if it is wider than `most`: long names often differ at the end.
+
+    An operator in that middle stays, or a pair feature would pass for a column.
+    """
     name = printable(name)
     if width(name) <= most:
         return name
-    tail = (most - 1) // 2
-    return f"{_start(name, most - 1 - tail)}…{_start(name[::-1], tail)[::-1]}"
+    tail = (most - 3) // 2
+    start, end = _start(name, most - 3 - tail), _start(name[::-1], tail)[::-1]
+    middle = name[len(start) : len(name) - len(end)]
+    gap = next((f"…{symbol}…" for symbol in "/*+-" if symbol in middle), "…")
+    return start.rstrip("… ") + gap + end.lstrip("… ")
 
 
 def shortened_apart(names: Sequence[str], most: int) -> list[str]:
-    """Each name shortened. Those that would then read alike show where they first differ."""
-    alike: dict[str, list[str]] = {}
-    for name in names:
-        alike.setdefault(shortened(name, most), []).append(name)
-    labels = {}
-    for label, group in alike.items():
-        differs = max(0, len(os.path.commonprefix(group)) - 3)
-        for name in group:
-            middle = _start(printable(name[differs:]), most - 9)
-            labels[name] = f"{_start(label, 7)}…{middle}…" if len(group) > 1 else label
+    """Each name shortened, so that different names still read differently.
+
+    Those that would read alike lose the start and end that they share. If need be, they are
+    numbered.
+    """
+    labels = {name: shortened(name, most) for name in names}
+    for group in _alike(labels):
+        labels |= {name: shortened(core, most) for name, core in _cores(group).items()}
+    for group in _alike(labels):
+        for number, name in enumerate(group, 1):
+            labels[name] = f"{shortened(labels[name], most - 4)} #{number}"
     return [labels[name] for name in names]
+
+
+def _alike(labels: Mapping[str, str]) -> list[list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name, label in labels.items():
+        groups.setdefault(label, []).append(name)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _cores(names: list[str]) -> dict[str, str]:
+    """Without their shared start and end, which a pair feature's name holds twice."""
+
+    def shared(texts: list[str]) -> str:
+        return _PART_OF_A_WORD.sub("", os.path.commonprefix(texts))  # noqa: RUF071 (not paths)
+
+    cores = {name: name for name in names}
+    for part in (shared(names), shared([name[::-1] for name in names])[::-1]):
+        if width(part) > 3:
+            cores = {name: core.replace(part, "…") for name, core in cores.items()}
+    return cores
 
 
 def _start(text: str, most: int) -> str:

@@ -3,15 +3,15 @@
 from collections import Counter
 from typing import NamedTuple
 
+from featsift.features.kinds import PAIRS
 from featsift.report import colours, journey
-from featsift.report.drawing import Graph, digraph, label
+from featsift.report.drawing import ACROSS, Graph, digraph, label
 from featsift.selection import Selection
 from featsift.wording import counted, shortened_apart, stage_name, width
 
 MOST_KEPT = 24  # kept features, and again their inputs, that have a box to themselves
 MOST_LISTED = 4  # names in a shared box
 NAME_WIDTH = 36
-_ACROSS = {"tailport": "e", "headport": "w"}
 
 
 class _Box(NamedTuple):
@@ -33,14 +33,18 @@ def feature_graph(selection: Selection, everything: bool) -> Graph:
     for name, box in box_of.items():
         members.setdefault(box, []).append(name)
     ids = {box: f"box{number}" for number, box in enumerate(members)}
+    short = _short_names(selection, [name for names in members.values() for name in _listed(names)])
     graph = digraph(ranksep="0.9", nodesep="0.1")
     for computed in (False, True):
         with graph.subgraph(graph_attr={"rank": "same"}) as layer:
-            texts = {box: _lines(box, members[box]) for box in members if box.computed == computed}
+            texts = {
+                box: _lines(box, members[box], short) for box in members if box.computed == computed
+            }
             # Graphviz has no fonts here, and takes Japanese for narrower than it is.
             letters = max((width(line) for lines in texts.values() for line in lines), default=0)
             for box, lines in texts.items():
-                layer.node(ids[box], label(*lines), width=f"{0.3 + letters / 12:.2f}", **_look(box))
+                look = _look(box) | {"width": f"{0.3 + letters / 12:.2f}"}
+                layer.node(ids[box], label(*lines), **look)
     totals = Counter(box.end for box in box_of.values())
     ends = [end for end in (None, *journey.stages(selection)) if totals[end]]
     with graph.subgraph(graph_attr={"rank": "same"}) as layer:
@@ -54,11 +58,11 @@ def feature_graph(selection: Selection, everything: bool) -> Graph:
     )
     for source, box in links:
         graph.edge(
-            ids[source], ids[box], color=colours.RULE if box.end else colours.COMPUTED, **_ACROSS
+            ids[source], ids[box], color=colours.RULE if box.end else colours.COMPUTED, **ACROSS
         )
     for box in members:
         colour = colours.DROPPED if box.end else colours.KEPT
-        graph.edge(ids[box], f"end{ends.index(box.end)}", color=colour, **_ACROSS)
+        graph.edge(ids[box], f"end{ends.index(box.end)}", color=colour, **ACROSS)
     return Graph(graph.source)
 
 
@@ -68,10 +72,25 @@ def _worth_a_box(selection: Selection) -> set[str]:
     return {*(feature.name for feature in leading), *list(needed)[:MOST_KEPT]}
 
 
-def _lines(box: _Box, names: list[str]) -> list[str]:
-    listed = names if len(names) <= MOST_LISTED else names[: MOST_LISTED - 1]
-    lines = shortened_apart(listed, NAME_WIDTH)
-    if rest := len(names) - len(listed):
+def _listed(names: list[str]) -> list[str]:
+    return names if len(names) <= MOST_LISTED else names[: MOST_LISTED - 1]
+
+
+def _short_names(selection: Selection, names: list[str]) -> dict[str, str]:
+    """A long pair feature is written from its inputs' short names, so that its operator shows."""
+    long = {name for name in names if width(name) > NAME_WIDTH}
+    pairs = {f.name: f for f in selection._candidates if f.kind in PAIRS and f.name in long}
+    others = [n for name in names for n in (pairs[name].inputs if name in pairs else [name])]
+    short = dict(zip(others, shortened_apart(others, NAME_WIDTH), strict=True))
+    return short | {
+        name: f" {PAIRS[pair.kind].symbol} ".join(short[each] for each in pair.inputs)
+        for name, pair in pairs.items()
+    }
+
+
+def _lines(box: _Box, names: list[str], short: dict[str, str]) -> list[str]:
+    lines = [short[name] for name in _listed(names)]
+    if rest := len(names) - len(lines):
         lines.append(f"and {counted(rest, 'more candidate' if box.computed else 'more column')}")
     return lines
 

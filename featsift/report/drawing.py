@@ -17,6 +17,7 @@ from featsift.wording import printable
 FORMATS = (".svg", ".png", ".dot", ".gv")
 MOST_EDGES = 1500  # layout time grows much faster than the graph
 MOST_PIXELS = 8000  # along a PNG's longer side
+ACROSS = {"tailport": "e", "headport": "w"}  # an edge from one column of boxes to another
 _FONT = {"fontname": "Helvetica", "fontcolor": colours.INK}
 _RENDERING = threading.Lock()  # all renders share one WebAssembly instance
 
@@ -92,6 +93,7 @@ def _png(svg: str) -> bytes:
     fallback = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
     return resvg_py.svg_to_bytes(
         svg.replace("Helvetica,sans-Serif", "Helvetica,Arial,Liberation Sans,DejaVu Sans"),
+        background="white",
         dpi=72,
         zoom=min(2.0, MOST_PIXELS / side),
         font_files=[str(fallback)],

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.report import colours
 from featsift.report.ancestry import feature_graph
-from featsift.report.drawing import Graph, digraph, label
+from featsift.report.drawing import ACROSS, Graph, digraph, label
 from featsift.selection import Selection
 from featsift.wording import stage_name
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _USERS_STAGE = "your nodes"
 _QUIET = {"fontcolor": colours.MUTED, "fontsize": "10", "height": "0.22"}
+_TRUNK_CAPTION = "What the selection needs is in blue."
 _CAPTION = "Settings, internal nodes and arrows that a longer path implies are left out."
 
 
@@ -72,13 +73,17 @@ def _dataflow_graph(driver: "Driver", wanted: list[str], everything: bool) -> Gr
     if not everything:
         ours = {name for name in parents if "internal" in nodes[name].tags}
         parents = _simplified(parents, {*public, *wanted}, ours)
+    # In the whole graph, what leads to the selection stands out from the methods beside it.
+    goals = wanted or [name for name in nodes if name == "selection"]
+    trunk = {node.name for node in driver.what_is_upstream_of(*goals)}
+    caption = _CAPTION if wanted else f"{_TRUNK_CAPTION} {_CAPTION}"
     graph = digraph(
-        ranksep="0.45", nodesep="0.2", newrank="true", label="" if everything else _CAPTION
+        ranksep="0.45", nodesep="0.18", newrank="true", label="" if everything else caption
     )
     stages: dict[str, list[str]] = {}
     for name in parents:
         if nodes[name].is_external_input:
-            graph.node(name, **_look(nodes[name], driver.config, wanted))
+            graph.node(name, **_look(nodes[name], driver.config, goals, trunk))
         else:
             stages.setdefault(str(nodes[name].tags.get("stage", _USERS_STAGE)), []).append(name)
     for number, (stage, names) in enumerate(stages.items()):
@@ -86,12 +91,19 @@ def _dataflow_graph(driver: "Driver", wanted: list[str], everything: bool) -> Gr
             group.attr(label=label(stage_name(stage)), labeljust="l", style="rounded,filled")
             group.attr(color=colours.PALE, fillcolor=colours.PALE)
             for name in names:
-                group.node(name, **_look(nodes[name], driver.config, wanted or ["selection"]))
+                group.node(name, **_look(nodes[name], driver.config, goals, trunk))
             if not everything and stage != _USERS_STAGE:
                 group.attr(rank="same")
     for name, sources in parents.items():
         for source in sorted(sources):
-            graph.edge(source, name, color=colours.DROPPED if source in driver.config else None)
+            look = {"color": colours.DROPPED}
+            if name in trunk and source not in driver.config:
+                look = {"color": colours.KEPT, "weight": "20"}
+            if not everything and nodes[source].tags.get("stage") != nodes[name].tags.get("stage"):
+                look |= ACROSS
+                if source == "checked_data" and name not in trunk:
+                    del look["tailport"]  # so many arrows need room to fan out
+            graph.edge(source, name, **look)
     return Graph(graph.source)
 
 
@@ -119,10 +131,12 @@ def _simplified(
     }
 
 
-def _look(node: "HamiltonNode", config: Mapping[str, Any], wanted: list[str]) -> dict[str, str]:
+def _look(
+    node: "HamiltonNode", config: Mapping[str, Any], goals: list[str], trunk: set[str]
+) -> dict[str, str]:
     about = (node.documentation or "").strip().partition("\n")[0]
     look = {"tooltip": label(about)} if about else {}
-    if node.name in wanted:
+    if node.name in goals:
         return look | {"fillcolor": colours.KEPT, "color": colours.KEPT, "fontcolor": "white"}
     if node.name in config:
         return _QUIET | {"shape": "plain", "style": ""}
@@ -130,4 +144,6 @@ def _look(node: "HamiltonNode", config: Mapping[str, Any], wanted: list[str]) ->
         return look | _QUIET | {"style": "rounded,dashed"}
     if node.is_external_input:
         return {"fillcolor": colours.COMPUTED_PALE, "color": colours.COMPUTED}
+    if node.name in trunk:
+        return look | {"fillcolor": colours.KEPT_PALE, "color": colours.KEPT}
     return look

@@ -15,11 +15,12 @@ from featsift.report import colours, gallery
 from featsift.selection import Selection
 from featsift.selectors import proof
 from featsift.settings import Settings
-from featsift.wording import counted, printable, stage_name
+from featsift.wording import counted, printable, stage_name, width
 
 LISTED_FEATURES = 12  # before the rest are folded away
 MOST_FEATURES = 200  # the rest are in the table of decisions
 PAGE_ROWS = 50
+LONG_NAME = 45
 _OF_THE_MACHINE = ("n_jobs", "scheduler", "cache_dir")
 
 
@@ -43,6 +44,7 @@ def page(artifacts: Mapping[str, Any], evaluation: Evaluation | None) -> str:
         pictures=gallery.pictures(artifacts, evaluation),
         decisions=decisions,
         marked=not any("`" in name for name, *_ in decisions),
+        long_names=any(width(name) > LONG_NAME for name in selection.features),
         stages=list(dict.fromkeys(stage for _, _, stage, _ in decisions)),
         settings=_notable(selection._settings),
         **_sql(selection),

@@ -19,7 +19,7 @@ SECOND_OPINIONS = ("stability_scores", "univariate_scores", "mrmr_ranking")
 MOST_CELLS = 1_000_000  # of a table on which second opinions are cheap
 MOST_COLUMNS = 500
 _DRAWN_SCHEMAS = ("Ranking", "Verdicts", "Curve", "Clusters", "Definitions")
-_DRAWN = ("selection", "base_features", "feature_tree")
+_DRAWN = ("base_features", "feature_tree")
 
 
 def write_report(
@@ -62,7 +62,8 @@ def gathered(driver: "Driver", data: CheckedData, also: Sequence[str] = ()) -> d
     names = [
         node.name
         for node in driver.what_is_upstream_of("selection")
-        if node.name in _DRAWN or node.tags.get("schema") in _DRAWN_SCHEMAS
+        if node.name in _DRAWN
+        or (node.tags.get("schema") in _DRAWN_SCHEMAS and node.tags.get("internal") != "true")
     ]
     artifacts = given | driver.execute([*also, "selection", *sorted(names)], overrides=given)
     if _can_spare_the_time(data, driver.config["settings"]):

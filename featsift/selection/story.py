@@ -8,14 +8,14 @@ import polars as pl
 
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.feature import Feature
-from featsift.wording import counted, printable, shortened, stage_name, width
+from featsift.wording import counted, printable, stage_name, width
 
 if TYPE_CHECKING:
     from featsift.selection.result import Selection
 
 LISTED = 20  # features in a summary
 RELATED = 8  # other features in a story
-NAME_WIDTH = 40
+NAME_WIDTH = 40  # a wider name has a line to itself
 
 
 class Story(str):
@@ -112,7 +112,7 @@ def _others(selection: "Selection", names: Sequence[str], heading: str) -> list[
         return []
     shown = selection.decisions.filter(pl.col("feature").is_in(list(names))).head(RELATED)
     rows = [
-        (shortened(name, NAME_WIDTH), "kept" if kept else "dropped", reason)
+        (name, "kept" if kept else "dropped", reason)
         for name, kept, reason in shown.select("feature", "kept", "reason").iter_rows()
     ]
     rest = [f"  ... and {len(names) - RELATED:,} more"] if len(names) > RELATED else []
@@ -120,8 +120,7 @@ def _others(selection: "Selection", names: Sequence[str], heading: str) -> list[
 
 
 def _listed(selection: "Selection") -> list[tuple[str, str]]:
-    kept = selection.decisions.filter("kept").head(LISTED).select("feature", "reason")
-    return [(shortened(name, NAME_WIDTH), reason) for name, reason in kept.iter_rows()]
+    return selection.decisions.filter("kept").head(LISTED).select("feature", "reason").rows()
 
 
 def _closing(selection: "Selection") -> list[str]:
@@ -133,6 +132,9 @@ def _closing(selection: "Selection") -> list[str]:
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    rows = [[printable(cell) for cell in row] for row in rows]
+    if any(width(row[0]) > NAME_WIDTH for row in rows):
+        return [line for name, *rest in rows for line in (f"  {name}", f"      {'  '.join(rest)}")]
     widths = [max(map(width, cells)) for cells in zip(*rows, strict=True)]
     padded = (
         (cell + " " * (most - width(cell)) for cell, most in zip(row, widths, strict=True))

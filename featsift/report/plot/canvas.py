@@ -21,7 +21,7 @@ from featsift.wording import shortened_apart
 
 WIDTH = 5.6  # inches: two fit side by side on a laptop, and one is still legible on a phone
 ROW = 0.21
-NAME_WIDTH = 26
+NAME_WIDTH = 30
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 

@@ -32,8 +32,8 @@ def rfecv_curve(artifacts: given.Artifacts | pl.DataFrame) -> Figure:
 
 def _curve(curve: pl.DataFrame, cut: int | None, title: str, note: str, noun: str) -> Figure:
     points = curve.filter(pl.col("size") > 0).sort("size")
-    if not points.height:
-        return canvas.nothing(title, f"There was no {noun} to score.")
+    if points.height < 2:
+        return canvas.nothing(title, f"There were no two sets of {noun}s to compare.")
     figure, axes = canvas.start(title, f"{note} {_CAUTION}", 3.2)
     sizes, scores, spreads = (points[name].to_numpy() for name in ("size", "score", "spread"))
     axes.plot(sizes, scores, color=colours.KEPT, marker="o" if len(sizes) <= 40 else "", ms=4)

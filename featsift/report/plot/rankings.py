@@ -63,6 +63,7 @@ def agreement(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> Fi
     """Where each method puts the leading features.
 
     It draws every Ranking, Verdicts frame and selection in a dict, or the result of `compare`.
+    Beside a Ranking, which knows raw columns alone, a selection stands for its `inputs`.
     """
     methods = _methods(artifacts)
     if len(methods) < 2:
@@ -80,7 +81,7 @@ def agreement(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> Fi
     ticks = {cell == "●" for row in cells for cell in row if cell}
     note = f"{_part(len(shown), len(names), 'feature')}, most favoured first."
     note += " A number is a method's rank for it." * (False in ticks)
-    note += " A dot means that it was kept." * (True in ticks)
+    note += " A dot means that it is used." * (True in ticks)
     figure, axes = canvas.start_rows(title, note, shown, row=canvas.ROW + 0.6 / len(shown))
     axes.pcolormesh(
         range(len(methods)),
@@ -144,11 +145,14 @@ def _methods(artifacts: given.Artifacts | pl.DataFrame) -> dict[str, Places]:
     if isinstance(artifacts, pl.DataFrame) and _has(artifacts, "method", "features"):
         rows = artifacts.select("method", "features").drop_nulls().iter_rows()
         return {method: dict.fromkeys(features) for method, features in rows}
+    if not isinstance(artifacts, Mapping):
+        return {}
     methods: dict[str, Places] = {}
-    for name, value in artifacts.items() if isinstance(artifacts, Mapping) else ():
+    ranked = rankings_in(artifacts)
+    for name, value in artifacts.items():
         if isinstance(value, Selection):
-            methods[name] = dict.fromkeys(value.features)
-        elif _has(value, "feature", "score", "rank"):
+            methods[name] = dict.fromkeys(value.inputs if ranked else value.features)
+        elif name in ranked:
             methods[name] = dict(value.drop_nulls("score").select("feature", "rank").iter_rows())
         elif _has(value, "feature", "kept"):
             methods[name] = dict.fromkeys(tables.survivors(value))

@@ -40,7 +40,7 @@ def correlations(artifacts: given.Artifacts | CheckedData, *, top: int = 24) -> 
     shown = [shown[position] for position in order]
     which = f"the leading {len(shown):,} of " * (len(shown) < len(names))
     note = f"Pearson correlation between {which}{counted(len(names), 'feature')}."
-    note += " Those in bold were kept." * bool(kept)
+    note += " Those in blue were kept." * bool(kept)
     figure, axes = canvas.start(title, note, 4.8)
     _heat_map(figure, axes, shown, matrix[np.ix_(order, order)])
     _embolden(axes, [name in kept for name in shown])
@@ -68,7 +68,7 @@ def dendrogram(artifacts: given.Artifacts, *, top: int = 30) -> Figure:
     more = [f" (+{len(each) - 1:,})" * (len(each) > 1) for each in leaves]
     if cut:
         note = f"{len(names):,} features in {counted(len(set(labels)), 'cluster')}. "
-        note += "Each cluster's representative is in bold."
+        note += "Each cluster's representative is named in bold blue."
     else:
         note = f"The tree was not cut, so all {len(names):,} features went on."
     note += " (+n) counts the others folded into a leaf." * (len(leaves) < len(names))
@@ -99,9 +99,7 @@ def _heat_map(figure: canvas.Plot, axes: Axes, names: list[str], matrix: np.ndar
         numbers = [str(number + 1) for number in range(len(names))]
         stride = -(-len(names) // 14)
         axes.set_xticks(range(0, len(names), stride), numbers[::stride], size=size)
-        canvas.name_ticks(
-            figure, axes.yaxis, names, [f"  {n:\u2007>2}" for n in numbers], size=size
-        )
+        canvas.name_ticks(figure, axes.yaxis, names, [f"{n:\u2007>4}" for n in numbers], size=size)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     scale = figure.colorbar(image, ticks=[-1, -0.5, 0, 0.5, 1], shrink=0.6, pad=0.02, aspect=25)

@@ -1,0 +1,109 @@
+from xml.etree import ElementTree
+
+import polars as pl
+import pytest
+import runs
+from hypothesis import given
+from hypothesis import strategies as st
+from selections import selection_of
+from tables import verdict
+
+import featsift
+from featsift import FeatsiftError
+from featsift.wording import shortened, shortened_apart, width
+
+
+@pytest.fixture(scope="module")
+def selection():
+    return runs.diabetes()["selection"]
+
+
+def of_columns(*names):
+    made = selection_of(pl.DataFrame({name: [1.0] for name in names}), *names)
+    made._data["task"] = "regression"
+    return made
+
+
+def test_every_story_opens_with_the_outcome_and_gives_the_last_reason(selection):
+    for name, kept, reason in selection.decisions["feature", "kept", "reason"].iter_rows():
+        story = selection.explain(name)
+        assert story.startswith(f"`{name}` was {'kept' if kept else 'dropped'}")
+        assert reason in story
+
+
+def test_a_kept_column_is_followed_through_each_stage_in_order(selection):
+    name = next(name for name in selection.features if name in selection.inputs)
+    lines = selection.explain(name).splitlines()
+    assert f"feature {selection.features.index(name) + 1} of {len(selection.features)}" in lines[0]
+    stages = [line.strip().partition("  ")[0] for line in lines[1:5]]
+    assert stages == ["base ranking", "correlation pruning", "clustering", "elimination"]
+    assert lines[5] == "It is part of 10 candidates:"
+
+
+def test_a_ratio_is_told_with_its_inputs(selection):
+    story = selection.explain("bmi/s5")
+    assert "It is the ratio of `bmi` and `s5`:" in story
+    assert verdict(selection.decisions, "s5")["reason"] in story
+
+
+def test_a_story_names_what_gave_way(selection):
+    lost = selection.decisions.filter(pl.col("feature").str.contains("/"), code="correlated")
+    loser, winner = next(pair for pair in lost["feature", "related"].iter_rows() if "/" in pair[1])
+    assert loser in selection.explain(winner).partition("gave way to it:")[2]
+
+
+def test_a_dropped_column_that_is_still_needed_says_so():
+    made = selection_of(pl.DataFrame({"a": [1.0], "b": [2.0]}), ("a", "/", "b"))
+    assert "but a kept feature needs it" in made.explain("b")
+
+
+def test_a_saved_selection_tells_the_same_stories(selection, tmp_path):
+    selection.save(tmp_path / "selection.json")
+    again = featsift.load(tmp_path / "selection.json")
+    assert (again.explain("s5"), repr(again)) == (selection.explain("s5"), repr(selection))
+
+
+@pytest.mark.parametrize(("name", "words"), [("bmii", "Did you mean 'bmi'"), ("y", "the target")])
+def test_an_unknown_name_gets_a_hint(selection, name, words):
+    with pytest.raises(FeatsiftError, match=words):
+        selection.explain(name)
+
+
+def test_a_prompt_shows_a_story_without_quotes(selection):
+    assert repr(selection.explain("same")) == str(selection.explain("same"))
+
+
+def test_printing_lists_the_first_features_the_count_of_the_rest_and_the_warnings():
+    made = of_columns(*(f"x{n}" for n in range(25)))
+    made.warnings.append("Mind the gap.")
+    lines = str(made).splitlines()
+    assert lines[0] == "Selection of 25 features for 'y' (regression), using 25 of 25 columns"
+    assert lines[20].split()[0] == "x19"
+    assert lines[21:] == ["  ... and 5 more", "Warning: Mind the gap."]
+
+
+def test_reasons_line_up_beside_wide_letters_and_control_characters_are_shown():
+    lines = str(of_columns("価格", "a", "\x1b[31m")).splitlines()[1:]
+    assert len({width(line) for line in lines}) == 1
+    assert lines[2].startswith("  \\x1b[31m")
+
+
+def test_a_long_name_is_printed_whole():
+    assert f"  {'long ' * 20}name" in str(of_columns("long " * 20 + "name")).splitlines()
+
+
+def test_a_notebook_gets_hostile_names_as_text():
+    table = ElementTree.fromstring(of_columns(*runs.HOSTILE)._repr_html_())
+    assert [cell.text for cell in table.iterfind(".//td[1]")] == runs.HOSTILE
+    assert {element.tag for element in table.iter()} == {"div", "p", "b", "table", "tr", "th", "td"}
+
+
+@given(st.lists(st.text("ab /価", max_size=6), unique=True), st.text("ab /価", min_size=30))
+def test_shortened_names_fit_and_stay_apart(middles, padding):
+    labels = shortened_apart([padding + middle + padding for middle in middles], 26)
+    assert len(set(labels)) == len(middles)
+    assert all(width(label) <= 26 for label in labels)
+
+
+def test_a_shortened_pair_keeps_its_operator():
+    assert shortened("a" * 30 + "/" + "b" * 30, 13) == "aaaaa…/…bbbbb"
