@@ -1,0 +1,21 @@
+"""Every comparison, or those named, each in a process of its own.
+
+python -m benchmarks DATA_FOLDER [NAME ...]
+"""
+
+import os
+import subprocess
+import sys
+
+NAMES = ("quality", "planted", "scale", "pruning", "stability", "apply", "matbench")
+NEED_DATA = ("quality", "matbench")
+ONE_THREAD = ("quality", "pruning")  # for the peers and for featsift alike
+POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
+
+if len(sys.argv) < 2 or not os.path.isdir(sys.argv[1]) or set(sys.argv[2:]) - set(NAMES):
+    sys.exit(f"{__doc__}\nThe names are {', '.join(NAMES)}.")
+for name in sys.argv[2:] or NAMES:
+    print(f"\n== {name}", flush=True)
+    command = [sys.executable, "-m", f"benchmarks.{name}", *[sys.argv[1]] * (name in NEED_DATA)]
+    limits = dict.fromkeys(POOLS, "1") if name in ONE_THREAD else {}
+    subprocess.run(command, env=os.environ | limits, check=True)

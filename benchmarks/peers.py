@@ -1,0 +1,94 @@
+"""The selectors that are compared. Each learns on training rows and returns a transform."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import polars as pl
+from sklearn.feature_selection import RFE, RFECV
+from sklearn.model_selection import KFold, StratifiedKFold
+
+import featsift
+
+Transform = Callable[[pl.DataFrame], pl.DataFrame]
+Selector = Callable[[pl.DataFrame, np.ndarray, str, int | None], Transform]
+
+
+def numbers(frame: pl.DataFrame) -> np.ndarray:
+    """A float matrix, in which text is the rank of its level."""
+    text = ~pl.selectors.numeric()
+    return frame.with_columns(text.cast(pl.String).rank("dense")).cast(pl.Float64).to_numpy()
+
+
+def booster(task: str, **parameters: Any) -> lightgbm.LGBMModel:
+    kind = lightgbm.LGBMRegressor if task == "regression" else lightgbm.LGBMClassifier
+    return kind(importance_type="gain", n_jobs=1, verbose=-1, random_state=0, **parameters)
+
+
+def splitter(task: str, folds: int, seed: int) -> KFold | StratifiedKFold:
+    kind = KFold if task == "regression" else StratifiedKFold
+    return kind(folds, shuffle=True, random_state=seed)
+
+
+def ours(
+    frame: pl.DataFrame, y: np.ndarray, task: str, limit: int | None, **settings: Any
+) -> Transform:
+    table = frame.with_columns(target=y)
+    settings = {"task": task, "max_features": limit, "n_jobs": 1, **settings}
+    return featsift.select(table, "target", **settings).transform
+
+
+def rfecv(frame: pl.DataFrame, y: np.ndarray, task: str, limit: int | None) -> Transform:
+    scoring = "neg_mean_squared_error" if task == "regression" else "neg_log_loss"
+    step = max(1, frame.width // 10)
+    search = RFECV(booster(task), step=step, cv=splitter(task, 5, 0), scoring=scoring)
+    return _columns(search.fit(numbers(frame), y).get_support(indices=True))
+
+
+def rfe(frame: pl.DataFrame, y: np.ndarray, task: str, limit: int | None) -> Transform:
+    search = RFE(booster(task), n_features_to_select=limit, step=max(1, frame.width // 10))
+    return _columns(search.fit(numbers(frame), y).get_support(indices=True))
+
+
+def top_gain(frame: pl.DataFrame, y: np.ndarray, task: str, limit: int | None) -> Transform:
+    return _columns(np.argsort(-booster(task).fit(numbers(frame), y).feature_importances_)[:limit])
+
+
+def boruta(frame: pl.DataFrame, y: np.ndarray, task: str, limit: int | None) -> Transform:
+    from boruta import BorutaPy
+
+    model = booster(task, num_leaves=15, colsample_bytree=0.5)
+    search = BorutaPy(model, n_estimators=100, max_iter=40, random_state=0)
+    ranks = search.fit(_without_gaps(frame).to_numpy(), y).ranking_
+    accepted = np.flatnonzero(search.support_ | search.support_weak_)
+    return _columns(accepted if len(accepted) else [ranks.argmin()])
+
+
+def mrmr(frame: pl.DataFrame, y: np.ndarray, task: str, limit: int | None) -> Transform:
+    from mrmr import mrmr_classif, mrmr_regression
+
+    pick = mrmr_regression if task == "regression" else mrmr_classif
+    return _columns(pick(_without_gaps(frame), pd.Series(y), limit, n_jobs=1, show_progress=False))
+
+
+def _without_gaps(frame: pl.DataFrame) -> pd.DataFrame:
+    table = pd.DataFrame(numbers(frame))
+    return table.fillna(table.median()).fillna(0)
+
+
+def _columns(positions: Iterable[int]) -> Transform:
+    chosen = [int(position) for position in positions]
+    return lambda frame: frame[:, chosen]
+
+
+_OURS: dict[str, Selector] = {"auto": ours, "columns-only": partial(ours, operators="")}
+OWN_SIZE: dict[str, Selector] = {
+    "rfecv": rfecv,
+    **_OURS,
+    "boruta": boruta,
+    **{preset: partial(ours, preset=preset) for preset in ("staged", "classic", "paper")},
+}
+BUDGET: dict[str, Selector] = {**_OURS, "rfe": rfe, "top-gain": top_gain, "mrmr": mrmr}

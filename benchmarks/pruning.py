@@ -1,0 +1,46 @@
+"""Correlation pruning at 20,000 × 600, beside feature-engine's `SmartCorrelatedSelection`.
+
+python -m benchmarks.pruning
+"""
+
+import time
+
+import numpy as np
+import polars as pl
+from feature_engine.selection import SmartCorrelatedSelection
+
+import featsift
+
+ROWS, FAMILIES, MEMBERS, THRESHOLD = 20_000, 200, 3, 0.85
+
+
+def main() -> None:
+    rng = np.random.default_rng(0)
+    X = np.repeat(rng.normal(size=(FAMILIES, ROWS)), MEMBERS, axis=0)
+    X += rng.normal(0, 0.2, X.shape)
+    columns = pl.DataFrame({f"x{at}": values for at, values in enumerate(X)})
+    y = X[:30].sum(axis=0) + rng.normal(size=ROWS)
+    table = columns.to_pandas()
+    started = time.perf_counter()
+    peer = SmartCorrelatedSelection(threshold=THRESHOLD, selection_method="variance").fit(table)
+    theirs = time.perf_counter() - started
+    print(f"feature-engine: {theirs:.1f} s, drops {len(peer.features_to_drop_)} columns")
+    for preset in ("classic", "auto"):
+        driver = featsift.build_driver(
+            preset=preset, operators="", correlation_threshold=THRESHOLD, n_jobs=1
+        )
+        for rows in (100, ROWS):  # the first run pays for the imports
+            inputs = {"data": columns.with_columns(y=y).head(rows), "target": "y"}
+            started = time.perf_counter()
+            verdicts = driver.execute(
+                ["correlation_pruned_set"], {"base_features": columns.columns}, inputs=inputs
+            )["correlation_pruned_set"]
+            seconds = time.perf_counter() - started
+        print(
+            f"{preset}, with the check of the table: {seconds:.2f} s, {theirs / seconds:.0f} times "
+            f"as fast, drops {verdicts['kept'].not_().sum()} columns"
+        )
+
+
+if __name__ == "__main__":
+    main()
