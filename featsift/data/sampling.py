@@ -54,7 +54,8 @@ def draw(
         total = _count(lazy)
         most = max_rows or _rows_that_fit(lazy, total)
         if total <= most:
-            return Sample(reading.load(data))
+            fits = max_rows is None and reading.is_file(data)  # even if too large as text
+            return Sample(reading.Table(_collected(lazy)) if fits else reading.load(data))
         named = named_roles(lazy.collect_schema().names(), target, roles)
         frame, how, notes = _sampled(lazy, named, task, most, seed, total)
     why = f"max_rows={most}"
@@ -91,7 +92,9 @@ def _sampled(
     schema, target = lazy.collect_schema(), roles["target"]
     rows = lazy.with_row_index(_ROW).filter(_present(target, schema[target]))
     notes = []
-    if missing := total - _count(rows):
+    if (missing := total - _count(rows)) == total:  # the checks say what is wrong
+        return _collected(lazy.head(most).with_row_index(_ROW)), "the first rows", notes
+    if missing:
         notes.append(
             f"{missing:,} of {total:,} rows have no value for the target {target!r} "
             "and were left out."

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -17,6 +18,7 @@ from featsift.reading import layout
 from featsift.reading.table import TOO_LARGE, AsWritten, ReadOptions, Table, flag
 from featsift.reading.values import is_value
 
+GZIP = b"\x1f\x8b"
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier: commas are the likeliest to be part of a value
 _OTHER_SUFFIXES = {".json", ".jsonl", ".ndjson", ".html", ".xml"}
 _MARKUP = re.compile(rb"(?i)\s*<(\?xml|!doctype|html)")  # what some sites export as .xls
@@ -28,24 +30,45 @@ _SAMPLE_BYTES = 1_000_000
 def read(path: Path, options: ReadOptions, text: AsWritten) -> Table:
     """The table in a delimited text file."""
     data, notes = _as_utf8(_unpacked(path), options.encoding, path.name)
+    shape = laid_out(data, options, path)
+    cells = split(data, shape, path.name)
+    del data
+    table = tidied(cells, shape, options, text)
+    return Table(table.frame, (*notes, *table.notes))
+
+
+class Shape(NamedTuple):
+    separator: str
+    skipped: int  # the lines above the first row of data
+    top: layout.Top
+
+
+def laid_out(data: bytes, options: ReadOptions, path: Path) -> Shape:
     if _OTHER_SUFFIXES.intersection(path.suffixes[-2:]) or _MARKUP.match(data):
         raise FeatsiftError(f"{path.name} holds JSON or markup. Save it as CSV or Parquet.")
     separator = options.separator or _separator(data)
     sample = _sample(data, separator)
     top = layout.find_top([row for _, row in sample], options.header, path.name)
-    skipped = sample[top.body - 1][0] if top.body else 0
-    cells = _split(data, separator, skipped, top.width, path.name)
-    del data
+    return Shape(separator, sample[top.body - 1][0] if top.body else 0, top)
+
+
+def tidied(cells: pl.DataFrame, shape: Shape, options: ReadOptions, text: AsWritten) -> Table:
     # Files with semicolons come from places that write 1.234 for a thousand and more.
-    table = layout.tidy(cells, top, text, decimal=options.decimal, doubt_points=separator == ";")
-    return Table(table.frame, (*notes, *table.notes))
+    doubt = shape.separator == ";"
+    return layout.tidy(cells, shape.top, text, decimal=options.decimal, doubt_points=doubt)
+
+
+def bytes_needed(data: bytes) -> int:
+    """Roughly the memory that reading this text takes."""
+    cells = max(data.count(mark.encode()) for mark in _SEPARATORS) + data.count(b"\n")
+    return _COPIES * len(data) + _CELL_BYTES * cells
 
 
 def _unpacked(path: Path) -> bytes:
     packed_size = path.stat().st_size
     require_memory(_COPIES * packed_size, f"reading {path.name}", TOO_LARGE)
     data = path.read_bytes()
-    if not data.startswith(b"\x1f\x8b"):
+    if not data.startswith(GZIP):
         return data
     packed, unpacked = io.BytesIO(data), io.BytesIO()
     with gzip.open(packed) as file:
@@ -104,11 +127,14 @@ def _sample(data: bytes, separator: str) -> list[tuple[int, list[str]]]:
 
 
 def _separator(data: bytes) -> str:
-    """The candidate that splits the most rows into one same number of fields."""
+    """The candidate that splits the most lines into one same number of fields."""
 
     def agreeing(separator: str) -> int:
-        widths = Counter(len(row) for _, row in _sample(data, separator) if len(row) > 1)
-        return max(widths.values(), default=0)
+        lines: Counter[int] = Counter()  # not rows, which a wrong candidate cuts from quoted text
+        for (start, _), (end, row) in itertools.pairwise([(0, []), *_sample(data, separator)]):
+            if len(row) > 1 and end <= layout.SAMPLE_ROWS:
+                lines[len(row)] += end - start
+        return max(lines.values(), default=0)
 
     start = data[:_SAMPLE_BYTES]
     if candidates := [mark for mark in _SEPARATORS if mark.encode() in start]:
@@ -118,8 +144,9 @@ def _separator(data: bytes) -> str:
     return " " if aligned else ","
 
 
-def _split(data: bytes, separator: str, skipped: int, width: int, file: str) -> pl.DataFrame:
-    """The lines after the first `skipped`, as `width` columns of text."""
+def split(data: bytes, shape: Shape, file: str) -> pl.DataFrame:
+    """The rows of data, as columns of text."""
+    separator, skipped, width = shape.separator, shape.skipped, shape.top.width
     mark = separator.encode()
     marks = data.count(mark)
     require_memory(

@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from featsift.errors import FeatsiftError, did_you_mean
-from featsift.reading import columnar, delimited, excel, frames
+from featsift.reading import columnar, delimited, excel, frames, streamed
 from featsift.reading.table import AsWritten, ReadOptions, Source, Table
 
 _UNSAID = ReadOptions()
@@ -83,24 +83,30 @@ def load(
 
 
 def scan(
-    source: object, options: ReadOptions = _UNSAID, *, text: Collection[str] = ()
+    source: object, *, text: Collection[str] = (), codes: Collection[str] = ()
 ) -> pl.LazyFrame:
-    """The table as a LazyFrame. Parquet, Arrow IPC and LazyFrames are not read until collected."""
+    """The table as a LazyFrame, which holds none of it in memory if `can_scan` says so."""
     if not can_scan(source):
-        return load(source, options, text=text).frame.lazy()
-    data = _bare(source)
-    with explained(data):
-        lazy = data if isinstance(data, pl.LazyFrame) else columnar.scan(*_located(data))
+        return load(source, text=text, codes=codes).frame.lazy()
+    lazy = _bare(source)
+    with explained(source):
+        if is_file(source):
+            path, kind = _located(lazy)
+            options = source.options if isinstance(source, Source) else _UNSAID
+            if kind == "text":
+                return streamed.scan(path, options, AsWritten(frozenset(text), frozenset(codes)))
+            lazy = columnar.scan(path, kind)
         lazy.collect_schema()  # a damaged file fails here, where it can be explained
         return lazy
 
 
 def can_scan(source: object) -> bool:
-    """Whether a part of the table can be read without the rest."""
+    """Whether the table is read in parts: Parquet, Arrow IPC, a LazyFrame or very large text."""
     data = _bare(source)
     with explained(data):
         if is_file(data):
-            return _located(data)[1] in ("parquet", "ipc")
+            path, kind = _located(data)
+            return kind in ("parquet", "ipc") or (kind == "text" and streamed.is_needed(path))
     return isinstance(data, pl.LazyFrame)
 
 

@@ -53,7 +53,8 @@ class AsWritten:
     if_padded: frozenset[str] = frozenset()
 
     def covers(self, name: str, cells: pl.Series) -> bool:
-        padded = name in self.if_padded and cells.str.contains(r"^\s*0[0-9]+\s*$").any()
+        meant = any(name.casefold() == typed.strip().casefold() for typed in self.if_padded)
+        padded = meant and cells.str.contains(r"^\s*0[0-9]+\s*$").any()
         return padded or name in self.always
 
 

@@ -23,10 +23,11 @@ def opened(
     data: Any, types: Mapping[str, str], copied: Sequence[str] = ()
 ) -> tuple[pl.LazyFrame, list[str]]:
     """The rows, unread if the source allows it, and the reader's notes that bear on the result."""
-    if reading.can_scan(data):
-        return reading.scan(data), []
     text = [name for name, kind in types.items() if kind == "text"]
-    table = reading.load(data, text=text, codes=[name for name in copied if name not in types])
+    codes = [name for name in copied if name not in types]
+    if reading.can_scan(data):
+        return reading.scan(data, text=text, codes=codes), []
+    table = reading.load(data, text=text, codes=codes)
     frame = table.frame
     unused = [f"olumn {name!r} " for name in frame.columns if name not in {*types, *copied}]
     notes = [note for note in table.notes if not any(mention in note for mention in unused)]
