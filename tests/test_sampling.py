@@ -7,6 +7,7 @@ from scipy import stats
 from tables import get, planted, select
 
 from featsift import FeatsiftError
+from featsift.cli import main
 
 TABLE = planted(5000, 3)
 ROW = pl.int_range(pl.len())
@@ -94,3 +95,24 @@ def test_a_file_beyond_memory_is_sampled_unasked_and_never_read_whole(tmp_path, 
     assert data.height <= 5000
     assert f"would not fit in memory; max_rows={data.height} repeats" in data.notes[-1]
     assert np.array_equal(sample(file, data.height).rows, data.rows)
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.csv"])
+def test_run_reads_only_the_sample_whole_and_writes_every_row(tmp_path, monkeypatch, capsys, name):
+    monkeypatch.chdir(tmp_path)
+    table = TABLE.with_columns(id=ROW.cast(pl.String).str.zfill(6))
+    table.write_parquet("t.parquet")
+    table.write_csv("t.csv")
+    monkeypatch.setattr("featsift.reading.streamed.is_needed", lambda path: True)
+    monkeypatch.setattr("featsift.cli.job.gathered", only_the_selection)
+    monkeypatch.setattr("featsift.cli.job.page", lambda *_: "")
+    monkeypatch.delattr("featsift.reading.columnar.read")
+    monkeypatch.delattr("featsift.reading.delimited.read")
+    words = "--target y --max-rows 100 --passthrough id --no-evaluate --cv 2 --out out"
+    assert main(["run", name, *words.split()]) == 0
+    assert "sample of 100 of the 5,000 rows" in " ".join(capsys.readouterr().err.split())
+    assert pl.read_parquet("out/features.parquet")["y", "id"].equals(table["y", "id"])
+
+
+def only_the_selection(driver, data, *_):
+    return driver.execute(["selection"], overrides={"checked_data": data})

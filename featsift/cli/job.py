@@ -20,11 +20,11 @@ from featsift.data.checking import column_named
 from featsift.data.dataset import CheckedData
 from featsift.driver import driver_for
 from featsift.errors import FeatsiftError
-from featsift.features.types import column
 from featsift.files import replacing
 from featsift.report.page import page
 from featsift.report.run import gathered
 from featsift.selection import Selection, story
+from featsift.selection.writing import write_features
 from featsift.settings import Settings
 from featsift.wording import counted, printable
 
@@ -38,8 +38,10 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
     tuning = arguments.tune or "tune_trials" in given or "tune_seconds" in given
     outputs = (*OUTPUTS, tune.OUTPUT) if tuning else OUTPUTS
     out = _writable(Path(arguments.out).expanduser(), outputs, source.data)
-    table = reading.load(source.data, source.options)
-    names = table.frame.columns
+    table: reading.Source | reading.Table = source  # unread if it can be, as it may not fit
+    if not reading.can_scan(source):
+        table = reading.load(source, codes=arguments.passthrough)
+    names = reading.scan(table).collect_schema().names()
     target = column_named(target, names, "the target")
     beside = [column_named(name, names, "--passthrough") for name in arguments.passthrough]
     hidden = [name for name in beside if name not in given.get("keep", ())]
@@ -62,13 +64,11 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
                 folds,
                 lambda fold: progress.next_pass(f"evaluating, fold {fold + 1} of {len(folds)}"),
             )
-    copied = [name for name in dict.fromkeys([target, *beside]) if name not in selection.features]
     tuned_lines, tuned = tune.summed_up(artifacts["tuned_model"]) if tuning else ([], None)
     with ExitStack() as stack:  # no output is replaced until all are written
         paths = {name: stack.enter_context(replacing(out / name)) for name in outputs}
         selection.save(paths["selection.json"])
-        rows = table.frame.lazy().select(*selection.expressions(), *map(column, copied))
-        rows.sink_parquet(paths["features.parquet"])
+        write_features(selection, table, paths["features.parquet"], [target, *beside])
         paths["report.html"].write_text(page(artifacts, proof), encoding="utf-8")
         if tuned:
             paths[tune.OUTPUT].write_text(json.dumps(tuned, indent=2) + "\n", encoding="utf-8")
@@ -93,8 +93,8 @@ def _writable(out: Path, outputs: Sequence[str], source: object) -> Path:
     for path in (out / name for name in outputs):
         if path.is_dir():
             raise FeatsiftError(f"cannot write {path}: it is a folder. Pass another --out.")
-        if isinstance(source, str) and path.resolve() == Path(source).expanduser().resolve():
-            raise FeatsiftError(f"{path} is the input, and would be replaced. Pass another --out.")
+        if reading.holds(source, path):
+            raise FeatsiftError(f"{path} is the input, or would be part of it. Pass another --out.")
     return out
 
 
