@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 _HARMLESS = "\u00a0\u202f\u3000\u200c\u200d"  # spaces and joiners of everyday writing
 _PART_OF_A_WORD = re.compile(r"[^\W_]{1,8}\Z")
+_OPERATOR_GAP = re.compile("…[-/*+]…")
 _STAGES = {
     "input": "input check",
     "base": "base ranking",
@@ -40,18 +41,13 @@ def width(text: str) -> int:
 
 
 def shortened(name: str, most: int) -> str:
-    """The name, less its middle if it is wider than `most`: long names often differ at the end.
-
-    An operator in that middle stays, or a pair feature would pass for a column.
-    """
+    """The name, less its middle if it is wider than `most`: long names often differ at the end."""
     name = printable(name)
     if width(name) <= most:
         return name
     tail = (most - 3) // 2
     start, end = _start(name, most - 3 - tail), _start(name[::-1], tail)[::-1]
-    middle = name[len(start) : len(name) - len(end)]
-    gap = next((f"…{symbol}…" for symbol in "/*+-" if symbol in middle), "…")
-    return start.rstrip("… ") + gap + end.lstrip("… ")
+    return start.rstrip("… ") + _gap(name[len(start) : len(name) - len(end)]) + end.lstrip("… ")
 
 
 def shortened_apart(names: Sequence[str], most: int) -> list[str]:
@@ -61,7 +57,7 @@ def shortened_apart(names: Sequence[str], most: int) -> list[str]:
     numbered.
     """
     labels = {name: shortened(name, most) for name in names}
-    for group in _alike(labels):
+    for group in _alike({name: _OPERATOR_GAP.sub("…", label) for name, label in labels.items()}):
         labels |= {name: shortened(core, most) for name, core in _cores(group).items()}
     for group in _alike(labels):
         for number, name in enumerate(group, 1):
@@ -85,8 +81,13 @@ def _cores(names: list[str]) -> dict[str, str]:
     cores = {name: name for name in names}
     for part in (shared(names), shared([name[::-1] for name in names])[::-1]):
         if width(part) > 3:
-            cores = {name: core.replace(part, "…") for name, core in cores.items()}
+            cores = {name: core.replace(part, _gap(part)) for name, core in cores.items()}
     return cores
+
+
+def _gap(hidden: str) -> str:
+    """An operator still shows, or a pair feature would pass for a column."""
+    return next((f"…{symbol}…" for symbol in "/*+-" if symbol in hidden), "…")
 
 
 def _start(text: str, most: int) -> str:

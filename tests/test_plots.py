@@ -6,7 +6,7 @@ import pytest
 import runs
 from scipy.cluster import hierarchy
 from selections import selection_of
-from tables import kept, noise
+from tables import kept, noise, planted, select
 
 import featsift
 from featsift import FeatsiftError, plot
@@ -188,3 +188,12 @@ def test_japanese_names_are_drawn_in_a_png_and_not_as_boxes():
 def test_a_plot_given_the_wrong_thing_says_what_to_pass(draw, words):
     with pytest.raises(FeatsiftError, match=words):
         draw()
+
+
+def test_components_take_over_from_their_columns_with_no_empty_stage_between():
+    settings = {"preset": "staged", "reduction": "pca", "reduce_above": 5, "component_count": 2}
+    selection = select(planted(60, 8), **settings)
+    figure = plot.stage_counts(selection)
+    counts = dict(zip(rows(figure), (t.get_text() for t in figure.axes[0].texts), strict=True))
+    assert (counts["+ new features"], counts["components"]) == ("10", "2")
+    assert "and 5 more columns" in featsift.lineage(selection).source

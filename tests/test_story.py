@@ -107,3 +107,14 @@ def test_shortened_names_fit_and_stay_apart(middles, padding):
 
 def test_a_shortened_pair_keeps_its_operator():
     assert shortened("a" * 30 + "/" + "b" * 30, 13) == "aaaaa…/…bbbbb"
+
+
+def test_pairs_among_long_names_never_pass_for_columns():
+    a, b, c = (f"the customer's lifetime {n} over the trailing twelve months" for n in "ABC")
+    assert shortened_apart([a, b, f"{a}+{c}", f"{b}+{c}"], 30) == [
+        "…A…",
+        "…B…",
+        "…A…+…C…",
+        "…B…+…C…",
+    ]
+    assert all("+" in label for label in shortened_apart([f"{a}+{c}", f"{b}+{c}"], 30))

@@ -68,7 +68,8 @@ def feature_graph(selection: Selection, everything: bool) -> Graph:
 
 def _worth_a_box(selection: Selection) -> set[str]:
     leading = selection._chosen[:MOST_KEPT]
-    needed = dict.fromkeys(n for each in leading if each.kind != "column" for n in each.inputs)
+    simple = (each for each in leading if each.kind != "column" and len(each.inputs) <= MOST_LISTED)
+    needed = dict.fromkeys(name for each in simple for name in each.inputs)
     return {*(feature.name for feature in leading), *list(needed)[:MOST_KEPT]}
 
 

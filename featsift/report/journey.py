@@ -32,10 +32,13 @@ def steps(selection: Selection) -> list[Step]:
     rows = selection.decisions.select("feature", "stage", "kept").rows()
     first_seen = {name: stage for name, stage, _ in rows if name in kinds}
     first_seen |= {name: stage for name, stage, _ in selection._passed[::-1] if name in kinds}
+    ran = stages(selection)
+    if "components" in ran:  # they are there before the columns that they replace have gone
+        first_seen |= {name: "components" for name in first_seen if kinds[name] == "component"}
     dropped = Counter((stage, name in kinds) for name, stage, kept in rows if not kept)
     raw, computed = len(rows) - len(first_seen), 0
     result = [Step("columns", raw, computed)]
-    for stage in stages(selection):
+    for stage in ran:
         if joining := [kinds[name] for name, first in first_seen.items() if first == stage]:
             computed += len(joining)
             what = "pair" if set(joining) <= set(PAIRS) else "new"

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 SECOND_OPINIONS = ("stability_scores", "univariate_scores", "mrmr_ranking")
 MOST_CELLS = 1_000_000  # of a table on which second opinions are cheap
-MOST_COLUMNS = 500
+MOST_COLUMNS = 5_000
 _DRAWN_SCHEMAS = ("Ranking", "Verdicts", "Curve", "Clusters", "Definitions")
 _DRAWN = ("base_features", "feature_tree")
 

@@ -26,8 +26,7 @@ def importance(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> F
     """
     name = "ranking"
     if isinstance(artifacts, Mapping):
-        name = "importance_ranking"
-        name = name if name in artifacts else next(iter(rankings_in(artifacts)), name)
+        name = leading_ranking(artifacts) or "importance_ranking"
     found = given.having(artifacts, name)
     ranking = given.frame(found, name, Ranking)
     chosen, words = None, ("base features", "below the cut")
@@ -107,6 +106,12 @@ def rankings_in(artifacts: given.Artifacts) -> dict[str, pl.DataFrame]:
     return {
         name: each for name, each in artifacts.items() if _has(each, "feature", "score", "rank")
     }
+
+
+def leading_ranking(artifacts: given.Artifacts) -> str | None:
+    """The name of `importance_ranking`, or else of the first Ranking."""
+    names = ("importance_ranking", *rankings_in(artifacts))
+    return next((name for name in names if name in artifacts), None)
 
 
 def _bars(

@@ -12,6 +12,7 @@ from featsift.data.splits import sample
 from featsift.features.feature import Feature, from_frame
 from featsift.report import colours
 from featsift.report.plot import canvas, given
+from featsift.report.plot.rankings import leading_ranking
 from featsift.schemas import Clusters, Definitions, Verdicts
 from featsift.selectors import clusters, tables
 from featsift.selectors.correlation import correlation_matrix
@@ -23,7 +24,7 @@ MOST_ROWS = 20_000
 def correlations(artifacts: given.Artifacts | CheckedData, *, top: int = 24) -> Figure:
     """A heat map of the `top` features of `checked_data`, with like ones side by side.
 
-    A `selection`, `correlation_pruned_set` or `importance_ranking` beside it says which those are.
+    A `selection`, `correlation_pruned_set` or Ranking beside it says which those are.
     """
     found, title = given.having(artifacts, "checked_data"), "Correlations"
     data = given.instance(found["checked_data"], CheckedData, "checked_data")
@@ -131,8 +132,8 @@ def _foremost(found: given.Artifacts) -> tuple[list[str], set[str]]:
     if "selection" in found:
         kept = found["selection"].features
         names = [*kept, *names]
-    if "importance_ranking" in found:
-        names += list(found["importance_ranking"]["feature"])
+    if leading := leading_ranking(found):
+        names += list(found[leading]["feature"])
     return list(dict.fromkeys([*names, *found["checked_data"].names])), set(kept)
 
 
