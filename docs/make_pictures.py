@@ -1,0 +1,44 @@
+"""Remakes the README's pictures: `python docs/make_pictures.py`.
+
+It needs the `test` extra, and `chromium` on the PATH.
+"""
+
+import io
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+import featsift
+from featsift.cli import main as featsift_command
+
+DOCS = Path(__file__).parent
+WIDTH = 1100
+
+
+def report_picture(chromium: str) -> Image.Image:
+    """The demo's report, down to the end of the first row of plots."""
+    with tempfile.TemporaryDirectory() as folder:
+        if status := featsift_command(["demo", "--out", folder]):
+            sys.exit(status)
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=chromium)
+            tab = browser.new_page(viewport={"width": WIDTH, "height": 800})
+            tab.goto(Path(folder, "report.html").as_uri())
+            bottom = tab.evaluate("document.querySelector('figure').getBoundingClientRect().bottom")
+            clip = {"x": 0, "y": 0, "width": WIDTH, "height": bottom + 12}
+            return Image.open(io.BytesIO(tab.screenshot(clip=clip, full_page=True)))
+
+
+def main() -> None:
+    chromium = shutil.which("chromium") or sys.exit("chromium is not on the PATH.")
+    featsift.lineage().save(DOCS / "lineage.svg")
+    picture = report_picture(chromium).convert("RGB")
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(DOCS / "report.png", optimize=True)
+
+
+if __name__ == "__main__":
+    main()
