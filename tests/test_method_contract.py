@@ -188,7 +188,7 @@ def test_given_splits_and_the_metric_decide_inside_a_method(method, splits):
         {"method": "permutation_importance"},
         {"method": "rfe_ranking"},
         {"method": "shadow_test"},
-        {"method": "stability_scores", "stability_method": "rfe_ranking"},
+        pytest.param({"method": "stability_scores", "stability_method": "rfe_ranking"}, marks=slow),
     ],
 )
 def test_your_estimator_is_fitted_with_each_rows_own_weight(settings):
@@ -305,3 +305,20 @@ def test_any_small_table_gives_a_selection_or_an_error_of_ours(method, rows, tas
         return
     assert set("abcd") <= set(selection.decisions["feature"])
     assert selection.transform(table).shape == (table.height, len(selection.features))
+
+
+@slow
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"preset": "staged"},
+        {"method": "expanded_features"},
+        {"method": "stability_scores", "stability_method": "mrmr_ranking"},
+    ],
+)
+def test_a_method_that_reruns_another_gives_the_same_from_a_cache(given, tmp_path):
+    table = planted(80, 4)
+    expected = select(table, **given).decisions
+    for _ in range(2):
+        assert select(table, **given, cache_dir=tmp_path).decisions.equals(expected)
+    assert any(tmp_path.iterdir())

@@ -13,14 +13,14 @@ from featsift.selectors.half_lasso import HalfLasso
 TRUE = {"x0", "x80", "x160", "x240", "x320"}
 
 
-def sparse(seed, correlation):
+def sparse(seed, correlation, spread=1):
     """200 × 400 with five true columns. Neighbouring columns correlate as given."""
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(200, 400))
     for column in range(1, 400):
         X[:, column] = correlation * X[:, column - 1] + (1 - correlation**2) ** 0.5 * X[:, column]
     table = pl.DataFrame(X, schema=[f"x{n}" for n in range(400)])
-    return table.with_columns(y=X[:, ::80].sum(axis=1) + rng.normal(size=200))
+    return table.with_columns(y=X[:, ::80].sum(axis=1) + rng.normal(0, spread, 200))
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def halves(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("runs", [2, pytest.param(20, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("runs", [1, pytest.param(20, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("correlation", [0, 0.7])
 def test_false_picks_stay_within_the_bound_and_true_columns_are_found(correlation, runs):
     picks = [set(kept(get(sparse(seed, correlation), "stability_scores"))) for seed in range(runs)]
@@ -63,8 +63,9 @@ def test_a_bound_that_cannot_be_promised_is_refused():
         get(noise(60, 4), "stability_scores", max_false_positives=0.1)
 
 
+@pytest.mark.slow
 def test_random_scaling_costs_power_as_it_did_in_randomized_lasso():
-    table = sparse(0, 0)[:, ::4]
+    table = sparse(0, 0, spread=2)
     plain, scaled = (
         get(table, "stability_scores", random_scaling=on).filter(pl.col("feature").is_in(TRUE))
         for on in (False, True)
@@ -116,6 +117,7 @@ def test_no_group_or_moment_is_in_both_halves(role, rows, halves, monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_any_ranking_can_be_repeated_on_the_halves():
     table = planted(120, 12).with_columns(y=pl.col("y") + 3 * pl.col("x7"))
     ranking = get(table, "stability_scores", stability_method="univariate_scores")

@@ -26,7 +26,7 @@ class Rerun:
     def _driver(self) -> driver.Driver:
         from featsift.dataflows import DATAFLOWS
 
-        return driver.Driver(self.settings.to_config(), *DATAFLOWS, adapter=base.DefaultAdapter())
+        return driver.Driver(self.settings.to_config(), *DATAFLOWS, adapter=base.DictResult())
 
     def artifacts(self, data: CheckedData, *names: str) -> list[Any]:
         overrides = {"checked_data": data, "workers": self.workers, "rerun": self}

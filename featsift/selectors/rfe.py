@@ -8,6 +8,7 @@ import polars as pl
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import sample
 from featsift.selectors import tables
+from featsift.selectors.boosters import LightGBM
 from featsift.selectors.correlation import explained_share
 from featsift.selectors.design import scales
 from featsift.selectors.estimators import Estimator
@@ -30,14 +31,22 @@ def ranking(
         singly, rows = SINGLY_BY_USERS_MODEL, data
         units = units if standardize or has_importances(learner.model.estimator) else scales(data)
         learner = replace(learner, model=replace(learner.model, standardize=standardize))
-    learner = working_learner(learner, rows)
+    quick, thorough = working_learner(learner, rows), learner.by_default(_on_every_column(rows))
     alone = np.nan_to_num(explained_share(rows))
     order, size, floor = np.arange(data.width), data.width, max(1, int(data.must_keep.sum()))
     while True:
         left = np.sort(order[:size])
-        worth = np.abs(learner.fit(rows.take(columns=left)).importances) / units[left]
+        fitted = (thorough if size <= SINGLY else quick).fit(rows.take(columns=left))
+        worth = np.abs(fitted.importances) / units[left]
         order[:size] = left[np.lexsort((-alone[left], -worth, ~data.must_keep[left]))]
         size = size - 1 if size <= singly else max(singly, int(size * (1 - SHARE)))
         if size <= floor or deadline.passed:
             break
     return tables.ranking(data, 1 - np.argsort(order) / data.width, order)
+
+
+def _on_every_column(data: CheckedData) -> LightGBM:
+    """A tree that is offered only some of the last few columns credits whichever it is given."""
+    leaf = int(np.clip(data.height // 12, 1, 8))
+    parameters = {"learning_rate": 0.2, "num_leaves": 12, "min_data_in_leaf": leaf, "max_bin": 63}
+    return LightGBM(parameters, rounds=40)
