@@ -59,9 +59,9 @@ def shortened_apart(names: Sequence[str], most: int) -> list[str]:
     labels = {name: shortened(name, most) for name in names}
     for group in _alike({name: _OPERATOR_GAP.sub("…", label) for name, label in labels.items()}):
         labels |= {name: shortened(core, most) for name, core in _cores(group).items()}
-    for group in _alike(labels):
-        for number, name in enumerate(group, 1):
-            labels[name] = f"{shortened(labels[name], most - 4)} #{number}"
+    for number, name in enumerate(itertools.chain(*_alike(labels)), 1):
+        ending = f" #{number}"
+        labels[name] = shortened(labels[name], most - len(ending)) + ending
     return [labels[name] for name in names]
 
 

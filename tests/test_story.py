@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import polars as pl
 import pytest
 import runs
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from selections import selection_of
 from tables import verdict
@@ -99,6 +99,7 @@ def test_a_notebook_gets_hostile_names_as_text():
 
 
 @given(st.lists(st.text("ab /価", max_size=6), unique=True), st.text("ab /価", min_size=30))
+@example(["", "/", "a価", "aa/", "a/a"], "a" * 21 + "/aaaaaaa価")
 def test_shortened_names_fit_and_stay_apart(middles, padding):
     labels = shortened_apart([padding + middle + padding for middle in middles], 26)
     assert len(set(labels)) == len(middles)
