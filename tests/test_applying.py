@@ -95,6 +95,19 @@ def test_an_absent_column_is_named_with_the_nearest():
         SELECTION.transform(TABLE.rename({"zip": "zips"}))
 
 
+def test_headers_in_another_letter_case_are_matched_and_told(tmp_path):
+    TABLE.rename(str.upper).write_csv(tmp_path / "rows.csv")
+    with pytest.warns(UserWarning, match="'ZIP'.*another letter case"):
+        assert_frame_equal(SELECTION.transform(tmp_path / "rows.csv"), EXPECTED)
+
+
+@pytest.mark.parametrize("target", ["y", "A"])
+def test_a_column_is_never_taken_for_its_twin_in_another_case(target):
+    selection = selection_of(TABLE.with_columns(A=0), "a", target=target)
+    with pytest.raises(FeatsiftError, match="lacks 'a'"):
+        selection.transform(pl.DataFrame({"A": [0]}))
+
+
 def test_words_where_numbers_were_are_refused_with_an_example():
     with pytest.raises(FeatsiftError, match=r"'b' held numbers.*'two'"):
         SELECTION.transform(TABLE.with_columns(b=pl.Series(["1", "two", "3"])))

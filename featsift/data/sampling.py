@@ -76,7 +76,7 @@ def _rows_that_fit(lazy: pl.LazyFrame, total: int) -> int:
     if total * width * 200 <= free or not total:
         return total
     first = _collected(lazy.head(1000))
-    text_views = 16 * first.dtypes.count(pl.String)
+    text_views = 16 * first.dtypes.count(pl.String())
     row_bytes = first.estimated_size() / first.height + text_views + 8 * _COPIES * width
     if total * row_bytes <= max(free, 50e6):
         return total
@@ -91,7 +91,7 @@ def _sampled(
     """The rows in the table's order, how they were drawn, and what else the user must be told."""
     schema, target = lazy.collect_schema(), roles["target"]
     rows = lazy.with_row_index(_ROW).filter(_present(target, schema[target]))
-    notes = []
+    notes: list[str] = []
     if (missing := total - _count(rows)) == total:  # the checks say what is wrong
         return _collected(lazy.head(most).with_row_index(_ROW)), "the first rows", notes
     if missing:

@@ -114,6 +114,11 @@ def is_file(source: object) -> bool:
     return isinstance(_bare(source), str | os.PathLike)
 
 
+def is_pipe(source: object) -> bool:
+    """Whether the table can be read only once."""
+    return is_file(source) and Path(os.fsdecode(_bare(source))).expanduser().is_fifo()
+
+
 def holds(source: object, file: Path) -> bool:
     """Whether writing this file would change the table."""
     if not is_file(source):

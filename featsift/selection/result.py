@@ -62,7 +62,7 @@ class Selection:
         `data` is anything that `read_table` takes, and needs only the `inputs`.
         """
         self._check_width(data)
-        source, notes = rows.opened(data, self._types)
+        source, notes = rows.opened(data, self._types, self._columns())
         features = rows.computed(source, self._chosen, self._types)
         for note in notes:
             warn(note, stacklevel=2)
@@ -76,8 +76,7 @@ class Selection:
 
         `table` is a name, such as `orders` or `sales.orders`. It is quoted for you.
         """
-        columns = set(self.decisions["feature"]) - {f.name for f in self._candidates}
-        return sql.query(self._chosen, self._types, table, sorted(columns))
+        return sql.query(self._chosen, self._types, table, self._columns())
 
     def explain(self, name: str) -> str:
         """One column's or candidate's story through the stages."""
@@ -105,9 +104,15 @@ class Selection:
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_document, (self._document(),)
 
+    def _columns(self) -> list[str]:
+        """The raw columns that the selection was made on."""
+        names = {*self.decisions["feature"], str(self._data.get("target"))}
+        return sorted(names - {feature.name for feature in self._candidates})
+
     def _check_width(self, data: Any) -> None:
         """An array's columns are known by their places, which a missing column would shift."""
-        if not isinstance(data, getattr(sys.modules.get("numpy"), "ndarray", ())) or data.ndim != 2:
+        is_array = isinstance(data, getattr(sys.modules.get("numpy"), "ndarray", ()))
+        if not is_array or data.ndim != 2:
             return
         if named := [name for name in self.inputs if not re.fullmatch(r"x\d+", name)]:
             raise FeatsiftError(

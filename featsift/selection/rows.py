@@ -1,7 +1,7 @@
 """New rows, read and made fit for a selection's expressions."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -20,9 +20,29 @@ _ACCEPTED = dict.fromkeys(ARITHMETIC, ARITHMETIC) | {
 
 
 def opened(
-    data: Any, types: Mapping[str, str], copied: Sequence[str] = ()
+    data: Any, types: Mapping[str, str], fitted: Collection[str], copied: Sequence[str] = ()
 ) -> tuple[pl.LazyFrame, list[str]]:
-    """The rows, unread if the source allows it, and the reader's notes that bear on the result."""
+    """The rows, unread if the source allows it, and the reader's notes that bear on the result.
+
+    An input may come in another letter case, unless that was another of the `fitted` columns.
+    """
+    rows, notes = _read(data, types, copied)
+    names, spelled = rows.collect_schema().names(), {}
+    for name in (name for name in types if name not in names):
+        fits = [each for each in names if each.casefold() == name.casefold()]
+        twins = [each for each in fitted if each.casefold() == name.casefold() and each != name]
+        if len(fits) == 1 and not twins:
+            spelled[name] = fits[0]
+    if not spelled or reading.is_pipe(data):
+        return rows, notes
+    rows, notes = _read(data, {spelled.get(n, n): kind for n, kind in types.items()}, copied)
+    note = f"Read {listed(spelled.values())} as {listed(spelled)}, in another letter case."
+    return rows.rename({found: name for name, found in spelled.items()}), [*notes, note]
+
+
+def _read(
+    data: Any, types: Mapping[str, str], copied: Sequence[str]
+) -> tuple[pl.LazyFrame, list[str]]:
     text = [name for name, kind in types.items() if kind == "text"]
     codes = [name for name in copied if name not in types]
     if reading.can_scan(data):

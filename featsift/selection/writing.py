@@ -37,7 +37,7 @@ def write_features(
         )
     if reading.holds(data, path):
         raise FeatsiftError(f"{path} is the input, or would be part of it. Write somewhere else.")
-    source, notes = rows.opened(data, selection._types, passthrough)
+    source, notes = rows.opened(data, selection._types, selection._columns(), passthrough)
     named = [_column_named(name, source.collect_schema().names()) for name in passthrough]
     copied = [name for name in dict.fromkeys(named) if not _is_feature(name, selection)]
     frame = rows.computed(source, selection._chosen, selection._types, copied)
