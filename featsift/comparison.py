@@ -12,15 +12,16 @@ from featsift.data.splits import Split, thinned
 from featsift.driver import Driver, driver_for
 from featsift.errors import FeatsiftError
 from featsift.evaluation import outer_folds
-from featsift.features.feature import Feature
+from featsift.features.feature import Feature, inputs_of
 from featsift.selection import Selection
 from featsift.selectors import proof
+from featsift.selectors.cutting import with_features
 from featsift.selectors.learner import Learner
 from featsift.selectors.steadiness import nogueira
 from featsift.settings import PRESETS, Settings
 from featsift.settings.methods import COMPARED, METHODS, method_hint
 
-_SCHEMA = {
+_SCHEMA: dict[str, Any] = {
     "method": pl.String,
     "score": pl.Float64,
     "spread": pl.Float64,
@@ -150,5 +151,9 @@ def _scored(
     job: tuple[Split, Sequence[Feature] | None], data: CheckedData, learner: Learner
 ) -> proof.Scored:
     (train, test), features = job
-    seen = data if features is None else data.as_features(features)
+    seen = data
+    if features is not None:
+        seen = with_features(data.only(inputs_of(features)), features).only(
+            f.name for f in features
+        )
     return proof.scored(learner, seen.take(train), seen.take(test))

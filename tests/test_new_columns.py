@@ -111,3 +111,17 @@ def test_a_saved_selection_gives_the_same_values_in_polars_and_sql(
         found = database.execute(loaded.to_sql("t")).fetchall()
         database.close()
         assert_frame_equal(pl.DataFrame(found, expected.schema, orient="row"), expected)
+
+
+def test_a_component_of_many_columns_is_the_same_for_any_batch_of_rows():
+    table = noise(40, 210)
+    selection, values = get(
+        table, "selection", "pca_components", method="pca_components", component_count=2
+    )
+    whole = selection.transform(table)
+    assert_frame_equal(whole, values)
+    streamed = selection.transform(table.lazy()).collect(engine="streaming")
+    assert_frame_equal(streamed, whole, check_exact=True)
+    assert_frame_equal(selection.transform(table[7]), whole[7], check_exact=True)
+    assert selection.transform(table.clear()).shape == (0, 2)
+    assert selection.transform(table.clear(1)).row(0) == (0, 0)

@@ -9,14 +9,24 @@ import polars as pl
 from featsift.features.parameters import literal, require_inputs, require_numbers
 
 Term = TypeVar("Term")
+# A term for each input is quick to run but slow to plan, so many inputs go in blocks of arrays.
+MOST_TERMS, BLOCK = 200, 64
 
 
 class Component:
     """Parameters: `centres` and `weights`, one for each input. A gap counts as the centre."""
 
     def expression(self, inputs: Sequence[pl.Expr], parameters: Mapping[str, Any]) -> pl.Expr:
-        terms = zip(inputs, parameters["centres"], parameters["weights"], strict=True)
-        return _total([((x - c) * w).fill_null(0.0) for x, c, w in terms], operator.add)
+        if len(inputs) <= MOST_TERMS:
+            terms = zip(inputs, parameters["centres"], parameters["weights"], strict=True)
+            return _total([((x - c) * w).fill_null(0.0) for x, c, w in terms], operator.add)
+        sums = []
+        for start in range(0, len(inputs), BLOCK):
+            block = slice(start, start + BLOCK)
+            shape = pl.Array(pl.Float64, len(inputs[block]))
+            centres, weights = (pl.lit(parameters[n][block], shape) for n in ("centres", "weights"))
+            sums.append(((pl.concat_arr(inputs[block]) - centres) * weights).arr.sum())
+        return _total(sums, operator.add)
 
     def sql(self, inputs: Sequence[str], parameters: Mapping[str, Any]) -> str:
         terms = zip(inputs, parameters["centres"], parameters["weights"], strict=True)

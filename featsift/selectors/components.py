@@ -123,7 +123,7 @@ def _centred(data: CheckedData, standardize: bool) -> tuple[np.ndarray, np.ndarr
 def _axes(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The variances that are not zero, from the largest, and a row for each one's direction."""
     if len(X) > X.shape[1]:
-        X = np.linalg.qr(X, mode="r")
+        X = np.asarray(np.linalg.qr(X, mode="r"))
     _, sizes, axes = np.linalg.svd(X, full_matrices=False)
     real = sizes > sizes[0] * 1e-10
     return sizes[real] ** 2, axes[real]

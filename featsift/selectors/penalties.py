@@ -90,7 +90,7 @@ def _sparse_logistic(problem: Problem, alphas: np.ndarray, tolerance: float) -> 
     slopes = np.zeros((X.shape[1], targets.shape[1]))
     intercepts = np.log(base if len(base) > 1 else base / (1 - base))
     for alpha in alphas:
-        active, solved = slopes.any(axis=1), False
+        active, solved = np.asarray(slopes.any(axis=1)), False
         while True:
             errors = _loss(X[:, active] @ slopes[active] + intercepts, targets, share)[1]
             pull = np.where(active, 0, (np.abs(X.T @ errors) * sizes).max(axis=1))
