@@ -322,3 +322,13 @@ def test_a_method_that_reruns_another_gives_the_same_from_a_cache(given, tmp_pat
     for _ in range(2):
         assert select(table, **given, cache_dir=tmp_path).decisions.equals(expected)
     assert any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "method",
+    ["rfe_ranking", *(pytest.param(n, marks=slow) for n in CHOOSERS if n != "rfe_ranking")],
+)
+def test_a_text_column_that_decides_the_target_leads_in_a_short_table(method):
+    city = pl.Series(np.random.default_rng(1).choice(list("abcdef"), 120))
+    table = planted(120, 3).with_columns(city=city, y=pl.col("y") + 9 * (city == "c").cast(int))
+    assert get(table, method)["feature"][0] == "city"

@@ -47,6 +47,7 @@ class LightGBM:
             # The default of 20 rows a leaf would leave a tiny table with no split at all.
             "min_data_in_leaf": int(np.clip(train.height // 4, 1, 20)),
             "min_data_in_bin": 3 if train.height >= 80 else 1,
+            "min_data_per_group": int(np.clip(train.height // 20, 1, 100)),  # or text never splits
             "feature_pre_filter": False,
             "metric": "None",
             "seed": seed,

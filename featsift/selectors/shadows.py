@@ -67,6 +67,7 @@ def _forest(data: CheckedData) -> LightGBM:
         "feature_fraction_bynode": 0.25,
         "max_depth": 6,
         "max_bin": 31,
+        "cat_smooth": int(np.clip(data.height // 50, 1, 10)),  # rarer levels are never split off
         "min_data_in_leaf": int(np.clip(data.height // 12, 1, 5)),
     }
     return LightGBM(parameters, rounds=40)
