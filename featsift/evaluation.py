@@ -96,7 +96,8 @@ def in_folds(
     everything, selected, constant = (results[start::3] for start in range(3))
     tested = [(train, test) for train, test, _ in jobs[::3]]
     gain = proof.compared(selected, everything, tested)
-    signal = proof.compared(selected, constant, tested)
+    # A t interval on two or three folds is so wide that it would call any signal chance.
+    signal = proof.compared(selected, constant, tested, fewest_folds=5)
     scores = pl.DataFrame(
         [
             (model, fold, result.score)
@@ -195,4 +196,5 @@ def _in_words(result: Evaluation, columns: int) -> str:
         return sentence
     if means["all"] is not None and result.outcome == "hurt" and means["all"] > means["constant"]:
         return f"The selected features do not beat a constant prediction. {sentence}"
-    return f"Nothing beats a constant prediction: the result is no better than chance. {sentence}"
+    doubt = "measurably " * bool((means["selected"] or 0) > (means["constant"] or 0))
+    return f"Nothing beats a constant prediction: this is not {doubt}better than chance. {sentence}"

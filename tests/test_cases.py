@@ -79,7 +79,7 @@ def test_the_target_in_other_units_gives_the_same_selection(preset):
 @every_preset
 def test_a_text_column_is_one_feature_and_stays_text(preset):
     city = pl.Series(np.random.default_rng(1).choice(["Oslo", "=1+1", "Lima", "東京"], 150))
-    table = planted(150, 3).with_columns(city=city, y=pl.col("y") + 9 * (city == "Lima"))
+    table = planted(150, 3).with_columns(city=city, y=pl.col("y") + 9 * (city == "Lima").cast(int))
     selection = select(table, preset=preset)
     assert selection.transform(table)["city"].to_list() == city.to_list()
     assert [name for name in selection.decisions["feature"] if "city" in name] == ["city"]

@@ -91,11 +91,12 @@ def test_classic_eliminates_down_to_five(classic):
 def test_classic_makes_a_model_worse(classic, diabetes):
     def r2(features):
         model = GradientBoostingRegressor(random_state=0)
-        return cross_val_score(model, features.to_numpy(), diabetes["y"], cv=KFold(10)).mean()
+        folds = KFold(10, shuffle=True, random_state=0)
+        return cross_val_score(model, features.to_numpy(), diabetes["y"], cv=folds).mean()
 
-    order = kept(classic["rfecv_support"])
-    assert r2(classic["selection"].transform(diabetes)[order]) == pytest.approx(0.318, abs=5e-3)
-    assert r2(diabetes.drop("y")) == pytest.approx(0.396, abs=5e-3)
+    order = ["s5", "s5/s6", "s5/bmi", "s1/s5", "s1/bp"]
+    assert r2(classic["selection"].transform(diabetes)[order]) == pytest.approx(0.318, abs=5e-4)
+    assert r2(diabetes.drop("y")) == pytest.approx(0.396, abs=5e-4)
 
 
 def test_classic_keeps_five_or_fewer_representatives_whole():

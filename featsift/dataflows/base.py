@@ -8,17 +8,24 @@ from featsift.dataflows.artifact import artifact, for_auto, for_classic, for_pap
 from featsift.schemas import Analyses, Curve, Ranking
 from featsift.selectors import analyses, base, recipes
 from featsift.selectors.learner import Learner
-from featsift.selectors.referee import Referee
+from featsift.selectors.referee import Outcome, Referee
 from featsift.workers import Workers
+
+
+@for_auto
+@artifact("base", internal=True)
+def column_trials(working_data: CheckedData, referee: Referee, booster: str) -> list[Outcome]:
+    """Each fold's fits on ever fewer columns."""
+    return base.eliminate(working_data, referee, booster)
 
 
 @for_auto
 @artifact("base", Ranking)
 def importance_ranking__auto(
-    working_data: CheckedData, referee: Referee, booster: str
+    working_data: CheckedData, column_trials: list[Outcome], referee: Referee
 ) -> pl.DataFrame:
     """The columns by a booster's gain."""
-    return base.rank(working_data, base.ranking_with(booster, referee))
+    return base.rank(working_data, column_trials, referee)
 
 
 @for_recipes
@@ -33,10 +40,13 @@ def importance_ranking__recipes(
 @for_auto
 @artifact("base", Curve)
 def forward_curve__auto(
-    working_data: CheckedData, importance_ranking: pl.DataFrame, referee: Referee
+    working_data: CheckedData,
+    importance_ranking: pl.DataFrame,
+    column_trials: list[Outcome],
+    referee: Referee,
 ) -> pl.DataFrame:
     """The score against the number of top-ranked columns."""
-    return base.curve(working_data, importance_ranking, referee)
+    return base.curve(working_data, importance_ranking, column_trials, referee)
 
 
 @for_classic
@@ -73,7 +83,7 @@ def base_features__auto(
     max_inputs: int | None,
 ) -> list[str]:
     """The top of the ranking, down to where more columns stop paying."""
-    count = base_count or base.best_count(forward_curve)
+    count = base_count or base.best_count(checked_data, forward_curve)
     return base.top(checked_data, importance_ranking, min(count, max_inputs or count))
 
 

@@ -30,11 +30,12 @@ def rfecv_curve__auto(
     feature_definitions: pl.DataFrame,
     pair_screens: list[list[screening.Proposal]],
     referee: Referee,
-    max_features: int | None,
+    feature_limit: int,
 ) -> pl.DataFrame:
     """The held-out score as the weakest features are eliminated."""
-    limit = min(max_features or working_data.width, working_data.width)
-    return finals.curve(finalists, working_data, feature_definitions, pair_screens, referee, limit)
+    return finals.curve(
+        finalists, working_data, feature_definitions, pair_screens, referee, feature_limit
+    )
 
 
 @for_recipes
@@ -57,15 +58,13 @@ def rfecv_curve__recipes(
 @artifact("rfecv", Verdicts)
 def rfecv_support__auto(
     finalists: CheckedData,
-    working_data: CheckedData,
     feature_definitions: pl.DataFrame,
     rfecv_curve: pl.DataFrame,
     referee: Referee,
-    max_features: int | None,
+    feature_limit: int,
 ) -> pl.DataFrame:
     """The representatives that recursive elimination keeps."""
-    limit = min(max_features or working_data.width, working_data.width)
-    return finals.support(finalists, feature_definitions, rfecv_curve, referee, limit)
+    return finals.support(finalists, feature_definitions, rfecv_curve, referee, feature_limit)
 
 
 @for_recipes

@@ -13,11 +13,22 @@ from featsift.selectors.referee import Referee
 
 @for_auto
 @artifact("pairs", internal=True)
+def feature_limit(checked_data: CheckedData, max_features: int | None) -> int:
+    """The most features allowed: never more than the table has columns."""
+    return min(max_features or checked_data.width, checked_data.width)
+
+
+@for_auto
+@artifact("pairs", internal=True)
 def pair_screens(
-    working_data: CheckedData, base_features: list[str], operators: str, referee: Referee
+    working_data: CheckedData,
+    base_features: list[str],
+    operators: str,
+    referee: Referee,
+    feature_limit: int,
 ) -> list[list[screening.Proposal]]:
     """The best pairs on each fold's training rows, and on all rows."""
-    return screening.screens(working_data, base_features, operators, referee)
+    return screening.screens(working_data, base_features, operators, referee, feature_limit)
 
 
 @for_auto

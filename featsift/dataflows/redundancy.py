@@ -12,11 +12,11 @@ from featsift.selectors.referee import Referee
 
 @for_auto
 @artifact("correlation", internal=True)
-def candidate_baseline(
+def candidate_shares(
     candidates: CheckedData, feature_definitions: pl.DataFrame, referee: Referee
-) -> thinning.Baseline:
-    """The held-out error with every candidate, and how much the model uses each."""
-    return thinning.baseline(candidates, feature_definitions, referee)
+) -> dict[str, float]:
+    """How much a model of all the candidates uses each."""
+    return thinning.relevance(candidates, feature_definitions, referee)
 
 
 @for_auto
@@ -24,13 +24,13 @@ def candidate_baseline(
 def correlation_pruned_set__auto(
     candidates: CheckedData,
     feature_definitions: pl.DataFrame,
-    candidate_baseline: thinning.Baseline,
+    candidate_shares: dict[str, float],
     correlation_threshold: float | None,
     referee: Referee,
 ) -> pl.DataFrame:
     """The candidates, less each one that repeats a better candidate."""
     return thinning.prune(
-        candidates, feature_definitions, candidate_baseline, correlation_threshold, referee
+        candidates, feature_definitions, candidate_shares, correlation_threshold, referee
     )
 
 
@@ -69,13 +69,19 @@ def feature_tree(pruned_candidates: CheckedData, preset: str) -> np.ndarray:
 def feature_clusters__auto(
     pruned_candidates: CheckedData,
     feature_tree: np.ndarray,
-    candidate_baseline: thinning.Baseline,
+    feature_definitions: pl.DataFrame,
+    candidate_shares: dict[str, float],
     cluster_distance: float | None,
     referee: Referee,
 ) -> pl.DataFrame:
     """The families of features that rank the rows alike."""
     return thinning.cluster(
-        pruned_candidates, feature_tree, candidate_baseline, cluster_distance, referee
+        pruned_candidates,
+        feature_tree,
+        feature_definitions,
+        candidate_shares,
+        cluster_distance,
+        referee,
     )
 
 
@@ -91,10 +97,10 @@ def feature_clusters__recipes(
 @for_auto
 @artifact("cluster", Verdicts)
 def cluster_representatives__auto(
-    feature_clusters: pl.DataFrame, candidates: CheckedData, candidate_baseline: thinning.Baseline
+    feature_clusters: pl.DataFrame, candidates: CheckedData, candidate_shares: dict[str, float]
 ) -> pl.DataFrame:
     """One feature of each cluster."""
-    return clusters.representatives(feature_clusters, candidates.keep, candidate_baseline.relevance)
+    return clusters.representatives(feature_clusters, candidates.keep, candidate_shares)
 
 
 @for_recipes

@@ -39,4 +39,4 @@ def referee(
 ) -> Referee:
     """The folds and the model by which every cut is judged."""
     splits = refereeing.working_folds(working_data, cv, seed, gap)
-    return Referee(splits, refereeing.working_learner(learner, working_data), workers)
+    return Referee(splits, refereeing.working_learner(learner, working_data), workers, gap)

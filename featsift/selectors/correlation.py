@@ -1,7 +1,6 @@
 """Correlations as matrix products, with masks for missing values."""
 
 import numpy as np
-import polars as pl
 
 from featsift.data.dataset import CheckedData
 from featsift.limits import require_memory
@@ -44,10 +43,22 @@ def pearson(
 
 def ranks(X: np.ndarray) -> np.ndarray:
     """Each column's average ranks among its present values; NaN stays NaN."""
-    ranked = np.empty(X.shape, order="F")
-    for position in range(X.shape[1]):
-        ranked[:, position] = pl.Series(X[:, position], nan_to_null=True).rank().to_numpy()
-    return ranked
+    ranked, step = np.empty(X.shape[::-1]), max(1, 50_000 // max(1, len(X)))
+    for start in range(0, len(ranked), step):
+        block = X.T[start : start + step]
+        gaps = np.isnan(block)
+        # Sorting is several times faster without NaN.
+        order = np.argsort(np.where(gaps, np.inf, block), axis=1)
+        order += np.arange(len(block))[:, None] * len(X)
+        values = block.ravel()[order]
+        starts_run = np.ones(block.shape, bool)
+        starts_run[:, 1:] = values[:, 1:] != values[:, :-1]
+        firsts = np.flatnonzero(starts_run)
+        lengths = np.diff(firsts, append=block.size)
+        part = ranked[start : start + step]
+        part.ravel()[order.ravel()] = np.repeat(firsts % len(X) + (lengths + 1) / 2, lengths)
+        part[gaps] = np.nan
+    return ranked.T
 
 
 def correlation_matrix(data: CheckedData, *, by_rank: bool = False) -> np.ndarray:

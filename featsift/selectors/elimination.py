@@ -12,6 +12,7 @@ from featsift.selectors.tables import best_first
 
 MOST_COMPARED = 160  # features among which redundancy is worked out
 UNIQUENESS = 0.5
+SHRINK = 0.72
 
 
 def in_folds(
@@ -21,8 +22,13 @@ def in_folds(
     size: int,
     shrink: float,
     limit: int | None = None,
+    favour: np.ndarray | None = None,
 ) -> Iterator[Outcome]:
-    """Ever smaller sets, each ranked on a fold's training rows alone. One has `limit` features."""
+    """Ever smaller sets, each ranked on a fold's training rows alone. One has `limit` features.
+
+    Each feature's importance is multiplied by its `favour`.
+    """
+    favour = np.ones(data.width) if favour is None else favour
     columns, floor = list(starts), max(1, int(data.must_keep.sum()))
     while True:
         outcome = referee.play(data, columns, size)
@@ -35,7 +41,7 @@ def in_folds(
                 return
             size = limit
         columns = [
-            each[order(data, train, each, shares, size)[:size]]
+            each[order(data, train, each, shares * favour[each], size)[:size]]
             for (train, _), each, shares in zip(
                 referee.folds, columns, outcome.importances, strict=True
             )
@@ -43,31 +49,18 @@ def in_folds(
 
 
 def on_all_rows(
-    data: CheckedData,
-    referee: Referee,
-    columns: np.ndarray,
-    sizes: Sequence[int] | None,
-    floor: int,
+    data: CheckedData, referee: Referee, columns: np.ndarray, floor: int, favour: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The columns from last dropped to first, and each one's share of importance in its last fit.
-
-    It passes through the given sizes, or halves down to `floor`.
+    """The columns from last dropped to first, down to `floor` of them; and for every column of
+    the data, its share of importance in its last fit.
     """
-    columns, shares, size = columns.copy(), np.zeros(len(columns)), len(columns)
-    rows = np.arange(data.height)
-    while size:
-        found = referee.on_all_rows(data, columns[:size])
-        if sizes is None:
-            smaller = next_size([found], size, 0.5, floor, None)
-        else:
-            smaller = max([each for each in sizes if floor <= each < size], default=floor)
-        if referee.workers.deadline.passed:
-            smaller = floor
-        arranged = order(data, rows, columns[:size], found, min(size, smaller))
-        columns[:size], shares[:size] = columns[arranged], found[arranged]
-        if size <= floor or referee.workers.deadline.passed:
-            break
-        size = smaller
+    columns, shares, size = columns.copy(), np.zeros(data.width), len(columns)
+    while size > floor:
+        left = columns[:size]
+        shares[left] = referee.on_all_rows(data, left)
+        size = next_size([shares[left]], size, SHRINK, floor, floor)
+        size = floor if referee.workers.deadline.passed else size
+        left[:] = left[order(data, np.arange(data.height), left, (shares * favour)[left], size)]
     return columns, shares
 
 
@@ -79,7 +72,7 @@ def next_size(
     for each in importances:
         shares[: len(each)] += np.sort(each)[::-1][:size] / len(importances)
     usual = int(size * (0.3 if size > MOST_COMPARED else min(shrink, 0.5) if size > 80 else shrink))
-    sizes = np.arange(max(1, int(usual * 0.7)), size)
+    sizes = np.arange(max(1, int(usual * 0.7)), min(size, int((size + usual) / 2) + 1))
     if len(sizes):
         cliffs = (shares[sizes - 1] + 1e-4) / (shares[sizes] + 1e-4)
         cliffs[sizes < usual] *= shares[sizes[sizes < usual]] < 0.2 / size  # pass over junk only
@@ -102,7 +95,7 @@ def order(
     protected = data.must_keep[columns]
     ranked = best_first(np.where(protected, np.inf, shares))
     head = ranked[:MOST_COMPARED]
-    if size >= len(head) or not UNIQUENESS:
+    if size >= len(head):
         return ranked
     part = data.take(thinned(data, rows, 1000, 0), columns[head])
     precision = np.linalg.inv(_semidefinite(correlation_matrix(part, by_rank=True)))

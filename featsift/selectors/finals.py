@@ -7,14 +7,16 @@ import polars as pl
 
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.features.feature import Feature, distinctly_named, from_frame
-from featsift.selectors import elimination, tables
+from featsift.selectors import contest, elimination, tables
+from featsift.selectors.elimination import SHRINK
 from featsift.selectors.pairs import as_feature
-from featsift.selectors.referee import Outcome, Referee, best_size
+from featsift.selectors.referee import Outcome, Referee
 from featsift.selectors.screening import Proposal
+from featsift.selectors.sizing import MOST_LOSS, best_size
 
 STAGE = "rfecv"
-SHRINK = 0.72
-HOPELESS = 0.03  # an error this share above the best so far ends the search
+PAIR_FAVOUR = 0.5  # a pair was picked out of many for its fit, which flatters its importance
+PAIR_DOUBT = 0.25  # standard errors by which the pairs must win
 
 
 def curve(
@@ -25,31 +27,35 @@ def curve(
     referee: Referee,
     limit: int,
 ) -> pl.DataFrame:
-    """The better of two curves: of all the finalists, and of the raw columns among them.
+    """The curve of all the finalists if the pairs earn their place; else of the raw columns.
 
     The screened pairs were chosen on every row and would flatter themselves, so each fold stands
     in the pairs that the same screen finds on its training rows.
     """
-    is_pair = np.isin(finalists.names, definitions["feature"].to_list())
+    referee, is_pair = referee.with_line_vote(), _is_pair(finalists, definitions)
     raw = np.flatnonzero(~is_pair)
-    plain = elimination.in_folds(
+    steps = elimination.in_folds(
         finalists, referee, [raw] * len(referee.folds), len(raw), SHRINK, limit
     )
-    without = [next(plain)]
-    reference = without[0]
+    outcomes, pairs_won = _down_to(limit, steps), False
     if is_pair.any():
         wider, starts = _with_stand_ins(finalists, data, from_frame(definitions), screens)
-        steps = elimination.in_folds(wider, referee, starts, finalists.width, SHRINK, limit)
-        with_pairs = _while_hopeful(steps, [], referee, reference, limit)
-        rival = _lowest_cost(with_pairs, referee, reference, limit)
-        clear_win = rival < referee.cost(reference, reference) - HOPELESS
-        if not clear_win:
-            without = _while_hopeful(plain, without, referee, reference, limit)
-        if clear_win or not len(raw) or rival < _lowest_cost(without, referee, reference, limit):
-            return referee.curve(with_pairs, reference).with_columns(pairs=True)
-    else:
-        without = _while_hopeful(plain, without, referee, reference, limit)
-    return referee.curve(without, reference).with_columns(pairs=False)
+        favour = np.full(wider.width, PAIR_FAVOUR)
+        favour[raw] = 1
+        rivals = elimination.in_folds(
+            wider, referee, starts, finalists.width, SHRINK, limit, favour
+        )
+        with_pairs = _down_to(limit, rivals)
+        excess, error = referee.excess(with_pairs[-1], outcomes[-1])
+        if pairs_won := excess + PAIR_DOUBT * error < 0 or not len(raw):
+            outcomes, steps = with_pairs, rivals
+    reference, lowest = outcomes[-1], 0.0
+    for outcome in steps:
+        outcomes.append(outcome)
+        excess = referee.excess(outcome, reference)[0]
+        if excess > (lowest := min(lowest, excess)) + MOST_LOSS * 0.75:
+            break
+    return referee.curve(outcomes, reference).with_columns(pairs=pairs_won)
 
 
 def support(
@@ -60,35 +66,53 @@ def support(
     limit: int,
 ) -> pl.DataFrame:
     """Verdicts on the finalists, most useful first, with each one's share of gain as `score`."""
-    columns = np.arange(finalists.width)
-    if "pairs" in curve.columns and not curve["pairs"].any():
-        columns = np.flatnonzero(~np.isin(finalists.names, definitions["feature"].to_list()))
-    size = min(len(columns), max(best_size(curve, limit), len(finalists.keep)))
-    order, shares = elimination.on_all_rows(finalists, referee, columns, list(curve["size"]), size)
-    useful = tables.best_first(shares[:size])
-    order[:size], shares[:size] = order[useful], shares[useful]
-    wanted_more = best_size(curve) > size
+    referee, is_pair = referee.with_line_vote(), _is_pair(finalists, definitions)
+    pairs_won = "pairs" not in curve.columns or bool(curve["pairs"].any())
+    columns = np.flatnonzero(~is_pair | pairs_won)
+    tight = limit < (~is_pair).sum()  # the user's limit has done the saving
+    size = best_size(curve, limit, thrift=0.25 if tight else 1.0)
+    size = min(len(columns), max(size, len(finalists.keep)))
+    favour = np.where(is_pair, PAIR_FAVOUR, 1.0)
+    order, shares = elimination.on_all_rows(finalists, referee, columns, size, favour)
+    inputs = {feature.name: feature.inputs for feature in from_frame(definitions)}
+    chosen = contest.best_set(finalists, inputs, order, size, tight and size == limit, referee)
+    shares[chosen] = referee.on_all_rows(finalists, chosen)
+    chosen = chosen[tables.best_first(shares[chosen])]
+    places = list(dict.fromkeys([*chosen, *order, *range(finalists.width)]))
     rows = []
-    for place, (position, share) in enumerate(zip(order, shares, strict=True)):
-        name, gain = finalists.names[position], f"{share:.1%} of the model's importance"
+    for position in places:
+        name, gain = finalists.names[position], f"{shares[position]:.1%} of the model's importance"
         if name in finalists.keep:
             rows.append(tables.protected(name, STAGE))
-        elif place < size:
-            reason = f"has {gain} among the {size} kept"
-            rows.append(Verdict(name, True, STAGE, "selected", None, reason))
-        elif wanted_more:
-            reason = f"had {gain} when it was eliminated to meet the limit of {limit} features"
-            rows.append(Verdict(name, False, STAGE, "limit", None, reason))
+            continue
+        if position in chosen:
+            code, reason = "selected", f"has {gain} among the {len(chosen)} kept"
+        elif position not in order:
+            code = "pairs_lost"
+            reason = "with pairs screened inside each fold, columns did as well on held-out rows"
+        elif position in order[:size]:
+            code, reason = "eliminated", f"{size} features did better without it on held-out rows"
+        elif size == limit:
+            code, reason = "limit", f"had {gain} when it was dropped to meet the limit of {limit}"
         else:
-            reason = (
-                f"had {gain} when it was eliminated; {size} features did as well on held-out rows"
-            )
-            rows.append(Verdict(name, False, STAGE, "eliminated", None, reason))
-    reason = "with pairs screened inside each fold, the columns alone did as well on held-out rows"
-    rest = [finalists.names[at] for at in np.setdiff1d(np.arange(finalists.width), columns)]
-    rows += [Verdict(name, False, STAGE, "pairs_lost", None, reason) for name in rest]
-    scores = pl.Series([*shares.tolist(), *[None] * len(rest)], dtype=pl.Float64)
-    return tables.verdicts(rows).with_columns(score=scores)
+            code = "eliminated"
+            reason = f"had {gain} when it was eliminated; {size} features did about as well"
+        rows.append(Verdict(name, code == "selected", STAGE, code, None, reason))
+    scores = [shares[at] if at in order or at in chosen else None for at in places]
+    return tables.verdicts(rows).with_columns(score=pl.Series(scores, dtype=pl.Float64))
+
+
+def _is_pair(finalists: CheckedData, definitions: pl.DataFrame) -> np.ndarray:
+    return np.isin(finalists.names, definitions["feature"].to_list())
+
+
+def _down_to(limit: int, steps: Iterator[Outcome]) -> list[Outcome]:
+    outcomes = []
+    for outcome in steps:
+        outcomes.append(outcome)
+        if outcome.size <= limit:
+            break
+    return outcomes
 
 
 def _with_stand_ins(
@@ -108,21 +132,3 @@ def _with_stand_ins(
     wider = finalists.joined(data.compute(distinctly_named(stand_ins, finalists.names)))
     place = {feature: finalists.width + at for at, feature in enumerate(stand_ins)}
     return wider, [np.array([*fixed, *(place[f] for f in each)], np.intp) for each in folds]
-
-
-def _while_hopeful(
-    steps: Iterator[Outcome], seen: list[Outcome], referee: Referee, reference: Outcome, limit: int
-) -> list[Outcome]:
-    for outcome in steps:
-        seen = [*seen, outcome]
-        lowest = min(referee.cost(each, reference) for each in seen)
-        if outcome.size <= limit and referee.cost(outcome, reference) > lowest + HOPELESS:
-            break
-    return seen
-
-
-def _lowest_cost(
-    outcomes: Sequence[Outcome], referee: Referee, reference: Outcome, limit: int
-) -> float:
-    costs = [referee.cost(each, reference) for each in outcomes if each.size <= limit]
-    return min(costs, default=np.inf)

@@ -14,7 +14,7 @@ from featsift.selectors.learner import Learner
 
 MOST_TEST_ROWS = 100_000
 TRAINING_CELLS = 20_000_000
-PARTS = 10  # of a single test set, whose scores stand in for those of folds
+PARTS = 10  # of a test set, whose scores stand in for those of folds
 _PLAIN_NAMES = {
     "neg_root_mean_squared_error": "RMSE",
     "neg_mean_absolute_error": "MAE",
@@ -60,11 +60,11 @@ def scored(learner: Learner, train: CheckedData, test: CheckedData) -> Scored:
 
 
 def compared(
-    ours: Sequence[Scored], theirs: Sequence[Scored], folds: Sequence[Split]
+    ours: Sequence[Scored], theirs: Sequence[Scored], folds: Sequence[Split], fewest_folds: int = 2
 ) -> Comparison:
     """A paired t interval. Folds share training rows, so it is widened as Nadeau and Bengio do.
 
-    With one split, the spread comes from parts of its test rows.
+    With fewer than `fewest_folds`, the spread comes from parts of their test rows.
     """
     gaps = np.array([a.score - b.score for a, b in zip(ours, theirs, strict=True)])
     gaps = gaps[np.isfinite(gaps)]
@@ -72,12 +72,14 @@ def compared(
         return Comparison(np.nan, -np.inf, np.inf)
     difference = float(gaps.mean())
     overlap = float(np.mean([len(test) / len(train) for train, test in folds]))
-    if len(folds) == 1:
-        gaps, overlap = np.subtract(ours[0].by_part, theirs[0].by_part), 0.0
+    widening = 1 + len(gaps) * overlap * (len(folds) > 1)
+    if len(folds) < fewest_folds:
+        pairs = zip(ours, theirs, strict=True)
+        gaps = np.hstack([np.subtract(a.by_part, b.by_part) for a, b in pairs])
         gaps = gaps[np.isfinite(gaps)]
     if len(gaps) < 2:
         return Comparison(difference, -np.inf, np.inf)
-    error = (gaps.var(ddof=1) * (1 / len(gaps) + overlap)) ** 0.5
+    error = (gaps.var(ddof=1) / len(gaps) * widening) ** 0.5
     reach = float(stats.t.ppf(0.975, len(gaps) - 1) * error)
     return Comparison(difference, difference - reach, difference + reach)
 

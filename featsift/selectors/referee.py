@@ -1,7 +1,7 @@
 """Held-out comparisons between sets of features: what every cut of `auto` is decided by."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +9,17 @@ import polars as pl
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds, thinned
-from featsift.selectors import tables
+from featsift.selectors import lines, tables
 from featsift.selectors.boosters import LightGBM
+from featsift.selectors.fitted import Fitted
 from featsift.selectors.learner import Learner
 from featsift.workers import Workers
 
 WORKING_ROWS = 30_000  # `auto` looks at a sample of a larger table
 FIT_CELLS, FEWEST_FIT_ROWS = 2_000_000, 6_000  # a fit on many columns takes fewer of those rows
 
-DOUBT = 0.5  # standard errors counted against a change
-THRIFT = 0.006  # the share of the error that is worth e times fewer features
+ROUNDS, COLUMNS_A_TREE = 60, 40
+LINE_VOTE, LINE_CREDIT = 0.1, 0.2  # a linear model's share in the error, and in the importances
 
 
 def working_rows(data: CheckedData, seed: int) -> np.ndarray:
@@ -33,16 +34,27 @@ def working_folds(data: CheckedData, cv: Any, seed: int, gap: int) -> list[Split
 
 def working_learner(learner: Learner, data: CheckedData) -> Learner:
     """A small, quick booster, unless the user gave an estimator."""
-    parameters = {
-        "learning_rate": 0.12,
-        "num_leaves": 15,
-        "min_data_in_leaf": int(np.clip(data.height // 12, 1, 8)),
-        "max_bin": 63,
-        "feature_fraction": 0.7,
-        "bagging_fraction": 0.8 if data.height >= 40 else 1.0,
-        "bagging_freq": 1,
-    }
-    return learner.by_default(LightGBM(parameters, rounds=70))
+    return learner.by_default(QuickTrees(data.height))
+
+
+@dataclass(frozen=True)
+class QuickTrees:
+    """Sized for a table of so many rows. On many columns, each tree looks at a smaller share."""
+
+    rows: int
+
+    def __call__(self, train: CheckedData, seed: int) -> Fitted:
+        rounds = ROUNDS if len(train.classes) < 3 else ROUNDS * 2 // 3  # a tree for each class
+        parameters = {
+            "learning_rate": 8.4 / rounds,
+            "num_leaves": int(np.clip(self.rows // 40, 7, 15)),
+            "min_data_in_leaf": int(np.clip(self.rows // 12, 1, 8)),
+            "max_bin": 63 if train.width <= 100 else 31,
+            "feature_fraction": float(np.clip(COLUMNS_A_TREE / train.width, 0.2, 0.7)),
+            "bagging_fraction": 0.8 if self.rows >= 40 else 1.0,
+            "bagging_freq": 1,
+        }
+        return LightGBM(parameters, rounds)(train, seed)
 
 
 class Outcome(NamedTuple):
@@ -50,8 +62,9 @@ class Outcome(NamedTuple):
 
     size: int
     scores: np.ndarray  # by fold
-    losses: np.ndarray  # by independent unit: row or group, or fold for the user's metric
+    losses: np.ndarray  # by model, then by unit: row or group, or fold for the user's metric
     importances: list[np.ndarray]  # by fold, as shares
+    columns: Sequence[np.ndarray]  # by fold
 
 
 @dataclass(frozen=True)
@@ -59,46 +72,54 @@ class Referee:
     folds: Sequence[Split]
     learner: Learner
     workers: Workers
+    gap: int = 0
+    line_votes: bool = False
+
+    def with_line_vote(self) -> "Referee":
+        """A linear model gets a small say too, unless the user chose the model or the metric.
+
+        It steadies close calls, and spares columns that trees can do without but lines cannot.
+        """
+        ours = not self.learner.users_model and self.learner.metric.scorer is None
+        return replace(self, line_votes=ours)
 
     def play(self, data: CheckedData, columns: Sequence[np.ndarray], size: int) -> Outcome:
         """Fit each fold's training rows on that fold's columns, and test on the rest."""
-        jobs = [(*split, each) for split, each in zip(self.folds, columns, strict=True)]
+        jobs = [(at, *split, columns[at]) for at, split in enumerate(self.folds)]
         scores, errors, importances = zip(
-            *self.workers.map(_trial, jobs, data, self.learner), strict=True
+            *self.workers.map(_trial, jobs, data, self.learner, self.line_votes), strict=True
         )
         if self.learner.metric.scorer is None:
             rows = np.concatenate([test for _, test in self.folds])
             units = rows if data.groups is None else data.groups[rows]
             weights = 1.0 if data.weights is None else data.weights[rows]
             index = np.unique(units, return_inverse=True)[1]
-            losses = np.bincount(index, np.concatenate(errors) * weights)
+            losses = np.array([np.bincount(index, each * weights) for each in np.hstack(errors)])
         else:
             name = self.learner.metric.name(data)
             perfect = 0.0 if "neg_" in name or "False" in name else 1.0
-            losses = perfect - np.array(scores)
-        return Outcome(size, np.array(scores), losses, list(importances))
+            losses = perfect - np.array([scores])
+        return Outcome(size, np.array(scores), losses, list(importances), columns)
 
     def play_same(self, data: CheckedData, columns: np.ndarray) -> Outcome:
         return self.play(data, [columns] * len(self.folds), len(columns))
 
     def on_all_rows(self, data: CheckedData, columns: np.ndarray) -> np.ndarray:
         """Importance shares from one fit on every row."""
-        return _trial((np.arange(data.height), None, columns), data, self.learner)[2]
+        job = (0, np.arange(data.height), None, columns)
+        return _trial(job, data, self.learner, self.line_votes)[2]
 
     def excess(self, outcome: Outcome, reference: Outcome) -> tuple[float, float]:
         """The error above the reference's, as a share of it, and that share's standard error."""
-        usable = np.isfinite(outcome.losses) & np.isfinite(reference.losses)
-        ours, theirs = outcome.losses[usable], reference.losses[usable]
-        if not (scale := (np.abs(ours).sum() + np.abs(theirs).sum()) / 2):
-            return 0.0, 0.0
+        usable = np.isfinite(outcome.losses[0]) & np.isfinite(reference.losses[0])
+        ours, theirs = outcome.losses[:, usable], reference.losses[:, usable]
+        scales = (np.abs(ours).sum(axis=1) + np.abs(theirs).sum(axis=1)) / 2
         if self.learner.metric.scorer is None:
-            scale *= 2  # the losses are squares, and the error is their root
-        gaps = ours - theirs
+            scales *= 2  # the losses are squares, and the error is their root
+        votes = np.array([1 - LINE_VOTE, LINE_VOTE] if self.line_votes else [1.0])
+        gaps = votes / np.where(scales > 0, scales, 1) @ (ours - theirs)
         spread = gaps.std(ddof=1) if len(gaps) > 1 else 0.0
-        return float(gaps.sum() / scale), float(spread * len(gaps) ** 0.5 / scale)
-
-    def cost(self, outcome: Outcome, reference: Outcome) -> float:
-        return float(cost(outcome.size, *self.excess(outcome, reference)))
+        return float(gaps.sum()), float(spread * len(gaps) ** 0.5)
 
     def curve(self, outcomes: Sequence[Outcome], reference: Outcome) -> pl.DataFrame:
         """A Curve, with each size's `excess` error over the reference and its `excess_error`."""
@@ -109,34 +130,29 @@ class Referee:
         return frame.join(more, on="size", maintain_order="left")
 
 
-def cost(size: Any, excess: Any, error: Any) -> Any:
-    """What a choice is judged by: its error, our doubt about it, and how many features it takes."""
-    return excess + DOUBT * error + THRIFT * np.log(np.maximum(size, 0.5))
-
-
-def best_size(curve: pl.DataFrame, most: int | None = None) -> int:
-    """The size of least cost on a curve, within a limit."""
-    if not curve.height:
-        return most or 2**31
-    sizes, scores = curve["size"].to_numpy(), curve["score"].to_numpy()
-    if "excess" in curve.columns:
-        costs = cost(sizes, curve["excess"].to_numpy(), curve["excess_error"].to_numpy())
-    else:
-        costs = cost(sizes, (scores.max() - scores) / (abs(scores.max()) or 1.0), 0.0)
-    if most is not None and sizes.min() > most:
-        return most
-    return int(sizes[np.where(sizes <= (most or sizes.max()), costs, np.inf).argmin()])
-
-
 def _trial(
-    job: tuple[np.ndarray, np.ndarray | None, np.ndarray], data: CheckedData, learner: Learner
+    job: tuple[int, np.ndarray, np.ndarray | None, np.ndarray],
+    data: CheckedData,
+    learner: Learner,
+    line_votes: bool,
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    train, test, columns = job
+    """The score, each model's error on each test row, and the columns' shares of importance."""
+    fold, train, test, columns = job
+    # With one seed, a column that the first trees happen to skip would be slighted in every fold.
+    learner = replace(learner, seed=(learner.seed + fold) % 2**31)
     most = max(FEWEST_FIT_ROWS, FIT_CELLS // max(1, len(columns)))
-    fitted = learner.fit(data.take(thinned(data, train, most, learner.seed), columns))
-    shares = np.abs(fitted.importances) / (np.abs(fitted.importances).sum() or 1.0)
+    part = data.take(thinned(data, train, most, learner.seed), columns)
+    fits = [learner.fit(part)]
+    shares = as_shares(fits[0].importances)
+    if line_votes:
+        fits.append(lines.ridge(part) if part.width else fits[0])
+        shares = (1 - LINE_CREDIT) * shares + LINE_CREDIT * as_shares(fits[1].importances)
     if test is None:
         return np.nan, np.empty(0), shares
     rows = data.take(test, columns)
-    errors = fitted.squared_errors(rows)
-    return learner.metric(fitted, rows, errors), errors, shares
+    errors = np.array([fitted.squared_errors(rows) for fitted in fits])
+    return learner.metric(fits[0], rows, errors[0]), errors, shares
+
+
+def as_shares(importances: np.ndarray) -> np.ndarray:
+    return np.abs(importances) / (np.abs(importances).sum() or 1.0)

@@ -1,7 +1,8 @@
 """Which of the many possible pair features deserve a model's attention."""
 
+import math
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -10,20 +11,23 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import make_folds, thinned
 from featsift.errors import FeatsiftError
 from featsift.features.kinds import PAIR_KINDS, PAIRS
+from featsift.selectors import lines
 from featsift.selectors.correlation import pearson, ranks
 from featsift.selectors.learner import Learner
-from featsift.selectors.referee import Referee
-from featsift.selectors.steps import forward_least_squares, standardised, step_gains
+from featsift.selectors.referee import Referee, as_shares
+from featsift.selectors.steps import quantile_bins, step_gains
 from featsift.selectors.tables import best_first
 
-PARENTS = 16  # columns that are paired
-MODELLED = 32  # columns in the model whose residuals the pairs should explain
-ROWS = 4000
-BLOCK_CELLS = 2_000_000
-EACH = 12  # pairs that each of the two screens may propose
+PARENTS = 24  # columns that are paired
+MODELLED = 36  # columns in the models that the pairs should add to
+ROWS = 3000
+BLOCK_CELLS, CACHED_CELLS = 2_000_000, 100_000
+EACH = 10  # pairs that each of the three screens may propose
 LISTED = 12  # with fewer proposals than this, the runners-up are listed too
 ALIKE = 0.97
-BAR = 1.0
+BAR = 2
+
+Pair = tuple[int, str, int]
 
 
 class Proposal(NamedTuple):
@@ -36,77 +40,103 @@ class Proposal(NamedTuple):
     promising: bool = True
 
     @property
-    def key(self) -> tuple[int, str, int]:
+    def key(self) -> Pair:
         return self.left, self.symbol, self.right
 
 
 def screens(
-    data: CheckedData, base: Sequence[str], operators: str, referee: Referee
+    data: CheckedData, base: Sequence[str], operators: str, referee: Referee, limit: int
 ) -> list[list[Proposal]]:
     """The proposals from each fold's training rows, and last those from all rows."""
     columns = data.positions(base)
     lanes = [*(train for train, _ in referee.folds), np.arange(data.height)]
     if not operators or data.is_arithmetic[columns].sum() < 2 or referee.workers.deadline.passed:
         return [[] for _ in lanes]
-    return referee.workers.map(_screen, lanes, data, columns, operators, referee.learner)
+    shared = columns[:MODELLED], operators, referee.learner, referee.gap, limit
+    return referee.workers.map(_screen, lanes, data, *shared)
 
 
 def _screen(
-    rows: np.ndarray, data: CheckedData, columns: np.ndarray, operators: str, learner: Learner
+    rows: np.ndarray,
+    data: CheckedData,
+    columns: np.ndarray,
+    operators: str,
+    learner: Learner,
+    gap: int,
+    limit: int,
 ) -> list[Proposal]:
-    """Two screens: what a line in the pair adds to a line in the columns, and what steps in it
-    explain of a booster's held-out residuals. In both, a pair must beat its better parent.
+    """Three screens: what a pair adds to a line in the columns' values, what it adds to a line in
+    their ranks, and what steps in it explain of a booster's held-out residuals. In each, a pair
+    must beat its better parent.
     """
-    columns = columns[:MODELLED]
     part = data.take(thinned(data, rows, ROWS, learner.seed), columns)
-    residuals, tested, importances = _residuals(part, learner)
+    residuals, tested, importances = _residuals(part, learner, gap)
     order = best_first(importances)
     parents = np.sort(order[part.is_arithmetic[order]][:PARENTS])
     if len(parents) < 2:
         return []
     numbers = np.array([c.numbers(x) for c, x in zip(part.columns, part.X.T, strict=True)]).T
     weights = None if part.weights is None else part.weights[tested]
-    alone = np.maximum(step_gains(part.X[tested], residuals, weights), 0)
-    bar = BAR * np.log(part.height)
-    plain = standardised(part.X[:, ~part.is_text], part.weights)
-    targets = standardised(part.outcomes(), part.weights)
+    targets = lines.by_value(part.outcomes(), part.weights)
+
+    def measured(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        codes = quantile_bins(values, lines.BINS)
+        gains = step_gains((codes if tested.all() else codes[tested]) // 2, residuals, weights)
+        return gains, lines.by_value(values, part.weights), lines.by_rank(codes, part.weights)
+
+    alone, *plain = measured(part.X)
+    # Without each parent's own bend on offer, noise/x would be proposed for the bend in 1/x.
+    bends = lines.by_value(np.square(plain[1][:, parents]), None)
+    plain = [np.hstack([units[:, ~part.is_text], bends]) for units in plain]
     pairs = list(_pairs(parents, operators))
-    stepped, finalists = np.empty(len(pairs)), []
-    width = max(50, BLOCK_CELLS // part.height)
-    for start in range(0, len(pairs), width):
-        block = pairs[start : start + width]
-        values = _values(numbers, block)
-        gains = step_gains(values if tested.all() else values[tested], residuals, weights)
-        stepped[start : start + width] = gains - [max(alone[a], alone[b]) for a, _, b in block]
-        finalists += _by_line(block, values, plain, targets, part, bar)
-    if len(pairs) > width:
-        block = [proposal.key for proposal in finalists]
-        finalists = _by_line(block, _values(numbers, block), plain, targets, part, bar)
-    by_steps = [
-        Proposal(*pairs[at], float(stepped[at]), bool(stepped[at] > bar))
-        for at in map(int, best_first(stepped)[: 8 * EACH])
-    ]
-    chosen = _distinct(finalists[:EACH], by_steps, numbers)
+    bar = 2 * np.log(len(pairs)) + BAR  # the best of so many pairs of noise seldom gains this much
+    stepped: dict[Pair, float] = {}
+    lined: list[list[Proposal]] = []
+    for fresh in _blocks(pairs, BLOCK_CELLS // part.height):
+        # The winners of the earlier blocks defend their places.
+        block = list(dict.fromkeys([*(p.key for each in lined for p in each), *fresh]))
+        pieces = _blocks(block, CACHED_CELLS // part.height)
+        gains, *views = zip(*(measured(_values(numbers, piece)) for piece in pieces), strict=True)
+        for pair, gain in zip(block, np.hstack(gains).tolist(), strict=True):
+            stepped[pair] = gain - float(max(alone[pair[0]], alone[pair[2]], 0))
+        lined = [
+            _by_line(block, np.hstack([own, *view]), targets, bar, limit)
+            for own, view in zip(plain, views, strict=True)
+        ]
+    best = sorted(stepped.items(), key=lambda item: -item[1])[: 8 * EACH]
+    by_steps = _distinct([Proposal(*pair, gain, bool(gain > bar)) for pair, gain in best], numbers)
+    in_turn = [p for row in zip_longest(by_steps[:EACH], *reversed(lined)) for p in row if p]
+    promising = _distinct([p for p in in_turn if p.promising], numbers)
+    rest = [Proposal(*pair, gain, False) for pair, gain in best]
+    rest = [p for p in rest if all(p.key != other.key for other in promising)]
+    chosen = [*promising, *rest][: max(LISTED, len(promising))]
     return [p._replace(left=int(columns[p.left]), right=int(columns[p.right])) for p in chosen]
 
 
-def _residuals(part: CheckedData, learner: Learner) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _residuals(
+    part: CheckedData, learner: Learner, gap: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """What a model misses on rows that it did not see; which rows those are; its importances."""
     outcomes, importances = part.outcomes(), np.zeros(part.width)
     residuals, tested = np.zeros(outcomes.shape), np.zeros(part.height, bool)
     try:
-        folds = make_folds(part, None, default=2, seed=learner.seed)
+        folds = make_folds(part, None, default=2, seed=learner.seed, gap=gap)
     except FeatsiftError:  # too few rows, groups or times to split again
         return outcomes, ~tested, importances
     for train, test in folds:
         fitted = learner.fit(part.take(train))
         residuals[test] = outcomes[test] - fitted.output(part.X[test]).reshape(len(test), -1)
         tested[test] = True
-        importances += np.abs(fitted.importances) / (np.abs(fitted.importances).sum() or 1.0)
+        importances += as_shares(fitted.importances)
     return residuals[tested], tested, importances
 
 
-def _pairs(parents: np.ndarray, operators: str) -> Iterator[tuple[int, str, int]]:
+def _blocks(pairs: list[Pair], most: int) -> list[list[Pair]]:
+    size = math.ceil(len(pairs) / math.ceil(len(pairs) / most))
+    return [pairs[start : start + size] for start in range(0, len(pairs), size)]
+
+
+def _pairs(parents: np.ndarray, operators: str) -> Iterator[Pair]:
     for left, right in combinations(parents.tolist(), 2):
         for symbol in operators:
             yield left, symbol, right
@@ -114,7 +144,7 @@ def _pairs(parents: np.ndarray, operators: str) -> Iterator[tuple[int, str, int]
                 yield right, symbol, left
 
 
-def _values(numbers: np.ndarray, pairs: Sequence[tuple[int, str, int]]) -> np.ndarray:
+def _values(numbers: np.ndarray, pairs: Sequence[Pair]) -> np.ndarray:
     values = np.empty((len(numbers), len(pairs)), order="F")
     with np.errstate(all="ignore"):
         for position, (left, symbol, right) in enumerate(pairs):
@@ -125,37 +155,26 @@ def _values(numbers: np.ndarray, pairs: Sequence[tuple[int, str, int]]) -> np.nd
 
 
 def _by_line(
-    pairs: Sequence[tuple[int, str, int]],
-    values: np.ndarray,
-    plain: np.ndarray,
-    targets: np.ndarray,
-    part: CheckedData,
-    bar: float,
+    pairs: Sequence[Pair], units: np.ndarray, targets: np.ndarray, bar: float, limit: int
 ) -> list[Proposal]:
-    count = plain.shape[1]
-    units = np.hstack([plain, standardised(values, part.weights)])
-    entered = forward_least_squares(units, targets, 2 * EACH, count, bar)
-    return [Proposal(*pairs[at - count], gain) for at, gain in entered if at >= count]
+    """The pairs, which follow the columns in `units`, that stepwise least squares picks."""
+    count = units.shape[1] - len(pairs)
+    search = lines.Stepwise(units, targets, np.arange(units.shape[1]) >= count)
+    best = search.best_set(limit) if limit <= lines.SMALL_SET else {}
+    entered = [(at, gain) for at, gain in (search.forward(2 * EACH) | best).items() if at >= count]
+    entered.sort(key=lambda item: item[0] not in best)
+    most = max(EACH, sum(at >= count for at in best))
+    return [Proposal(*pairs[at - count], gain, bool(gain > bar)) for at, gain in entered[:most]]
 
 
-def _distinct(first: list[Proposal], more: list[Proposal], numbers: np.ndarray) -> list[Proposal]:
-    """The first proposals, then those of the others that repeat no column and no earlier one."""
-    proposals = [*first, *more]
-    sample = numbers[:: max(1, len(numbers) // 500)]
+def _distinct(proposals: list[Proposal], numbers: np.ndarray) -> list[Proposal]:
+    """Those that rank the rows neither as one of their own columns does nor as an earlier one."""
+    sample, count = numbers[:: max(1, len(numbers) // 500)], numbers.shape[1]
     ranked = ranks(np.hstack([sample, _values(sample, [p.key for p in proposals])]))
-    count = numbers.shape[1]
     alike = np.abs(pearson(ranked[:, count:], ranked))
-    taken: list[int] = []
-    for position, proposal in enumerate(proposals):
-        from_more = sum(other >= len(first) for other in taken)
-        if from_more >= EACH or (not proposal.promising and len(taken) >= LISTED):
-            break
-        if any(proposals[other].key == proposal.key for other in taken):
-            continue
-        new = not (alike[position, [count + other for other in taken]] > ALIKE).any()
-        new &= not (alike[position, [proposal.left, proposal.right]] > 0.999).any()
-        if not new:
-            proposals[position] = proposal._replace(promising=False)
-        if new or len(more) <= LISTED:
-            taken.append(position)
-    return [proposals[position] for position in taken]
+    taken: dict[Pair, int] = {}
+    for position, (proposal, row) in enumerate(zip(proposals, alike, strict=True)):
+        repeats = (row[count:][list(taken.values())] > ALIKE).any()
+        if not (repeats or (row[[proposal.left, proposal.right]] > 0.999).any()):
+            taken.setdefault(proposal.key, position)
+    return [proposals[position] for position in taken.values()]

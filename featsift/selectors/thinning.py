@@ -1,7 +1,7 @@
 """Pruning and clustering as `auto` does them: a cut stands only if held-out error allows it."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+import functools
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
@@ -9,46 +9,36 @@ import polars as pl
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.selectors import clusters, redundancy, tables
 from featsift.selectors.correlation import correlation_matrix
-from featsift.selectors.referee import Outcome, Referee
+from featsift.selectors.referee import Referee
+from featsift.selectors.sizing import MOST_LOSS, allowance
 
-THRESHOLDS = (0.99, 0.95)
-DISTANCES = (0.03,)
-WORTH_A_TRIAL = 0.1  # the share of the features that a cut must drop
-Cut = TypeVar("Cut")
-
-
-class Baseline(NamedTuple):
-    """The candidates that are worth a model's attention, all in one model."""
-
-    outcome: Outcome
-    relevance: dict[str, float]
+THRESHOLDS, DISTANCES = (0.995, 0.95), (0.005, 0.03)
+WORTH_A_TRIAL = 0.15  # the share of the features that a cut must drop
 
 
-def baseline(data: CheckedData, definitions: pl.DataFrame, referee: Referee) -> Baseline:
-    names = [name for name in data.names if name not in _unpromising(definitions)]
-    outcome = referee.play_same(data, data.positions(names))
-    shares = np.mean(outcome.importances, axis=0)
-    return Baseline(outcome, dict(zip(names, shares.tolist(), strict=True)))
+def relevance(data: CheckedData, definitions: pl.DataFrame, referee: Referee) -> dict[str, float]:
+    """Each promising candidate's share of importance, in one fit on them all."""
+    weak = _unpromising(definitions)
+    names = [name for name in data.names if name not in weak]
+    shares = referee.with_line_vote().on_all_rows(data, data.positions(names))
+    return dict(zip(names, shares.tolist(), strict=True))
 
 
 def prune(
     candidates: CheckedData,
     definitions: pl.DataFrame,
-    start: Baseline,
+    shares: Mapping[str, float],
     threshold: float | None,
     referee: Referee,
 ) -> pl.DataFrame:
     """Verdicts on the candidates. Every drop for correlation names a partner that is kept."""
-    data = candidates.only(start.relevance)
+    data = candidates.only(shares)
     matrix = correlation_matrix(data)
-    order = tables.best_first(np.array(list(start.relevance.values())))
-    is_pair = np.isin(data.names, definitions["feature"].to_list())
-    strengths = np.abs(matrix)
-    if threshold is None:
-        # Outliers can make Pearson near 1 where ranks differ. And the last stage may yet do
-        # without pairs, so none ousts a column.
+    order = tables.best_first(np.array(list(shares.values())))
+    strengths = np.abs(matrix) * _covers(data)
+    if threshold is None:  # outliers can make Pearson near 1 where ranks differ
         strengths = np.minimum(strengths, np.abs(correlation_matrix(data, by_rank=True)))
-        strengths[np.ix_(~is_pair, is_pair)] = 0
+        strengths *= _may_oust(data, definitions)
 
     def partners(level: float | None) -> np.ndarray:
         return redundancy.greedy_partners(
@@ -56,8 +46,8 @@ def prune(
         )
 
     if threshold is None:
-        threshold = _deepest(THRESHOLDS, lambda t: partners(t) < 0, data, start.outcome, referee)
-    rows = redundancy.verdicts(data, matrix, partners(threshold), threshold, "was kept")
+        threshold = _deepest({t: partners(t) < 0 for t in THRESHOLDS}, data, referee)
+    rows = redundancy.verdicts(data, matrix, partners(threshold), threshold, "this stage kept")
     weak = _unpromising(definitions)
     return tables.verdicts([*rows, *(weak[name] for name in candidates.names if name in weak)])
 
@@ -65,40 +55,56 @@ def prune(
 def cluster(
     data: CheckedData,
     linkage: np.ndarray,
-    start: Baseline,
+    definitions: pl.DataFrame,
+    shares: Mapping[str, float],
     distance: float | None,
     referee: Referee,
 ) -> pl.DataFrame:
     """A Clusters frame of the pruned set."""
-
-    def staying(level: float) -> np.ndarray:
-        chosen = clusters.representatives(
-            clusters.cut(data, linkage, level), data.keep, start.relevance
-        )
-        return np.isin(data.names, tables.survivors(chosen))
-
     if distance is None:
-        distance = _deepest(DISTANCES, staying, data, start.outcome, referee)
+        fair, cuts = _may_oust(data, definitions) & _covers(data), {}
+        for level in DISTANCES:
+            chosen = clusters.representatives(clusters.cut(data, linkage, level), data.keep, shares)
+            ousted = chosen.filter(~pl.col("kept")).select("feature", "related")
+            if all(fair[tuple(data.positions(names))] for names in ousted.iter_rows()):
+                cuts[level] = np.isin(data.names, tables.survivors(chosen))
+        distance = _deepest(cuts, data, referee)
     return clusters.cut(data, linkage, distance)
 
 
-def _deepest(
-    cuts: Sequence[Cut],
-    staying: Callable[[Cut], np.ndarray],
-    data: CheckedData,
-    reference: Outcome,
-    referee: Referee,
-) -> Cut | None:
-    """The last of ever deeper cuts that costs less than the one before; None if the first fails."""
-    best, size = None, data.width
-    lowest = referee.cost(reference._replace(size=size), reference)
-    for cut in cuts:
-        columns = np.flatnonzero(staying(cut))
-        if len(columns) > size * (1 - WORTH_A_TRIAL) or referee.workers.deadline.passed:
+def _may_oust(data: CheckedData, definitions: pl.DataFrame) -> np.ndarray:
+    """Whether each feature may give way to each other. A column never does to a pair, since the
+    last stage may yet do without pairs.
+    """
+    is_pair = np.isin(data.names, definitions["feature"].to_list())
+    return is_pair[:, None] | ~is_pair
+
+
+def _covers(data: CheckedData) -> np.ndarray:
+    """For each feature, whether each other is present in nearly all the rows where it is."""
+    gaps = np.isnan(data.X)
+    if not gaps.any():
+        return np.ones((1, 1), bool)
+    present = (~gaps).astype(np.float32)
+    return present.T @ present >= 0.95 * present.sum(axis=0)[:, None]
+
+
+def _deepest(cuts: Mapping[float, np.ndarray], data: CheckedData, referee: Referee) -> float | None:
+    """The last of ever deeper cuts that does no measurable harm; None if the first does.
+
+    A cut that drops few features is not worth a trial: the shallowest stands, and others don't.
+    """
+    best, size, referee = None, data.width, referee.with_line_vote()
+    reference = functools.cache(lambda: referee.play_same(data, np.arange(data.width)))
+    for cut, staying in cuts.items():
+        columns = np.flatnonzero(staying)
+        if len(columns) >= size * (1 - WORTH_A_TRIAL) or referee.workers.deadline.passed:
+            best = cut if cut in (THRESHOLDS[0], DISTANCES[0]) else best
             continue
-        if (cost := referee.cost(referee.play_same(data, columns), reference)) > lowest:
+        excess, error = referee.excess(referee.play_same(data, columns), reference())
+        if excess > min(allowance(data.width, len(columns)) + error, MOST_LOSS) / 2:
             break
-        best, size, lowest = cut, len(columns), cost
+        best, size = cut, len(columns)
     return best
 
 

@@ -1,0 +1,77 @@
+"""The manual's examples run, and its tables and links are true."""
+
+import doctest
+import re
+import textwrap
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import featsift
+from featsift.cli import parser
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def examples(page):
+    blocks = re.findall(r"^ *```python\n(.*?)^ *```", page.read_text("utf-8"), re.M | re.S)
+    return [textwrap.dedent(block) for block in blocks]
+
+
+def table_rows(name):
+    text = (ROOT / "docs" / name).read_text("utf-8")
+    return {row[0]: row[1:] for row in re.findall(r"^\| `(\w+)` \| (.*?) \| (.*) \|$", text, re.M)}
+
+
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    names = {"__name__": "__main__"}
+    for example in examples(page):
+        exec(compile(example, page.name, "exec"), names)
+
+
+def test_the_docstrings_examples_give_what_they_show():
+    sources = [path for path in (ROOT / "featsift").rglob("*.py") if b">>> " in path.read_bytes()]
+    assert sources
+    for path in sources:
+        name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+        assert not doctest.testmod(import_module(name)).failed, name
+
+
+def test_the_settings_table_is_the_codes():
+    rows = table_rows("settings.md")
+    assert rows.keys() == featsift.Settings.model_fields.keys()
+    for name, field in featsift.Settings.model_fields.items():
+        assert rows[name][0] == ("" if field.default in (None, ()) else f"`{field.default!r}`")
+        assert rows[name][1].startswith(field.description)
+
+
+def test_the_artifact_table_is_the_codes():
+    rows, driver = table_rows("artifacts.md"), featsift.build_driver()
+    assert rows.keys() == set(driver.artifacts())
+    for name, (shape, meaning) in rows.items():
+        node = driver.graph.nodes[name]
+        assert (shape, meaning) == (node.tags.get("schema", shape), node.documentation)
+
+
+@every_page
+def test_the_commands_shown_are_understood(page):
+    blocks = re.findall(r"^```(?:sh|console)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    lines = "".join(blocks).replace("\\\n", " ")
+    for command in re.findall(r"^(?:\$ )?featsift ([^#|>\n]*)", lines, re.M):
+        assert parser().parse_args(command.split()).handle
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
