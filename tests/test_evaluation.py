@@ -56,3 +56,8 @@ def test_test_rows_are_never_fitted_on(monkeypatch):
 def test_test_rows_that_lack_a_column_are_refused():
     with pytest.raises(FeatsiftError, match="test lacks 'x2'"):
         evaluate(planted(), test=planted().drop("x2"))
+
+
+def test_two_folds_are_enough_to_tell_a_clear_signal_from_chance():
+    table = planted().with_columns(y=pl.col("y") + noise(200, 1, seed=5)["y"])
+    assert evaluate(table, outer_cv=2, operators="").beats_constant

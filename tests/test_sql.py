@@ -64,7 +64,9 @@ def test_large_whole_numbers_neither_overflow_nor_round(run):
 
 
 def test_booleans_count_as_numbers_and_text_stays_text(run):
-    frame = pl.DataFrame({"a": [True, False, None], "b": [True, True, False], "c": ["01", "", None]})
+    frame = pl.DataFrame(
+        {"a": [True, False, None], "b": [True, True, False], "c": ["01", "", None]}
+    )
     assert_same(run, frame, "a", "c", *PAIRS)
 
 
@@ -76,7 +78,19 @@ def test_any_doubles_give_the_values_of_transform(run, rows):
 
 
 def test_any_name_is_only_a_name(run):
-    names = ['"; DROP TABLE t; --', "価格", "*", "^a$", "x2", "x1", "t", "a.b", "?", "it's\n", "from"]
+    names = [
+        '"; DROP TABLE t; --',
+        "価格",
+        "*",
+        "^a$",
+        "x2",
+        "x1",
+        "t",
+        "a.b",
+        "?",
+        "it's\n",
+        "from",
+    ]
     frame = pl.DataFrame({name: [float(i + 1), 2.0] for i, name in enumerate(names)})
     assert_same(run, frame, *names, *((name, "-", names[0]) for name in names[1:]))
 

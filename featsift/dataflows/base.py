@@ -76,15 +76,15 @@ def forward_curve__paper(
 @for_auto
 @artifact("base")
 def base_features__auto(
-    checked_data: CheckedData,
+    working_data: CheckedData,
     importance_ranking: pl.DataFrame,
     forward_curve: pl.DataFrame,
     base_count: int | None,
     max_inputs: int | None,
 ) -> list[str]:
     """The top of the ranking, down to where more columns stop paying."""
-    count = base_count or base.best_count(checked_data, forward_curve)
-    return base.top(checked_data, importance_ranking, min(count, max_inputs or count))
+    count = base_count or base.best_count(working_data, importance_ranking, forward_curve)
+    return base.top(working_data, importance_ranking, min(count, max_inputs or count))
 
 
 @for_recipes

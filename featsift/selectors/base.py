@@ -7,17 +7,18 @@ import numpy as np
 import polars as pl
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, thinned
-from featsift.selectors import elimination, tables
+from featsift.data.splits import Split, sample, thinned
+from featsift.selectors import elimination, lines, tables
 from featsift.selectors.analyses import f_test
 from featsift.selectors.boosters import XGBoost
-from featsift.selectors.correlation import column_blocks
+from featsift.selectors.correlation import column_blocks, pearson, ranks
 from featsift.selectors.referee import Outcome, Referee, as_shares
 from featsift.selectors.sizing import best_size
 from featsift.selectors.steps import quantile_bins, step_gains
 
 MOST_BOOSTED = 1000  # columns; or as many as there are rows, if that is more
 SPARE_UP_TO = 24  # a small base takes spare columns, since a pair may yet find a use for them
+ABOVE_NOISE = 3  # times the importance of the best columns that were dropped
 OWN_ORDER = "own_rank"
 
 
@@ -32,6 +33,7 @@ def eliminate(data: CheckedData, referee: Referee, booster: str) -> list[Outcome
 def rank(data: CheckedData, trials: Sequence[Outcome], referee: Referee) -> pl.DataFrame:
     """The score is a column's mean share of importance in the fits, with 0 once it is dropped.
 
+    A column that others can stand in for moves down, and scores no more than the one before it.
     Columns that no fit used follow by what each says by itself.
     """
     scores = np.zeros(data.width)
@@ -41,7 +43,13 @@ def rank(data: CheckedData, trials: Sequence[Outcome], referee: Referee) -> pl.D
         ):
             scores[columns] += len(train) * shares
     alone = np.zeros(data.width) if scores.all() else _each_alone(data, np.arange(data.height))
-    frame = tables.ranking(data, as_shares(scores), np.lexsort((-alone, -scores)))
+    order, scores = np.lexsort((-alone, -scores)), as_shares(scores)
+    # Each fold may keep another member of a family, and together they would crowd others out.
+    used, rows = order[: np.count_nonzero(scores)], np.arange(data.height)
+    free = replace(data, keep=frozenset())
+    used[:] = used[elimination.order(free, rows, used, scores[used], SPARE_UP_TO // 2)]
+    scores[order] = np.minimum.accumulate(scores[order])
+    frame = tables.ranking(data, scores, order)
     return frame.with_columns(pl.col("rank").alias(OWN_ORDER))
 
 
@@ -67,12 +75,22 @@ def curve(
     return frame.with_columns(beats_constant=_has_signal(data, referee, trials, constant))
 
 
-def best_count(data: CheckedData, curve: pl.DataFrame) -> int:
-    """How many columns the curve asks for: none if nothing beats a constant."""
+def best_count(data: CheckedData, ranking: pl.DataFrame, curve: pl.DataFrame) -> int:
+    """How many columns the curve asks for, with spares: none if nothing beats a constant.
+
+    On few rows, doubt would keep every column. But it is no reason to keep those that look like
+    noise, or to spare them.
+    """
     if "beats_constant" in curve.columns and not curve["beats_constant"].any():
         return 0
-    size = best_size(curve, _most_base(data))
-    return max(size, min(SPARE_UP_TO, 2 * size + 4))
+    ranked = ranking.filter(pl.col("feature").is_in(data.names)).head(_most_base(data))
+    lively = np.flatnonzero(_signs_of_life(data, data.positions(ranked["feature"])))
+    last = int(lively.max(initial=-1)) + 1
+    size = best_size(curve, _most_base(data), noise_after=last)
+    scores = ranked["score"].fill_null(0).to_numpy()
+    if last < size <= len(scores) - 5:  # the curve's steps are too long to stop at the noise
+        size = max(last, 1, int((scores[:size] > ABOVE_NOISE * scores[size + 2]).sum()))
+    return max(size, int(lively[lively < SPARE_UP_TO].max(initial=-1)) + 1)
 
 
 def top(data: CheckedData, ranking: pl.DataFrame, count: int) -> list[str]:
@@ -84,7 +102,27 @@ def top(data: CheckedData, ranking: pl.DataFrame, count: int) -> list[str]:
 
 
 def _most_base(data: CheckedData) -> int:
-    return max(2 * data.height, SPARE_UP_TO)
+    return max(data.height, SPARE_UP_TO)
+
+
+def _signs_of_life(data: CheckedData, ranked: np.ndarray) -> np.ndarray:
+    """Whether each column goes beyond chance with the target, alone or times another of the
+    best, or with a leading column.
+    """
+    part, bar = sample(data.take(columns=ranked), 4000), 2 * np.log(data.width) + 6
+    alone = _each_alone(part, np.arange(part.height)) > bar
+    leaders = np.flatnonzero(alone)[: SPARE_UP_TO // 2]
+    ordered = ranks(part.X)
+    rows = (~np.isnan(ordered)).sum(axis=0)
+    strengths = pearson(ordered, ordered[:, leaders]) ** 2 * np.minimum.outer(rows, rows[leaders])
+    lively = alone | (strengths > bar + 2 * np.log(max(1, len(leaders)))).any(axis=1)
+    head = lines.by_value(ordered[:, :SPARE_UP_TO], None)
+    outcomes = part.outcomes() - part.outcomes().mean(axis=0)
+    for left in (outcomes - head @ np.linalg.lstsq(head, outcomes)[0]).T:
+        sided = head * left[:, None]
+        products = np.triu(sided.T @ head, 1) ** 2 > 2 * bar * (sided**2).T @ head**2
+        lively[:SPARE_UP_TO] |= products.any(axis=0) | products.any(axis=1)
+    return lively
 
 
 def _until_too_few(steps: Iterable[Outcome], referee: Referee) -> list[Outcome]:

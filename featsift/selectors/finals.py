@@ -29,6 +29,8 @@ def curve(
 ) -> pl.DataFrame:
     """The curve of all the finalists if the pairs earn their place; else of the raw columns.
 
+    `pair_gain` is the share of the error that the pairs save, or null if they lost.
+
     The screened pairs were chosen on every row and would flatter themselves, so each fold stands
     in the pairs that the same screen finds on its training rows.
     """
@@ -37,7 +39,7 @@ def curve(
     steps = elimination.in_folds(
         finalists, referee, [raw] * len(referee.folds), len(raw), SHRINK, limit
     )
-    outcomes, pairs_won = _down_to(limit, steps), False
+    outcomes, gain = _down_to(limit, steps), None
     if is_pair.any():
         wider, starts = _with_stand_ins(finalists, data, from_frame(definitions), screens)
         favour = np.full(wider.width, PAIR_FAVOUR)
@@ -47,15 +49,15 @@ def curve(
         )
         with_pairs = _down_to(limit, rivals)
         excess, error = referee.excess(with_pairs[-1], outcomes[-1])
-        if pairs_won := excess + PAIR_DOUBT * error < 0 or not len(raw):
-            outcomes, steps = with_pairs, rivals
+        if excess + PAIR_DOUBT * error < 0 or not len(raw):
+            outcomes, steps, gain = with_pairs, rivals, max(0.0, -excess)
     reference, lowest = outcomes[-1], 0.0
     for outcome in steps:
         outcomes.append(outcome)
         excess = referee.excess(outcome, reference)[0]
-        if excess > (lowest := min(lowest, excess)) + MOST_LOSS * 0.75:
+        if excess > (lowest := min(lowest, excess)) + MOST_LOSS * _thrift(gain):
             break
-    return referee.curve(outcomes, reference).with_columns(pairs=pairs_won)
+    return referee.curve(outcomes, reference).with_columns(pair_gain=pl.lit(gain, pl.Float64))
 
 
 def support(
@@ -67,10 +69,10 @@ def support(
 ) -> pl.DataFrame:
     """Verdicts on the finalists, most useful first, with each one's share of gain as `score`."""
     referee, is_pair = referee.with_line_vote(), _is_pair(finalists, definitions)
-    pairs_won = "pairs" not in curve.columns or bool(curve["pairs"].any())
-    columns = np.flatnonzero(~is_pair | pairs_won)
+    gain = curve["pair_gain"][0] if "pair_gain" in curve.columns and curve.height else 0.0
+    columns = np.flatnonzero(~is_pair | (gain is not None))
     tight = limit < (~is_pair).sum()  # the user's limit has done the saving
-    size = best_size(curve, limit, thrift=0.25 if tight else 1.0)
+    size = best_size(curve, limit, thrift=0.25 if tight else _thrift(gain))
     size = min(len(columns), max(size, len(finalists.keep)))
     favour = np.where(is_pair, PAIR_FAVOUR, 1.0)
     order, shares = elimination.on_all_rows(finalists, referee, columns, size, favour)
@@ -100,6 +102,11 @@ def support(
         rows.append(Verdict(name, code == "selected", STAGE, code, None, reason))
     scores = [shares[at] if at in order or at in chosen else None for at in places]
     return tables.verdicts(rows).with_columns(score=pl.Series(scores, dtype=pl.Float64))
+
+
+def _thrift(pair_gain: float | None) -> float:
+    """A little of what the pairs gained may be spent on a smaller set."""
+    return min(1 + 3 * (pair_gain or 0), 2.5)
 
 
 def _is_pair(finalists: CheckedData, definitions: pl.DataFrame) -> np.ndarray:

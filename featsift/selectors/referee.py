@@ -15,7 +15,7 @@ from featsift.selectors.fitted import Fitted
 from featsift.selectors.learner import Learner
 from featsift.workers import Workers
 
-WORKING_ROWS = 30_000  # `auto` looks at a sample of a larger table
+WORKING_ROWS = 20_000  # `auto` looks at a sample of a larger table
 FIT_CELLS, FEWEST_FIT_ROWS = 2_000_000, 6_000  # a fit on many columns takes fewer of those rows
 
 ROUNDS, COLUMNS_A_TREE = 60, 40
