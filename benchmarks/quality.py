@@ -87,9 +87,9 @@ def measured(folder: Path, seed: int, only: Collection[str]) -> pl.DataFrame:
         width, everything = fold.train.width, errors(fold, lambda frame: frame)
         for limit, selectors in ((None, peers.OWN_SIZE), (min(10, -(-width // 2)), peers.BUDGET)):
             for name in [name for name in selectors if not only or name in only]:
-                started = time.perf_counter()
+                started = time.process_time()
                 transform = selectors[name](fold.train, fold.y_train, fold.task, limit)
-                seconds = time.perf_counter() - started
+                seconds = time.process_time() - started
                 which = ("budget" if limit else "own", name, fold.name)
                 sizes = (transform(fold.test).width, width)
                 rows.append((*which, *errors(fold, transform), *everything, *sizes, seconds))

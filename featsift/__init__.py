@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from featsift.reading import read_table
     from featsift.report import plot
     from featsift.report.graph import lineage
+    from featsift.report.run import write_report
     from featsift.selection import Selection, load
     from featsift.settings import Settings
     from featsift.sifter import FeatureSifter
@@ -34,6 +35,7 @@ _HOMES = {
     "load": "selection",
     "read_table": "reading",
     "select": "api",
+    "write_report": "report.run",
 }
 _MODULES = {"plot": "report.plot", "schemas": "schemas", "tasks": "tasks"}
 
@@ -54,6 +56,7 @@ __all__ = [
     "schemas",
     "select",
     "tasks",
+    "write_report",
 ]
 
 

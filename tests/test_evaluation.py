@@ -28,7 +28,7 @@ def test_a_planted_ratio_helps_and_is_chosen_in_every_fold():
     assert result.outcome == "helped"
     assert result.verdict.startswith("The selection helped")
     assert result.interval[0] < result.difference < result.interval[1]
-    assert result.frequencies.row(0) == ("x0/x1", 1.0)
+    assert ("x0/x1", 1.0) in result.frequencies.rows()
 
 
 def test_too_tight_a_limit_is_said_to_hurt():

@@ -37,6 +37,7 @@ def add_to(commands: Any) -> None:
         )
         flags.add_settings(parser)
         parser.set_defaults(handle=handle)
+    demo.set_defaults(max_features=6)
 
 
 def _run(arguments: argparse.Namespace) -> None:
@@ -49,13 +50,13 @@ def _run(arguments: argparse.Namespace) -> None:
 
 def _demo(arguments: argparse.Namespace) -> None:
     import polars as pl
-    from sklearn.datasets import load_diabetes
+    from sklearn.datasets import load_breast_cancer
 
     from featsift import reading
     from featsift.cli.job import run_job
 
-    # Efron, Hastie, Johnstone and Tibshirani's patients, in the original units.
-    patients = load_diabetes(scaled=False)
-    table = pl.DataFrame(patients.data, schema=list(patients.feature_names))
-    table = table.with_columns(progression=pl.Series(patients.target))
-    run_job(reading.Source(table), "progression", arguments)
+    # Wolberg, Street and Mangasarian's measurements of cell nuclei, in the original units.
+    biopsies = load_breast_cancer()
+    table = pl.DataFrame(biopsies.data, [name.replace(" ", "_") for name in biopsies.feature_names])
+    table = table.with_columns(diagnosis=biopsies.target_names[biopsies.target])
+    run_job(reading.Source(table), "diagnosis", arguments)

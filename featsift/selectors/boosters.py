@@ -30,6 +30,14 @@ def relative_weights(train: CheckedData) -> np.ndarray | None:
     return None if train.weights is None else train.weights / train.weights.mean()
 
 
+def target_unit(train: CheckedData) -> float:
+    """What to divide the target by, for trees that stop splitting below a fixed gain.
+
+    A power of two brings any units well above that, and changes no digit.
+    """
+    return 1.0 if train.classes else float(np.ldexp(1.0, np.frexp(train.y.std())[1] - 7))
+
+
 @dataclass(frozen=True)
 class LightGBM:
     """With no parameters, the library's default model. Importance is total gain."""
@@ -83,9 +91,7 @@ class XGBoost:
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
         xgboost = library("xgboost")
         present, y = np.unique(train.y, return_inverse=True)
-        # XGBoost stops splitting below a fixed gain. A power of two brings any target's units
-        # well above that, and changes no digit.
-        unit = 1.0 if train.classes else float(np.ldexp(1.0, np.frexp(train.y.std())[1] - 7))
+        unit = target_unit(train)
         model = (xgboost.XGBClassifier if train.classes else xgboost.XGBRegressor)(
             random_state=seed,
             n_jobs=1,

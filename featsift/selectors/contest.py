@@ -30,13 +30,14 @@ def best_set(
     Importance is a poor guide to the best few, which must also complement each other. The search
     is wider when a limit is `tight`: below the number of useful columns.
     """
-    if size > lines.SMALL_SET or referee.workers.deadline.passed:
+    if not 0 < size <= lines.SMALL_SET or referee.workers.deadline.passed:
         return order[:size]
     is_pair = np.isin(data.names, list(inputs))
     rivals = [order[:size], *(_rivals(data, is_pair, order, size, referee) if tight else [])]
     distinct = dict.fromkeys(tuple(sorted(each)) for each in rivals)
     outcomes = [referee.play_same(data, np.array(each)) for each in distinct]
-    outcomes.sort(key=lambda outcome, first=outcomes[0]: referee.excess(outcome, first)[0])
+    first = outcomes[0]
+    outcomes.sort(key=lambda outcome: referee.excess(outcome, first)[0])
     queues = [np.flatnonzero(is_pair), order[size:], *(each.columns[0] for each in outcomes[1:2])]
     entrants = [at for row in zip_longest(*queues) for at in row if at is not None]
     work, most = (TIGHT_WORK, MOST_TIGHT_SWAPS) if tight else (WORK, MOST_SWAPS)

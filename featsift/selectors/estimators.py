@@ -12,7 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
-from featsift.selectors.boosters import among_all_classes
+from featsift.selectors.boosters import among_all_classes, target_unit
 from featsift.selectors.filling import Filler
 from featsift.selectors.fitted import Fitted
 
@@ -25,7 +25,7 @@ class Estimator:
 
     estimator: Any
     standardize: bool = True  # whether a coefficient's size counts per standard deviation
-    always_fill: bool = False
+    is_ours: bool = False  # a recipe's model, which gets no gaps and a target of ordinary size
 
     def check(self, data: CheckedData) -> None:
         """Refuse, before any fitting, an estimator that cannot serve this data."""
@@ -45,17 +45,18 @@ class Estimator:
         model = clone(self.estimator)
         unset = [name for name, value in model.get_params().items() if value is None]
         model.set_params(**{name: seed for name in unset if name.endswith("random_state")})
-        takes_gaps = not self.always_fill and get_tags(model).input_tags.allow_nan
+        takes_gaps = not self.is_ours and get_tags(model).input_tags.allow_nan
         filler = None if takes_gaps else Filler.learn(train)
         X = filler.apply(train.X) if filler else train.X.copy()
         present, codes = np.unique(train.y, return_inverse=True)
+        unit = target_unit(train) if self.is_ours else 1.0
         weights = {} if train.weights is None else {str(self._weight_argument()): train.weights}
 
         def output(X: np.ndarray) -> np.ndarray:
             X = filler.apply(X) if filler else X
             try:
                 if not train.classes:
-                    return np.ravel(model.predict(X)).astype(float)
+                    return np.ravel(model.predict(X)).astype(float) * unit
                 return among_all_classes(_probabilities(model, X), present, len(train.classes))
             except ValueError as error:
                 raise self._failure(train, error) from error
@@ -73,7 +74,7 @@ class Estimator:
             return _by_permutation(fitted, train, seed)
 
         try:
-            model.fit(X, codes if train.classes else train.y, **weights)
+            model.fit(X, codes if train.classes else train.y / unit, **weights)
         except ValueError as error:
             raise self._failure(train, error) from error
         fitted = Fitted(output, importances, np.arange(len(train.classes)))

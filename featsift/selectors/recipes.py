@@ -43,7 +43,7 @@ def eliminator(learner: Learner, data: CheckedData, preset: str) -> Learner:
         return paper_model(learner, data)
     model = GradientBoostingClassifier() if data.classes else GradientBoostingRegressor()
     metric = "accuracy" if data.classes else "neg_mean_absolute_error"
-    return learner.by_default(Estimator(model, always_fill=True)).scoring_by_default(metric)
+    return learner.by_default(Estimator(model, is_ours=True)).scoring_by_default(metric)
 
 
 def elimination_sizes(data: CheckedData, preset: str, limit: int | None) -> list[int]:

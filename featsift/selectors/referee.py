@@ -42,15 +42,17 @@ class QuickTrees:
     """Sized for a table of so many rows. On many columns, each tree looks at a smaller share."""
 
     rows: int
+    every_column: bool = False
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
         rounds = ROUNDS if len(train.classes) < 3 else ROUNDS * 2 // 3  # a tree for each class
+        share = 1.0 if self.every_column else np.clip(COLUMNS_A_TREE / train.width, 0.2, 0.7)
         parameters = {
             "learning_rate": 8.4 / rounds,
             "num_leaves": int(np.clip(self.rows // 40, 7, 15)),
             "min_data_in_leaf": int(np.clip(self.rows // 12, 1, 8)),
             "max_bin": 63 if train.width <= 100 else 31,
-            "feature_fraction": float(np.clip(COLUMNS_A_TREE / train.width, 0.2, 0.7)),
+            "feature_fraction": float(share),
             "bagging_fraction": 0.8 if self.rows >= 40 else 1.0,
             "bagging_freq": 1,
         }

@@ -86,7 +86,9 @@ def _screen(
 
     alone, *plain = measured(part.X)
     # Without each parent's own bend on offer, noise/x would be proposed for the bend in 1/x.
-    bends = lines.by_value(np.square(plain[1][:, parents]), None)
+    inverses = _values(np.c_[numbers, np.ones(part.height)], [(-1, "/", at) for at in parents])
+    squares = np.square(lines.by_rank(quantile_bins(part.X[:, parents], lines.BINS), None))
+    bends = lines.by_value(np.c_[inverses, squares], part.weights)
     plain = [np.hstack([units[:, ~part.is_text], bends]) for units in plain]
     pairs = list(_pairs(parents, operators))
     bar = 2 * np.log(len(pairs)) + BAR  # the best of so many pairs of noise seldom gains this much
@@ -164,17 +166,19 @@ def _by_line(
     entered = [(at, gain) for at, gain in (search.forward(2 * EACH) | best).items() if at >= count]
     entered.sort(key=lambda item: item[0] not in best)
     most = max(EACH, sum(at >= count for at in best))
-    return [Proposal(*pairs[at - count], gain, bool(gain > bar)) for at, gain in entered[:most]]
+    found = [(pairs[at - count], gain) for at, gain in entered[:most]]
+    return [Proposal(*pair, gain, bool(gain > bar)) for pair, gain in found]
 
 
 def _distinct(proposals: list[Proposal], numbers: np.ndarray) -> list[Proposal]:
-    """Those that rank the rows neither as one of their own columns does nor as an earlier one."""
+    """Those that rank the rows neither as one of their own columns does nor as a stronger one."""
     sample, count = numbers[:: max(1, len(numbers) // 500)], numbers.shape[1]
     ranked = ranks(np.hstack([sample, _values(sample, [p.key for p in proposals])]))
     alike = np.abs(pearson(ranked[:, count:], ranked))
     taken: dict[Pair, int] = {}
-    for position, (proposal, row) in enumerate(zip(proposals, alike, strict=True)):
+    for position in best_first(np.array([proposal.gain for proposal in proposals])).tolist():
+        proposal, row = proposals[position], alike[position]
         repeats = (row[count:][list(taken.values())] > ALIKE).any()
         if not (repeats or (row[[proposal.left, proposal.right]] > 0.999).any()):
             taken.setdefault(proposal.key, position)
-    return [proposals[position] for position in taken.values()]
+    return [proposals[position] for position in sorted(taken.values())]

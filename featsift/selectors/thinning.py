@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,10 +10,11 @@ import polars as pl
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.selectors import clusters, redundancy, tables
 from featsift.selectors.correlation import correlation_matrix
-from featsift.selectors.referee import Referee
+from featsift.selectors.referee import QuickTrees, Referee
 from featsift.selectors.sizing import MOST_LOSS, allowance
 
 THRESHOLDS, DISTANCES = (0.995, 0.95), (0.005, 0.03)
+_SHALLOWEST = (THRESHOLDS[0], DISTANCES[0])
 WORTH_A_TRIAL = 0.15  # the share of the features that a cut must drop
 
 
@@ -20,7 +22,7 @@ def relevance(data: CheckedData, definitions: pl.DataFrame, referee: Referee) ->
     """Each promising candidate's share of importance, in one fit on them all."""
     weak = _unpromising(definitions)
     names = [name for name in data.names if name not in weak]
-    shares = referee.with_line_vote().on_all_rows(data, data.positions(names))
+    shares = _even_handed(referee, data).on_all_rows(data, data.positions(names))
     return dict(zip(names, shares.tolist(), strict=True))
 
 
@@ -72,6 +74,12 @@ def cluster(
     return clusters.cut(data, linkage, distance)
 
 
+def _even_handed(referee: Referee, data: CheckedData) -> Referee:
+    """Trees that see only some columns credit whichever twin they see, and gain from having two."""
+    trees = QuickTrees(data.height, every_column=True)
+    return replace(referee, learner=referee.learner.by_default(trees)).with_line_vote()
+
+
 def _may_oust(data: CheckedData, definitions: pl.DataFrame) -> np.ndarray:
     """Whether each feature may give way to each other. A column never does to a pair, since the
     last stage may yet do without pairs.
@@ -94,15 +102,16 @@ def _deepest(cuts: Mapping[float, np.ndarray], data: CheckedData, referee: Refer
 
     A cut that drops few features is not worth a trial: the shallowest stands, and others don't.
     """
-    best, size, referee = None, data.width, referee.with_line_vote()
+    best, size, referee = None, data.width, _even_handed(referee, data)
     reference = functools.cache(lambda: referee.play_same(data, np.arange(data.width)))
     for cut, staying in cuts.items():
         columns = np.flatnonzero(staying)
         if len(columns) >= size * (1 - WORTH_A_TRIAL) or referee.workers.deadline.passed:
-            best = cut if cut in (THRESHOLDS[0], DISTANCES[0]) else best
+            best = cut if cut in _SHALLOWEST else best
             continue
         excess, error = referee.excess(referee.play_same(data, columns), reference())
-        if excess > min(allowance(data.width, len(columns)) + error, MOST_LOSS) / 2:
+        harm = min(allowance(data.width, len(columns)) + error, MOST_LOSS) / 2
+        if excess > (2 * error + harm if cut in _SHALLOWEST else harm):
             break
         best, size = cut, len(columns)
     return best
