@@ -8,15 +8,13 @@ import numpy as np
 import polars as pl
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, thinned
+from featsift.data.splits import Split
 from featsift.driver import Driver, driver_for
 from featsift.errors import FeatsiftError
 from featsift.evaluation import outer_folds
-from featsift.features.feature import Feature, inputs_of
+from featsift.features.feature import Feature
 from featsift.selection import Selection
 from featsift.selectors import proof
-from featsift.selectors.cutting import with_features
-from featsift.selectors.learner import Learner
 from featsift.selectors.steadiness import nogueira
 from featsift.settings import PRESETS, Settings
 from featsift.settings.methods import COMPARED, METHODS, method_hint
@@ -98,16 +96,10 @@ def side_by_side(
         whole[name] = _timed(driver, data)
     given = driver_for(common).execute(["learner", "workers"], overrides={"checked_data": data})
     learner = proof.scoring_learner(given["learner"], data)
-    tested = [
-        (
-            thinned(data, train, proof.most_rows(data), learner.seed),
-            thinned(data, test, proof.MOST_TEST_ROWS, learner.seed),
-        )
-        for train, test in folds
-    ]
+    tested = proof.affordable(data, folds, learner.seed)
 
     def scores(chosen: Sequence[Sequence[Feature] | None]) -> list[proof.Scored]:
-        return given["workers"].map(_scored, zip(tested, chosen, strict=True), data, learner)
+        return given["workers"].map(proof.scored, zip(tested, chosen, strict=True), data, learner)
 
     everything, constant, rows = scores([None] * len(folds)), scores([()] * len(folds)), []
     for name, driver in drivers.items():
@@ -119,7 +111,6 @@ def side_by_side(
         ours = scores([selection._chosen for selection in selections])
         gain = proof.compared(ours, everything, tested)
         values = pl.Series([each.score for each in ours], dtype=pl.Float64).fill_nan(None)
-        outcome = "helped" if gain.low > 0 else "no measurable difference"
         free = [set(selection.inputs) - data.keep for selection in selections]
         rows.append(
             {
@@ -131,8 +122,8 @@ def side_by_side(
                 "seconds": np.median([seconds for _, seconds in (whole[name], *runs)]),
                 "stability": nogueira(free, int((~data.must_keep).sum())),
                 "difference": gain.difference,
-                "outcome": "hurt" if gain.high < 0 else outcome,
-                "beats_constant": proof.compared(ours, constant, tested).low > 0,
+                "outcome": gain.outcome,
+                "beats_constant": proof.beats_constant(ours, constant, tested),
                 "metric": learner.metric.name(data),
                 "features": whole[name][0].features,
                 "warnings": whole[name][0].warnings,
@@ -145,15 +136,3 @@ def _timed(driver: Driver, data: CheckedData) -> tuple[Selection, float]:
     start = time.perf_counter()
     selection = driver.execute(["selection"], overrides={"checked_data": data})["selection"]
     return selection, time.perf_counter() - start
-
-
-def _scored(
-    job: tuple[Split, Sequence[Feature] | None], data: CheckedData, learner: Learner
-) -> proof.Scored:
-    (train, test), features = job
-    seen = data
-    if features is not None:
-        seen = with_features(data.only(inputs_of(features)), features).only(
-            f.name for f in features
-        )
-    return proof.scored(learner, seen.take(train), seen.take(test))

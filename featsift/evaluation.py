@@ -11,12 +11,10 @@ import polars as pl
 from featsift import reading
 from featsift.data.checking import column_named
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, make_folds, thinned
+from featsift.data.splits import Split, make_folds
 from featsift.driver import Driver, driver_for
 from featsift.errors import FeatsiftError, listed
-from featsift.features.feature import Feature
 from featsift.selectors import proof
-from featsift.selectors.learner import Learner
 from featsift.settings import Settings
 from featsift.settings.shared import reusable_splits
 
@@ -83,21 +81,16 @@ def in_folds(
     """Run the driver on each fold's training rows alone, and score what it chose on the rest."""
     given = driver.execute(["learner", "workers"], overrides={"checked_data": data})
     learner = proof.scoring_learner(given["learner"], data)
-    jobs, chosen = [], []
-    for number, (train, test) in enumerate(folds):
+    tested, jobs, chosen = proof.affordable(data, folds, learner.seed), [], []
+    for number, (train, _) in enumerate(folds):
         on_fold(number)
         overrides = {"checked_data": data.take(train)}
         features = driver.execute(["selection"], overrides=overrides)["selection"]._chosen
         chosen.append([feature.name for feature in features])
-        train = thinned(data, train, proof.most_rows(data), learner.seed)
-        test = thinned(data, test, proof.MOST_TEST_ROWS, learner.seed)
-        jobs += [(train, test, each) for each in (None, features, ())]
-    results = given["workers"].map(_scored, jobs, data, learner)
+        jobs += [(tested[number], each) for each in (None, features, ())]
+    results = given["workers"].map(proof.scored, jobs, data, learner)
     everything, selected, constant = (results[start::3] for start in range(3))
-    tested = [(train, test) for train, test, _ in jobs[::3]]
     gain = proof.compared(selected, everything, tested)
-    # A t interval on two or three folds is so wide that it would call any signal chance.
-    signal = proof.compared(selected, constant, tested, fewest_folds=5)
     scores = pl.DataFrame(
         [
             (model, fold, result.score)
@@ -123,28 +116,12 @@ def in_folds(
         metric=learner.metric.name(data),
         difference=gain.difference,
         interval=(gain.low, gain.high),
-        outcome="helped"
-        if gain.low > 0
-        else "hurt"
-        if gain.high < 0
-        else "no measurable difference",
-        beats_constant=signal.low > 0,
+        outcome=gain.outcome,
+        beats_constant=proof.beats_constant(selected, constant, tested),
         mean_features=float(np.mean([len(names) for names in chosen])),
         verdict="",
     )
     return replace(result, verdict=_in_words(result, data.width))
-
-
-def _scored(
-    job: tuple[np.ndarray, np.ndarray, Sequence[Feature] | None],
-    data: CheckedData,
-    learner: Learner,
-) -> proof.Scored:
-    *sides, features = job
-    parts = data.take(np.concatenate(sides))
-    parts = parts if features is None else parts.as_features(features)
-    train, test = np.split(np.arange(parts.height), [len(sides[0])])
-    return proof.scored(learner, parts.take(train), parts.take(test))
 
 
 def _with_test_rows(

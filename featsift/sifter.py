@@ -151,8 +151,6 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
 
     def _encoded(self, series: pl.Series) -> list[pl.Series]:
         levels, values = self._levels.get(series.name), series.alias("")
-        if self.selection_._types.get(series.name) == "date":  # pandas holds dates as datetimes
-            values = values.cast(pl.Date)
         if levels is None:
             return [as_floats(values)]
         if self._encoding == "onehot":

@@ -5,8 +5,10 @@ import polars as pl
 import pytest
 from scipy.stats import rankdata
 from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.model_selection import LeaveOneOut, TimeSeriesSplit
 from tables import get, kept, noise, planted, select, verdict
 
+from featsift import FeatsiftError
 from featsift.selectors import lines, sizing, steps
 from featsift.selectors.correlation import ranks
 
@@ -101,3 +103,58 @@ def test_the_linear_vote_predicts_as_ridge_does():
     data = get(planted(300, 4), "checked_data")
     expected = Ridge(0.1).fit(data.X, data.y).predict(data.X)
     assert lines.ridge(data).predict(data.X) == pytest.approx(expected, abs=0.15)
+
+
+@pytest.mark.parametrize("seed", range(1, 4))
+def test_noise_is_dropped_from_a_narrow_table_too(seed):
+    table = noise(400, 6, seed).with_columns(y=x0 + x1 + x2 + jitter / 3)
+    assert set(select(table, operators="", cv=None).features) == {"x0", "x1", "x2"}
+
+
+def test_a_rare_class_does_not_derail_the_ranking():
+    table = noise(1500, 5).with_columns(y=(x3 + jitter).round().clip(-4, 4).cast(int))
+    ranking, curve = get(table, "importance_ranking", "forward_curve", task="classification")
+    assert ranking["feature"][0] == "x3"
+    assert curve["score"].max() > curve.filter(size=0)["score"].item()
+
+
+def test_one_wild_target_value_is_warned_of_and_does_not_hide_the_signal():
+    table = planted(300).with_columns(y=pl.when(pl.int_range(300) == 7).then(9999).otherwise("y"))
+    selection = select(table, operators="")
+    assert {"x0", "x1"} <= set(selection.features)
+    assert "9999 in row 8" in selection.warnings[0]
+
+
+def test_a_metric_of_your_own_chooses_the_same_in_any_units():
+    def negated_error(model, X, y):
+        return -np.abs(model.predict(X) - y).mean()
+
+    tables = [planted().with_columns(jitter * unit) for unit in (1, 2**-14)]
+    assert len({tuple(select(table, metric=negated_error).features) for table in tables}) == 1
+
+
+def test_a_metric_that_no_fold_can_score_is_an_error():
+    with pytest.raises(FeatsiftError, match="undefined on every fold"):
+        select(planted(8, 2), cv=LeaveOneOut(), metric="r2")
+
+
+def test_a_splitter_reaches_the_pair_screens_own_folds():
+    trained = []
+
+    class Spy(LinearRegression):
+        def fit(self, X, y):
+            trained.append(y)
+            return super().fit(X, y)
+
+    table = planted(120, 3)
+    select(table, cv=TimeSeriesSplit(3), estimator=Spy())
+    assert all(np.array_equal(y, table["y"][: len(y)]) for y in trained)
+
+
+def test_features_forced_out_of_noise_come_with_a_warning():
+    assert "Nothing beats a constant" in select(noise(100, 30), base_count=3).warnings[0]
+
+
+def test_an_empty_override_is_not_blamed_on_the_data():
+    selection = get(planted(), "selection", overrides={"base_features": []})
+    assert selection.warnings == ["No feature is left. Check the overrides and the limits."]

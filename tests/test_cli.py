@@ -106,10 +106,10 @@ def test_help_imports_nothing_heavy():
 
 def test_the_demo_runs_where_the_terminal_knows_only_ascii(tmp_path):
     environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    command = [sys.executable, "-m", "featsift", "demo", "--outer-cv", "2", "--metric", "r2"]
+    command = [sys.executable, "-m", "featsift", "demo", "--outer-cv", "2", "--operators", ""]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "bmi" in done.stdout
+    assert "diagnosis" in done.stdout
 
 
 @pytest.mark.slow

@@ -11,9 +11,9 @@ from playwright.sync_api import expect, sync_playwright
 from tables import noise, planted
 
 import featsift
-from featsift import FeatsiftError
+from featsift import FeatsiftError, write_report
 from featsift.cli import main
-from featsift.report import gallery, write_report
+from featsift.report import gallery
 from featsift.report.page import page
 
 EVERY_PLOT = [

@@ -101,6 +101,20 @@ def base_features__recipes(
     return base.top(checked_data, importance_ranking, min(count, max_inputs or count))
 
 
+@for_auto
+@artifact("base", internal=True)
+def signal_found__auto(forward_curve: pl.DataFrame) -> bool:
+    """Whether any columns beat a constant prediction."""
+    return base.beats_constant(forward_curve)
+
+
+@for_recipes
+@artifact("base", internal=True)
+def signal_found__recipes() -> bool:
+    """The recipes take it for granted that some columns beat a constant prediction."""
+    return True
+
+
 @artifact("base", Analyses)
 def feature_analyses(checked_data: CheckedData, seed: int, workers: Workers) -> pl.DataFrame:
     """Each column's own statistics against the target."""

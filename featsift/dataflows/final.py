@@ -92,16 +92,17 @@ def selection__core(
     correlation_pruned_set: pl.DataFrame,
     cluster_representatives: pl.DataFrame,
     rfecv_support: pl.DataFrame,
+    signal_found: bool,
     data_warnings: list[str],
     settings: Settings,
 ) -> Selection:
     """The chosen features, and the reason for every column and candidate."""
     stages = [
-        decisions.on_base(checked_data, base_features, importance_ranking),
+        decisions.on_base(checked_data, base_features, importance_ranking, signal_found),
         tables.verdicts_in(correlation_pruned_set),
         tables.verdicts_in(cluster_representatives),
     ]
     defined = from_frame(feature_definitions)
     return decisions.conclude(
-        checked_data, defined, stages, rfecv_support, data_warnings, settings, workers
+        checked_data, defined, stages, rfecv_support, data_warnings, settings, workers, signal_found
     )

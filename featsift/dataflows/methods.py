@@ -84,14 +84,17 @@ def selection__core_stage(
     base_features: list[str],
     feature_definitions: pl.DataFrame,
     results: list[pl.DataFrame],
+    signal_found: bool,
     data_warnings: list[str],
     settings: Settings,
 ) -> Selection:
     """The features that the core flow has kept so far, and the reason for every candidate."""
     *earlier, last = results
-    base = decisions.on_base(checked_data, base_features, importance_ranking)
+    base = decisions.on_base(checked_data, base_features, importance_ranking, signal_found)
     stages, defined = [base, *map(tables.verdicts_in, earlier)], from_frame(feature_definitions)
-    return decisions.conclude(checked_data, defined, stages, last, data_warnings, settings, workers)
+    return decisions.conclude(
+        checked_data, defined, stages, last, data_warnings, settings, workers, signal_found
+    )
 
 
 @config.when_in(flow=["method"], method=list(COMPONENTS))

@@ -87,8 +87,9 @@ def pair_features(
 def candidates(
     checked_data: CheckedData,
     working_rows: np.ndarray,
+    working_data: CheckedData,
     base_features: list[str],
     pair_features: pl.DataFrame,
 ) -> CheckedData:
     """The base features, then the pair features."""
-    return pairs.candidates(checked_data, working_rows, base_features, pair_features)
+    return pairs.candidates(checked_data, working_rows, working_data, base_features, pair_features)

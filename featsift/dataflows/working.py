@@ -26,10 +26,18 @@ def working_rows__recipes(checked_data: CheckedData) -> np.ndarray:
     return np.arange(checked_data.height)
 
 
+@for_auto
 @artifact("input", internal=True)
-def working_data(checked_data: CheckedData, working_rows: np.ndarray) -> CheckedData:
-    """The checked data on the working rows."""
-    return checked_data.take(working_rows)
+def working_data__auto(checked_data: CheckedData, working_rows: np.ndarray) -> CheckedData:
+    """The checked data on the working rows, with any wild value of the target drawn in."""
+    return refereeing.working_data(checked_data, working_rows)
+
+
+@for_recipes
+@artifact("input", internal=True)
+def working_data__recipes(checked_data: CheckedData) -> CheckedData:
+    """The checked data."""
+    return checked_data
 
 
 @for_auto
@@ -39,4 +47,4 @@ def referee(
 ) -> Referee:
     """The folds and the model by which every cut is judged."""
     splits = refereeing.working_folds(working_data, cv, seed, gap)
-    return Referee(splits, refereeing.working_learner(learner, working_data), workers, gap)
+    return Referee(splits, refereeing.working_learner(learner, working_data), workers, gap, cv)

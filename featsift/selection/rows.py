@@ -91,7 +91,7 @@ def _cast(rows: pl.LazyFrame, name: str, dtype: pl.DataType, wanted: str) -> pl.
         if wanted == "text" and found == "float":  # as pandas holds whole numbers beside a gap
             text = values.cast(pl.Float64).fill_nan(None).cast(pl.String)
             return text.str.strip_suffix(".0").alias(name)
-        if (wanted, found) == ("datetime", "date"):  # a file whose times are all midnight
+        if {wanted, found} == {"datetime", "date"}:  # pandas has no dates; a file may have no times
             return values.cast(DTYPES[wanted])
         if wanted != "boolean" or found == "boolean" or _example(rows, name, dtype) is not None:
             return None

@@ -81,16 +81,23 @@ def best_count(data: CheckedData, ranking: pl.DataFrame, curve: pl.DataFrame) ->
     On few rows, doubt would keep every column. But it is no reason to keep those that look like
     noise, or to spare them.
     """
-    if "beats_constant" in curve.columns and not curve["beats_constant"].any():
+    if "beats_constant" not in curve.columns:  # the user's own curve
+        return best_size(curve, data.width)
+    if not beats_constant(curve):
         return 0
     ranked = ranking.filter(pl.col("feature").is_in(data.names)).head(_most_base(data))
     lively = np.flatnonzero(_signs_of_life(data, data.positions(ranked["feature"])))
     last = int(lively.max(initial=-1)) + 1
     size = best_size(curve, _most_base(data), noise_after=last)
     scores = ranked["score"].fill_null(0).to_numpy()
-    if last < size <= len(scores) - 5:  # the curve's steps are too long to stop at the noise
-        size = max(last, 1, int((scores[:size] > ABOVE_NOISE * scores[size + 2]).sum()))
+    if last < size < len(scores):  # the curve's steps are too long to stop at the noise
+        noise = np.median(scores[size : size + 5])
+        size = max(last, 1, int((scores[:size] > ABOVE_NOISE * noise).sum()))
     return max(size, int(lively[lively < SPARE_UP_TO].max(initial=-1)) + 1)
+
+
+def beats_constant(curve: pl.DataFrame) -> bool:
+    return "beats_constant" not in curve.columns or bool(curve["beats_constant"].any())
 
 
 def top(data: CheckedData, ranking: pl.DataFrame, count: int) -> list[str]:

@@ -12,6 +12,7 @@ from featsift.errors import FeatsiftError
 from featsift.selectors.fitted import Fitted
 
 Model = Callable[[CheckedData, int], Fitted]  # training rows and a seed
+RARE = 0.02
 
 
 def library(name: str) -> ModuleType:
@@ -64,6 +65,8 @@ class LightGBM:
             "verbose": -1,
             **self.parameters,
         }
+        if classes and np.bincount(train.y, minlength=classes).min() < RARE * train.height:
+            parameters["max_delta_step"] = 4  # a rare class's first steps overshoot, and diverge
         rows = lightgbm.Dataset(
             train.X,
             (train.y - centre) / spread,

@@ -6,6 +6,7 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import sample
+from featsift.data.target import tamed
 from featsift.errors import listed
 from featsift.features.feature import Feature
 from featsift.selectors.correlation import column_blocks, explained_share, pearson, ranks
@@ -29,6 +30,7 @@ def about_data(data: CheckedData) -> list[str]:
         and f"{listed(identifiers)} looks like an identifier: {_it(identifiers)} differs in "
         "nearly every row, and will say nothing of new rows. Leave it out with exclude, or name "
         "it as time or groups.",
+        _wild_target(data),
         _duplicate_rows(data),
         _too_few_rows(data),
     ]
@@ -109,6 +111,21 @@ def _identifiers(data: CheckedData) -> Iterator[str]:
     yield from (verdict.feature for verdict in data.set_aside if verdict.code == "free_text")
 
 
+def _wild_target(data: CheckedData) -> str | None:
+    if data.classes:
+        return None
+    y = data.y / np.abs(data.y).max()
+    beyond = np.abs(y - tamed(y))
+    if beyond @ beyond < 0.25 * y.var() * data.height:
+        return None
+    count, worst = np.count_nonzero(beyond), int(beyond.argmax())
+    return (
+        f"{data.target!r} has {count:,} outlier{'s' * (count != 1)}, such as {data.y[worst]:g} in "
+        f"row {data.rows[worst] + 1:,}, that can outweigh all other rows. Check for a mistake, or "
+        "use the logarithm of the target."
+    )
+
+
 def _duplicate_rows(data: CheckedData) -> str | None:
     if data.groups is not None:
         return None
@@ -134,6 +151,8 @@ def _too_few_rows(data: CheckedData) -> str | None:
     sizes = np.bincount(data.y, minlength=len(data.classes)) if data.classes else None
     if data.height < FEW_ROWS:
         what = f"{data.height} rows are"
+    elif data.weights is not None and (even := _effective_rows(data.weights)) < FEW_ROWS / 2:
+        what = f"The weights are so uneven that they leave about {even:.0f} rows,"
     elif data.groups is not None and (count := len(np.unique(data.groups))) < 5:
         what = f"{count} groups are"
     elif sizes is not None and sizes.min() < FEW_IN_A_CLASS:
@@ -141,3 +160,7 @@ def _too_few_rows(data: CheckedData) -> str | None:
     else:
         return None
     return f"{what} too few to tell good features from lucky ones. Treat the result as a guess."
+
+
+def _effective_rows(weights: np.ndarray) -> float:
+    return float(1 / np.square(weights / weights.sum()).sum())

@@ -12,18 +12,20 @@ from featsift.settings import Settings
 from featsift.workers import Workers
 
 
-def on_base(data: CheckedData, base: Sequence[str], ranking: pl.DataFrame | None) -> list[Verdict]:
+def on_base(
+    data: CheckedData, base: Sequence[str], ranking: pl.DataFrame | None, signal: bool
+) -> list[Verdict]:
     """Why each column is or is not a base feature."""
     places = {} if ranking is None else dict(ranking.select("feature", "rank").iter_rows())
     chosen, rows = data.usable(base), []
     inside = set(chosen)
     from_top = sum(places.get(name, data.width + 1) <= len(chosen) for name in chosen)
-    by_rank = from_top >= len(chosen) - len(data.keep)
+    by_rank = bool(chosen) and from_top >= len(chosen) - len(data.keep)
     for name in data.names:
         place = f"ranked {places[name]:,} of {data.width:,}" if name in places else "not ranked"
         if name in inside:
             rows.append(Verdict(name, True, "base", "base", None, f"{place}, a base feature"))
-        elif not chosen:
+        elif not chosen and not signal:
             reason = f"{place}, but no set of columns beat a constant prediction"
             rows.append(Verdict(name, False, "base", "no_signal", None, reason))
         else:
@@ -44,18 +46,21 @@ def conclude(
     warnings: Sequence[str],
     settings: Settings,
     workers: Workers,
+    signal: bool | None = None,
 ) -> Selection:
     """The Selection that these verdicts amount to.
 
     `defined` is every candidate that is not a raw column. `last` is the deciding stage's verdicts,
     ordered by its `score` column if it has one; anything else ends at the first stage to drop it.
+    `signal` is whether any columns beat a constant, if that is known apart from the result.
     """
     chosen, verdicts = _settle(data, defined, stages, last, settings)
     notes = [*warnings, *cautions.about_features(data, chosen)]
-    if not chosen:
-        notes.append(
-            "Nothing beats a constant prediction on held-out rows, so no feature was kept."
-        )
+    if not (bool(chosen) if signal is None else signal):
+        so = "these features may well be chance" if chosen else "no feature was kept"
+        notes.append(f"Nothing beats a constant prediction on held-out rows, so {so}.")
+    elif not chosen:
+        notes.append("No feature is left. Check the overrides and the limits.")
     if workers.deadline.passed:
         notes.append(
             f"The search stopped early, at time_budget={settings.time_budget:g} seconds. "

@@ -81,24 +81,25 @@ def support(
     shares[chosen] = referee.on_all_rows(finalists, chosen)
     chosen = chosen[tables.best_first(shares[chosen])]
     places = list(dict.fromkeys([*chosen, *order, *range(finalists.width)]))
-    rows = []
+    rows, bound = [], f"the limit of {limit}: max_features, or else the table's number of columns"
     for position in places:
-        name, gain = finalists.names[position], f"{shares[position]:.1%} of the model's importance"
+        name, share = finalists.names[position], shares[position]
+        part = f"{f'{share:.1%}' if share >= 0.001 else 'under 0.1%'} of the model's importance"
         if name in finalists.keep:
             rows.append(tables.protected(name, STAGE))
             continue
         if position in chosen:
-            code, reason = "selected", f"has {gain} among the {len(chosen)} kept"
+            code, reason = "selected", f"has {part} among the {len(chosen)} kept"
         elif position not in order:
             code = "pairs_lost"
             reason = "with pairs screened inside each fold, columns did as well on held-out rows"
         elif position in order[:size]:
             code, reason = "eliminated", f"{size} features did better without it on held-out rows"
         elif size == limit:
-            code, reason = "limit", f"had {gain} when it was dropped to meet the limit of {limit}"
+            code, reason = "limit", f"had {part} when it was dropped to meet {bound}"
         else:
             code = "eliminated"
-            reason = f"had {gain} when it was eliminated; {size} features did about as well"
+            reason = f"had {part} when it was eliminated; {size} features did about as well"
         rows.append(Verdict(name, code == "selected", STAGE, code, None, reason))
     scores = [shares[at] if at in order or at in chosen else None for at in places]
     return tables.verdicts(rows).with_columns(score=pl.Series(scores, dtype=pl.Float64))

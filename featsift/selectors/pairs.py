@@ -77,12 +77,16 @@ def beside_ratios(
 
 
 def candidates(
-    data: CheckedData, rows: np.ndarray, base: Sequence[str], values: pl.DataFrame
+    data: CheckedData,
+    rows: np.ndarray,
+    working: CheckedData,
+    base: Sequence[str],
+    values: pl.DataFrame,
 ) -> CheckedData:
-    """The base features, any other column to keep, and the pairs, on the given rows."""
+    """The base features, any other column to keep, and the pairs, on the working rows."""
     _require_rows(data, values, "pair_features")
     columns = data.positions([*base, *(name for name in data.names if name in data.keep)])
-    part = data.take(rows, columns)
+    part = working.take(columns=columns)
     if clash := set(values.columns) & set(data.table["columns"]):
         raise FeatsiftError(f"the pair feature {min(clash)!r} has a column's name. Rename it.")
     return part.joined(values if len(rows) == data.height or not values.width else values[rows])

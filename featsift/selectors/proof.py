@@ -7,8 +7,10 @@ import numpy as np
 from scipy import stats
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split
+from featsift.data.splits import Split, thinned
+from featsift.features.feature import Feature, inputs_of
 from featsift.selectors.boosters import LightGBM
+from featsift.selectors.cutting import with_features
 from featsift.selectors.fitted import Fitted
 from featsift.selectors.learner import Learner
 
@@ -35,6 +37,10 @@ class Comparison(NamedTuple):
     low: float
     high: float
 
+    @property
+    def outcome(self) -> str:
+        return "helped" if self.low > 0 else "hurt" if self.high < 0 else "no measurable difference"
+
 
 def scoring_learner(learner: Learner, data: CheckedData) -> Learner:
     """The user's estimator, or a slower and better booster than any stage selects with."""
@@ -50,13 +56,35 @@ def scoring_learner(learner: Learner, data: CheckedData) -> Learner:
     return learner.by_default(LightGBM(parameters, rounds=250))
 
 
-def most_rows(data: CheckedData) -> int:
-    return max(10_000, TRAINING_CELLS // data.width)
+def affordable(data: CheckedData, folds: Sequence[Split], seed: int) -> list[Split]:
+    """The folds, thinned on a very large table."""
+    most = max(10_000, TRAINING_CELLS // data.width)
+    return [
+        (thinned(data, train, most, seed), thinned(data, test, MOST_TEST_ROWS, seed))
+        for train, test in folds
+    ]
 
 
-def scored(learner: Learner, train: CheckedData, test: CheckedData) -> Scored:
+def scored(
+    job: tuple[Split, Sequence[Feature] | None], data: CheckedData, learner: Learner
+) -> Scored:
+    """One split's score with these features, or with all the columns."""
+    split, features = job
+    if features is None:
+        train, test = map(data.take, split)
+    else:
+        inputs = data.only(inputs_of(features))
+        names = [feature.name for feature in features]
+        train, test = (with_features(inputs.take(rows), features).only(names) for rows in split)
     fitted = learner.fit(train)
     return Scored(learner.metric(fitted, test), _by_part(learner, fitted, test))
+
+
+def beats_constant(
+    ours: Sequence[Scored], constant: Sequence[Scored], folds: Sequence[Split]
+) -> bool:
+    # A t interval on two or three folds is so wide that it would call any signal chance.
+    return compared(ours, constant, folds, fewest_folds=5).low > 0
 
 
 def compared(

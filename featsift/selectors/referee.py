@@ -9,6 +9,8 @@ import polars as pl
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds, thinned
+from featsift.data.target import tamed
+from featsift.errors import FeatsiftError
 from featsift.selectors import lines, tables
 from featsift.selectors.boosters import LightGBM
 from featsift.selectors.fitted import Fitted
@@ -24,6 +26,12 @@ LINE_VOTE, LINE_CREDIT = 0.1, 0.2  # a linear model's share in the error, and in
 
 def working_rows(data: CheckedData, seed: int) -> np.ndarray:
     return thinned(data, np.arange(data.height), WORKING_ROWS, seed)
+
+
+def working_data(data: CheckedData, rows: np.ndarray) -> CheckedData:
+    """One mistyped target would otherwise outweigh every other row's squared error."""
+    part = data.take(rows)
+    return part if part.classes else replace(part, y=tamed(part.y))
 
 
 def working_folds(data: CheckedData, cv: Any, seed: int, gap: int) -> list[Split]:
@@ -75,6 +83,7 @@ class Referee:
     learner: Learner
     workers: Workers
     gap: int = 0
+    cv: Any = None
     line_votes: bool = False
 
     def with_line_vote(self) -> "Referee":
@@ -97,10 +106,13 @@ class Referee:
             weights = 1.0 if data.weights is None else data.weights[rows]
             index = np.unique(units, return_inverse=True)[1]
             losses = np.array([np.bincount(index, each * weights) for each in np.hstack(errors)])
+        elif size and np.isnan(scores).all():
+            raise FeatsiftError(
+                f"metric {self.learner.metric.name(data)} is undefined on every fold's test rows. "
+                "Pass a cv with larger folds, or another metric."
+            )
         else:
-            name = self.learner.metric.name(data)
-            perfect = 0.0 if "neg_" in name or "False" in name else 1.0
-            losses = perfect - np.array([scores])
+            losses = -np.array([scores])
         return Outcome(size, np.array(scores), losses, list(importances), columns)
 
     def play_same(self, data: CheckedData, columns: np.ndarray) -> Outcome:
@@ -115,6 +127,9 @@ class Referee:
         """The error above the reference's, as a share of it, and that share's standard error."""
         usable = np.isfinite(outcome.losses[0]) & np.isfinite(reference.losses[0])
         ours, theirs = outcome.losses[:, usable], reference.losses[:, usable]
+        if self.learner.metric.scorer is not None:
+            perfect = self.learner.metric.perfect(-np.r_[ours, theirs])
+            ours, theirs = perfect + ours, perfect + theirs
         scales = (np.abs(ours).sum(axis=1) + np.abs(theirs).sum(axis=1)) / 2
         if self.learner.metric.scorer is None:
             scales *= 2  # the losses are squares, and the error is their root

@@ -22,6 +22,12 @@ class Metric:
             return "neg_brier_score" if data.classes else "neg_root_mean_squared_error"
         return getattr(self.scorer, "__name__", None) or str(self.scorer)
 
+    def perfect(self, scores: np.ndarray) -> float:
+        """The best possible score: 0 for a negated error, else 1. A function shows by its sign."""
+        if isinstance(self.scorer, str):
+            return 0.0 if self.scorer.startswith("neg_") else 1.0
+        return 0.0 if (scores <= 0).all() else 1.0
+
     def check(self, data: CheckedData) -> None:
         """Refuse, before any fitting, a metric that does not exist or does not suit the data."""
         if self.scorer is None:

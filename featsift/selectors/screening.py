@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,7 +52,8 @@ def screens(
     lanes = [*(train for train, _ in referee.folds), np.arange(data.height)]
     if not operators or data.is_arithmetic[columns].sum() < 2 or referee.workers.deadline.passed:
         return [[] for _ in lanes]
-    shared = columns[:MODELLED], operators, referee.learner, referee.gap, limit
+    cv = None if isinstance(referee.cv, int) else referee.cv
+    shared = columns[:MODELLED], operators, referee.learner, cv, referee.gap, limit
     return referee.workers.map(_screen, lanes, data, *shared)
 
 
@@ -62,6 +63,7 @@ def _screen(
     columns: np.ndarray,
     operators: str,
     learner: Learner,
+    cv: Any,
     gap: int,
     limit: int,
 ) -> list[Proposal]:
@@ -70,7 +72,7 @@ def _screen(
     must beat its better parent.
     """
     part = data.take(thinned(data, rows, ROWS, learner.seed), columns)
-    residuals, tested, importances = _residuals(part, learner, gap)
+    residuals, tested, importances = _residuals(part, learner, cv, gap)
     order = best_first(importances)
     parents = np.sort(order[part.is_arithmetic[order]][:PARENTS])
     if len(parents) < 2:
@@ -116,13 +118,13 @@ def _screen(
 
 
 def _residuals(
-    part: CheckedData, learner: Learner, gap: int
+    part: CheckedData, learner: Learner, cv: Any, gap: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """What a model misses on rows that it did not see; which rows those are; its importances."""
     outcomes, importances = part.outcomes(), np.zeros(part.width)
     residuals, tested = np.zeros(outcomes.shape), np.zeros(part.height, bool)
     try:
-        folds = make_folds(part, None, default=2, seed=learner.seed, gap=gap)
+        folds = make_folds(part, cv, default=2, seed=learner.seed, gap=gap)[-5:]
     except FeatsiftError:  # too few rows, groups or times to split again
         return outcomes, ~tested, importances
     for train, test in folds:

@@ -31,8 +31,9 @@ def best_size(
     excess = feared = (scores.max() - scores) / (abs(scores.max()) or 1.0)
     if "excess" in curve.columns:  # as `Referee.curve` makes it
         excess, errors = curve["excess"].to_numpy(), curve["excess_error"].to_numpy()
-        excess = _steadied(excess, errors)
-        feared = excess + np.where(sizes >= noise_after, -DOUBT / 2, DOUBT) * errors
+        harmless = sizes >= noise_after
+        excess = np.where(harmless, excess - DOUBT * errors, _steadied(excess, errors))
+        feared = np.where(harmless, excess, excess + DOUBT * errors)
     best = feared.argmin()
     cheap = feared - feared[best] <= thrift * allowance(sizes[best], sizes)
     return int(sizes[cheap & (excess - excess[best] <= thrift * MOST_LOSS)].min())

@@ -72,6 +72,4 @@ def _codes(series: pl.Series, column: Column) -> np.ndarray:
     values = series.alias("")
     if column.type == "text":
         values = values.cast(pl.Enum(column.levels), strict=False).to_physical()
-    elif column.type == "date":  # pandas holds dates as datetimes, which count seconds
-        values = values.cast(pl.Date)
     return (as_floats(values).to_numpy() - column.offset) / column.scale
