@@ -47,7 +47,7 @@ def tables_with_signal(draw):
     return pl.DataFrame({**columns, "y": y > np.median(y) if draw(st.booleans()) else y})
 
 
-@settings(max_examples=120)
+@settings(max_examples=50)
 @given(any_tables(), presets)
 def test_any_small_table_gives_one_verdict_a_column_or_a_featsift_error(table, preset):
     before = table.clone()

@@ -51,7 +51,9 @@ def test_classic_ranks_as_xgboost_does(diabetes):
     from xgboost import XGBRegressor
 
     ranking = get(diabetes, "importance_ranking", preset="classic")
-    oracle = XGBRegressor(random_state=42).fit(diabetes.drop("y").to_numpy(), diabetes["y"])
+    oracle = XGBRegressor(random_state=42, n_jobs=1).fit(
+        diabetes.drop("y").to_numpy(), diabetes["y"]
+    )
     assert set(ranking["feature"][:6]) == set(BASE)
     assert ranking["score"].to_list() == pytest.approx(sorted(oracle.feature_importances_)[::-1])
 

@@ -123,7 +123,7 @@ class CheckedData:
     def frame(self, names: Iterable[str] | None = None) -> pl.DataFrame:
         """Columns in their own units: numbers as Float64, text as text, missing as null."""
         wanted = range(self.width) if names is None else self.positions(names)
-        series = [self.columns[position].decode(self.X[:, position]) for position in wanted]
+        series = {self.names[at]: self.columns[at].decode(self.X[:, at]) for at in wanted}
         return pl.DataFrame(series) if series else pl.DataFrame(height=self.height)
 
     def compute(self, features: Sequence[Feature]) -> pl.DataFrame:
