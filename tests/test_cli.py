@@ -104,6 +104,7 @@ def test_help_imports_nothing_heavy():
     assert not {"hamilton", "polars", "sklearn", "numpy"} & set(loaded.stdout.split())
 
 
+@pytest.mark.slow
 def test_the_demo_runs_where_the_terminal_knows_only_ascii(tmp_path):
     environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     command = [sys.executable, "-m", "featsift", "demo", "--outer-cv", "2", "--operators", ""]

@@ -88,8 +88,9 @@ def best_count(data: CheckedData, ranking: pl.DataFrame, curve: pl.DataFrame) ->
     ranked = ranking.filter(pl.col("feature").is_in(data.names)).head(_most_base(data))
     lively = np.flatnonzero(_signs_of_life(data, data.positions(ranked["feature"])))
     last = int(lively.max(initial=-1)) + 1
-    size = best_size(curve, _most_base(data), noise_after=last)
     scores = ranked["score"].fill_null(0).to_numpy()
+    cliff = 0 < last < len(scores) and scores[last - 1] > ABOVE_NOISE**2 * scores[last]
+    size = best_size(curve, _most_base(data), noise_after=last, benefit=2.5 if cliff else 1.0)
     if last < size < len(scores):  # the curve's steps are too long to stop at the noise
         noise = np.median(scores[size : size + 5])
         size = max(last, 1, int((scores[:size] > ABOVE_NOISE * noise).sum()))

@@ -118,7 +118,7 @@ def _wild_target(data: CheckedData) -> str | None:
     beyond = np.abs(y - tamed(y))
     if beyond @ beyond < 0.25 * y.var() * data.height:
         return None
-    count, worst = np.count_nonzero(beyond), int(beyond.argmax())
+    count, worst = int(np.count_nonzero(beyond)), int(beyond.argmax())
     return (
         f"{data.target!r} has {count:,} outlier{'s' * (count != 1)}, such as {data.y[worst]:g} in "
         f"row {data.rows[worst] + 1:,}, that can outweigh all other rows. Check for a mistake, or "

@@ -18,11 +18,15 @@ def allowance(size: int, smaller: Any) -> Any:
 
 
 def best_size(
-    curve: pl.DataFrame, most: int, thrift: float = 1.0, noise_after: float = np.inf
+    curve: pl.DataFrame,
+    most: int,
+    thrift: float = 1.0,
+    noise_after: float = np.inf,
+    benefit: float = 1.0,
 ) -> int:
     """The smallest size on a curve, within a limit, that is as good as the best.
 
-    A size that drops only what looks like noise gets the benefit of the doubt.
+    A size that drops only what looks like noise gets the `benefit` of so many standard errors.
     """
     curve = curve.filter(pl.col("size").is_between(1, most))
     if not curve.height:
@@ -32,7 +36,7 @@ def best_size(
     if "excess" in curve.columns:  # as `Referee.curve` makes it
         excess, errors = curve["excess"].to_numpy(), curve["excess_error"].to_numpy()
         harmless = sizes >= noise_after
-        excess = np.where(harmless, excess - DOUBT * errors, _steadied(excess, errors))
+        excess = np.where(harmless, excess - benefit * errors, _steadied(excess, errors))
         feared = np.where(harmless, excess, excess + DOUBT * errors)
     best = feared.argmin()
     cheap = feared - feared[best] <= thrift * allowance(sizes[best], sizes)
