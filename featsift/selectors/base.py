@@ -86,10 +86,11 @@ def best_count(data: CheckedData, ranking: pl.DataFrame, curve: pl.DataFrame) ->
     if not beats_constant(curve):
         return 0
     ranked = ranking.filter(pl.col("feature").is_in(data.names)).head(_most_base(data))
-    lively = np.flatnonzero(_signs_of_life(data, data.positions(ranked["feature"])))
-    last = int(lively.max(initial=-1)) + 1
     scores = ranked["score"].fill_null(0).to_numpy()
-    cliff = 0 < last < len(scores) and scores[last - 1] > ABOVE_NOISE**2 * scores[last]
+    past_cliff = np.r_[False, scores[:-1] > ABOVE_NOISE**2 * scores[1:]].cumsum()[: len(scores)] > 0
+    lively = np.flatnonzero(_signs_of_life(data, data.positions(ranked["feature"]), past_cliff))
+    last = int(lively.max(initial=-1)) + 1
+    cliff = past_cliff[last : last + 1].any()
     size = best_size(curve, _most_base(data), noise_after=last, benefit=2.5 if cliff else 1.0)
     if last < size < len(scores):  # the curve's steps are too long to stop at the noise
         noise = np.median(scores[size : size + 5])
@@ -113,17 +114,18 @@ def _most_base(data: CheckedData) -> int:
     return max(data.height, SPARE_UP_TO)
 
 
-def _signs_of_life(data: CheckedData, ranked: np.ndarray) -> np.ndarray:
+def _signs_of_life(data: CheckedData, ranked: np.ndarray, suspect: np.ndarray) -> np.ndarray:
     """Whether each column goes beyond chance with the target, alone or times another of the
-    best, or with a leading column.
+    best, or with a leading column. A `suspect` column needs twice the evidence.
     """
     part, bar = sample(data.take(columns=ranked), 4000), 2 * np.log(data.width) + 6
-    alone = _each_alone(part, np.arange(part.height)) > bar
+    alone = _each_alone(part, np.arange(part.height)) > bar * (1 + suspect)
     leaders = np.flatnonzero(alone)[: SPARE_UP_TO // 2]
     ordered = ranks(part.X)
     rows = (~np.isnan(ordered)).sum(axis=0)
     strengths = pearson(ordered, ordered[:, leaders]) ** 2 * np.minimum.outer(rows, rows[leaders])
-    lively = alone | (strengths > bar + 2 * np.log(max(1, len(leaders)))).any(axis=1)
+    needed = (bar + 2 * np.log(max(1, len(leaders)))) * (1 + suspect)
+    lively = alone | (strengths > needed[:, None]).any(axis=1)
     head = lines.by_value(ordered[:, :SPARE_UP_TO], None)
     outcomes = part.outcomes() - part.outcomes().mean(axis=0)
     for left in (outcomes - head @ np.linalg.lstsq(head, outcomes)[0]).T:
