@@ -158,3 +158,10 @@ def test_features_forced_out_of_noise_come_with_a_warning():
 def test_an_empty_override_is_not_blamed_on_the_data():
     selection = get(planted(), "selection", overrides={"base_features": []})
     assert selection.warnings == ["No feature is left. Check the overrides and the limits."]
+
+
+def test_a_spectrum_is_not_pruned_down_to_one_column():
+    table = noise(150, 24)
+    level = table["y"]
+    table = table.with_columns(pl.exclude("y") / 50 + level)
+    assert len(kept(get(table, "correlation_pruned_set", base_count=24, operators=""))) >= 8

@@ -15,6 +15,7 @@ from featsift.selectors.sizing import MOST_LOSS, allowance
 
 THRESHOLDS, DISTANCES = (0.995, 0.95), (0.005, 0.03)
 _SHALLOWEST = (THRESHOLDS[0], DISTANCES[0])
+FEW = 8  # one noisy trial may not cut many features down to fewer than this
 WORTH_A_TRIAL = 0.15  # the share of the features that a cut must drop
 
 
@@ -106,12 +107,14 @@ def _deepest(cuts: Mapping[float, np.ndarray], data: CheckedData, referee: Refer
     reference = functools.cache(lambda: referee.play_same(data, np.arange(data.width)))
     for cut, staying in cuts.items():
         columns = np.flatnonzero(staying)
+        if len(columns) < min(data.width / 3, FEW):
+            break  # as in a spectrum, where the signal lies between columns that are all alike
         if len(columns) >= size * (1 - WORTH_A_TRIAL) or referee.workers.deadline.passed:
             best = cut if cut in _SHALLOWEST else best
             continue
         excess, error = referee.excess(referee.play_same(data, columns), reference())
         harm = min(allowance(data.width, len(columns)) + error, MOST_LOSS) / 2
-        if excess > (2 * error + harm if cut in _SHALLOWEST else harm):
+        if excess > (2 * min(error, MOST_LOSS) + harm if cut in _SHALLOWEST else harm):
             break
         best, size = cut, len(columns)
     return best
