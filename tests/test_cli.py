@@ -126,5 +126,6 @@ def test_the_demo_runs_where_the_terminal_knows_only_ascii(tmp_path):
 )
 def test_published_files_run_as_they_are(shared, tmp_path, capsys, name, target, expected):
     arguments = ["run", str(shared / "files" / name), "--target", target, "--no-evaluate"]
+    arguments += ["--no-header"] * target.startswith("column_")
     assert main([*arguments, "--out", str(tmp_path)]) == 0
     assert expected in "".join(capsys.readouterr())

@@ -168,8 +168,8 @@ def _by_line(
     entered = [(at, gain) for at, gain in (search.forward(2 * EACH) | best).items() if at >= count]
     entered.sort(key=lambda item: item[0] not in best)
     most = max(EACH, sum(at >= count for at in best))
-    found = [(pairs[at - count], gain) for at, gain in entered[:most]]
-    return [Proposal(*pair, gain, bool(gain > bar)) for pair, gain in found]
+    found = {pairs[at - count]: gain for at, gain in entered[:most]}
+    return [Proposal(a, sign, b, gain, bool(gain > bar)) for (a, sign, b), gain in found.items()]
 
 
 def _distinct(proposals: list[Proposal], numbers: np.ndarray) -> list[Proposal]:
