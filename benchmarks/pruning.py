@@ -32,13 +32,15 @@ def main() -> None:
         for rows in (100, ROWS):  # the first run pays for the imports
             inputs = {"data": columns.with_columns(y=y).head(rows), "target": "y"}
             started = time.perf_counter()
-            verdicts = driver.execute(
-                ["correlation_pruned_set"], {"base_features": columns.columns}, inputs=inputs
-            )["correlation_pruned_set"]
-            seconds = time.perf_counter() - started
+            given = driver.execute(["checked_data"], inputs=inputs)
+            checked = time.perf_counter()
+            given["base_features"] = columns.columns
+            verdicts = driver.execute(["correlation_pruned_set"], given)["correlation_pruned_set"]
+            ended = time.perf_counter()
         print(
-            f"{preset}, with the check of the table: {seconds:.2f} s, {theirs / seconds:.0f} times "
-            f"as fast, drops {verdicts['kept'].not_().sum()} columns"
+            f"{preset}: {theirs / (ended - checked):.0f} times as fast, or "
+            f"{theirs / (ended - started):.0f} with the check of the table; "
+            f"drops {verdicts['kept'].not_().sum()} columns"
         )
 
 
