@@ -13,11 +13,11 @@ from featsift.driver import Driver, driver_for
 from featsift.errors import FeatsiftError
 from featsift.evaluation import outer_folds
 from featsift.features.feature import Feature
+from featsift.model_selection import nested
 from featsift.selection import Selection
-from featsift.selectors import proof
-from featsift.selectors.steadiness import nogueira
 from featsift.settings import PRESETS, Settings
 from featsift.settings.methods import COMPARED, METHODS, method_hint
+from featsift.stats.agreement import nogueira
 
 _SCHEMA: dict[str, Any] = {
     "method": pl.String,
@@ -95,11 +95,11 @@ def side_by_side(
         on_run(f"{name}, all rows")
         whole[name] = _timed(driver, data)
     given = driver_for(common).execute(["learner", "workers"], overrides={"checked_data": data})
-    learner = proof.scoring_learner(given["learner"], data)
-    tested = proof.affordable(data, folds, learner.seed)
+    learner = nested.scoring_learner(given["learner"], data)
+    tested = nested.affordable(data, folds, learner.seed)
 
-    def scores(chosen: Sequence[Sequence[Feature] | None]) -> list[proof.Scored]:
-        return given["workers"].map(proof.scored, zip(tested, chosen, strict=True), data, learner)
+    def scores(chosen: Sequence[Sequence[Feature] | None]) -> list[nested.Scored]:
+        return given["workers"].map(nested.scored, zip(tested, chosen, strict=True), data, learner)
 
     everything, constant, rows = scores([None] * len(folds)), scores([()] * len(folds)), []
     for name, driver in drivers.items():
@@ -109,7 +109,7 @@ def side_by_side(
             runs.append(_timed(driver, data.take(train)))
         selections = [selection for selection, _ in runs]
         ours = scores([selection._chosen for selection in selections])
-        gain = proof.compared(ours, everything, tested)
+        gain = nested.compared(ours, everything, tested)
         values = pl.Series([each.score for each in ours], dtype=pl.Float64).fill_nan(None)
         free = [set(selection.inputs) - data.keep for selection in selections]
         rows.append(
@@ -123,7 +123,7 @@ def side_by_side(
                 "stability": nogueira(free, int((~data.must_keep).sum())),
                 "difference": gain.difference,
                 "outcome": gain.outcome,
-                "beats_constant": proof.beats_constant(ours, constant, tested),
+                "beats_constant": nested.beats_constant(ours, constant, tested),
                 "metric": learner.metric.name(data),
                 "features": whole[name][0].features,
                 "warnings": whole[name][0].warnings,

@@ -15,9 +15,9 @@ from featsift import schemas
 from featsift.caching.adapter import Cache
 from featsift.dataflows import DATAFLOWS
 from featsift.errors import FeatsiftError, did_you_mean
+from featsift.execution.workers import one_run
 from featsift.schemas.validation import validated
 from featsift.settings import Settings
-from featsift.workers import one_run
 
 
 def build_driver(

@@ -14,7 +14,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds
 from featsift.driver import Driver, driver_for
 from featsift.errors import FeatsiftError, listed
-from featsift.selectors import proof
+from featsift.model_selection import nested
 from featsift.settings import Settings
 from featsift.settings.shared import reusable_splits
 
@@ -80,17 +80,17 @@ def in_folds(
 ) -> Evaluation:
     """Run the driver on each fold's training rows alone, and score what it chose on the rest."""
     given = driver.execute(["learner", "workers"], overrides={"checked_data": data})
-    learner = proof.scoring_learner(given["learner"], data)
-    tested, jobs, chosen = proof.affordable(data, folds, learner.seed), [], []
+    learner = nested.scoring_learner(given["learner"], data)
+    tested, jobs, chosen = nested.affordable(data, folds, learner.seed), [], []
     for number, (train, _) in enumerate(folds):
         on_fold(number)
         overrides = {"checked_data": data.take(train)}
         features = driver.execute(["selection"], overrides=overrides)["selection"]._chosen
         chosen.append([feature.name for feature in features])
         jobs += [(tested[number], each) for each in (None, features, ())]
-    results = given["workers"].map(proof.scored, jobs, data, learner)
+    results = given["workers"].map(nested.scored, jobs, data, learner)
     everything, selected, constant = (results[start::3] for start in range(3))
-    gain = proof.compared(selected, everything, tested)
+    gain = nested.compared(selected, everything, tested)
     scores = pl.DataFrame(
         [
             (model, fold, result.score)
@@ -117,7 +117,7 @@ def in_folds(
         difference=gain.difference,
         interval=(gain.low, gain.high),
         outcome=gain.outcome,
-        beats_constant=proof.beats_constant(selected, constant, tested),
+        beats_constant=nested.beats_constant(selected, constant, tested),
         mean_features=float(np.mean([len(names) for names in chosen])),
         verdict="",
     )
@@ -149,9 +149,9 @@ def _with_test_rows(
 def _in_words(result: Evaluation, columns: int) -> str:
     means = dict(result.scores.group_by("model").agg(pl.mean("score")).iter_rows())
     sign = -1 if result.metric.startswith("neg_") else 1
-    name = proof.plain_name(result.metric)
+    name = nested.plain_name(result.metric)
     ours, theirs, constant = (
-        f"{sign * means[model]:,.{proof.decimals(means)}f}"
+        f"{sign * means[model]:,.{nested.decimals(means)}f}"
         if means[model] is not None
         else "undefined"
         for model in ("selected", "all", "constant")
@@ -160,7 +160,7 @@ def _in_words(result: Evaluation, columns: int) -> str:
         result.outcome, "The selection made no measurable difference"
     )
     low, high = sorted(sign * end for end in result.interval)
-    digits = proof.decimals(means)
+    digits = nested.decimals(means)
     spread = f"95% interval {low:+,.{digits}f} to {high:+,.{digits}f}"
     sentence = (
         f"{opening}: held-out {name} ({'lower' if sign < 0 else 'higher'} is better) is {ours} "

@@ -224,7 +224,7 @@ def test_all_ratios_of_thousands_of_columns_are_refused_before_any_fit():
 
 
 def test_a_correlation_matrix_beyond_memory_is_refused(monkeypatch):
-    monkeypatch.setattr("featsift.limits.free_memory", lambda: 10**8)
+    monkeypatch.setattr("featsift.memory.free_memory", lambda: 10**8)
     table = noise(10, 2500)
     base = {"base_features": table.columns[:-1]}
     with pytest.raises(FeatsiftError, match=r"correlation matrix of 2,500.*Lower base_count"):

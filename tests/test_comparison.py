@@ -10,8 +10,8 @@ from tables import QUICK, noise, planted, select
 import featsift
 from featsift import FeatsiftError
 from featsift.cli import main
-from featsift.selectors.learner import Learner
-from featsift.selectors.steadiness import nogueira
+from featsift.models.learner import Learner
+from featsift.stats.agreement import nogueira
 
 
 def compare(table, methods, **settings):

@@ -7,7 +7,7 @@ from tables import QUICK, noise, planted
 
 import featsift
 from featsift import FeatsiftError
-from featsift.selectors.learner import Learner
+from featsift.models.learner import Learner
 
 
 def evaluate(table, **settings):

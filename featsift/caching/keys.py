@@ -18,9 +18,9 @@ import polars as pl
 
 from featsift.caching import code
 from featsift.data.dataset import CheckedData
+from featsift.execution.workers import Workers
 from featsift.selection.result import WHERE_IT_RUNS, Selection
 from featsift.settings import Settings
-from featsift.workers import Workers
 
 # A result that the time budget cut short is never stored, so the budget changes none that is.
 _UNKEYED = WHERE_IT_RUNS | {"time_budget"}

@@ -8,9 +8,9 @@ from typing import Any
 
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
+from featsift.execution.workers import Deadline, Workers
 from featsift.files import replacing
 from featsift.selection import Selection
-from featsift.workers import Deadline, Workers
 
 _CHECKSUM_BYTES = 32
 _BYTES_A_SECOND = 100e6  # a large result that was made faster than this is not worth a file

@@ -71,7 +71,7 @@ def _print_table(result: "pl.DataFrame") -> None:
     import polars as pl
 
     from featsift.cli import console
-    from featsift.selectors.proof import plain_name
+    from featsift.model_selection.nested import plain_name
 
     metric = result["metric"][0]
     sign = -1 if metric.startswith("neg_") else 1

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from featsift.selectors.tuned import TunedModel
+from featsift.tuning.model import TunedModel
 
 OUTPUT = "tuning.json"
 

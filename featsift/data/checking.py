@@ -13,7 +13,7 @@ from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.target import encode_target, is_present
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.types import as_floats, type_of
-from featsift.limits import require_memory
+from featsift.memory import require_memory
 from featsift.reading import Table
 from featsift.schemas.frames import Roles
 from featsift.schemas.validation import validated

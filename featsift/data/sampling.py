@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from featsift import limits, reading
+from featsift import memory, reading
 from featsift.data.checking import named_roles
 from featsift.data.dataset import CheckedData
 from featsift.data.target import MOST_CLASSES, MOST_INFERRED_CLASSES
@@ -72,7 +72,7 @@ def draw(
 
 def _rows_that_fit(lazy: pl.LazyFrame, total: int) -> int:
     """All, or else a round number, so that a little more or less free memory changes nothing."""
-    free, width = limits.free_memory(), lazy.collect_schema().len()
+    free, width = memory.free_memory(), lazy.collect_schema().len()
     if total * width * 200 <= free or not total:
         return total
     first = _collected(lazy.head(1000))

@@ -72,7 +72,7 @@ def partition(data: CheckedData, share: float, rng: np.random.Generator) -> Spli
     return np.flatnonzero(inside), np.flatnonzero(~inside)
 
 
-def thinned(data: CheckedData, rows: np.ndarray, most: int, seed: int) -> np.ndarray:
+def subsample_rows(data: CheckedData, rows: np.ndarray, most: int, seed: int) -> np.ndarray:
     """About `most` of these rows, all on one side of a split. A rare class keeps a larger share.
 
     The same seed gives nested samples as `most` grows.
@@ -88,9 +88,9 @@ def thinned(data: CheckedData, rows: np.ndarray, most: int, seed: int) -> np.nda
     return np.sort(np.concatenate(shares))
 
 
-def sample(data: CheckedData, most: int, seed: int = 0) -> CheckedData:
+def subsample(data: CheckedData, most: int, seed: int = 0) -> CheckedData:
     """The data, or about `most` of its rows."""
-    return data.take(thinned(data, np.arange(data.height), most, seed))
+    return data.take(subsample_rows(data, np.arange(data.height), most, seed))
 
 
 def _fold_count(data: CheckedData, asked: int | None, default: int, setting: str) -> int:

@@ -60,7 +60,7 @@ def encode_target(series: pl.Series, task: str | None) -> tuple[np.ndarray, tupl
     return values.rank("dense").to_numpy().astype(np.intp) - 1, tuple(values.unique().sort())
 
 
-def tamed(y: np.ndarray) -> np.ndarray:
+def winsorize(y: np.ndarray) -> np.ndarray:
     """A numeric target, with any value far beyond the middle 98% drawn in to twice that range."""
     low, high = np.quantile(y, 0.01, method="higher"), np.quantile(y, 0.99, method="lower")
     reach = 2 * (high - low)

@@ -8,9 +8,9 @@ from hamilton.function_modifiers import config, group, inject, resolve_from_conf
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
 from featsift.dataflows.rerun import Rerun
+from featsift.execution.workers import Workers
 from featsift.schemas import Ranking
 from featsift.selectors import consensus, stability
-from featsift.workers import Workers
 
 
 @config.when(stability_method=None)

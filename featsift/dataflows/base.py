@@ -5,11 +5,12 @@ import polars as pl
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
 from featsift.dataflows.artifact import artifact, for_auto, for_classic, for_paper, for_recipes
+from featsift.execution.workers import Workers
+from featsift.models.learner import Learner
 from featsift.schemas import Analyses, Curve, Ranking
-from featsift.selectors import analyses, base, recipes
-from featsift.selectors.learner import Learner
+from featsift.selectors import base, recipes
 from featsift.selectors.referee import Outcome, Referee
-from featsift.workers import Workers
+from featsift.stats import association
 
 
 @for_auto
@@ -118,4 +119,4 @@ def signal_found__recipes() -> bool:
 @artifact("base", Analyses)
 def feature_analyses(checked_data: CheckedData, seed: int, workers: Workers) -> pl.DataFrame:
     """Each column's own statistics against the target."""
-    return analyses.analyse(checked_data, seed, workers)
+    return association.analyse(checked_data, seed, workers)

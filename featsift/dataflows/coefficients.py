@@ -5,12 +5,12 @@ import polars as pl
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
 from featsift.dataflows.artifact import artifact
+from featsift.execution.workers import Workers
+from featsift.models.equation import equation
+from featsift.models.learner import Learner
 from featsift.schemas import Ranking
 from featsift.selectors import linear
-from featsift.selectors.equation import equation
-from featsift.selectors.learner import Learner
 from featsift.selectors.linear import LinearFit
-from featsift.workers import Workers
 
 
 @artifact("model", internal=True)

@@ -4,9 +4,9 @@ import polars as pl
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
+from featsift.execution.workers import Workers
 from featsift.schemas import Ranking, Verdicts
 from featsift.selectors import mrmr, univariate, variance
-from featsift.workers import Workers
 
 
 @artifact("filter", Verdicts)

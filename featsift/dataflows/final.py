@@ -3,23 +3,25 @@
 import polars as pl
 from hamilton.function_modifiers import config
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
 from featsift.dataflows.artifact import artifact, for_auto, for_recipes
+from featsift.decisions import conclusion
+from featsift.execution.workers import Workers
 from featsift.features.feature import from_frame
+from featsift.models.learner import Learner
 from featsift.schemas import Curve, Verdicts
 from featsift.selection import Selection
-from featsift.selectors import decisions, finals, recipes, rfecv, screening, tables
-from featsift.selectors.learner import Learner
+from featsift.selectors import finals, recipes, rfecv, screening
 from featsift.selectors.referee import Referee
 from featsift.settings import Settings
-from featsift.workers import Workers
 
 
 @artifact("rfecv", internal=True)
 def finalists(candidates: CheckedData, cluster_representatives: pl.DataFrame) -> CheckedData:
     """The values of the representatives."""
-    return tables.surviving(candidates, cluster_representatives)
+    return result_frames.surviving(candidates, cluster_representatives)
 
 
 @for_auto
@@ -98,11 +100,11 @@ def selection__core(
 ) -> Selection:
     """The chosen features, and the reason for every column and candidate."""
     stages = [
-        decisions.on_base(checked_data, base_features, importance_ranking, signal_found),
-        tables.verdicts_in(correlation_pruned_set),
-        tables.verdicts_in(cluster_representatives),
+        conclusion.on_base(checked_data, base_features, importance_ranking, signal_found),
+        result_frames.verdicts_in(correlation_pruned_set),
+        result_frames.verdicts_in(cluster_representatives),
     ]
     defined = from_frame(feature_definitions)
-    return decisions.conclude(
+    return conclusion.conclude(
         checked_data, defined, stages, rfecv_support, data_warnings, settings, workers, signal_found
     )

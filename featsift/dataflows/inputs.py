@@ -7,12 +7,12 @@ from featsift.data.checking import check
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds
 from featsift.dataflows.artifact import artifact, for_auto, for_recipes
-from featsift.selectors import cautions
-from featsift.selectors.boosters import LightGBM
-from featsift.selectors.estimators import Estimator
-from featsift.selectors.learner import Learner
-from featsift.selectors.scoring import Metric
-from featsift.workers import Workers
+from featsift.decisions import diagnostics
+from featsift.execution.workers import Workers
+from featsift.models.boosting import LightGBM
+from featsift.models.estimator import Estimator
+from featsift.models.learner import Learner
+from featsift.models.metrics import Metric
 
 
 @artifact("input")
@@ -38,7 +38,7 @@ def checked_data(
 @artifact("input", internal=True)
 def data_warnings(checked_data: CheckedData) -> list[str]:
     """What was done to the input, and what looks wrong with it."""
-    return cautions.about_data(checked_data)
+    return diagnostics.about_data(checked_data)
 
 
 @artifact("input", internal=True)

@@ -8,18 +8,19 @@ import polars as pl
 from hamilton.function_modifiers import config, group, inject, resolve_from_config, source
 from hamilton.node import Node
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
 from featsift.dataflows.rerun import Rerun
+from featsift.decisions import conclusion, single_method
+from featsift.execution.workers import Workers
 from featsift.features.feature import from_frame
+from featsift.models.learner import Learner
 from featsift.schemas import Ranking
 from featsift.selection import Selection
-from featsift.selectors import decisions, picking, tables
 from featsift.selectors.cutting import Judge
-from featsift.selectors.learner import Learner
 from featsift.settings import Settings
 from featsift.settings.methods import COMPONENTS, CORE_VERDICTS, SELECTORS
-from featsift.workers import Workers
 
 _OWN_VARIANTS = (*COMPONENTS, *CORE_VERDICTS, "expanded_features")
 
@@ -69,9 +70,11 @@ def selection__method(
 ) -> Selection:
     """The chosen features, and the reason for every column."""
     method = str(settings.method)
-    frame = picking.checked_result(method, result)
+    frame = single_method.checked_result(method, result)
     repeat = partial(rerun.with_definitions, method, None) if method in SELECTORS else None
-    return picking.conclude(checked_data, frame, judge, data_warnings, settings, repeat=repeat)
+    return single_method.conclude(
+        checked_data, frame, judge, data_warnings, settings, repeat=repeat
+    )
 
 
 @config.when_in(flow=["method"], method=list(CORE_VERDICTS))
@@ -90,9 +93,12 @@ def selection__core_stage(
 ) -> Selection:
     """The features that the core flow has kept so far, and the reason for every candidate."""
     *earlier, last = results
-    base = decisions.on_base(checked_data, base_features, importance_ranking, signal_found)
-    stages, defined = [base, *map(tables.verdicts_in, earlier)], from_frame(feature_definitions)
-    return decisions.conclude(
+    base = conclusion.on_base(checked_data, base_features, importance_ranking, signal_found)
+    stages, defined = (
+        [base, *map(result_frames.verdicts_in, earlier)],
+        from_frame(feature_definitions),
+    )
+    return conclusion.conclude(
         checked_data, defined, stages, last, data_warnings, settings, workers, signal_found
     )
 
@@ -110,13 +116,13 @@ def selection__components(
     settings: Settings,
 ) -> Selection:
     """The components, and the reason for every column."""
-    last = picking.on_components(definitions, values)
+    last = single_method.on_components(definitions, values)
     stages = [
-        tables.verdicts_in(variance_filtered_set),
-        picking.on_inputs(checked_data, definitions),
+        result_frames.verdicts_in(variance_filtered_set),
+        single_method.on_inputs(checked_data, definitions),
     ]
     defined = from_frame(definitions)
-    return picking.conclude(
+    return single_method.conclude(
         checked_data, last, judge, data_warnings, settings, defined=defined, stages=stages
     )
 
@@ -143,13 +149,13 @@ def selection__expanded(
     settings: Settings,
 ) -> Selection:
     """The columns and terms that a linear model needs, and the reason for every candidate."""
-    return picking.conclude(
+    return single_method.conclude(
         checked_data,
         expanded_ranking,
         judge,
         data_warnings,
         settings,
         defined=from_frame(expanded_definitions),
-        stages=[tables.verdicts_in(variance_filtered_set)],
+        stages=[result_frames.verdicts_in(variance_filtered_set)],
         repeat=partial(rerun.with_definitions, "expanded_ranking", "expanded_definitions"),
     )

@@ -6,10 +6,10 @@ import polars as pl
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
+from featsift.execution.workers import Workers
+from featsift.models.learner import Learner
 from featsift.schemas import Ranking, Verdicts
-from featsift.selectors import forest, permutation, rfe, shadows
-from featsift.selectors.learner import Learner
-from featsift.workers import Workers
+from featsift.selectors import boruta, impurity, permutation, rfe
 
 
 @artifact("model", Ranking)
@@ -17,7 +17,7 @@ def impurity_importance(
     checked_data: CheckedData, learner: Learner, workers: Workers
 ) -> pl.DataFrame:
     """The columns by a forest's impurity. Correlated ones share credit; many-valued gain it."""
-    return forest.ranking(checked_data, learner, workers)
+    return impurity.ranking(checked_data, learner, workers)
 
 
 @artifact("model", Ranking)
@@ -45,4 +45,4 @@ def rfe_ranking(
 @artifact("model", Verdicts)
 def shadow_test(checked_data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFrame:
     """Every column that matters more than shuffled copies do."""
-    return shadows.verdicts(checked_data, learner, workers)
+    return boruta.verdicts(checked_data, learner, workers)

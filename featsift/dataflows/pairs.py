@@ -6,8 +6,9 @@ import polars as pl
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_classic, for_paper
 from featsift.features.feature import from_frame
+from featsift.generators import pairs
 from featsift.schemas import Definitions, Features
-from featsift.selectors import pairs, screening
+from featsift.selectors import screening
 from featsift.selectors.referee import Referee
 
 

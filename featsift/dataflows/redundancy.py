@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_classic, for_paper, for_recipes
 from featsift.schemas import Clusters, Verdicts
-from featsift.selectors import clusters, redundancy, tables, thinning
+from featsift.selectors import clusters, redundancy, thinning
 from featsift.selectors.referee import Referee
 
 
@@ -55,7 +56,7 @@ def correlation_pruned_set__paper(
 @artifact("cluster", internal=True)
 def pruned_candidates(candidates: CheckedData, correlation_pruned_set: pl.DataFrame) -> CheckedData:
     """The values of the features that pruning kept."""
-    return tables.surviving(candidates, correlation_pruned_set)
+    return result_frames.surviving(candidates, correlation_pruned_set)
 
 
 @artifact("cluster", internal=True)

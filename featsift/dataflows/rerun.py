@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 from hamilton import base, driver
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
+from featsift.execution.workers import Workers
 from featsift.features.feature import Feature, from_frame
-from featsift.selectors import tables
 from featsift.settings import Settings
-from featsift.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Rerun:
 
     def frame(self, name: str, data: CheckedData) -> pl.DataFrame:
         if not data.width:
-            return tables.verdicts([])
+            return result_frames.verdicts([])
         return self.artifacts(data, name)[0]
 
     def with_definitions(

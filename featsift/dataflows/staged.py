@@ -5,13 +5,15 @@ from functools import partial
 import polars as pl
 from hamilton.function_modifiers import config
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
 from featsift.dataflows.rerun import Rerun
+from featsift.decisions import single_method
 from featsift.features.feature import from_frame, to_frame
 from featsift.schemas import Definitions, Verdicts
 from featsift.selection import Selection
-from featsift.selectors import funnel, picking, tables
+from featsift.selectors import funnel
 from featsift.selectors.cutting import Judge
 from featsift.settings import Settings
 
@@ -44,7 +46,7 @@ def reduced_definitions__staged(
     max_inputs: int | None,
 ) -> pl.DataFrame:
     """The components that replace a shortlist that is still too wide."""
-    passed = tables.surviving(checked_data, shortlist)
+    passed = result_frames.surviving(checked_data, shortlist)
     return funnel.reduced(passed, reduction, reduce_above, component_count, standardize, max_inputs)
 
 
@@ -94,14 +96,18 @@ def selection__staged(
 ) -> Selection:
     """The chosen features, and the reason for every column and candidate."""
     defined = from_frame(staged_definitions)
-    replaced = funnel.on_reduced(tables.surviving(checked_data, shortlist), defined)
-    return picking.conclude(
+    replaced = funnel.on_reduced(result_frames.surviving(checked_data, shortlist), defined)
+    return single_method.conclude(
         checked_data,
         staged_result,
         judge,
         data_warnings,
         settings,
         defined=defined,
-        stages=[tables.verdicts_in(variance_filtered_set), tables.verdicts_in(shortlist), replaced],
+        stages=[
+            result_frames.verdicts_in(variance_filtered_set),
+            result_frames.verdicts_in(shortlist),
+            replaced,
+        ],
         repeat=partial(rerun.with_definitions, "staged_result", "staged_definitions"),
     )

@@ -5,11 +5,11 @@ from typing import Any
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import make_folds
 from featsift.dataflows.artifact import artifact
+from featsift.execution.workers import Workers
+from featsift.models.learner import Learner
 from featsift.selection import Selection
-from featsift.selectors import tuning
-from featsift.selectors.learner import Learner
-from featsift.selectors.tuned import TunedModel
-from featsift.workers import Workers
+from featsift.tuning import search
+from featsift.tuning.model import TunedModel
 
 
 @artifact("tuning")
@@ -27,5 +27,5 @@ def tuned_model(
 ) -> TunedModel:
     """LightGBM on the selected features, tuned by Bayesian optimisation. It takes raw rows."""
     folds = make_folds(checked_data, cv, seed=seed, gap=gap)
-    plan = tuning.Plan(preset == "paper", tune_trials, tune_seconds)
-    return tuning.tune(checked_data, selection, folds, learner, plan, workers)
+    plan = search.Plan(preset == "paper", tune_trials, tune_seconds)
+    return search.tune(checked_data, selection, folds, learner, plan, workers)

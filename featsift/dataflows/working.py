@@ -6,10 +6,10 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_recipes
+from featsift.execution.workers import Workers
+from featsift.models.learner import Learner
 from featsift.selectors import referee as refereeing
-from featsift.selectors.learner import Learner
 from featsift.selectors.referee import Referee
-from featsift.workers import Workers
 
 
 @for_auto

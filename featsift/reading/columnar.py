@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from featsift.errors import FeatsiftError
-from featsift.limits import require_memory
+from featsift.memory import require_memory
 from featsift.reading.table import TOO_LARGE
 
 # A compressed IPC buffer is its unpacked length, in 8 bytes, and then a Zstandard or LZ4 frame.

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import polars as pl
 
 from featsift.errors import FeatsiftError
-from featsift.limits import require_memory
+from featsift.memory import require_memory
 from featsift.reading import layout
 from featsift.reading.table import TOO_LARGE, AsWritten, ReadOptions, Table, flag
 from featsift.reading.values import is_value

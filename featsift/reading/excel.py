@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from featsift.errors import FeatsiftError, listed
-from featsift.limits import require_memory
+from featsift.memory import require_memory
 from featsift.reading import layout
 from featsift.reading.table import TOO_LARGE, AsWritten, ReadOptions, Table, flag
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from featsift import limits
+from featsift import memory
 from featsift.errors import FeatsiftError
 from featsift.reading import delimited
 from featsift.reading.table import AsWritten, ReadOptions
@@ -23,7 +23,7 @@ def is_needed(path: Path) -> bool:
         return False
     start = _start(path)
     needed = delimited.bytes_needed(start) * size / len(start)
-    return not start.startswith(delimited.GZIP) and needed > limits.free_memory()
+    return not start.startswith(delimited.GZIP) and needed > memory.free_memory()
 
 
 def scan(path: Path, options: ReadOptions, text: AsWritten) -> pl.LazyFrame:

@@ -11,9 +11,9 @@ from markupsafe import Markup, escape
 import featsift
 from featsift.errors import FeatsiftError
 from featsift.evaluation import Evaluation
+from featsift.model_selection import nested
 from featsift.report import colours, gallery
 from featsift.selection import Selection
-from featsift.selectors import proof
 from featsift.settings import Settings
 from featsift.wording import counted, printable, stage_name, width
 
@@ -98,11 +98,11 @@ def _mean_scores(evaluation: Evaluation) -> dict[str, str]:
     means = dict(evaluation.scores.group_by("model").agg(pl.mean("score")).iter_rows())
     sign = -1 if evaluation.metric.startswith("neg_") else 1
     shown = {
-        model: "undefined" if mean is None else f"{sign * mean:,.{proof.decimals(means)}f}"
+        model: "undefined" if mean is None else f"{sign * mean:,.{nested.decimals(means)}f}"
         for model, mean in means.items()
     }
     better = "lower" if sign < 0 else "higher"
-    return shown | {"metric": proof.plain_name(evaluation.metric), "better": better}
+    return shown | {"metric": nested.plain_name(evaluation.metric), "better": better}
 
 
 def _notable(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""The algorithms, one family a file: no Hamilton, no files, no printing."""
+"""Whatever ranks or chooses features: one method a module."""

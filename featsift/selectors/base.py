@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, sample, thinned
-from featsift.selectors import elimination, lines, tables
-from featsift.selectors.analyses import f_test
-from featsift.selectors.boosters import XGBoost
-from featsift.selectors.correlation import column_blocks, pearson, ranks
+from featsift.data.splits import Split, subsample, subsample_rows
+from featsift.models.boosting import XGBoost
+from featsift.selectors import elimination, lines
 from featsift.selectors.referee import Outcome, Referee, as_shares
 from featsift.selectors.sizing import best_size
 from featsift.selectors.steps import quantile_bins, step_gains
+from featsift.stats.association import f_test
+from featsift.stats.correlation import column_blocks, pearson, ranks
 
 MOST_BOOSTED = 1000  # columns; or as many as there are rows, if that is more
 SPARE_UP_TO = 24  # a small base takes spare columns, since a pair may yet find a use for them
@@ -49,7 +50,7 @@ def rank(data: CheckedData, trials: Sequence[Outcome], referee: Referee) -> pl.D
     free = replace(data, keep=frozenset())
     used[:] = used[elimination.order(free, rows, used, scores[used], SPARE_UP_TO // 2)]
     scores[order] = np.minimum.accumulate(scores[order])
-    frame = tables.ranking(data, scores, order)
+    frame = result_frames.ranking(data, scores, order)
     return frame.with_columns(pl.col("rank").alias(OWN_ORDER))
 
 
@@ -118,7 +119,7 @@ def _signs_of_life(data: CheckedData, ranked: np.ndarray, suspect: np.ndarray) -
     """Whether each column goes beyond chance with the target, alone or times another of the
     best, or with a leading column. A `suspect` column needs twice the evidence.
     """
-    part, bar = sample(data.take(columns=ranked), 4000), 2 * np.log(data.width) + 6
+    part, bar = subsample(data.take(columns=ranked), 4000), 2 * np.log(data.width) + 6
     alone = _each_alone(part, np.arange(part.height)) > bar * (1 + suspect)
     leaders = np.flatnonzero(alone)[: SPARE_UP_TO // 2]
     ordered = ranks(part.X)
@@ -163,12 +164,12 @@ def _shortlist(split: Split, data: CheckedData) -> np.ndarray:
     if data.width <= most:
         return np.arange(data.width)
     alone = np.where(data.must_keep, np.inf, _each_alone(data, split[0]))
-    return np.sort(tables.best_first(alone)[:most])
+    return np.sort(result_frames.best_first(alone)[:most])
 
 
 def _each_alone(data: CheckedData, rows: np.ndarray) -> np.ndarray:
     """How strongly each column by itself says something of the target, straight or curved."""
-    rows, strength = thinned(data, rows, 4000, 0), np.empty(data.width)
+    rows, strength = subsample_rows(data, rows, 4000, 0), np.empty(data.width)
     for block in column_blocks(data):
         part = data.take(rows, block)
         with np.errstate(divide="ignore"):

@@ -7,9 +7,9 @@ import polars as pl
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.selectors import tables
-from featsift.selectors.correlation import correlation_matrix
+from featsift.stats.correlation import correlation_matrix
 
 STAGE = "cluster"
 
@@ -50,7 +50,7 @@ def representatives(
         leader = max(names, key=lambda name: (name in keep, (relevance or {}).get(name, 0.0)))
         for name in names:
             if name in keep:
-                rows.append(tables.protected(name, STAGE))
+                rows.append(result_frames.protected(name, STAGE))
             elif name == leader:
                 reason = f"represents cluster {label}, of {len(names)} features"
                 reason = reason if len(names) > 1 else "alone in its cluster"
@@ -59,4 +59,4 @@ def representatives(
                 cause = "is named in keep" if leader in keep else why
                 reason = f"in cluster {label} with `{leader}`, which {cause} and represents it"
                 rows.append(Verdict(name, False, STAGE, "clustered", leader, reason))
-    return tables.verdicts(rows)
+    return result_frames.verdicts(rows)

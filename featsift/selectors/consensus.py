@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.selectors import tables
 
 
 def ranking(data: CheckedData, results: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
@@ -16,7 +16,7 @@ def ranking(data: CheckedData, results: Mapping[str, pl.DataFrame]) -> pl.DataFr
     table = np.array(list(places.values()))
     scores = 1 - (table.mean(axis=0) - 1) / max(1, data.width - 1)
     order = np.lexsort((table.max(axis=0), -scores))
-    return tables.ranking(data, scores, order, spread=table.std(axis=0), **places)
+    return result_frames.ranking(data, scores, order, spread=table.std(axis=0), **places)
 
 
 def _places(data: CheckedData, frame: pl.DataFrame) -> np.ndarray:

@@ -6,7 +6,7 @@ from itertools import zip_longest
 import numpy as np
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import sample
+from featsift.data.splits import subsample
 from featsift.selectors import elimination, lines
 from featsift.selectors.referee import Outcome, Referee
 from featsift.selectors.steps import quantile_bins
@@ -53,7 +53,7 @@ def _rivals(
     everything, raw, even = np.arange(data.width), np.flatnonzero(~is_pair), np.ones(data.width)
     pools = [everything, *([raw] if is_pair[order].any() else [])] if is_pair.any() else []
     rivals = [elimination.on_all_rows(data, referee, pool, size, even)[0][:size] for pool in pools]
-    part = sample(data, 5000)
+    part = subsample(data, 5000)
     targets, kept = lines.by_value(part.outcomes(), part.weights), np.flatnonzero(data.must_keep)
     for units in (
         lines.by_value(part.X, part.weights),

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, make_folds, sample, thinned
+from featsift.data.result_frames import best_first
+from featsift.data.splits import Split, make_folds, subsample, subsample_rows
 from featsift.errors import FeatsiftError
+from featsift.execution.workers import Workers
 from featsift.features.feature import Feature
+from featsift.generators.decomposition import computed
+from featsift.models.learner import Learner
 from featsift.selectors import univariate
-from featsift.selectors.components import computed
-from featsift.selectors.correlation import explained_share
-from featsift.selectors.learner import Learner
 from featsift.selectors.referee import working_learner
-from featsift.selectors.tables import best_first
-from featsift.workers import Workers
+from featsift.stats.correlation import explained_share
 
 ROWS = 20_000
 ROWS_A_COLUMN = 50  # with more, a ranking cannot flatter itself by much
@@ -61,7 +61,7 @@ class Judge:
         p_values = univariate.corrected(data, univariate.f_test(data))
         if np.nan_to_num(p_values, nan=1.0).min() * data.width < CHANCE:
             return True
-        data = sample(data, ROWS, self.learner.seed)
+        data = subsample(data, ROWS, self.learner.seed)
         folds = self._folds(data)
         found = self.workers.map(_gains, folds, data, working_learner(self.learner, data))
         rows = np.concatenate([test for _, test in folds])
@@ -78,7 +78,7 @@ class Judge:
         """
         if len(order) <= (not data.keep):
             return len(order)
-        data = sample(data, ROWS, self.learner.seed)
+        data = subsample(data, ROWS, self.learner.seed)
         given = with_features(data, order[:MOST_FEATURES])
         lanes = [self._lane(split, data, given, order, ordering) for split in self._folds(data)]
         learner, sizes, scores = working_learner(self.learner, data), [], []
@@ -133,7 +133,7 @@ def _score(number: int, lanes: Sequence[Lane], size: int, learner: Learner) -> f
 
 def _gains(split: Split, data: CheckedData, learner: Learner) -> np.ndarray:
     """Each test row's gain over a constant, from models on the best few and many columns."""
-    train, test = thinned(data, split[0], 5000, learner.seed), split[1]
+    train, test = subsample_rows(data, split[0], 5000, learner.seed), split[1]
     order = best_first(explained_share(data.take(train)))
     constant, *errors = (
         learner.fit(data.take(train, order[:size])).squared_errors(data.take(test, order[:size]))

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import thinned
-from featsift.selectors.correlation import correlation_matrix
+from featsift.data.result_frames import best_first
+from featsift.data.splits import subsample_rows
 from featsift.selectors.referee import Outcome, Referee
-from featsift.selectors.tables import best_first
+from featsift.stats.correlation import correlation_matrix
 
 MOST_COMPARED = 160  # features among which redundancy is worked out
 UNIQUENESS = 0.5
@@ -97,7 +97,7 @@ def order(
     head = ranked[:MOST_COMPARED]
     if size >= len(head):
         return ranked
-    part = data.take(thinned(data, rows, 1000, 0), columns[head])
+    part = data.take(subsample_rows(data, rows, 1000, 0), columns[head])
     precision = np.linalg.inv(_semidefinite(correlation_matrix(part, by_rank=True)))
     credit, alive, dropped = shares[head].copy(), np.ones(len(head), bool), []
     for _ in range(len(head) - max(size, int(protected.sum()))):

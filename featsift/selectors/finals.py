@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.features.feature import Feature, distinctly_named, from_frame
-from featsift.selectors import contest, elimination, tables
+from featsift.generators.pairs import as_feature
+from featsift.selectors import contest, elimination
 from featsift.selectors.elimination import SHRINK
-from featsift.selectors.pairs import as_feature
 from featsift.selectors.referee import Outcome, Referee
 from featsift.selectors.screening import Proposal
 from featsift.selectors.sizing import MOST_LOSS, best_size
@@ -79,14 +80,14 @@ def support(
     inputs = {feature.name: feature.inputs for feature in from_frame(definitions)}
     chosen = contest.best_set(finalists, inputs, order, size, tight and size == limit, referee)
     shares[chosen] = referee.on_all_rows(finalists, chosen)
-    chosen = chosen[tables.best_first(shares[chosen])]
+    chosen = chosen[result_frames.best_first(shares[chosen])]
     places = list(dict.fromkeys([*chosen, *order, *range(finalists.width)]))
     rows, bound = [], f"the limit of {limit}: max_features, or else the table's number of columns"
     for position in places:
         name, share = finalists.names[position], shares[position]
         part = f"{f'{share:.1%}' if share >= 0.001 else 'under 0.1%'} of the model's importance"
         if name in finalists.keep:
-            rows.append(tables.protected(name, STAGE))
+            rows.append(result_frames.protected(name, STAGE))
             continue
         if position in chosen:
             code, reason = "selected", f"has {part} among the {len(chosen)} kept"
@@ -102,7 +103,7 @@ def support(
             reason = f"had {part} when it was eliminated; {size} features did about as well"
         rows.append(Verdict(name, code == "selected", STAGE, code, None, reason))
     scores = [shares[at] if at in order or at in chosen else None for at in places]
-    return tables.verdicts(rows).with_columns(score=pl.Series(scores, dtype=pl.Float64))
+    return result_frames.verdicts(rows).with_columns(score=pl.Series(scores, dtype=pl.Float64))
 
 
 def _thrift(pair_gain: float | None) -> float:

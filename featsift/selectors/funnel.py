@@ -3,9 +3,10 @@
 import numpy as np
 import polars as pl
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.features.feature import Feature, from_frame, to_frame
-from featsift.selectors import components, tables
+from featsift.generators import decomposition
 from featsift.selectors.cutting import with_features
 
 FEWEST, MOST = 10, 200
@@ -15,7 +16,7 @@ def shortlist(
     data: CheckedData, filtered: pl.DataFrame, scores: pl.DataFrame, count: int | None
 ) -> pl.DataFrame:
     """Verdicts on the filtered columns: the best by their own score stay. A count of 0 is all."""
-    names = tables.surviving(data, filtered).names
+    names = result_frames.surviving(data, filtered).names
     if count is None:  # from the whole table's rows, so that every fold passes as many
         count = int(np.clip(data.table["rows_used"] // 2, FEWEST, MOST))
     places = {name: place for place, name in enumerate(scores["feature"])}
@@ -23,13 +24,13 @@ def shortlist(
     for place, name in enumerate(sorted(names, key=lambda n: places.get(n, len(places))), 1):
         kept, reason = not count or place <= count, f"ranked {place:,} of {len(names):,} by itself"
         if name in data.keep:
-            rows.append(tables.protected(name, "filter"))
+            rows.append(result_frames.protected(name, "filter"))
         elif kept:
             rows.append(Verdict(name, True, "filter", "shortlisted", None, reason))
         else:
             reason = f"{reason}, below the univariate cut at {count:,}"
             rows.append(Verdict(name, False, "filter", "low_rank", None, reason))
-    return tables.verdicts(rows)
+    return result_frames.verdicts(rows)
 
 
 def reduced(
@@ -42,13 +43,13 @@ def reduced(
 ) -> pl.DataFrame:
     """The definitions of the components that replace too many columns; else none."""
     if reduction == "lda":
-        components.require_classes(data)
+        decomposition.require_classes(data)
     too_wide = min(data.width, max_inputs or data.width) > above and data.is_arithmetic.any()
     if reduction == "none" or not too_wide:
         return to_frame([])
     if reduction == "lda":
-        return components.lda(data, count, max_inputs)
-    return components.pca(data, count, standardize, max_inputs)
+        return decomposition.lda(data, count, max_inputs)
+    return decomposition.pca(data, count, standardize, max_inputs)
 
 
 def new_features(reduced: pl.DataFrame, pairs: pl.DataFrame) -> list[Feature]:
@@ -72,7 +73,7 @@ def on_reduced(data: CheckedData, features: list[Feature]) -> list[Verdict]:
 
 def candidates(data: CheckedData, shortlist: pl.DataFrame, features: list[Feature]) -> CheckedData:
     """What the last selector chooses from."""
-    passed = tables.surviving(data, shortlist)
+    passed = result_frames.surviving(data, shortlist)
     names = set(passed.names) - {verdict.feature for verdict in on_reduced(passed, features)}
     raw = [name for name in data.names if name in names]
     return with_features(data, features).only([*raw, *(feature.name for feature in features)])

@@ -7,17 +7,18 @@ import numpy as np
 import polars as pl
 from joblib import effective_n_jobs
 
+from featsift.data import result_frames
 from featsift.data.columns import Column
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, thinned
-from featsift.selectors import penalties, tables
-from featsift.selectors.boosters import among_all_classes
-from featsift.selectors.design import Design, require_copies, scales
-from featsift.selectors.fitted import Fitted
-from featsift.selectors.learner import Learner
-from featsift.selectors.oversampling import oversampled
-from featsift.selectors.penalties import Line, Problem
-from featsift.workers import Deadline, Workers
+from featsift.data.splits import Split, subsample_rows
+from featsift.execution.workers import Deadline, Workers
+from featsift.models import regularization
+from featsift.models.boosting import among_all_classes
+from featsift.models.fitted import Fitted
+from featsift.models.learner import Learner
+from featsift.models.oversampling import oversampled
+from featsift.models.regularization import Line, Problem
+from featsift.models.scaling import Design, require_copies, scales
 
 LOGISTIC_CELLS, FEWEST_LOGISTIC_ROWS = 5_000_000, 20_000  # a longer table of classes is sampled
 PATIENCE = 6  # ever smaller penalties that score worse, after which a logistic path stops
@@ -57,7 +58,7 @@ def penalised(
     if alpha is None:
         at_once = min(len(folds), effective_n_jobs(workers.n_jobs))
         require_copies(data, 5 * at_once, "a linear fit")
-        alphas = penalties.grid(_problem(data, standardize, learner)[1], penalty)
+        alphas = regularization.grid(_problem(data, standardize, learner)[1], penalty)
         shared = (data, penalty, alphas, standardize, learner, workers.deadline)
         scores = np.array(workers.map(_fold_scores, enumerate(folds), *shared))
         scores = scores[np.isfinite(scores).any(axis=1)]
@@ -82,7 +83,7 @@ def ranking(data: CheckedData, fit: LinearFit) -> pl.DataFrame:
         more["class"] = np.array(fit.outcomes)[largest]
     if fit.alpha:
         more["alpha"] = np.full(data.width, fit.alpha)
-    return tables.ranking(data, np.where(fit.varies, np.abs(as_fitted), np.nan), **more)
+    return result_frames.ranking(data, np.where(fit.varies, np.abs(as_fitted), np.nan), **more)
 
 
 def lightly_shrunk(train: CheckedData, seed: int) -> Fitted:
@@ -90,7 +91,7 @@ def lightly_shrunk(train: CheckedData, seed: int) -> Fitted:
     design = Design.learn(train)
     problem = _posed(train, design)
     alphas = np.array([problem.weights.mean()])
-    return _as_model(next(penalties.path(problem, "ridge", alphas, 1e-4)), train, design)
+    return _as_model(next(regularization.path(problem, "ridge", alphas, 1e-4)), train, design)
 
 
 def _fit(
@@ -100,7 +101,7 @@ def _fit(
     design, problem = _problem(data, standardize, learner)
     line = Line(np.zeros((data.width, 1)), np.zeros(1))
     if np.ptp(data.y):
-        line = next(penalties.path(problem, penalty, np.array([alpha]), 1e-7))
+        line = next(regularization.path(problem, penalty, np.array([alpha]), 1e-7))
     per_code = line.slopes / design.divisors[:, None]
     raw = per_code / scales(data)[:, None]
     offsets = np.array([column.offset for column in data.columns])
@@ -113,7 +114,7 @@ def _fit(
         raw=raw + 0.0,
         standardized=per_code * design.spreads[:, None] + 0.0,
         intercepts=line.intercepts - design.centres @ per_code - offsets @ raw,
-        levels=design.filler.levels,
+        levels=design.imputer.levels,
         has_gaps=np.isnan(data.X).any(axis=0),
         varies=design.spreads > 0,
         alpha=alpha or None,
@@ -124,7 +125,7 @@ def _problem(train: CheckedData, standardize: bool, learner: Learner) -> tuple[D
     if train.classes:
         most = max(FEWEST_LOGISTIC_ROWS, LOGISTIC_CELLS // train.width)
         train = _standing_for_all(
-            train, thinned(train, np.arange(train.height), most, learner.seed)
+            train, subsample_rows(train, np.arange(train.height), most, learner.seed)
         )
         train = oversampled(train, learner.oversampling, learner.seed)
     design = Design.learn(train, standardize)
@@ -152,7 +153,7 @@ def _as_model(line: Line, train: CheckedData, design: Design) -> Fitted:
         margins = design.apply(X) @ line.slopes + line.intercepts
         if not train.classes:
             return margins[:, 0]
-        shares = penalties.probabilities(margins)
+        shares = regularization.probabilities(margins)
         return among_all_classes(shares, np.unique(train.y), len(train.classes))
 
     return Fitted(output, lambda: np.abs(line.slopes).max(axis=1), np.arange(len(train.classes)))
@@ -171,9 +172,12 @@ def _fold_scores(
     scores = np.full(len(alphas), np.nan)
     if (number and deadline.passed) or not np.ptp(data.y[train_rows]):
         return scores
-    train, test = data.take(train_rows), data.take(thinned(data, test_rows, 5000, learner.seed))
+    train, test = (
+        data.take(train_rows),
+        data.take(subsample_rows(data, test_rows, 5000, learner.seed)),
+    )
     design, problem = _problem(train, standardize, learner)
-    for step, line in enumerate(penalties.path(problem, penalty, alphas, 1e-4)):
+    for step, line in enumerate(regularization.path(problem, penalty, alphas, 1e-4)):
         scores[step] = learner.metric(_as_model(line, train, design), test)
         worse = scores[: step + 1] < np.fmax.reduce(scores)
         if data.classes and step >= PATIENCE and (worse[-PATIENCE:].all() or deadline.passed):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from featsift.data.dataset import CheckedData
-from featsift.selectors.fitted import Fitted
+from featsift.models.fitted import Fitted
 
 BINS = 12
 SMALL_SET = 16  # up to this size, a line is a fair guide to which set is best

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import sample
-from featsift.selectors import tables
-from featsift.selectors.analyses import f_test
-from featsift.selectors.design import completed, moments, require_copies
-from featsift.workers import Deadline
+from featsift.data.splits import subsample
+from featsift.execution.workers import Deadline
+from featsift.models.scaling import completed, moments, require_copies
+from featsift.stats.association import f_test
 
 GREEDY_STEPS = 200  # later columns are ranked by their quotient against these first ones
 CELLS = 10_000_000  # correlations come from a sample of rows about this large
@@ -17,7 +17,7 @@ CELLS = 10_000_000  # correlations come from a sample of rows about this large
 def ranking(data: CheckedData, seed: int, deadline: Deadline) -> pl.DataFrame:
     """Each next column has the highest F over its mean |correlation| with those before it."""
     relevance = np.minimum(f_test(data)[0], 1e15)  # a copy of the target has no finite F
-    rows = sample(data, max(2000, CELLS // data.width), seed)
+    rows = subsample(data, max(2000, CELLS // data.width), seed)
     require_copies(rows, 2, "mrmr_ranking")
     units = _unit_columns(rows)
     # Chance alone gives this much correlation. Dividing by less would reward a lucky column.
@@ -31,10 +31,10 @@ def ranking(data: CheckedData, seed: int, deadline: Deadline) -> pl.DataFrame:
         total += np.abs(units[:, best] @ units)
         redundancy[free] = total[free] / len(order)
     scores = relevance / np.maximum(redundancy, floor)
-    rest = tables.best_first(scores)
+    rest = result_frames.best_first(scores)
     places = np.r_[order, rest[~np.isin(rest, order)]].astype(np.intp)
     scores[places] = np.minimum.accumulate(scores[places])
-    return tables.ranking(data, scores, places, relevance=relevance, redundancy=redundancy)
+    return result_frames.ranking(data, scores, places, relevance=relevance, redundancy=redundancy)
 
 
 def _unit_columns(data: CheckedData) -> np.ndarray:

@@ -8,15 +8,15 @@ import numpy as np
 import polars as pl
 from scipy.sparse.csgraph import connected_components
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, holdout, make_folds, sample, thinned
-from featsift.limits import require_memory
-from featsift.selectors import tables
-from featsift.selectors.correlation import correlation_matrix, explained_share
-from featsift.selectors.fitted import Fitted
-from featsift.selectors.learner import Learner
+from featsift.data.splits import Split, holdout, make_folds, subsample, subsample_rows
+from featsift.execution.workers import Deadline, Workers
+from featsift.memory import require_memory
+from featsift.models.fitted import Fitted
+from featsift.models.learner import Learner
 from featsift.selectors.referee import working_learner
-from featsift.workers import Deadline, Workers
+from featsift.stats.correlation import correlation_matrix, explained_share
 
 REPEATS, TEST_SHARE = 10, 0.3
 TRAINING_ROWS, TEST_ROWS = 20_000, 2000
@@ -42,7 +42,7 @@ def ranking(
     if threshold is not None:
         what = f"the correlation matrix of {data.width:,} columns"
         require_memory(48 * data.width**2, what, "Unset shuffle_threshold, or use preset staged.")
-        alike = np.abs(correlation_matrix(sample(data, 5000, learner.seed), by_rank=True))
+        alike = np.abs(correlation_matrix(subsample(data, 5000, learner.seed), by_rank=True))
         families = connected_components(alike > threshold, directed=False)[1]
     shared = (data, families, working_learner(learner, data), workers.deadline)
     trials = np.ma.masked_invalid(workers.map(_trial, enumerate(folds), *shared))
@@ -54,7 +54,7 @@ def ranking(
     more = {"spread": spread, "relative": np.full(data.width, relative)}
     more |= {} if threshold is None else {"group": families}
     order = np.lexsort((-np.nan_to_num(explained_share(data)), -scores))
-    return tables.ranking(data, scores, order, **more)
+    return result_frames.ranking(data, scores, order, **more)
 
 
 def _trial(
@@ -69,8 +69,8 @@ def _trial(
     result = np.full(families.max() + 2, np.nan)
     if number and deadline.passed:
         return result
-    fitted = learner.fit(data.take(thinned(data, train_rows, TRAINING_ROWS, learner.seed)))
-    test = data.take(thinned(data, test_rows, TEST_ROWS, learner.seed))
+    fitted = learner.fit(data.take(subsample_rows(data, train_rows, TRAINING_ROWS, learner.seed)))
+    test = data.take(subsample_rows(data, test_rows, TEST_ROWS, learner.seed))
     variance = np.average(Fitted.constant(data).squared_errors(data), weights=data.weights)
 
     def score(X: np.ndarray) -> float:

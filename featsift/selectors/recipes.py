@@ -7,14 +7,15 @@ import polars as pl
 from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn.metrics import r2_score
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
-from featsift.selectors import rfecv, tables
-from featsift.selectors.boosters import LightGBM, XGBoost
-from featsift.selectors.correlation import explained_share
-from featsift.selectors.estimators import Estimator
-from featsift.selectors.learner import Learner
-from featsift.workers import Workers
+from featsift.execution.workers import Workers
+from featsift.models.boosting import LightGBM, XGBoost
+from featsift.models.estimator import Estimator
+from featsift.models.learner import Learner
+from featsift.selectors import rfecv
+from featsift.stats.correlation import explained_share
 
 CLASSIC_SEED = 42
 PATIENCE = 10  # steps with no gain, after which a curve stops
@@ -55,7 +56,7 @@ def rank(data: CheckedData, learner: Learner) -> pl.DataFrame:
     """By one model's importances. Those that it never used follow, by their own correlation."""
     scores = learner.fit(data).importances
     alone = np.nan_to_num(explained_share(data))
-    return tables.ranking(data, scores, np.lexsort((-alone, -scores)))
+    return result_frames.ranking(data, scores, np.lexsort((-alone, -scores)))
 
 
 def training_curve(
@@ -112,4 +113,4 @@ def _traced(scores: Callable[[int], list[float]], count: int, workers: Workers) 
             break
     if not found:
         return pl.DataFrame(schema={"size": pl.Int64, "score": pl.Float64, "spread": pl.Float64})
-    return tables.curve(range(1, len(found) + 1), np.array(found))
+    return result_frames.curve(range(1, len(found) + 1), np.array(found))

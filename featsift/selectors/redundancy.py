@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.selectors import tables
-from featsift.selectors.correlation import correlation_matrix, explained_share
+from featsift.stats.correlation import correlation_matrix, explained_share
 
 STAGE = "correlation"
 
@@ -14,7 +14,7 @@ def prune_by_target(data: CheckedData, threshold: float) -> pl.DataFrame:
     """Of every pair above the threshold, drop the one less correlated with the target."""
     relevance = np.nan_to_num(explained_share(data)).round(12)
     return _prune_all_pairs(
-        data, threshold, tables.best_first(relevance), "follows the target more closely"
+        data, threshold, result_frames.best_first(relevance), "follows the target more closely"
     )
 
 
@@ -33,7 +33,7 @@ def _prune_all_pairs(
         strengths = np.abs(matrix[position, order[:place]])
         if place and strengths.max() > threshold and not data.must_keep[position]:
             partners[position] = order[strengths.argmax()]
-    return tables.verdicts(verdicts(data, matrix, partners, threshold, why))
+    return result_frames.verdicts(verdicts(data, matrix, partners, threshold, why))
 
 
 def greedy_partners(
@@ -61,7 +61,7 @@ def verdicts(
             reason = f"correlates {value:.{digits}f} with `{other}`, which {why}"
             rows.append(Verdict(name, False, STAGE, "correlated", other, reason))
         elif name in data.keep:
-            rows.append(tables.protected(name, STAGE))
+            rows.append(result_frames.protected(name, STAGE))
         else:
             reason = (
                 "pruning correlated features would not have paid on held-out rows"

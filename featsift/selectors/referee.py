@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, make_folds, thinned
-from featsift.data.target import tamed
+from featsift.data.splits import Split, make_folds, subsample_rows
+from featsift.data.target import winsorize
 from featsift.errors import FeatsiftError
-from featsift.selectors import lines, tables
-from featsift.selectors.boosters import LightGBM
-from featsift.selectors.fitted import Fitted
-from featsift.selectors.learner import Learner
-from featsift.workers import Workers
+from featsift.execution.workers import Workers
+from featsift.models.boosting import LightGBM
+from featsift.models.fitted import Fitted
+from featsift.models.learner import Learner
+from featsift.selectors import lines
 
 WORKING_ROWS = 20_000  # `auto` looks at a sample of a larger table
 FIT_CELLS, FEWEST_FIT_ROWS = 2_000_000, 6_000  # a fit on many columns takes fewer of those rows
@@ -25,13 +26,13 @@ LINE_VOTE, LINE_CREDIT = 0.1, 0.2  # a linear model's share in the error, and in
 
 
 def working_rows(data: CheckedData, seed: int) -> np.ndarray:
-    return thinned(data, np.arange(data.height), WORKING_ROWS, seed)
+    return subsample_rows(data, np.arange(data.height), WORKING_ROWS, seed)
 
 
 def working_data(data: CheckedData, rows: np.ndarray) -> CheckedData:
     """One mistyped target would otherwise outweigh every other row's squared error."""
     part = data.take(rows)
-    return part if part.classes else replace(part, y=tamed(part.y))
+    return part if part.classes else replace(part, y=winsorize(part.y))
 
 
 def working_folds(data: CheckedData, cv: Any, seed: int, gap: int) -> list[Split]:
@@ -142,7 +143,7 @@ class Referee:
         """A Curve, with each size's `excess` error over the reference and its `excess_error`."""
         sizes = [outcome.size for outcome in outcomes]
         gaps = [(outcome.size, *self.excess(outcome, reference)) for outcome in outcomes]
-        frame = tables.curve(sizes, np.array([outcome.scores for outcome in outcomes]))
+        frame = result_frames.curve(sizes, np.array([outcome.scores for outcome in outcomes]))
         more = pl.DataFrame(gaps, ["size", "excess", "excess_error"], orient="row")
         return frame.join(more, on="size", maintain_order="left")
 
@@ -158,7 +159,7 @@ def _trial(
     # With one seed, a column that the first trees happen to skip would be slighted in every fold.
     learner = replace(learner, seed=(learner.seed + fold) % 2**31)
     most = max(FEWEST_FIT_ROWS, FIT_CELLS // max(1, len(columns)))
-    part = data.take(thinned(data, train, most, learner.seed), columns)
+    part = data.take(subsample_rows(data, train, most, learner.seed), columns)
     fits = [learner.fit(part)]
     shares = as_shares(fits[0].importances)
     if line_votes:

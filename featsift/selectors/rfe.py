@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import sample
-from featsift.selectors import tables
-from featsift.selectors.boosters import LightGBM
-from featsift.selectors.correlation import explained_share
-from featsift.selectors.design import scales
-from featsift.selectors.estimators import Estimator
-from featsift.selectors.forest import has_importances
-from featsift.selectors.learner import Learner
+from featsift.data.splits import subsample
+from featsift.execution.workers import Deadline
+from featsift.models.boosting import LightGBM
+from featsift.models.estimator import Estimator
+from featsift.models.learner import Learner
+from featsift.models.scaling import scales
+from featsift.selectors.impurity import has_importances
 from featsift.selectors.referee import working_learner
-from featsift.workers import Deadline
+from featsift.stats.correlation import explained_share
 
 # Columns go one at a time once this few are left, and a share at a time until then.
 SINGLY, SINGLY_BY_USERS_MODEL, SHARE = 15, 100, 0.25
@@ -26,7 +26,7 @@ def ranking(
     data: CheckedData, learner: Learner, standardize: bool, deadline: Deadline
 ) -> pl.DataFrame:
     """The score is the share of the columns that were still there when this one went."""
-    singly, rows, units = SINGLY, sample(data, BOOSTED_ROWS, learner.seed), np.ones(data.width)
+    singly, rows, units = SINGLY, subsample(data, BOOSTED_ROWS, learner.seed), np.ones(data.width)
     if isinstance(learner.model, Estimator):
         singly, rows = SINGLY_BY_USERS_MODEL, data
         units = units if standardize or has_importances(learner.model.estimator) else scales(data)
@@ -42,7 +42,7 @@ def ranking(
         size = size - 1 if size <= singly else max(singly, int(size * (1 - SHARE)))
         if size <= floor or deadline.passed:
             break
-    return tables.ranking(data, 1 - np.argsort(order) / data.width, order)
+    return result_frames.ranking(data, 1 - np.argsort(order) / data.width, order)
 
 
 def _on_every_column(data: CheckedData) -> LightGBM:

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.splits import Split
-from featsift.selectors import tables
-from featsift.selectors.fitted import Fitted
-from featsift.selectors.learner import Learner
-from featsift.workers import Deadline, Workers
+from featsift.execution.workers import Deadline, Workers
+from featsift.models.fitted import Fitted
+from featsift.models.learner import Learner
 
 STAGE = "rfecv"
 
@@ -48,7 +48,7 @@ def curve(
     workers: Workers,
 ) -> pl.DataFrame:
     scores = workers.map(_fold_scores, folds, data, counts, learner, workers.deadline)
-    return tables.curve(counts, np.array(scores).T)
+    return result_frames.curve(counts, np.array(scores).T)
 
 
 def support(
@@ -68,13 +68,13 @@ def support(
     for name, share, seen in zip(data.names, scores, last_seen, strict=True):
         evidence = f"{share:.1%} of the model's importance among {seen}"
         if name in data.keep:
-            rows.append(tables.protected(name, STAGE))
+            rows.append(result_frames.protected(name, STAGE))
         elif seen == size:
             rows.append(Verdict(name, True, STAGE, "selected", None, f"has {evidence} kept"))
         else:
             reason = f"had {evidence} when it was eliminated; {size} features scored best{within}"
             rows.append(Verdict(name, False, STAGE, "eliminated", None, reason))
-    return tables.verdicts(rows).with_columns(score=pl.Series(scores, dtype=pl.Float64))
+    return result_frames.verdicts(rows).with_columns(score=pl.Series(scores, dtype=pl.Float64))
 
 
 def _fold_scores(

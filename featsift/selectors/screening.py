@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import make_folds, thinned
+from featsift.data.result_frames import best_first
+from featsift.data.splits import make_folds, subsample_rows
 from featsift.errors import FeatsiftError
 from featsift.features.kinds import PAIR_KINDS, PAIRS
+from featsift.models.learner import Learner
 from featsift.selectors import lines
-from featsift.selectors.correlation import pearson, ranks
-from featsift.selectors.learner import Learner
 from featsift.selectors.referee import Referee, as_shares
 from featsift.selectors.steps import quantile_bins, step_gains
-from featsift.selectors.tables import best_first
+from featsift.stats.correlation import pearson, ranks
 
 PARENTS = 24  # columns that are paired
 MODELLED = 36  # columns in the models that the pairs should add to
@@ -71,7 +71,7 @@ def _screen(
     their ranks, and what steps in it explain of a booster's held-out residuals. In each, a pair
     must beat its better parent.
     """
-    part = data.take(thinned(data, rows, ROWS, learner.seed), columns)
+    part = data.take(subsample_rows(data, rows, ROWS, learner.seed), columns)
     residuals, tested, importances = _residuals(part, learner, cv, gap)
     order = best_first(importances)
     parents = np.sort(order[part.is_arithmetic[order]][:PARENTS])

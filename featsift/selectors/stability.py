@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, partition, sample
+from featsift.data.splits import Split, partition, subsample
 from featsift.errors import FeatsiftError
-from featsift.selectors import tables
-from featsift.selectors.correlation import explained_share
-from featsift.selectors.design import require_copies
-from featsift.selectors.half_lasso import HalfLasso
-from featsift.workers import Deadline, Workers
+from featsift.execution.workers import Deadline, Workers
+from featsift.models.scaling import require_copies
+from featsift.models.subsample_lasso import SubsampleLasso
+from featsift.stats.correlation import explained_share
 
 PAIRS = 50
 USUAL_THRESHOLD, HIGHEST_THRESHOLD, FEW_PICKS = 0.75, 0.95, 5
@@ -64,7 +64,9 @@ def by_lasso(
     chosen = None if alpha else rule(data, most_false)
     rng, units = np.random.default_rng(seed), _with_units(data)
     blocks = _blocks(units, rng) if 8 * 2**BLOCK_HALVINGS * data.width**2 < BLOCK_BYTES else []
-    lasso = HalfLasso.of(data, blocks, chosen and chosen.picks, alpha, standardize, random_scaling)
+    lasso = SubsampleLasso.of(
+        data, blocks, chosen and chosen.picks, alpha, standardize, random_scaling
+    )
     if blocks:
         orders = [rng.permutation(len(blocks)) for _ in range(PAIRS)]
         pairs = [(order[::2], order[1::2]) for order in orders]
@@ -111,7 +113,7 @@ def _blocks(units: CheckedData, rng: np.random.Generator) -> list[np.ndarray]:
 
 
 def _lasso_pair(
-    pair: tuple[int, Split], lasso: HalfLasso, seed: int, deadline: Deadline
+    pair: tuple[int, Split], lasso: SubsampleLasso, seed: int, deadline: Deadline
 ) -> list[np.ndarray]:
     number, halves = pair
     if number and deadline.passed:
@@ -143,9 +145,9 @@ def _ranking(data: CheckedData, picked: list[list[np.ndarray]], rule: Rule | Non
         counts[half] += 1
         places[half] += np.arange(len(half))
     shares, threshold = counts / len(halves), rule.threshold if rule else USUAL_THRESHOLD
-    alone = np.nan_to_num(explained_share(sample(data, 2000)))
+    alone = np.nan_to_num(explained_share(subsample(data, 2000)))
     kept = (shares >= threshold - 1e-9) | data.must_keep
-    frame = tables.ranking(data, shares, np.lexsort((-alone, places, -shares)), kept=kept)
+    frame = result_frames.ranking(data, shares, np.lexsort((-alone, places, -shares)), kept=kept)
     return frame.with_columns(
         pl.col("kept").fill_null(False),
         threshold=pl.lit(threshold),

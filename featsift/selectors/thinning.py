@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.selectors import clusters, redundancy, tables
-from featsift.selectors.correlation import correlation_matrix
+from featsift.selectors import clusters, redundancy
 from featsift.selectors.referee import QuickTrees, Referee
 from featsift.selectors.sizing import MOST_LOSS, allowance
+from featsift.stats.correlation import correlation_matrix
 
 THRESHOLDS, DISTANCES = (0.995, 0.95), (0.005, 0.03)
 _SHALLOWEST = (THRESHOLDS[0], DISTANCES[0])
@@ -37,7 +38,7 @@ def prune(
     """Verdicts on the candidates. Every drop for correlation names a partner that is kept."""
     data = candidates.only(shares)
     matrix = correlation_matrix(data)
-    order = tables.best_first(np.array(list(shares.values())))
+    order = result_frames.best_first(np.array(list(shares.values())))
     strengths = np.abs(matrix) * _covers(data)
     if threshold is None:  # outliers can make Pearson near 1 where ranks differ
         strengths = np.minimum(strengths, np.abs(correlation_matrix(data, by_rank=True)))
@@ -52,7 +53,9 @@ def prune(
         threshold = _deepest({t: partners(t) < 0 for t in THRESHOLDS}, data, referee)
     rows = redundancy.verdicts(data, matrix, partners(threshold), threshold, "this stage kept")
     weak = _unpromising(definitions)
-    return tables.verdicts([*rows, *(weak[name] for name in candidates.names if name in weak)])
+    return result_frames.verdicts(
+        [*rows, *(weak[name] for name in candidates.names if name in weak)]
+    )
 
 
 def cluster(
@@ -70,7 +73,7 @@ def cluster(
             chosen = clusters.representatives(clusters.cut(data, linkage, level), data.keep, shares)
             ousted = chosen.filter(~pl.col("kept")).select("feature", "related")
             if all(fair[tuple(data.positions(names))] for names in ousted.iter_rows()):
-                cuts[level] = np.isin(data.names, tables.survivors(chosen))
+                cuts[level] = np.isin(data.names, result_frames.survivors(chosen))
         distance = _deepest(cuts, data, referee)
     return clusters.cut(data, linkage, distance)
 

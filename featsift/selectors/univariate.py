@@ -4,13 +4,14 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError, listed
-from featsift.selectors import analyses, tables
-from featsift.selectors.correlation import column_blocks, explained_share, ranks
-from featsift.selectors.design import completed, moments
-from featsift.selectors.filling import level_codes
-from featsift.workers import Workers
+from featsift.execution.workers import Workers
+from featsift.models.scaling import completed, moments
+from featsift.stats import association
+from featsift.stats.correlation import column_blocks, explained_share, ranks
+from featsift.stats.imputation import level_codes
 
 Test = tuple[np.ndarray, np.ndarray, np.ndarray]  # F statistics, degrees of freedom, p-values
 
@@ -23,19 +24,21 @@ def ranking(data: CheckedData, test: str, rate: float, seed: int, workers: Worke
     elif test == "chi_squared":
         scores, tested = _chi_squared(data)
     elif test == "mutual_information":
-        scores, tested = analyses.mutual_information(data, seed, workers), _independence(data)
+        scores, tested = association.mutual_information(data, seed, workers), _independence(data)
     else:
         more["correlation"], tested = _correlation(data, test)
         scores = np.abs(more["correlation"])
     p_values = corrected(data, tested)
-    adjusted = analyses.adjusted(p_values)
+    adjusted = association.adjusted(p_values)
     kept = (adjusted <= rate) | data.must_keep
-    frame = tables.ranking(data, scores, **more, p_value=p_values, p_adjusted=adjusted, kept=kept)
+    frame = result_frames.ranking(
+        data, scores, **more, p_value=p_values, p_adjusted=adjusted, kept=kept
+    )
     return frame.with_columns(pl.col("kept").fill_null(False))
 
 
 def f_test(data: CheckedData) -> Test:
-    statistic, p_values = analyses.f_test(data)
+    statistic, p_values = association.f_test(data)
     return statistic, _freedom(data), p_values
 
 
@@ -86,7 +89,7 @@ def _chi_squared(data: CheckedData) -> tuple[np.ndarray, Test]:
             f"chi-squared is for counts, and there are negative values in {listed(negative)}. "
             f"{instead}"
         )
-    statistic, p_values = analyses.chi_squared(data)
+    statistic, p_values = association.chi_squared(data)
     return statistic, (statistic / _freedom(data), _freedom(data), p_values)
 
 
@@ -97,7 +100,7 @@ def _correlation(data: CheckedData, test: str) -> tuple[np.ndarray, Test]:
             f"{test} correlation needs an ordered target, and {data.target!r} has "
             f"{len(data.classes)} classes. Use univariate_test 'f' or 'mutual_information'."
         )
-    r = analyses.target_correlations(data, by_rank=test == "spearman")
+    r = association.target_correlations(data, by_rank=test == "spearman")
     weights = np.ones(data.height) if data.weights is None else data.weights / data.weights.max()
     present = ~np.isnan(data.X)
     rest = (weights @ present) ** 2 / np.maximum(weights**2 @ present, 1e-300) - 2

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.selectors import tables
 
 STAGE = "filter"
 NEAR_CONSTANT = 0.99
@@ -16,7 +16,7 @@ def filtered(data: CheckedData, threshold: float | None) -> pl.DataFrame:
     rows = []
     for column, values in zip(data.columns, data.X.T, strict=True):
         if column.name in data.keep:
-            rows.append(tables.protected(column.name, STAGE))
+            rows.append(result_frames.protected(column.name, STAGE))
             continue
         if threshold is None or column.type == "text":
             share = _commonest_share(values, weights)
@@ -29,7 +29,7 @@ def filtered(data: CheckedData, threshold: float | None) -> pl.DataFrame:
             reason = f"its variance, {spread * spread:.4g}, is {side} {threshold:g}"
         code = "varies" if kept else "near_constant"
         rows.append(Verdict(column.name, bool(kept), STAGE, code, None, reason))
-    return tables.verdicts([*rows, *tables.unscorable(data)])
+    return result_frames.verdicts([*rows, *result_frames.unscorable(data)])
 
 
 def _commonest_share(values: np.ndarray, weights: np.ndarray) -> float:

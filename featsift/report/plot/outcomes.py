@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from featsift.evaluation import Evaluation
+from featsift.model_selection.nested import plain_name
 from featsift.report import colours, journey
 from featsift.report.plot import canvas, given
 from featsift.selection import Selection
-from featsift.selectors.proof import plain_name
 
 _MODELS = {
     "selected": ("the selection", colours.KEPT),

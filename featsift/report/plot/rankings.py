@@ -8,12 +8,12 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from featsift.data import result_frames
 from featsift.errors import FeatsiftError
 from featsift.report import colours
 from featsift.report.plot import canvas, given
 from featsift.schemas import Ranking
 from featsift.selection import Selection
-from featsift.selectors import tables
 from featsift.wording import counted
 
 Places = dict[str, int | None]  # a ranking's ranks; or a set's members, which have none
@@ -45,7 +45,7 @@ def importance(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> F
 def stability(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> Figure:
     """`stability_scores`: how often each column was picked, and the threshold for keeping it."""
     ranking = given.frame(given.having(artifacts, "stability_scores"), "stability_scores", Ranking)
-    chosen = set(tables.survivors(ranking)) if "kept" in ranking.columns else None
+    chosen = set(result_frames.survivors(ranking)) if "kept" in ranking.columns else None
     order = "by how often each was picked when the rows were resampled"
     words = ("stable", "not stable")
     figure, axes = _bars(ranking, given.at_least_one(top), "Stability", order, chosen, words)
@@ -72,7 +72,7 @@ def agreement(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> Fi
         )
     names = list(dict.fromkeys(name for places in methods.values() for name in places))
     merit = np.array([_merit(places, names) for places in methods.values()]).T
-    order = tables.best_first(merit.sum(axis=1))[: given.at_least_one(top)]
+    order = result_frames.best_first(merit.sum(axis=1))[: given.at_least_one(top)]
     shown, title = [names[position] for position in order], "Agreement between methods"
     if not shown:
         return canvas.nothing(title, "No method chose a feature.")
@@ -160,7 +160,7 @@ def _methods(artifacts: given.Artifacts | pl.DataFrame) -> dict[str, Places]:
         elif name in ranked:
             methods[name] = dict(value.drop_nulls("score").select("feature", "rank").iter_rows())
         elif _has(value, "feature", "kept"):
-            methods[name] = dict.fromkeys(tables.survivors(value))
+            methods[name] = dict.fromkeys(result_frames.survivors(value))
     return methods
 
 

@@ -7,15 +7,15 @@ from matplotlib.figure import Figure
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
+from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import sample
 from featsift.features.feature import Feature, from_frame
 from featsift.report import colours
 from featsift.report.plot import canvas, given
 from featsift.report.plot.rankings import leading_ranking
 from featsift.schemas import Clusters, Definitions, Verdicts
-from featsift.selectors import clusters, tables
-from featsift.selectors.correlation import correlation_matrix
+from featsift.selectors import clusters
+from featsift.stats.correlation import correlation_matrix
 from featsift.wording import counted, width
 
 MOST_ROWS = 20_000
@@ -60,7 +60,7 @@ def dendrogram(artifacts: given.Artifacts, *, top: int = 30) -> Figure:
         return canvas.nothing(title, "Fewer than two features reached clustering.")
     names, labels = frame["feature"].to_list(), frame["cluster"].to_numpy()
     cut = float(frame["cut"][0] or 0) if "cut" in frame.columns else 0.0
-    leaders = set(tables.survivors(given.frame(found, "cluster_representatives", Verdicts)))
+    leaders = set(result_frames.survivors(given.frame(found, "cluster_representatives", Verdicts)))
     tree = found["feature_tree"] if "feature_tree" in found else _tree(found, names, labels, cut)
     leaves, links = _outline(tree, max(2, given.at_least_one(top)))
     faces = [
@@ -126,7 +126,7 @@ def _foremost(found: given.Artifacts) -> tuple[list[str], set[str]]:
     kept, names = [], []
     if "correlation_pruned_set" in found:
         pruned = given.frame(found, "correlation_pruned_set", Verdicts)
-        kept = tables.survivors(pruned)
+        kept = result_frames.survivors(pruned)
         pairs = pruned.filter(code="correlated").select("related", "feature").iter_rows()
         names = [*(name for pair in pairs for name in pair), *kept]
     if "selection" in found:
@@ -139,7 +139,7 @@ def _foremost(found: given.Artifacts) -> tuple[list[str], set[str]]:
 
 def _values(data: CheckedData, features: list[Feature]) -> CheckedData:
     inputs = data.only(name for feature in features for name in feature.inputs)
-    return sample(inputs, MOST_ROWS).as_features(features)
+    return subsample(inputs, MOST_ROWS).as_features(features)
 
 
 def _tree(found: given.Artifacts, names: list[str], labels: np.ndarray, cut: float) -> np.ndarray:

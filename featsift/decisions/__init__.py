@@ -1,0 +1,1 @@
+"""From a selector's result to a `Selection`: a verdict on every feature, and the warnings."""

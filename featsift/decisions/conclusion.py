@@ -1,0 +1,143 @@
+"""From every stage's verdicts to one final verdict on each column and candidate."""
+
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+
+from featsift.data import result_frames
+from featsift.data.dataset import CheckedData, Verdict
+from featsift.decisions import diagnostics
+from featsift.execution.workers import Workers
+from featsift.features.feature import Feature, inputs_of
+from featsift.selection import Selection
+from featsift.settings import Settings
+
+
+def on_base(
+    data: CheckedData, base: Sequence[str], ranking: pl.DataFrame | None, signal: bool
+) -> list[Verdict]:
+    """Why each column is or is not a base feature."""
+    places = {} if ranking is None else dict(ranking.select("feature", "rank").iter_rows())
+    chosen, rows = data.usable(base), []
+    inside = set(chosen)
+    from_top = sum(places.get(name, data.width + 1) <= len(chosen) for name in chosen)
+    by_rank = bool(chosen) and from_top >= len(chosen) - len(data.keep)
+    for name in data.names:
+        place = f"ranked {places[name]:,} of {data.width:,}" if name in places else "not ranked"
+        if name in inside:
+            rows.append(Verdict(name, True, "base", "base", None, f"{place}, a base feature"))
+        elif not chosen and not signal:
+            reason = f"{place}, but no set of columns beat a constant prediction"
+            rows.append(Verdict(name, False, "base", "no_signal", None, reason))
+        else:
+            why = (
+                f"below the cut at {len(chosen):,}"
+                if by_rank
+                else "not among the given base features"
+            )
+            rows.append(Verdict(name, False, "base", "low_rank", None, f"{place}, {why}"))
+    return rows
+
+
+def conclude(
+    data: CheckedData,
+    defined: Sequence[Feature],
+    stages: Sequence[Sequence[Verdict]],
+    last: pl.DataFrame,
+    warnings: Sequence[str],
+    settings: Settings,
+    workers: Workers,
+    signal: bool | None = None,
+) -> Selection:
+    """The Selection that these verdicts amount to.
+
+    `defined` is every candidate that is not a raw column. `last` is the deciding stage's verdicts,
+    ordered by its `score` column if it has one; anything else ends at the first stage to drop it.
+    `signal` is whether any columns beat a constant, if that is known apart from the result.
+    """
+    chosen, verdicts = _settle(data, defined, stages, last, settings)
+    notes = [*warnings, *diagnostics.about_features(data, chosen)]
+    if not (bool(chosen) if signal is None else signal):
+        so = "these features may well be chance" if chosen else "no feature was kept"
+        notes.append(f"Nothing beats a constant prediction on held-out rows, so {so}.")
+    elif not chosen:
+        notes.append("No feature is left. Check the overrides and the limits.")
+    if workers.deadline.passed:
+        notes.append(
+            f"The search stopped early, at time_budget={settings.time_budget:g} seconds. "
+            "This is the best selection so far."
+        )
+    described = {key: value for key, value in data.table.items() if key != "columns"}
+    return Selection(
+        chosen,
+        {name: data.types[name] for name in inputs_of(chosen)},
+        verdicts,
+        warnings=list(dict.fromkeys(notes)),
+        candidates=defined,
+        passed=[(v.feature, v.stage, v.reason) for stage in stages for v in stage if v.kept],
+        settings=settings.described(),
+        data={
+            "target": data.target,
+            "task": data.task,
+            "classes": [c if isinstance(c, int | float | str) else str(c) for c in data.classes],
+            "columns": len(data.table["columns"]) - 1,
+            **described,
+        },
+    )
+
+
+def _settle(
+    data: CheckedData,
+    defined: Sequence[Feature],
+    stages: Iterable[Sequence[Verdict]],
+    last: pl.DataFrame,
+    settings: Settings,
+) -> tuple[list[Feature], pl.DataFrame]:
+    """The chosen features, most useful first, and a Verdicts frame that starts with them."""
+    known = {name: Feature.raw(name) for name in data.names} | {f.name: f for f in defined}
+    final: dict[str, Verdict] = {verdict.feature: verdict for verdict in data.set_aside}
+    for stage in stages:
+        for verdict in stage:
+            if not verdict.kept:
+                final.setdefault(verdict.feature, verdict)
+    if "score" in last.columns:
+        last = last.sort("score", descending=True, nulls_last=True, maintain_order=True)
+    deciding = {verdict.feature: verdict for verdict in result_frames.verdicts_in(last)}
+    data.usable(name for name in deciding if name not in known)  # refuses an unknown name
+    deciding = {name: verdict for name, verdict in deciding.items() if name in known}
+    for name in data.names:
+        if name in data.keep and not (name in deciding and deciding[name].kept):
+            deciding[name] = result_frames.protected(name, "input")
+    final |= deciding
+    wanted = [known[name] for name, verdict in deciding.items() if verdict.kept]
+    chosen, cut = _within_limits(wanted, data, settings.max_features, settings.max_inputs)
+    final |= {verdict.feature: verdict for verdict in cut}
+    for name in known.keys() - final.keys():
+        reason = "left out of an artifact that was given as an override"
+        final[name] = Verdict(name, False, "override", "override", None, reason)
+    names = [*(f.name for f in chosen), *data.table["columns"], *known]
+    return chosen, result_frames.verdicts(
+        final[name] for name in dict.fromkeys(names) if name in final
+    )
+
+
+def _within_limits(
+    wanted: Sequence[Feature], data: CheckedData, max_features: int | None, max_inputs: int | None
+) -> tuple[list[Feature], list[Verdict]]:
+    inputs, count, chosen, cut = set(data.keep), len(data.keep), [], []
+    for feature in wanted:
+        broken = None
+        if feature.name not in data.keep:
+            if max_features is not None and count >= max_features:
+                broken = f"max_features={max_features}"
+            elif max_inputs is not None and len(inputs | set(feature.inputs)) > max_inputs:
+                broken = f"max_inputs={max_inputs}"
+            else:
+                inputs.update(feature.inputs)
+                count += 1
+        if broken:
+            reason = f"more useful features already fill {broken}"
+            cut.append(Verdict(feature.name, False, "limit", "limit", None, reason))
+        else:
+            chosen.append(feature)
+    return chosen, cut

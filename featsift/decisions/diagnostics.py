@@ -1,0 +1,166 @@
+"""Warnings that save a user from a false result."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import subsample
+from featsift.data.target import winsorize
+from featsift.errors import listed
+from featsift.features.feature import Feature
+from featsift.stats.correlation import column_blocks, explained_share, pearson, ranks
+
+FEW_ROWS = 50
+FEW_IN_A_CLASS = 10
+LEAK_CORRELATION = 0.97
+DUPLICATE_SHARE = 0.1
+
+
+def about_data(data: CheckedData) -> list[str]:
+    """What was done to the input, then what looks wrong with it."""
+    rows = subsample(data, 3000)
+    identifiers = list(_identifiers(data))
+    leaks = [rows.names[position] for position in np.flatnonzero(_gives_target_away(rows))]
+    cautions = [
+        leaks
+        and f"{listed(leaks)} may leak the target: alone, {_it(leaks)} all but gives "
+        f"{data.target!r} away. If it is not known when you predict, leave it out with exclude.",
+        identifiers
+        and f"{listed(identifiers)} looks like an identifier: {_it(identifiers)} differs in "
+        "nearly every row, and will say nothing of new rows. Leave it out with exclude, or name "
+        "it as time or groups.",
+        _wild_target(data),
+        _duplicate_rows(data),
+        _too_few_rows(data),
+    ]
+    return [*data.notes, *(caution for caution in cautions if caution)]
+
+
+def about_features(data: CheckedData, features: Iterable[Feature]) -> list[str]:
+    """Warnings about the chosen features themselves."""
+    crossing = []
+    for feature in features:
+        if feature.kind == "ratio":
+            position = data.positions(feature.inputs[1:])[0]
+            values = data.columns[position].numbers(data.X[:, position])
+            if np.fmin.reduce(values) < 0 < np.fmax.reduce(values):
+                crossing.append(feature.name)
+    if not crossing:
+        return []
+    return [
+        f"The denominator of {listed(crossing)} crosses zero, so the ratio can jump to any size "
+        "on new rows. Check that it makes sense, or leave / out of operators."
+    ]
+
+
+def _it(names: list[str]) -> str:
+    return "it" if len(names) == 1 else "each"
+
+
+def _gives_target_away(data: CheckedData) -> np.ndarray:
+    if data.height < 20:  # among so few rows, chance alone would
+        return np.zeros(data.width, bool)
+    present = (~np.isnan(data.X)).sum(axis=0)
+    shares = np.nan_to_num(explained_share(data))
+    for position in np.flatnonzero(data.is_text):  # many levels fit anything, so adjust as for R²
+        levels = len(np.unique(data.X[:, position]))
+        unexplained = (1 - shares[position]) * (data.height - 1)
+        shares[position] = (
+            1 - unexplained / max(data.height - levels, 1e-9) if levels < data.height else 0
+        )
+    for block in column_blocks(data):
+        block = block[~data.is_text[block]]
+        X = data.X[:, block]
+        if data.classes:
+            shares[block] = np.maximum(shares[block], _separates(X, data.y))
+        elif block.size:
+            by_rank = pearson(ranks(X), ranks(data.y[:, None]))[:, 0] ** 2
+            shares[block] = np.fmax(shares[block], by_rank)
+    return (shares >= LEAK_CORRELATION**2) & (present >= max(20, data.height // 2))
+
+
+def _separates(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Whether the classes lie in ranges of each column that do not overlap."""
+    members = [X[y == label] for label in np.unique(y)]
+    if len(members) < 2 or sorted(map(len, members))[-2] < 5:
+        return np.zeros(X.shape[1], bool)
+    low = np.array([np.fmin.reduce(each) for each in members])
+    high = np.array([np.fmax.reduce(each) for each in members])
+    order = np.argsort(low, axis=0)
+    low, high = np.take_along_axis(low, order, 0), np.take_along_axis(high, order, 0)
+    return np.asarray((high[:-1] < low[1:]).all(axis=0))
+
+
+def _identifiers(data: CheckedData) -> Iterator[str]:
+    """Unique whole numbers that count up the rows, fill a range or sort with the target."""
+    if data.height >= 20:
+        head = data.X[:200]
+        for position in np.flatnonzero(data.is_arithmetic & (head == np.round(head)).all(axis=0)):
+            if len(np.unique(head[:, position])) < len(head):
+                continue
+            values = data.X[:, position]
+            order = np.argsort(values)
+            steps = np.diff(values[order])
+            if not (steps >= 1).all() or np.array_equal(values, data.y):
+                continue
+            counts_up = (np.diff(order) == 1).all() or (np.diff(order) == -1).all()
+            by_target = np.diff(data.y[order])
+            if counts_up or steps.mean() < 2 or (by_target >= 0).all() or (by_target <= 0).all():
+                yield data.names[position]
+    yield from (verdict.feature for verdict in data.set_aside if verdict.code == "free_text")
+
+
+def _wild_target(data: CheckedData) -> str | None:
+    if data.classes:
+        return None
+    y = data.y / np.abs(data.y).max()
+    beyond = np.abs(y - winsorize(y))
+    if beyond @ beyond < 0.25 * y.var() * data.height:
+        return None
+    count, worst = int(np.count_nonzero(beyond)), int(beyond.argmax())
+    return (
+        f"{data.target!r} has {count:,} outlier{'s' * (count != 1)}, such as {data.y[worst]:g} in "
+        f"row {data.rows[worst] + 1:,}, that can outweigh all other rows. Check for a mistake, or "
+        "use the logarithm of the target."
+    )
+
+
+def _duplicate_rows(data: CheckedData) -> str | None:
+    if data.groups is not None:
+        return None
+    keys, combinations = np.zeros(data.height, np.uint64), 0.0
+    for values in (data.y.astype(float), *data.X.T):
+        keys = (keys ^ keys >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + values.view(
+            np.uint64
+        )
+        if combinations < 100:
+            counts = np.unique(values[:2000], return_counts=True)[1]
+            combinations -= np.log(((counts / counts.sum()) ** 2).sum())
+    repeats = data.height - len(np.unique(keys))
+    by_chance = data.height**2 / 2 * np.exp(-combinations)  # a few coarse columns repeat anyway
+    if repeats < DUPLICATE_SHARE * data.height or by_chance > repeats / 2:
+        return None
+    return (
+        f"{repeats:,} of {data.height:,} rows duplicate an earlier row. A copy on each side of a "
+        "split flatters held-out scores: remove the copies, or name their subject with groups."
+    )
+
+
+def _too_few_rows(data: CheckedData) -> str | None:
+    sizes = np.bincount(data.y, minlength=len(data.classes)) if data.classes else None
+    if data.height < FEW_ROWS:
+        what = f"{data.height} rows are"
+    elif data.weights is not None and (even := _effective_rows(data.weights)) < FEW_ROWS / 2:
+        what = f"The weights are so uneven that they leave about {even:.0f} rows,"
+    elif data.groups is not None and (count := len(np.unique(data.groups))) < 5:
+        what = f"{count} groups are"
+    elif sizes is not None and sizes.min() < FEW_IN_A_CLASS:
+        what = f"The {sizes.min()} rows of class {data.classes[sizes.argmin()]!r} are"
+    else:
+        return None
+    return f"{what} too few to tell good features from lucky ones. Treat the result as a guess."
+
+
+def _effective_rows(weights: np.ndarray) -> float:
+    return float(1 / np.square(weights / weights.sum()).sum())

@@ -1,0 +1,176 @@
+"""From one method's ranking, verdicts or new columns to the verdicts that make a selection."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from featsift.data import result_frames
+from featsift.data.dataset import CheckedData, Verdict
+from featsift.decisions import advice, conclusion
+from featsift.errors import FeatsiftError
+from featsift.features.feature import Feature, from_frame, inputs_of
+from featsift.schemas import Ranking, Verdicts
+from featsift.schemas.validation import validated
+from featsift.selection import Selection
+from featsift.selectors import cutting, linear
+from featsift.selectors.cutting import Judge
+from featsift.settings import PRESETS, Settings
+from featsift.settings.methods import method_hint
+from featsift.stats.correlation import explained_share
+
+STAGE = "ranking"
+LINEAR = ("linear_coefficients", "lasso_coefficients", "ridge_coefficients", "expanded_features")
+SPARSE = ("lasso_coefficients", "stability_scores", "expanded_features")  # 0 means never picked
+
+# A method run again on other rows: its frame, and the definitions of its new features.
+Repeat = Callable[[CheckedData], tuple[pl.DataFrame, list[Feature]]]
+
+
+def checked_result(method: str, result: Any) -> pl.DataFrame:
+    """What the node named by `method` gave, which may be the user's own node, or none at all."""
+    if result is None:
+        hint = f" It is a preset: set preset to {method!r}." if method in PRESETS else ""
+        raise FeatsiftError(f"no method named {method!r}.{hint or method_hint(method)}")
+    if not isinstance(result, pl.DataFrame) or not {"rank", "kept"} & set(result.columns):
+        raise FeatsiftError(
+            f"method {method!r} gives neither a Ranking nor Verdicts.{method_hint('')}"
+        )
+    return validated(result, Ranking if "rank" in result.columns else Verdicts, method)
+
+
+def conclude(
+    data: CheckedData,
+    result: pl.DataFrame,
+    judge: Judge,
+    warnings: Sequence[str],
+    settings: Settings,
+    *,
+    defined: Sequence[Feature] = (),
+    stages: Sequence[Sequence[Verdict]] = (),
+    repeat: Repeat | None = None,
+) -> Selection:
+    """The Selection from a Ranking or Verdicts of the columns and of the `defined` features."""
+    method = str(settings.method)
+    known = {name: Feature.raw(name) for name in data.names} | {f.name: f for f in defined}
+    data.usable(name for name in result["feature"] if name not in known)  # refuses unknown names
+    result = result.filter(pl.col("feature").is_in(list(known)))
+    has_signal, notes = judge.sees_signal(data), list(advice.on_method(data, settings, result))
+    if "rank" in result.columns:
+        cut = _Cut(data, result, defined, judge, settings, repeat)
+        last = result_frames.verdicts(cut.verdicts(has_signal))
+        notes += cut.notes
+    elif "score" in result.columns or defined:
+        last = result
+    else:
+        strength = explained_share(data)[data.positions(result["feature"])]
+        last = result.with_columns(score=pl.Series(strength, nan_to_null=True))
+    named = {*last["feature"], *(v.feature for stage in stages for v in stage if not v.kept)}
+    reason = f"not among the results of {method}"
+    rest = [Verdict(n, False, STAGE, "unscored", None, reason) for n in known if n not in named]
+    selection = conclusion.conclude(
+        data, defined, [*stages, rest], last, [*warnings, *notes], settings, judge.workers
+    )
+    selection.warnings = advice.on_outcome(selection, method, has_signal)
+    return selection
+
+
+def on_components(definitions: pl.DataFrame, values: pl.DataFrame) -> pl.DataFrame:
+    """Verdicts that keep each component that has values, the largest first."""
+    rows, wanted = [], set(values.columns)
+    for name, inputs, share in definitions.select("feature", "inputs", "share").iter_rows():
+        if name in wanted:
+            reason = f"a component of {len(inputs):,} columns, with {share:.1%} of the variance"
+            rows.append(Verdict(name, True, "components", "component", None, reason))
+    return result_frames.verdicts(rows)
+
+
+def on_inputs(data: CheckedData, definitions: pl.DataFrame) -> list[Verdict]:
+    """Why no raw column is a feature beside the components."""
+    used, rows = set(inputs_of(from_frame(definitions))), []
+    for name, is_number in zip(data.names, data.is_arithmetic, strict=True):
+        if name in used:
+            cause = "combined", None, "goes into the components, which stand for it"
+        elif is_number:
+            cause = "limit", None, "stronger columns already fill max_inputs"
+        else:
+            cause = "not_a_number", None, "not a number, so it cannot go into a component"
+        rows.append(Verdict(name, False, "components", *cause))
+    return rows
+
+
+class _Cut:
+    """A ranking is cut at `max_features`, else by its own rule, else by held-out error."""
+
+    def __init__(
+        self,
+        data: CheckedData,
+        ranking: pl.DataFrame,
+        defined: Sequence[Feature],
+        judge: Judge,
+        settings: Settings,
+        repeat: Repeat | None,
+    ) -> None:
+        self.data, self.ranking, self.settings, self.repeat = data, ranking, settings, repeat
+        self.judge = judge.using(linear.lightly_shrunk) if settings.method in LINEAR else judge
+        self.order = self._ordered(ranking, defined)
+        self.notes: list[str] = []
+
+    def verdicts(self, has_signal: bool) -> Iterator[Verdict]:
+        chosen, code, why = self._chosen(has_signal)
+        usable, total = {feature.name for feature in self.order}, self.ranking.height
+        for place, row in enumerate(self.ranking.iter_rows(named=True), 1):
+            name, score = row["feature"], row["score"]
+            evidence = f"ranked {place:,} of {total:,} by {self.settings.method}"
+            evidence += "" if score is None else f" (score {score:.3g})"
+            if name in self.data.keep:
+                yield result_frames.protected(name, STAGE)
+            elif name in chosen:
+                yield Verdict(name, True, STAGE, "selected", None, evidence)
+            elif name in usable or code == "no_signal":
+                yield Verdict(name, False, STAGE, code, None, f"{evidence}, {why}")
+            else:
+                lack = "could not score it" if score is None else "never picked it"
+                yield Verdict(name, False, STAGE, "unused", None, f"{evidence}, which {lack}")
+
+    def _chosen(self, has_signal: bool) -> tuple[set[str], str, str]:
+        """The names to keep, and the code and the reason for dropping the others."""
+        names, settings = [feature.name for feature in self.order], self.settings
+        has_rule = self.ranking.schema.get("kept") == pl.Boolean
+        passing = set(result_frames.survivors(self.ranking)) if has_rule else set(names)
+        if limit := settings.max_features:
+            top = names[: limit - len(self.data.keep)]
+            self.notes += advice.on_passing_a_rule([n for n in top if n not in passing], settings)
+            return set(top), "limit", f"below the cut at max_features={limit}"
+        by_rule = has_rule or (settings.lasso_alpha and settings.method in SPARSE)
+        if not has_signal and (settings.preset == "staged" or not by_rule):
+            return set(), "no_signal", "but no set of columns beat a constant prediction"
+        if by_rule:
+            return passing, "low_rank", advice.rule_of(self.ranking, settings)
+        count = self.judge.best_count(self.data, self.order, self._honest_ordering())
+        return set(names[:count]), "low_rank", f"and the top {count:,} did as well on held-out rows"
+
+    def _honest_ordering(self) -> cutting.Ordering | None:
+        """How each fold ranks again, unless the rows are plenty or the ranking is not our own."""
+        if self.data.height >= cutting.ROWS_A_COLUMN * max(self.data.width, self.ranking.height):
+            return None
+        if self.judge.workers.deadline.passed:
+            return None
+        if repeat := self.repeat:
+            names = [feature.name for feature in self._ordered(*repeat(self.data))]
+            if names == [feature.name for feature in self.order]:
+                return lambda rows: self._ordered(*repeat(rows))
+        if self.data.width > self.data.height / 5 and not self.judge.workers.deadline.passed:
+            self.notes.append(advice.GIVEN_RANKING)
+        return None
+
+    def _ordered(self, ranking: pl.DataFrame, defined: Sequence[Feature]) -> list[Feature]:
+        """The features that can be chosen, best first, less the columns that are kept anyway."""
+        new, sparse = {f.name: f for f in defined}, self.settings.method in SPARSE
+        return [
+            new.get(name) or Feature.raw(name)
+            for name, score in ranking.select("feature", "score").iter_rows()
+            if name not in self.data.keep and score is not None and not np.isnan(score)
+            if score or not sparse
+        ]

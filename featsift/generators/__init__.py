@@ -1,0 +1,1 @@
+"""Which new features to try. `featsift.features` says how each is computed."""

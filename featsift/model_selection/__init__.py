@@ -1,0 +1,1 @@
+"""Cross-validation: the evaluator, the test for signal, and nested evaluation."""

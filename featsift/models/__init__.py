@@ -1,0 +1,1 @@
+"""The models that selectors fit, with their preprocessing and metrics."""

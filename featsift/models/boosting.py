@@ -1,0 +1,123 @@
+"""LightGBM and XGBoost as models: each takes training rows and gives a `Fitted`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from featsift.data.dataset import CheckedData
+from featsift.errors import FeatsiftError
+from featsift.models.fitted import Fitted
+
+Model = Callable[[CheckedData, int], Fitted]  # training rows and a seed
+RARE = 0.02
+
+
+def library(name: str) -> ModuleType:
+    """LightGBM or XGBoost, imported when first needed."""
+    try:
+        return __import__(name)
+    except (OSError, ValueError) as error:  # what each raises when its shared library won't load
+        raise FeatsiftError(
+            f"{name} could not load ({str(error).strip().splitlines()[0]}). It needs the system's "
+            "OpenMP library: `apt-get install libgomp1` on Debian, `brew install libomp` on macOS."
+        ) from error
+
+
+def relative_weights(train: CheckedData) -> np.ndarray | None:
+    """Weights with mean 1, since the boosters' limits on a leaf count weight as rows."""
+    return None if train.weights is None else train.weights / train.weights.mean()
+
+
+def target_unit(train: CheckedData) -> float:
+    """What to divide the target by, for trees that stop splitting below a fixed gain.
+
+    A power of two brings any units well above that, and changes no digit.
+    """
+    return 1.0 if train.classes else float(np.ldexp(1.0, np.frexp(train.y.std())[1] - 7))
+
+
+@dataclass(frozen=True)
+class LightGBM:
+    """With no parameters, the library's default model. Importance is total gain."""
+
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    rounds: int = 100
+
+    def __call__(self, train: CheckedData, seed: int) -> Fitted:
+        lightgbm, classes = library("lightgbm"), len(train.classes)
+        # Labels are held as 32-bit floats, so a standardised target is the same in any units.
+        centre, spread = (0.0, 1.0) if classes else (train.y.mean(), train.y.std())
+        parameters = {
+            "objective": "multiclass" if classes > 2 else "binary" if classes else "regression",
+            "num_class": classes if classes > 2 else 1,
+            # The default of 20 rows a leaf would leave a tiny table with no split at all.
+            "min_data_in_leaf": int(np.clip(train.height // 4, 1, 20)),
+            "min_data_in_bin": 3 if train.height >= 80 else 1,
+            "min_data_per_group": int(np.clip(train.height // 20, 1, 100)),  # or text never splits
+            "feature_pre_filter": False,
+            "metric": "None",
+            "seed": seed,
+            "num_threads": 1,
+            "force_col_wise": True,
+            "verbose": -1,
+            **self.parameters,
+        }
+        if classes and np.bincount(train.y, minlength=classes).min() < RARE * train.height:
+            parameters["max_delta_step"] = 4  # a rare class's first steps overshoot, and diverge
+        rows = lightgbm.Dataset(
+            train.X,
+            (train.y - centre) / spread,
+            weight=relative_weights(train),
+            categorical_feature=np.flatnonzero(train.is_text).tolist(),
+            params=parameters,
+        )
+        booster = lightgbm.Booster(parameters, rows)
+        for _ in range(self.rounds):
+            booster.update()
+
+        def output(X: np.ndarray) -> np.ndarray:
+            values = booster.predict(X, num_threads=1)
+            return np.c_[1 - values, values] if classes == 2 else values * spread + centre
+
+        return Fitted(output, lambda: booster.feature_importance("gain"), np.arange(classes))
+
+
+@dataclass(frozen=True)
+class XGBoost:
+    """The library's default model."""
+
+    importance: str = "total_gain"
+
+    def __call__(self, train: CheckedData, seed: int) -> Fitted:
+        xgboost = library("xgboost")
+        present, y = np.unique(train.y, return_inverse=True)
+        unit = target_unit(train)
+        model = (xgboost.XGBClassifier if train.classes else xgboost.XGBRegressor)(
+            random_state=seed,
+            n_jobs=1,
+            verbosity=0,
+            importance_type=self.importance,
+            min_child_weight=1 if train.height >= 40 else 0,
+            enable_categorical=True,
+            feature_types=["c" if text else "q" for text in train.is_text],
+        )
+        model.fit(
+            train.X, y if train.classes else train.y / unit, sample_weight=relative_weights(train)
+        )
+
+        def output(X: np.ndarray) -> np.ndarray:
+            if not train.classes:
+                return model.predict(X).astype(float) * unit
+            return among_all_classes(model.predict_proba(X), present, len(train.classes))
+
+        return Fitted(output, lambda: model.feature_importances_, np.arange(len(train.classes)))
+
+
+def among_all_classes(probabilities: np.ndarray, present: np.ndarray, count: int) -> np.ndarray:
+    """Probabilities of the classes seen in training, with 0 for the others."""
+    everything = np.zeros((len(probabilities), count))
+    everything[:, present] = probabilities
+    return everything

@@ -1,0 +1,103 @@
+"""All relevant columns, found as Boruta finds them: by beating shuffled copies, time after time."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from joblib import effective_n_jobs
+from scipy import stats
+
+from featsift.data import result_frames
+from featsift.data.dataset import CheckedData, Verdict
+from featsift.data.splits import subsample
+from featsift.execution.workers import Deadline, Workers
+from featsift.models.boosting import LightGBM
+from featsift.models.learner import Learner
+from featsift.models.scaling import require_copies
+
+STAGE = "model"
+LEVEL = 0.05
+BATCH, MOST_ROUNDS = 6, 36
+FEWEST_SHADOWS = 20  # a lucky column beats the best of only a few shadows too easily
+CELLS, FEWEST_ROWS, MOST_ROWS = 1_000_000, 2000, 20_000
+
+
+def verdicts(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFrame:
+    """Kept if it beats the best shadow more often than not, allowing for the number of columns."""
+    rows = subsample(data, int(np.clip(CELLS // data.width, FEWEST_ROWS, MOST_ROWS)), learner.seed)
+    require_copies(rows, 4 * min(BATCH, effective_n_jobs(workers.n_jobs)), "shadow_test")
+    learner = learner.by_default(_forest(rows))
+    hits, rounds, totals = np.zeros((3, data.width))
+    confirmed, rejected = np.zeros((2, data.width), bool)
+    for start in range(0, MOST_ROUNDS, BATCH):
+        playing = np.flatnonzero(~rejected | data.must_keep)
+        shared = (rows, playing, learner, workers.deadline)
+        for result in workers.map(_round, range(start, start + BATCH), *shared):
+            if result is not None:
+                hits[playing] += result[0]
+                totals[playing] += result[1]
+                rounds[playing] += 1
+        confirmed |= stats.binom.sf(hits - 1, rounds, 0.5) < LEVEL / data.width
+        rejected |= ~confirmed & (stats.binom.cdf(hits, rounds, 0.5) < LEVEL)
+        if (confirmed | rejected).all():
+            break
+        if workers.deadline.passed:  # too few rounds for the test, so a clean record must do
+            confirmed |= hits == rounds
+            break
+    scores, found = totals / rounds, []
+    order = np.lexsort((-scores, ~(confirmed | data.must_keep)))
+    for at in order:
+        name, kept = data.names[at], bool(confirmed[at])
+        reason = f"beat the best shuffled copy in {hits[at]:.0f} of {rounds[at]:.0f} rounds"
+        code = "relevant" if kept else "irrelevant" if rejected[at] else "undecided"
+        reason += ", too few to be sure" * (code == "undecided")
+        verdict = Verdict(name, kept, STAGE, code, None, reason)
+        found.append(result_frames.protected(name, STAGE) if name in data.keep else verdict)
+    aside = result_frames.unscorable(data)
+    score = pl.Series([*scores[order].tolist(), *[None] * len(aside)], dtype=pl.Float64)
+    return result_frames.verdicts([*found, *aside]).with_columns(score=score)
+
+
+def _forest(data: CheckedData) -> LightGBM:
+    """A forest, since a booster gives all the credit to one of several correlated columns."""
+    parameters = {
+        "boosting": "rf",
+        "bagging_fraction": 0.632 if data.height >= 10 else 0.99,
+        "bagging_freq": 1,
+        "feature_fraction_bynode": 0.25,
+        "max_depth": 6,
+        "max_bin": 31,
+        "cat_smooth": int(np.clip(data.height // 50, 1, 10)),  # rarer levels are never split off
+        "min_data_in_leaf": int(np.clip(data.height // 12, 1, 5)),
+    }
+    return LightGBM(parameters, rounds=40)
+
+
+def _round(
+    number: int, data: CheckedData, playing: np.ndarray, learner: Learner, deadline: Deadline
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Whether each playing column beat every shadow, and its share of the importance."""
+    if number and deadline.passed:
+        return None
+    rng = np.random.default_rng([learner.seed, number])
+    copies = -(-FEWEST_SHADOWS // data.width)
+    shadows = [data.X.T[:, _shuffled_rows(data, rng)] for _ in range(copies)]
+    columns = data.take(columns=playing).columns + data.columns * copies
+    both = replace(data, columns=columns, X=np.vstack([data.X.T[playing], *shadows]).T)
+    worth = np.abs(replace(learner, seed=int(rng.integers(2**31))).fit(both).importances)
+    real = worth[: len(playing)]
+    return real > worth[len(playing) :].max(), real / (worth.sum() or 1.0)
+
+
+def _shuffled_rows(data: CheckedData, rng: np.random.Generator) -> np.ndarray:
+    """Groups move whole and time is rotated, so that a shadow can be as lucky as its column."""
+    if data.groups is None and data.time is None:
+        return rng.permutation(data.height)
+    time = np.zeros(data.height) if data.time is None else data.time
+    if data.groups is not None:
+        places = np.lexsort((time, data.groups))
+        sources = np.lexsort((time, rng.permutation(data.groups.max() + 1)[data.groups]))
+    else:
+        places = np.argsort(time, kind="stable")
+        sources = np.roll(places, max(1, round(rng.uniform(0.1, 0.9) * data.height)))
+    return sources[np.argsort(places)]

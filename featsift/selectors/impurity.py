@@ -1,0 +1,50 @@
+"""A random forest's mean decrease in impurity."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.pipeline import Pipeline
+
+from featsift.data import result_frames
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import subsample
+from featsift.execution.workers import Deadline, Workers
+from featsift.models.estimator import Estimator
+from featsift.models.learner import Learner
+from featsift.models.scaling import unit_target
+from featsift.stats.correlation import explained_share
+
+BATCHES, TREES = 4, 25
+CELLS, FEWEST_ROWS, MOST_ROWS = 1_000_000, 3000, 20_000  # of the sample that each batch takes
+
+
+def has_importances(model: Any) -> bool:
+    """Whether the user's estimator is one, such as a tree model, that measures importance."""
+    last = model[-1] if isinstance(model, Pipeline) else model
+    return hasattr(type(last), "feature_importances_")
+
+
+def ranking(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFrame:
+    """Shares of the whole decrease. Columns that were never used follow, by their correlation."""
+    if isinstance(learner.model, Estimator) and has_importances(learner.model.estimator):
+        scores = learner.fit(data).importances
+    else:
+        model = RandomForestClassifier(TREES, max_features="sqrt" if data.width > 25 else 0.4)
+        model = model if data.classes else RandomForestRegressor(TREES, max_features=0.4)
+        shared = (unit_target(data), replace(learner, model=Estimator(model)), workers.deadline)
+        scores = np.sum(workers.map(_batch, range(BATCHES), *shared), axis=0)
+    alone = np.nan_to_num(explained_share(data))
+    return result_frames.ranking(
+        data, scores / (scores.sum() or 1.0), np.lexsort((-alone, -scores))
+    )
+
+
+def _batch(number: int, data: CheckedData, learner: Learner, deadline: Deadline) -> np.ndarray:
+    if number and deadline.passed:
+        return np.zeros(data.width)
+    seed = (learner.seed * BATCHES + number) % 2**31
+    rows = subsample(data, int(np.clip(CELLS // data.width, FEWEST_ROWS, MOST_ROWS)), seed)
+    return replace(learner, seed=seed).fit(rows).importances

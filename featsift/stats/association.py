@@ -1,0 +1,177 @@
+"""Statistics of each column by itself against the target."""
+
+import numpy as np
+import polars as pl
+from scipy import stats
+from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import mutual_info_score
+
+from featsift.data.dataset import CheckedData
+from featsift.data.result_frames import unscorable
+from featsift.data.splits import subsample
+from featsift.execution.workers import Workers
+from featsift.stats.correlation import column_blocks, explained_share, pearson, ranks
+from featsift.stats.imputation import impute, level_codes
+
+NEIGHBOUR_ROWS = 5000  # mutual information is estimated on at most this many rows
+LOGISTIC_CELLS = 20_000_000
+
+
+def analyse(data: CheckedData, seed: int, workers: Workers) -> pl.DataFrame:
+    """An `Analyses` frame, in the table's column order."""
+    statistic, p_value = f_test(data)
+    columns = {
+        "missing_share": np.isnan(data.X).mean(axis=0),
+        "spread": spreads(data),
+        "pearson": target_correlations(data),
+        "spearman": target_correlations(data, by_rank=True),
+        "f_statistic": statistic,
+        "p_value": p_value,
+        "p_adjusted": adjusted(p_value),
+        "mutual_information": mutual_information(data, seed, workers),
+    }
+    if data.classes:
+        columns["chi_squared"], columns["chi_squared_p_value"] = chi_squared(data)
+        columns["logistic_coefficient"] = logistic_coefficients(data, seed)
+    scored = pl.DataFrame({"source": data.names, **columns}, nan_to_null=True)
+    # A repeated column has its twin's statistics; a constant or unusable one has none.
+    sources = {name: name for name in data.names}
+    sources |= {verdict.feature: verdict.related or "" for verdict in unscorable(data)}
+    names = [name for name in data.table["columns"] if name in sources]
+    rows = pl.DataFrame({"feature": names, "source": [sources[name] for name in names]})
+    return rows.join(scored, on="source", how="left", maintain_order="left").drop("source")
+
+
+def spreads(data: CheckedData) -> np.ndarray:
+    """The sample standard deviation of each column, in its own units; NaN for text."""
+    result = np.empty(data.width)
+    for block in column_blocks(data):
+        values = np.ma.masked_invalid(data.X[:, block])
+        mean = np.ma.average(values, axis=0, weights=data.weights)
+        variance, count = np.ma.average((values - mean) ** 2, 0, data.weights), values.count(axis=0)
+        result[block] = np.ma.sqrt(variance * count / np.ma.masked_less(count - 1, 1)).filled(
+            np.nan
+        )
+    return np.where(data.is_text, np.nan, result * [column.scale for column in data.columns])
+
+
+def target_correlations(data: CheckedData, *, by_rank: bool = False) -> np.ndarray:
+    """Pearson or Spearman with the target; NaN for text, and for three or more classes."""
+    result = np.full(data.width, np.nan)
+    if len(data.classes) > 2:
+        return result
+    y = data.y[:, None].astype(float)
+    for block in column_blocks(data):
+        X = data.X[:, block]
+        result[block] = pearson(*((ranks(X), ranks(y)) if by_rank else (X, y)), data.weights)[:, 0]
+        for position in block[np.isnan(X).any(axis=0)] if by_rank else ():
+            x = data.X[:, [position]]  # the target is ranked among this column's rows alone
+            ranked = ranks(np.where(np.isnan(x), np.nan, y))
+            result[position] = pearson(ranks(x), ranked, data.weights)[0, 0]
+    return np.where(data.is_text, np.nan, result)
+
+
+def f_test(data: CheckedData) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's F statistic and p-value, on the rows where it is present."""
+    shares, rows = explained_share(data), _effective_rows(data)
+    outcomes = max(1, len(data.classes) - 1)
+    between, within = np.full(data.width, float(outcomes)), rows - outcomes - 1
+    for position in np.flatnonzero(data.is_text):
+        levels = len(np.unique(data.X[:, position]))
+        between[position] = (levels - 1) * outcomes
+        within[position] = (rows[position] - levels) * outcomes
+    with np.errstate(divide="ignore", invalid="ignore"):
+        statistic = shares / between / (np.maximum(1 - shares, 1e-300) / within)
+    statistic[within <= 0] = np.nan
+    return statistic, stats.f.sf(statistic, between, within)
+
+
+def adjusted(p_values: np.ndarray) -> np.ndarray:
+    """Benjamini-Hochberg p-values, among the tests that could be made."""
+    result, made = p_values.copy(), ~np.isnan(p_values)
+    if made.any():
+        result[made] = stats.false_discovery_control(p_values[made])
+    return result
+
+
+def mutual_information(data: CheckedData, seed: int, workers: Workers) -> np.ndarray:
+    """In nats. Scikit-learn's neighbour estimate takes no weights, so weighted rows are binned."""
+    rows = subsample(data, NEIGHBOUR_ROWS, seed)
+    blocks = np.array_split(np.arange(rows.width), -(-rows.width // 64))
+    return np.concatenate(workers.map(_information, blocks, rows, seed))
+
+
+def chi_squared(data: CheckedData) -> tuple[np.ndarray, np.ndarray]:
+    """As scikit-learn's `chi2`, so NaN for a column with negative values; text by its counts."""
+    members = data.outcomes()
+    if data.weights is not None:
+        members *= (data.weights / data.weights.mean())[:, None]
+    members = members[:, members.any(axis=0)]
+    statistic, freedom = np.full(data.width, np.nan), np.full(data.width, members.shape[1] - 1)
+    for position, column in enumerate(data.columns):
+        values = data.X[:, position]
+        if column.type == "text":
+            codes = level_codes(values, len(column.levels))
+            counts = np.array([np.bincount(codes, each) for each in members.T])
+            result = stats.chi2_contingency(counts[:, counts.any(axis=0)], correction=False)
+            statistic[position], freedom[position] = result.statistic, result.dof
+            continue
+        present = ~np.isnan(values)
+        numbers, sizes = column.numbers(values[present]), members[present].sum(axis=0)
+        if numbers.size and numbers.min() >= 0 and numbers.max() > 0:
+            observed = numbers / numbers.max() @ members[present]
+            expected = (observed.sum() * sizes / sizes.sum())[sizes > 0]
+            gaps = observed[sizes > 0] - expected
+            statistic[position] = (gaps**2 / expected).sum() * numbers.max()
+    return statistic, stats.chi2.sf(statistic, freedom)
+
+
+def logistic_coefficients(data: CheckedData, seed: int) -> np.ndarray:
+    """Of one model on all standardised columns; for several classes, each column's largest."""
+    rows = subsample(data, max(1000, LOGISTIC_CELLS // data.width), seed)
+    if rows.y.min() == rows.y.max():
+        return np.full(data.width, np.nan)
+    X = impute(rows)
+    X = (X - X.mean(axis=0)) / np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1)
+    weights = None if rows.weights is None else rows.weights / rows.weights.mean()
+    coefficients = LogisticRegression(max_iter=300).fit(X, rows.y, weights).coef_
+    return coefficients[np.abs(coefficients).argmax(axis=0), np.arange(data.width)]
+
+
+def _effective_rows(data: CheckedData) -> np.ndarray:
+    """How many equally weighted rows each column's present rows are worth."""
+    weights = np.ones(data.height) if data.weights is None else data.weights / data.weights.max()
+    rows = np.empty(data.width)
+    for block in column_blocks(data):
+        present = ~np.isnan(data.X[:, block]) | data.is_text[block]
+        rows[block] = (weights @ present) ** 2 / np.maximum(weights**2 @ present, 1e-300)
+    return rows
+
+
+def _information(block: np.ndarray, data: CheckedData, seed: int) -> np.ndarray:
+    part = data.take(columns=block)
+    repeated = not data.classes or np.bincount(data.y).max() > 1
+    binned = part.is_text | (data.weights is not None or data.height < 8 or not repeated)
+    result = np.empty(part.width)
+    if not binned.all():
+        estimate = mutual_info_classif if data.classes else mutual_info_regression
+        X = impute(part.take(columns=np.flatnonzero(~binned)))
+        result[~binned] = estimate(X, data.y, discrete_features=False, random_state=seed)
+    y = data.y if data.classes else _bins(data.y)
+    for position in np.flatnonzero(binned):
+        values = part.X[:, position]
+        x = np.unique(values, return_inverse=True)[1] if part.is_text[position] else _bins(values)
+        counts = np.zeros((x.max() + 1, y.max() + 1))
+        np.add.at(counts, (x, y), 1 if data.weights is None else data.weights / data.weights.mean())
+        chance = (counts.any(axis=1).sum() - 1) * (counts.any(axis=0).sum() - 1) / (2 * len(x))
+        table = np.round(counts * 1000).astype(np.int64)  # it takes whole counts only
+        result[position] = max(0, mutual_info_score(None, None, contingency=table) - chance)
+    return result
+
+
+def _bins(values: np.ndarray) -> np.ndarray:
+    """Quantile bins, with one more for missing."""
+    count = int(np.clip(round(len(values) ** (1 / 3)), 2, 12))
+    shares = ranks(values[:, None])[:, 0] / (np.isfinite(values).sum() + 1)
+    return level_codes(np.floor(shares * count), count)

@@ -1,0 +1,69 @@
+"""Complete numbers for models that cannot take gaps or text, learned on training rows only."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from featsift.data.dataset import CheckedData
+
+
+@dataclass(frozen=True)
+class Imputer:
+    """A missing number becomes the median. A text column stays one column: see `level_values`."""
+
+    medians: np.ndarray
+    levels: dict[int, np.ndarray]
+
+    @classmethod
+    def learn(cls, train: CheckedData) -> "Imputer":
+        medians = np.median(train.X, axis=0) if train.width else np.empty(0)
+        for position in np.flatnonzero(np.isnan(medians)):
+            present = train.X[:, position][~np.isnan(train.X[:, position])]
+            medians[position] = np.median(present) if len(present) else 0.0
+        text = np.flatnonzero(train.is_text).tolist()
+        return cls(medians, {position: level_values(train, position) for position in text})
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        filled = np.where(np.isnan(X), self.medians, X)
+        for position, values in self.levels.items():
+            filled[:, position] = values[level_codes(X[:, position], len(values) - 1)]
+        return filled
+
+
+def impute(data: CheckedData) -> np.ndarray:
+    """The matrix with no gaps and no text, learned from these same rows."""
+    return Imputer.learn(data).apply(data.X)
+
+
+def level_codes(codes: np.ndarray, level_count: int) -> np.ndarray:
+    """Text codes as integers, with missing as one more level."""
+    return np.nan_to_num(codes, nan=level_count).astype(np.intp)
+
+
+def level_values(train: CheckedData, position: int) -> np.ndarray:
+    """A number for each level of a text column, the last for missing: its effect on the target.
+
+    Level means always fit their own rows, even for noise. So unless the levels differ clearly
+    (F-test, p < 0.001), the plain codes are used, which know nothing of the target.
+    """
+    count = len(train.columns[position].levels) + 1
+    codes = level_codes(train.X[:, position], count - 1)
+    weights = (
+        np.ones(train.height) if train.weights is None else train.weights / train.weights.mean()
+    )
+    outcomes = train.outcomes()
+    outcomes = outcomes - np.average(outcomes, axis=0, weights=weights)
+    sizes = np.bincount(codes, weights, count)
+    sums = np.column_stack([np.bincount(codes, weights * each, count) for each in outcomes.T])
+    seen = int((sizes > 0).sum())
+    between = (sums[sizes > 0] ** 2 / sizes[sizes > 0, None]).sum()
+    total = (weights @ outcomes**2).sum()
+    if seen <= 2 or seen >= train.height or not total:
+        return np.arange(count, dtype=float)
+    ratio = between / (seen - 1) / max((total - between) / (train.height - seen), total * 1e-12)
+    if stats.f.sf(ratio, seen - 1, train.height - seen) >= 1e-3:
+        return np.arange(count, dtype=float)
+    effects = sums / (sizes[:, None] + 2)
+    direction = np.linalg.svd(effects * np.sqrt(sizes)[:, None], full_matrices=False)[2][0]
+    return effects @ (direction * np.sign(direction[np.abs(direction).argmax()]))

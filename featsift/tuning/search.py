@@ -1,0 +1,156 @@
+"""Bayesian optimisation of LightGBM on the selected features, through Optuna."""
+
+import itertools
+import math
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import Split, subsample_rows
+from featsift.execution.workers import Deadline, Workers
+from featsift.models.learner import Learner
+from featsift.selection import Selection
+from featsift.tuning import space
+from featsift.tuning.model import TunedModel
+from featsift.tuning.space import Trial
+
+MOST_ROWS = 20_000  # on each side of a fold of the search; the final fit takes every row
+MOST_MEMBERS = 5
+DEFAULT_WORK = 40e6  # about two minutes of one core, in the units of `Plan.numbers`
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to search, and for how long."""
+
+    as_published: bool
+    trials: int | None
+    seconds: float | None
+
+    def numbers(self, data: CheckedData, folds: Sequence[Split]) -> Iterable[int]:
+        """One for each trial. The default goes by size, not by the clock, so that it repeats."""
+        if self.trials is not None:
+            return range(self.trials)
+        if self.seconds is not None:
+            return itertools.count()
+        if self.as_published:
+            return range(100)
+        trees = len(data.classes) if len(data.classes) > 2 else 1
+        work = trees * (data.width + 10) * sum(len(train) + 3_000 for train, _ in folds)
+        return range(int(np.clip(DEFAULT_WORK / work, 6, 50)))
+
+    def deadline(self, shared: Deadline) -> Deadline:
+        if self.seconds is None:
+            return shared
+        return Deadline(min(time.time() + self.seconds, shared.at or math.inf))
+
+
+def tune(
+    checked: CheckedData,
+    selection: Selection,
+    folds: Sequence[Split],
+    learner: Learner,
+    plan: Plan,
+    workers: Workers,
+) -> TunedModel:
+    """Search on the folds, then refit the best trials on every row."""
+    data = checked.as_features(selection._chosen)
+    if plan.as_published and data.classes:
+        learner = learner.scoring_by_default("f1_weighted")
+    metric = learner.metric.name(data)
+    if not data.width:
+        notes = ["No feature was selected, so the model predicts a constant."]
+        return TunedModel(
+            selection, data, (), parameters=(), trials=0, metric=metric, warnings=notes
+        )
+    ranked, count = _search(data, folds, learner, plan, workers)
+    hurried = workers.deadline.passed
+    best = ranked or [Trial(space.starts(data)[0])]
+    if plan.as_published or hurried:
+        best = best[:1]
+    else:
+        best = [trial.in_smaller_steps() for trial in best[: min(MOST_MEMBERS, 1 + count // 4)]]
+    return TunedModel(
+        selection,
+        data,
+        workers.map(_refitted, enumerate(best), data, learner),
+        parameters=[dict(trial.values) for trial in best],
+        trials=count,
+        metric=metric,
+        warnings=list(_warnings(learner, count, bool(ranked), hurried)),
+    )
+
+
+def _search(
+    data: CheckedData, folds: Sequence[Split], learner: Learner, plan: Plan, workers: Workers
+) -> tuple[list[Trial], int]:
+    """The trials that were scored on every fold, best first, and how many were tried."""
+    deadline, seed = plan.deadline(workers.deadline), learner.seed
+    folds = [
+        (subsample_rows(data, train, MOST_ROWS, seed), subsample_rows(data, test, MOST_ROWS, seed))
+        for train, test in reversed(folds)  # in time order, the last have the most training rows
+    ]
+    first = math.ceil(len(folds) / 3)
+    scored: list[tuple[float, Trial]] = []
+    count = 0
+    with _study(seed, plan.as_published) as (study, states):
+        for start in () if plan.as_published else space.starts(data):
+            study.enqueue_trial(start)
+        for _ in plan.numbers(data, folds):
+            asked = study.ask()
+            (space.suggest_as_published if plan.as_published else space.suggest)(asked, data)
+            trying = replace(learner, model=Trial(asked.params, deadline))
+            scores = workers.map(_score, folds[:first], data, trying)
+            asked.report(float(np.nanmean(scores)), step=0)
+            pruned = not np.isnan(scores).all() and asked.should_prune()
+            if not pruned:
+                scores += workers.map(_score, folds[first:], data, trying)
+            if deadline.passed:  # some of its fits were cut short
+                break
+            count += 1
+            if pruned or not np.isfinite(score := float(np.nanmean(scores))):
+                study.tell(asked, state=states.PRUNED if pruned else states.FAIL)
+            else:
+                study.tell(asked, score)
+                scored.append((score, Trial(asked.params)))
+    return [trial for _, trial in sorted(scored, key=lambda pair: -pair[0])], count
+
+
+@contextmanager
+def _study(seed: int, as_published: bool) -> Iterator[tuple[Any, Any]]:
+    """A silent study and Optuna's trial states. The user's own verbosity is put back after."""
+    import optuna
+
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    pruner = optuna.pruners.NopPruner() if as_published else optuna.pruners.MedianPruner(5)
+    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=10 if as_published else 6)
+    try:
+        study = optuna.create_study(direction="maximize", sampler=sampler, pruner=pruner)
+        yield study, optuna.trial.TrialState
+    finally:
+        optuna.logging.set_verbosity(verbosity)
+
+
+def _score(fold: Split, data: CheckedData, learner: Learner) -> float:
+    return learner.held_out(data, fold)
+
+
+def _refitted(member: tuple[int, Trial], data: CheckedData, learner: Learner) -> Any:
+    number, trial = member
+    return replace(learner, model=trial, seed=(learner.seed + number) % 2**31).fit(data).output
+
+
+def _warnings(learner: Learner, count: int, scored: bool, hurried: bool) -> Iterator[str]:
+    if learner.users_model:
+        yield "Your estimator chose the features, but is not tuned: the tuned model is LightGBM."
+    if not scored:
+        cause = "the metric was undefined in every fold" if count else "time ran out"
+        yield f"No trial was scored, as {cause}, so the model has untuned parameters."
+    elif hurried:
+        yield f"Tuning stopped early, at time_budget, after {count:,} trial{'s' * (count != 1)}."

@@ -1,0 +1,86 @@
+"""Text files too large to read whole. The whole reading of the same file is the oracle."""
+
+import datetime as dt
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from selections import selection_of
+from tables import get
+
+from featsift import FeatsiftError, reading
+from featsift.cli import main
+from featsift.reading import streamed
+
+ROW = pl.int_range(400)
+TABLE = pl.select(
+    id=ROW.cast(pl.String).str.zfill(5),
+    big=ROW + 2**60,
+    late=pl.when(ROW == 399).then(pl.lit("0.5")).otherwise(ROW.cast(pl.String)),
+    gaps=pl.when(ROW % 7 == 0).then(pl.lit("NA")).otherwise(ROW.cast(pl.String)),
+    rare=pl.when(ROW > 390).then(pl.lit("word")),
+    text=pl.when(ROW % 2 == 0).then(pl.lit('two\n"lines",\n\nx')).otherwise(pl.lit(" NA ")),
+    flag=ROW % 2 == 0,
+    day=ROW.cast(pl.Date),
+    moment=pl.lit(dt.datetime(2024, 1, 1, 8)) + pl.duration(seconds=ROW),
+    zoned=pl.lit("2024-01-01T08:00:00+02:00"),
+    y=ROW / 8,
+)
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    monkeypatch.setattr(streamed, "START_BYTES", 5000)
+    monkeypatch.setattr("featsift.memory.free_memory", lambda: 0)
+    return tmp_path / "large [1].csv"
+
+
+@pytest.mark.parametrize("start", range(5000, 5140, 35))
+@pytest.mark.parametrize(
+    ("table", "form"),
+    [
+        (TABLE, {}),
+        (TABLE, {"separator": "\t", "line_terminator": "\r\n", "include_bom": True}),
+        (TABLE.cast({"late": pl.Float64}), {"separator": ";", "decimal_comma": True}),
+    ],
+)
+def test_a_file_read_in_parts_equals_the_file_read_whole(file, monkeypatch, table, form, start):
+    monkeypatch.setattr(streamed, "START_BYTES", start)
+    table.write_csv(file, **form)
+    file.write_bytes(file.read_bytes() + b"\n\n")
+    assert reading.can_scan(file)
+    assert_frame_equal(reading.scan(file).collect(), reading.load(file).frame, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("last", "words"),
+    [
+        (b"1,oops", "column 'b' holds 'oops'"),
+        (b'1,"1,234"', "column 'b' holds '1,234'"),
+        (b"1,2,3", "can't read"),
+        (b"1,\xe9", "can't read"),
+    ],
+)
+def test_what_needs_tidying_late_in_the_file_is_refused(file, last, words):
+    file.write_bytes(b"a,b\n" + b"1,2\n" * 2000 + last)
+    with pytest.raises(FeatsiftError, match=words):
+        reading.scan(file)
+
+
+def test_another_encoding_is_refused_with_the_way_out(file):
+    TABLE.write_csv(file)
+    file.write_bytes(file.read_text().encode("utf-16"))
+    with pytest.raises(FeatsiftError, match=r"UTF-8.*Parquet"):
+        reading.scan(file)
+
+
+def test_it_is_sampled_and_applied_without_being_read_whole(file, tmp_path, monkeypatch):
+    TABLE.write_csv(file)
+    monkeypatch.delattr("featsift.reading.delimited.read")
+    data = get(file, "checked_data", max_rows=50)
+    assert np.array_equal(data.rows, get(TABLE, "checked_data", max_rows=50).rows)
+    selection_of(TABLE, "y", target="none").save(saved := tmp_path / "selection.json")
+    out = tmp_path / "out.parquet"
+    assert main(["apply", str(saved), str(file), "--out", str(out), "--passthrough", "id"]) == 0
+    assert_frame_equal(pl.read_parquet(out), TABLE["y", "id"])

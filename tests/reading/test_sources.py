@@ -1,0 +1,193 @@
+import gzip
+from datetime import date, datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+from polars.testing import assert_frame_equal
+
+from featsift import memory
+from featsift.errors import FeatsiftError
+from featsift.reading import ReadOptions, load, scan
+
+PUBLISHED = Path(__file__).parents[3] / "shared" / "data" / "files"
+FRAME = pl.DataFrame(
+    {
+        "a": [1.234, 1.234567890123e-12, None],
+        "b": ["x", "NA", "z"],
+        "c": [1, 2, 3],
+        "d": [date(2024, 1, day) for day in (1, 2, 3)],
+        "e": [datetime(2024, 1, 1, hour, 30) for hour in (1, 2, 3)],
+        "f": [True, False, None],
+    }
+)
+
+
+def workbook(path, **sheets):
+    with xlsxwriter.Workbook(path) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for at, row in enumerate(rows):
+                sheet.write_row(at, 1, row)
+    return path
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "ipc", "ipc_stream", "excel"])
+def test_every_format_gives_the_same_frame_whatever_the_file_is_called(tmp_path, form):
+    path = tmp_path / "a[1].dat"
+    getattr(FRAME, f"write_{form}")(path)
+    assert_frame_equal(load(path).frame, FRAME, check_exact=True)
+    assert_frame_equal(scan(str(path)).collect(), FRAME, check_exact=True)
+
+
+def test_frames_in_memory_give_the_same_frame():
+    assert load(FRAME).frame is FRAME
+    for source in (
+        FRAME.lazy(),
+        FRAME.to_arrow(),
+        FRAME.to_pandas(use_pyarrow_extension_array=True),
+    ):
+        assert_frame_equal(load(source).frame, FRAME)
+    assert load(np.eye(2)).frame.to_dict(as_series=False) == {"x0": [1, 0], "x1": [0, 1]}
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        ([0, 1], ["0", "1"]),
+        (["a", "a"], ["a", "a_2"]),
+        (pd.MultiIndex.from_tuples([("a", "mean"), ("b", "")]), ["a_mean", "b"]),
+    ],
+)
+def test_pandas_labels_become_unique_text_and_are_told(labels, names):
+    table = load(pd.DataFrame([[1, 2]], columns=labels))
+    assert table.frame.columns == names
+    assert len(table.notes) == 1
+
+
+def test_pandas_dtypes_keep_their_values_and_the_frame_is_unchanged():
+    frame = pd.DataFrame(
+        {
+            "numbers": [1, "?", 2.5],
+            "words": ["a", 1, "b"],
+            "levels": pd.Categorical(["a", None, "b"]),
+            "numbered": pd.Categorical([5, None, 7]),
+            "bins": pd.cut([1, 2, 3], [0, 2, 4]),
+            "nullable": pd.array([2**53 + 1, None, 3], dtype="Int64"),
+            "sparse": pd.arrays.SparseArray([0.0, 0.0, 1.0], fill_value=0.0),
+        },
+        index=[7, 7, 3],
+    )
+    before = frame.copy()
+    assert load(frame).frame.to_dict(as_series=False) == {
+        "numbers": [1, None, 2.5],
+        "words": ["a", "1", "b"],
+        "levels": ["a", None, "b"],
+        "numbered": [5, None, 7],
+        "bins": ["(0, 2]", "(0, 2]", "(2, 4]"],
+        "nullable": [2**53 + 1, None, 3],
+        "sparse": [0, 0, 1],
+    }
+    pd.testing.assert_frame_equal(frame, before)
+
+
+def test_a_folder_or_glob_is_read_in_counting_order(tmp_path):
+    for part in (10, 2):
+        pl.DataFrame({"a": [part]}).write_parquet(tmp_path / f"part-{part}.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    for source in (tmp_path, tmp_path / "*.parquet"):
+        assert load(source).frame["a"].to_list() == [2, 10]
+
+
+def test_partition_folders_become_columns(tmp_path):
+    for year in (2023, 2024):
+        (tmp_path / f"year={year}").mkdir()
+        pl.DataFrame({"a": [1]}).write_parquet(tmp_path / f"year={year}" / "0.parquet")
+    assert load(tmp_path).frame.rows() == [(1, 2023), (1, 2024)]
+
+
+def test_a_title_and_empty_sheets_rows_and_columns_are_passed_over(tmp_path):
+    rows = [[], ["Homes"], [], [" a ", None, "b"], [1.234, None, "1,5"], [], ["n/a", None, "2,5"]]
+    table = load(workbook(tmp_path / "a.xlsx", blank=[], homes=rows))
+    assert table.frame.to_dict(as_series=False) == {"a": [1.234, None], "b": [1.5, 2.5]}
+    assert table.notes == ("Skipped above the data: 'Homes'.",)
+
+
+def test_digits_typed_as_text_follow_the_decimal_mark_and_number_cells_do_not(tmp_path):
+    path = workbook(
+        tmp_path / "a.xlsx", homes=[["a", "b", "c"], [1.234, "1.234", "1,5"], [1, 2, 3]]
+    )
+    assert load(path).frame.rows() == [(1.234, 1234, 1.5), (1, 2, 3)]
+
+
+def test_several_sheets_need_the_sheet_option(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", old=[["a"], [1]], new=[["a"], [2]])
+    with pytest.raises(FeatsiftError, match=r"'old', 'new'.*--sheet"):
+        load(path)
+    for sheet in ("new", "2", 2):
+        assert load(path, ReadOptions(sheet=sheet)).frame.item() == 2
+    with pytest.raises(FeatsiftError, match="no sheet 0"):
+        load(path, ReadOptions(sheet=0))
+
+
+@pytest.mark.parametrize("read", [load, scan])
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"\n \n", b"PAR1 cut", b"ARROW1 cut", b"PK\3\4 cut", b"\x1f\x8b cut", bytes(range(256))],
+)
+def test_a_damaged_file_is_refused_by_name(tmp_path, read, content):
+    (tmp_path / "broken").write_bytes(content)
+    with pytest.raises(FeatsiftError, match="broken"):
+        read(tmp_path / "broken")
+
+
+def test_what_is_no_table_is_refused_with_the_cause(tmp_path):
+    for source, cause in [
+        (tmp_path, "no Parquet files"),
+        (tmp_path / "absent.csv", "no such file"),
+        ("file:///absent.csv", "URL"),
+        (np.zeros(3), "rows × columns"),
+        (None, "NoneType"),
+    ]:
+        with pytest.raises(FeatsiftError, match=cause):
+            load(source)
+
+
+@pytest.mark.parametrize("form", ["gzip", "parquet", "ipc", "xlsx"])
+def test_a_small_file_that_unpacks_beyond_memory_is_refused(tmp_path, monkeypatch, form):
+    path = tmp_path / "small"
+    if form == "gzip":
+        path.write_bytes(gzip.compress(b"0,0\n" * 250_000) * 100)
+    elif form == "xlsx":
+        with xlsxwriter.Workbook(path) as book:
+            sheet = book.add_worksheet()
+            sheet.write("A1", 1)
+            sheet.write("CV20000", 1)
+    else:
+        zeros = pl.DataFrame({"a": np.zeros(8_000_000)})
+        getattr(zeros, f"write_{form}")(path, compression="zstd")
+    monkeypatch.setattr(memory, "free_memory", lambda: 55_000_000)
+    with pytest.raises(FeatsiftError, match="GB of memory"):
+        load(path)
+    if form in ("parquet", "ipc"):
+        assert scan(path).head(2).collect().height == 2
+
+
+@pytest.mark.skipif(not PUBLISHED.is_dir(), reason="the published files are not here")
+@pytest.mark.parametrize(
+    ("name", "shape", "texts", "target", "first"),
+    [
+        ("Concrete_Data.xls", (1030, 9), 0, "Age (day)", 28),
+        ("ENB2012_data.xlsx", (768, 10), 0, "Y1", 15.55),
+        ("winequality-white.csv", (4898, 12), 0, "quality", 6),
+        ("housing.csv", (20640, 10), 1, "median_house_value", 452600),
+        ("auto_imports.csv", (201, 26), 10, "column_26", 13495),
+    ],
+)
+def test_published_files_are_read_as_they_are(name, shape, texts, target, first):
+    table = load(PUBLISHED / name, ReadOptions(header=False if "auto" in name else None))
+    assert (table.frame.shape, table.frame.dtypes.count(pl.String)) == (shape, texts)
+    assert (table.frame[target][0], table.notes) == (first, ())

@@ -1,0 +1,159 @@
+"""selection.json: what it holds, and what `load` does with good and bad files."""
+
+import json
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from sklearn.linear_model import Ridge
+from tables import planted, select
+
+import featsift
+from featsift import FeatsiftError
+from featsift.features.kinds import KINDS
+from featsift.selection.document import FORMAT_VERSION
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+VERSION_1 = FIXTURES / "selection-v1.json"  # never edited: users hold files like it
+TABLE = planted(80, 3).rename({"x0": '価格 "a"'})
+ROWS = pl.DataFrame({"a": [1, 2, 6], "b": [2.0, 0.0, None], "town": ["Oslo", None, "Lima"]})
+
+
+@pytest.fixture(scope="module")
+def selection():
+    return select(
+        TABLE, estimator=Ridge(alpha=2), metric=lambda m, X, y: -abs(m.predict(X) - y).sum()
+    )
+
+
+def edited(tmp_path, change):
+    document = json.loads(VERSION_1.read_bytes())
+    change(document)
+    (file := tmp_path / "selection.json").write_text(json.dumps(document))
+    return file
+
+
+def test_a_loaded_or_unpickled_selection_is_the_same_in_every_way(selection, tmp_path):
+    selection.save(tmp_path / "first.json")
+    for copy in (featsift.load(tmp_path / "first.json"), pickle.loads(pickle.dumps(selection))):
+        assert copy == selection
+        assert_frame_equal(copy.transform(TABLE), selection.transform(TABLE), check_exact=True)
+        assert_frame_equal(copy.decisions, selection.decisions)
+        assert copy.explain("x2") == selection.explain("x2")
+        copy.save(tmp_path / "again.json")
+        assert (tmp_path / "again.json").read_bytes() == (tmp_path / "first.json").read_bytes()
+
+
+def test_the_file_is_readable_and_describes_settings_that_are_objects(selection, tmp_path):
+    selection.save(file := tmp_path / "selection.json")
+    saved = json.loads(file.read_bytes())
+    assert "価格" in file.read_text("utf-8")
+    assert saved["settings"]["estimator"] == "Ridge(alpha=2)"
+    assert saved["settings"]["metric"].endswith("<lambda>>")
+    assert saved["versions"]["polars"] == pl.__version__
+    assert (saved["data"]["rows"], len(saved["data"]["fingerprint"])) == (80, 64)
+
+
+def test_every_format_version_has_a_fixture():
+    assert len(list(FIXTURES.glob("selection-v*.json"))) == FORMAT_VERSION
+
+
+def test_a_file_of_version_1_gives_the_values_that_it_always_gave():
+    loaded = featsift.load(VERSION_1)
+    assert loaded.transform(ROWS).to_dict(as_series=False) == {
+        "a/b": [0.5, None, None],
+        "a-b": [-1.0, 2.0, None],
+        "a*b": [2.0, 0.0, None],
+        "a+b": [3.0, 2.0, None],
+        "a": [1, 2, 6],
+        "town": ["Oslo", None, "Lima"],
+        "pc1": [-2.5, 2.0, 2.0],
+        "a^2": [1.0, 0.0, 16.0],
+        "a spline": [0.5, 1.0, 3.0],
+    }
+    assert {feature.kind for feature in loaded._chosen} == {"column", *KINDS}
+    assert "identical to `a`" in loaded.explain("copy")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_again_by_a_windows_editor_loads(tmp_path, encoding):
+    (file := tmp_path / "s.json").write_text(VERSION_1.read_text("utf-8"), encoding, newline="\r\n")
+    assert featsift.load(file) == featsift.load(VERSION_1)
+
+
+def test_unknown_keys_are_ignored(tmp_path):
+    file = edited(tmp_path, lambda d: (d.update(note=1), d["features"][0].update(note=1)))
+    assert featsift.load(file) == featsift.load(VERSION_1)
+
+
+def test_a_newer_format_asks_for_an_upgrade(tmp_path):
+    file = edited(tmp_path, lambda d: d.update(format_version=FORMAT_VERSION + 1, features=None))
+    with pytest.raises(FeatsiftError, match=r"from a newer featsift.*Upgrade"):
+        featsift.load(file)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda d: d.pop("features"), "features is missing"),
+        (lambda d: d.update(format_version="1"), "format_version should be"),
+        (lambda d: d["decisions"][0].update(kept="yes"), "decisions.0.kept"),
+        (lambda d: d["inputs"].pop("b"), "needs 'b'"),
+        (lambda d: d["inputs"].update(b="text"), "needs numbers in 'b'"),
+        (lambda d: d["inputs"].update(b="blob"), "unknown type 'blob'"),
+        (lambda d: d["features"][0].update(kind="os.system"), "kind 'os.system'"),
+        (lambda d: d["features"][0].update(inputs=["a"]), "takes 2 inputs"),
+        (lambda d: d["features"][0].update(name="a"), "2 features are named 'a'"),
+        (lambda d: d["features"][7]["parameters"].update(centre="1); --"), "finite numbers"),
+        (lambda d: d["features"][7]["parameters"].update(centre=float("nan")), "not a finite"),
+    ],
+)
+def test_a_damaged_file_is_refused_with_the_place_of_the_fault(tmp_path, change, words):
+    with pytest.raises(FeatsiftError, match=f"is damaged: .*{words}"):
+        featsift.load(edited(tmp_path, change))
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "it is empty"),
+        (VERSION_1.read_bytes()[:900], "not valid JSON"),
+        (b'{"a": "\xff"}', "not valid JSON"),
+        (b'{"a":' * 100_000, "not valid JSON"),
+        (b'{"name": "something else"}', "not a featsift selection"),
+        (b"a,b\n1,2\n", "not a featsift selection"),
+        (pickle.dumps(print), "not a featsift selection"),
+    ],
+    ids=range(7),
+)
+def test_what_is_not_a_whole_selection_is_refused(tmp_path, content, words):
+    (file := tmp_path / "selection.json").write_bytes(content)
+    with pytest.raises(FeatsiftError, match=words):
+        featsift.load(file)
+
+
+def test_a_path_that_is_no_file_is_named(selection, tmp_path):
+    with pytest.raises(FeatsiftError, match=r"absent\.json"):
+        featsift.load(tmp_path / "absent.json")
+    with pytest.raises(FeatsiftError, match="it is a folder"):
+        selection.save(tmp_path)
+
+
+def test_loading_and_applying_import_neither_hamilton_nor_a_model_library(tmp_path):
+    ROWS.write_csv(tmp_path / "rows.csv")
+    script = f"""
+import sys, featsift, featsift.cli
+selection = featsift.load({str(VERSION_1)!r})
+selection.transform("rows.csv"), selection.to_sql("t"), selection.explain("a"), repr(selection)
+assert featsift.cli.main(["apply", {str(VERSION_1)!r}, "rows.csv", "--out", "out.parquet"]) == 0
+heavy = {{"hamilton", "lightgbm", "xgboost", "sklearn", "pandera"}} & set(sys.modules)
+assert not heavy, heavy
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert_frame_equal(
+        pl.read_parquet(tmp_path / "out.parquet"), featsift.load(VERSION_1).transform(ROWS)
+    )
