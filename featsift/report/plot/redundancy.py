@@ -9,6 +9,7 @@ from scipy.spatial.distance import squareform
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
+from featsift.data.splits import subsample
 from featsift.features.feature import Feature, from_frame
 from featsift.report import colours
 from featsift.report.plot import canvas, given
