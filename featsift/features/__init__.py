@@ -1,1 +1,1 @@
-"""What a feature is, and its Polars and SQL form."""
+"""What a feature is: a typed expression, compiled to Polars and to SQL."""

@@ -7,8 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from featsift.features.kinds import KINDS, PAIR_KINDS
-from featsift.features.types import column, finite
+from featsift.features.expression import UNCHECKED, Column, Expression, ExpressionError, to_number
+from featsift.features.kinds import ALL_KINDS, PAIR_KINDS
+from featsift.features.to_polars import to_polars
 
 
 @dataclass(frozen=True)
@@ -28,19 +29,21 @@ class Feature:
     def pair(cls, left: str, symbol: str, right: str) -> "Feature":
         return cls(f"{left}{symbol}{right}", PAIR_KINDS[symbol], (left, right))
 
+    def build(self, types: Mapping[str, str]) -> Expression:
+        """The feature's expression tree, given the type of each input.
+
+        Raises ExpressionError if the kind cannot take inputs of these types.
+        """
+        columns = [Column(name, types[name]) for name in self.inputs]
+        try:
+            value = ALL_KINDS[self.kind].build(columns, self.parameters)
+        except ExpressionError as error:
+            raise ExpressionError(f"the feature {self.name!r} cannot be made: {error}") from None
+        return to_number(value) if value.type == UNCHECKED else value
+
     def expression(self, types: Mapping[str, str]) -> pl.Expr:
         """The feature in Polars, given the type of each input."""
-        if self.kind != "column":
-            numbers = [finite(column(name).cast(pl.Float64)) for name in self.inputs]
-            return finite(KINDS[self.kind].expression(numbers, self.parameters)).alias(self.name)
-        values, kind = column(self.inputs[0]), types[self.inputs[0]]
-        if kind == "text":
-            values = values.cast(pl.String)
-        elif kind == "float":
-            values = finite(values.cast(pl.Float64))
-        elif kind == "integer":  # widened, not cast: a fraction in a later batch is not cut off
-            values = pl.coalesce(finite(values), pl.lit(None, pl.Int64))
-        return values.alias(self.name)
+        return to_polars(self.build(types)).alias(self.name)
 
 
 def inputs_of(features: Iterable[Feature]) -> list[str]:
@@ -50,9 +53,11 @@ def inputs_of(features: Iterable[Feature]) -> list[str]:
 
 def distinctly_named(features: Iterable[Feature], taken: Collection[str]) -> list[Feature]:
     """New features, each renamed if a real column or an earlier feature has its name."""
-    used, named = set(taken), []
+    used = set(taken)
+    named = []
     for feature in features:
-        name, number = feature.name, 1
+        name = feature.name
+        number = 1
         while name in used:
             number += 1
             name = f"{feature.name} ({number})"

@@ -1,14 +1,18 @@
-"""A kind's parameters: checked when they come from a file, and written into SQL."""
+"""Checks of a kind's inputs and parameters, for definitions that come from a file."""
 
 import sys
 from collections.abc import Mapping
 from typing import Any
 
 
-def require_inputs(count: int, wanted: int, parameters: Mapping[str, Any], *names: str) -> None:
-    """Refuse any but this many inputs and exactly these parameters."""
+def require_inputs(count: int, wanted: int) -> None:
+    """Refuse any but this many inputs."""
     if count != wanted:
         raise ValueError(f"it takes {wanted} input{'s' * (wanted != 1)}, not {count}")
+
+
+def require_parameters(parameters: Mapping[str, Any], *names: str) -> None:
+    """Refuse any but exactly these parameters."""
     if not isinstance(parameters, Mapping) or set(parameters) != set(names):
         raise ValueError(f"its parameters must be {', '.join(names) or 'empty'}")
 
@@ -19,10 +23,3 @@ def require_numbers(values: Any, name: str, count: int | None = None) -> None:
         raise ValueError(f"{name} must be a list of {count or 'some'} numbers")
     if not all(type(each) in (int, float) and abs(each) <= sys.float_info.max for each in values):
         raise ValueError(f"{name} must hold finite numbers only")
-
-
-def literal(number: float) -> str:
-    """A double in SQL. Without an exponent, DuckDB would read it as a DECIMAL."""
-    text = repr(float(number))
-    text = text if "e" in text else f"{text}e0"
-    return f"({text})" if text.startswith("-") else text

@@ -6,8 +6,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from featsift.features.kinds import KINDS
-from featsift.features.types import ARITHMETIC, DTYPES
+from featsift.features.expression import ExpressionError
+from featsift.features.feature import Feature
+from featsift.features.kinds import ALL_KINDS
+from featsift.features.types import DTYPES
 
 
 class _Record(BaseModel):
@@ -69,23 +71,29 @@ def _faults(document: _Document) -> Iterator[str]:
         if count > 1:
             yield f"{count} features are named {name!r}"
     for feature in (*document.features, *document.candidates):
-        if fault := _in_definition(feature):
+        if fault := _check_definition(feature):
             yield f"the feature {feature.name!r} {fault}"
     for feature in document.features:
-        for name in feature.inputs:
-            if name not in document.inputs:
-                yield f"the feature {feature.name!r} needs {name!r}, which is not among the inputs"
-            elif feature.kind != "column" and document.inputs[name] not in ARITHMETIC:
-                yield f"the feature {feature.name!r} needs numbers in {name!r}"
+        if fault := _check_inputs(feature, document.inputs):
+            yield fault
 
 
-def _in_definition(feature: _Feature) -> str | None:
-    if feature.kind == "column":
-        return None if len(feature.inputs) == 1 else "is a column, and must have one input"
-    if feature.kind not in KINDS:
+def _check_definition(feature: _Feature) -> str | None:
+    if feature.kind not in ALL_KINDS:
         return f"has the kind {feature.kind!r}, which this version of featsift does not know"
     try:
-        KINDS[feature.kind].check(len(feature.inputs), feature.parameters)
+        ALL_KINDS[feature.kind].check(len(feature.inputs), feature.parameters)
     except ValueError as error:
         return f"is not a valid {feature.kind} ({str(error).rstrip('.')})"
+    return None
+
+
+def _check_inputs(feature: _Feature, types: dict[str, str]) -> str | None:
+    for name in feature.inputs:
+        if name not in types:
+            return f"the feature {feature.name!r} needs {name!r}, which is not among the inputs"
+    try:
+        Feature(feature.name, feature.kind, tuple(feature.inputs), feature.parameters).build(types)
+    except ExpressionError as error:
+        return str(error)
     return None

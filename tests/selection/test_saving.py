@@ -107,6 +107,7 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
         (lambda d: d["inputs"].update(b="blob"), "unknown type 'blob'"),
         (lambda d: d["features"][0].update(kind="os.system"), "kind 'os.system'"),
         (lambda d: d["features"][0].update(inputs=["a"]), "takes 2 inputs"),
+        (lambda d: d["features"][4].update(inputs=["a", "b"]), "takes 1 input"),
         (lambda d: d["features"][0].update(name="a"), "2 features are named 'a'"),
         (lambda d: d["features"][7]["parameters"].update(centre="1); --"), "finite numbers"),
         (lambda d: d["features"][7]["parameters"].update(centre=float("nan")), "not a finite"),
