@@ -6,6 +6,7 @@ from typing import Any
 
 from featsift.cli import arguments as flags
 from featsift.errors import FeatsiftError
+from featsift.messages.text import counted
 
 
 def add_to(commands: Any) -> None:
@@ -38,5 +39,5 @@ def _apply(arguments: argparse.Namespace) -> None:
         raise FeatsiftError(f"{out} is the selection, and would be replaced. Pass another --out.")
     source = reading.Source(arguments.file, flags.read_options(arguments))
     console.warn(write_features(selection, source, out, arguments.passthrough))
-    count = len(selection.features)
-    print(f"Wrote {count:,} feature{'s' * (count != 1)} to {console.printable(arguments.out)}.")
+    features = counted(len(selection.features), "feature")
+    print(f"Wrote {features} to {console.printable(arguments.out)}.")

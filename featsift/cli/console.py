@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from featsift.data.dataset import CheckedData
-from featsift.wording import printable
+from featsift.messages.text import printable
 
 
 def warn(messages: Iterable[str]) -> None:

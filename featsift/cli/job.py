@@ -21,13 +21,13 @@ from featsift.data.dataset import CheckedData
 from featsift.driver import driver_for
 from featsift.errors import FeatsiftError
 from featsift.files import replacing
+from featsift.messages.text import counted, printable
 from featsift.report.page import page
 from featsift.report.run import gathered
 from featsift.selection import Selection, story
 from featsift.selection.writing import write_features
 from featsift.selectors.referee import WORKING_ROWS
 from featsift.settings import Settings
-from featsift.wording import counted, printable
 
 OUTPUTS = ("selection.json", "features.parquet", "report.html")
 LISTED_FEATURES = 30

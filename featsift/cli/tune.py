@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from featsift.messages.text import counted
 from featsift.tuning.model import TunedModel
 
 OUTPUT = "tuning.json"
@@ -26,8 +27,7 @@ def summed_up(model: TunedModel) -> tuple[list[str], dict[str, Any]]:
     )
     mean = f"; the model averages the best {count}" if count > 1 else ""
     return [
-        f"Tuned LightGBM for {model.metric} in {model.trials:,} "
-        f"trial{'s' * (model.trials != 1)}{mean}.",
+        f"Tuned LightGBM for {model.metric} in {counted(model.trials, 'trial')}{mean}.",
         f"Parameters{' of the best' * (count > 1)}: {best}.",
         "The tuned model has seen every row, so only new rows can measure its error.",
     ], value

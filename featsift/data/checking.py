@@ -14,11 +14,20 @@ from featsift.data.target import encode_target, is_present
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.types import as_floats, type_of
 from featsift.memory import require_memory
+from featsift.messages import cautions, reasons
+from featsift.messages.reasons import Reason
 from featsift.reading import Table
 from featsift.schemas.frames import Roles
 from featsift.schemas.validation import validated
 
 FEWEST_ROWS = 2
+STAGE = "input"
+_NEVER_A_FEATURE = {
+    "excluded": reasons.Excluded(),
+    "groups": reasons.UsedAsGroups(),
+    "time": reasons.UsedAsTime(),
+    "weights": reasons.UsedAsWeights(),
+}
 
 
 def column_named(name: object, columns: Sequence[str], setting: str) -> str:
@@ -132,18 +141,15 @@ def _usable_rows(frame: pl.DataFrame, roles: Mapping[str, str]) -> tuple[np.ndar
         raise FeatsiftError("the table has no rows. Pass one with data in it.")
     used, notes = is_present(frame[roles["target"]]).copy(), []
     if missing := int((~used).sum()):
-        notes.append(
-            f"{missing:,} of {frame.height:,} rows have no value for the target "
-            f"{roles['target']!r} and were left out."
-        )
+        notes.append(str(cautions.MissingTarget(roles["target"], missing, frame.height)))
     for role in ("weights", "groups", "time"):
         if role not in roles:
             continue
         series = frame[roles[role]]
-        if (gaps := np.flatnonzero(used & ~is_present(series))).size:
+        if (absent := np.flatnonzero(used & ~is_present(series))).size:
             raise FeatsiftError(
-                f"{role} column {series.name!r} is missing in {gaps.size:,} rows, first in row "
-                f"{gaps[0] + 1:,}. Fill those in, or remove the rows."
+                f"{role} column {series.name!r} is missing in {absent.size:,} rows, first in row "
+                f"{absent[0] + 1:,}. Fill those in, or remove the rows."
             )
         if role == "weights":
             values = as_floats(series).to_numpy() if type_of(series.dtype) != "text" else None
@@ -183,32 +189,29 @@ def _sorted_out(
     for series in candidates:
         name = series.name
         if role := hidden.get(name):
-            reason = "left out by exclude" if role == "excluded" else f"used as {role}"
-            yield Verdict(name, False, "input", role, None, f"{reason}, so never a feature")
+            yield Verdict.of(name, STAGE, _NEVER_A_FEATURE[role])
         elif type_of(series.dtype) is None:
             if name in kept:
                 raise FeatsiftError(f"{name!r} holds {series.dtype} values. Remove it from keep.")
-            reason = f"its type, {series.dtype.base_type()}, cannot be used"
-            yield Verdict(name, False, "input", "unusable_type", None, reason)
+            yield Verdict.of(name, STAGE, reasons.UnusableType(str(series.dtype.base_type())))
         else:
             column, codes = encode(series)
             content = hashlib.sha256(np.ascontiguousarray(codes).data).digest()
             twin = first_with.setdefault(
                 (content, column.levels, column.scale, column.offset), name
             )
-            flaw = None if name in kept else _flaw(column, codes, twin)
-            yield Verdict(name, False, "input", *flaw) if flaw else (column, codes, content)
+            flaw = None if name in kept else _find_flaw(column, codes, twin)
+            yield Verdict.of(name, STAGE, flaw) if flaw else (column, codes, content)
 
 
-def _flaw(column: Column, codes: np.ndarray, twin: str) -> tuple[str, str | None, str] | None:
+def _find_flaw(column: Column, codes: np.ndarray, twin: str) -> Reason | None:
     present = int(np.isfinite(codes).sum())
     if not present:
-        return "constant", None, "missing in every row, so constant"
+        return reasons.AllMissing()
     if present == len(codes) and codes.min() == codes.max():
-        return "constant", None, "constant: the same value in every row"
+        return reasons.Constant()
     if len(column.levels) > max(20, present // 2):
-        evidence = f"{len(column.levels):,} different values in {present:,} rows"
-        return "free_text", None, f"free text or an identifier: {evidence}"
+        return reasons.FreeText(len(column.levels), present)
     if twin != column.name:
-        return "duplicate", twin, f"identical to `{twin}`, which comes earlier"
+        return reasons.Duplicate(twin)
     return None

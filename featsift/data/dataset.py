@@ -12,6 +12,7 @@ from featsift.data.columns import Column, encode
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.feature import Feature, inputs_of
 from featsift.features.types import ARITHMETIC
+from featsift.messages.reasons import Reason
 
 
 class Verdict(NamedTuple):
@@ -23,6 +24,10 @@ class Verdict(NamedTuple):
     code: str
     related: str | None
     reason: str
+
+    @classmethod
+    def of(cls, feature: str, stage: str, reason: Reason) -> "Verdict":
+        return cls(feature, reason.kept, stage, reason.code, reason.related, str(reason))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -132,10 +137,9 @@ class CheckedData:
             return pl.DataFrame(height=self.height)
         for feature in features:
             for name in feature.inputs:
-                kind = self.types.get(name)
-                if kind is None or (feature.kind != "column" and kind not in ARITHMETIC):
+                if name not in self.types:
                     raise FeatsiftError(
-                        f"{feature.name!r} needs {name!r}, which is not a usable column of numbers."
+                        f"{feature.name!r} needs {name!r}, which is not a usable column."
                     )
         expressions = [feature.expression(self.types) for feature in features]
         return self.frame(inputs_of(features)).select(expressions)

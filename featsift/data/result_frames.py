@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from featsift.data.dataset import CheckedData, Verdict
+from featsift.messages import reasons
 
 _NEVER_FEATURES = frozenset({"excluded", "groups", "time", "weights"})
 _VERDICT_TYPES = dict.fromkeys(Verdict._fields, pl.String) | {"kept": pl.Boolean}
@@ -65,4 +66,4 @@ def curve(sizes: Sequence[int], fold_scores: np.ndarray) -> pl.DataFrame:
 
 
 def protected(name: str, stage: str) -> Verdict:
-    return Verdict(name, True, stage, "keep", None, "named in keep, so it survives every stage")
+    return Verdict.of(name, stage, reasons.NamedInKeep())

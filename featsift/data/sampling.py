@@ -12,6 +12,7 @@ from featsift.data.checking import named_roles
 from featsift.data.dataset import CheckedData
 from featsift.data.target import MOST_CLASSES, MOST_INFERRED_CLASSES
 from featsift.features.types import column, type_of
+from featsift.messages import cautions
 
 FEWEST_OF_A_CLASS = 10  # rows, or groups, as far as the class has them
 FEWEST_GROUPS = 10
@@ -52,21 +53,15 @@ def draw(
     lazy = reading.scan(data) if loaded is None else loaded.frame.lazy()
     with reading.explained(data):
         total = _count(lazy)
-        most = max_rows or _rows_that_fit(lazy, total)
-        if total <= most:
+        max_samples = max_rows or _rows_that_fit(lazy, total)
+        if total <= max_samples:
             fits = max_rows is None and reading.is_file(data)  # even if too large as text
             return Sample(reading.Table(_collected(lazy)) if fits else reading.load(data))
         named = named_roles(lazy.collect_schema().names(), target, roles)
-        frame, how, notes = _sampled(lazy, named, task, most, seed, total)
-    why = f"max_rows={most}"
-    if max_rows is None:
-        why = f"the whole table would not fit in memory; max_rows={most} repeats this sample"
-    note = (
-        f"The selection was made on a sample of {frame.height:,} of the {total:,} rows ({why}): "
-        f"{how}, drawn with seed {seed}."
-    )
+        frame, scheme, notes = _sampled(lazy, named, task, max_samples, seed, total)
+    sampled = cautions.Sampled(frame.height, total, max_samples, max_rows is None, scheme, seed)
     rows = frame.drop_in_place(_ROW).to_numpy().astype(np.intp)
-    table = reading.Table(frame, (*(loaded.notes if loaded else ()), *notes, note))
+    table = reading.Table(frame, (*(loaded.notes if loaded else ()), *notes, str(sampled)))
     return Sample(table, rows, total)
 
 
@@ -86,31 +81,31 @@ def _rows_that_fit(lazy: pl.LazyFrame, total: int) -> int:
 
 
 def _sampled(
-    lazy: pl.LazyFrame, roles: Mapping[str, str], task: str | None, most: int, seed: int, total: int
-) -> tuple[pl.DataFrame, str, list[str]]:
+    lazy: pl.LazyFrame,
+    roles: Mapping[str, str],
+    task: str | None,
+    max_samples: int,
+    seed: int,
+    total: int,
+) -> tuple[pl.DataFrame, cautions.SamplingScheme, list[str]]:
     """The rows in the table's order, how they were drawn, and what else the user must be told."""
     schema, target = lazy.collect_schema(), roles["target"]
     rows = lazy.with_row_index(_ROW).filter(_present(target, schema[target]))
     notes: list[str] = []
     if (missing := total - _count(rows)) == total:  # the checks say what is wrong
-        return _collected(lazy.head(most).with_row_index(_ROW)), "the first rows", notes
+        return _collected(lazy.head(max_samples).with_row_index(_ROW)), cautions.FirstRows(), notes
     if missing:
-        notes.append(
-            f"{missing:,} of {total:,} rows have no value for the target {target!r} "
-            "and were left out."
-        )
+        notes.append(str(cautions.MissingTarget(target, missing, total)))
     if "weights" in roles and schema[roles["weights"]].is_numeric():
         rows = rows.filter(column(roles["weights"]).ne_missing(0))
     label = _class_label(rows, target, schema[target], task)
     stratum = (pl.col(_ROW).is_null() if label is None else label).cast(pl.String)
-    if "groups" in roles and (whole := _whole_groups(rows, roles["groups"], stratum, most, seed)):
+    if "groups" in roles and (
+        whole := _whole_groups(rows, roles["groups"], stratum, max_samples, seed)
+    ):
         return *whole, notes
-    how = "random rows" if label is None else "each class in proportion"
-    if "groups" in roles:
-        how += f", from all groups of {roles['groups']!r}, which are too large to take whole"
-    if "time" in roles:
-        how += f", over the whole time span of {roles['time']!r}"
-    return _by_stratum(rows, stratum, most, seed), how, notes
+    scheme = cautions.RandomRows(label is not None, roles.get("groups"), roles.get("time"))
+    return _by_stratum(rows, stratum, max_samples, seed), scheme, notes
 
 
 def _present(name: str, dtype: pl.DataType) -> pl.Expr:
@@ -125,19 +120,19 @@ def _class_label(
     if task == "regression" or type_of(dtype) in (None, "duration"):
         return None
     label = column(target).cast(pl.String).alias("label")
-    most = MOST_CLASSES if task or type_of(dtype) == "text" else MOST_INFERRED_CLASSES
-    if _collected(rows.select(label.approx_n_unique())).item() > 2 * most:
+    max_classes = MOST_CLASSES if task or type_of(dtype) == "text" else MOST_INFERRED_CLASSES
+    if _collected(rows.select(label.approx_n_unique())).item() > 2 * max_classes:
         return None
-    return label if _collected(rows.select(label).unique()).height <= most else None
+    return label if _collected(rows.select(label).unique()).height <= max_classes else None
 
 
-def _by_stratum(rows: pl.LazyFrame, stratum: pl.Expr, most: int, seed: int) -> pl.DataFrame:
+def _by_stratum(rows: pl.LazyFrame, stratum: pl.Expr, max_samples: int, seed: int) -> pl.DataFrame:
     """In each stratum, its share of the rows: those with the lowest lottery numbers."""
     sizes = _collected(rows.group_by(stratum.alias("stratum")).len()).sort("stratum")
     if not sizes.height:
         return _collected(rows)
     names, counts = sizes["stratum"], sizes["len"].to_numpy().astype(np.int64)
-    quotas = _quotas(counts, most)
+    quotas = _quotas(counts, max_samples)
     chances = (quotas + 6 * np.sqrt(quotas) + 20) / counts  # all but sure to give enough
     ticket = _lottery(pl.col(_ROW), seed)
     drawn = _collected(rows.filter(ticket <= stratum.replace_strict(names, chances, default=0.0)))
@@ -147,14 +142,14 @@ def _by_stratum(rows: pl.LazyFrame, stratum: pl.Expr, most: int, seed: int) -> p
     return drawn.filter(wanted.to_series())
 
 
-def _quotas(counts: np.ndarray, most: int) -> np.ndarray:
-    """Shares of `most` in proportion to the counts, except that a rare class gets a few more."""
-    if counts.sum() <= most:
+def _quotas(counts: np.ndarray, max_samples: int) -> np.ndarray:
+    """Shares of `max_samples` in proportion to the counts, but a few more for a rare class."""
+    if counts.sum() <= max_samples:
         return counts
-    exact = counts * (most / counts.sum())
-    fewest = min(FEWEST_OF_A_CLASS, most // len(counts))
+    exact = counts * (max_samples / counts.sum())
+    fewest = min(FEWEST_OF_A_CLASS, max_samples // len(counts))
     quotas = np.minimum(counts, np.maximum(exact.astype(np.int64), fewest))
-    while spare := most - quotas.sum():
+    while spare := max_samples - quotas.sum():
         if spare > 0:
             quotas[np.where(quotas < counts, exact - quotas, -np.inf).argmax()] += 1
         else:
@@ -176,10 +171,10 @@ def _lottery(row: pl.Expr, seed: int) -> pl.Expr:
 
 
 def _whole_groups(
-    rows: pl.LazyFrame, name: str, stratum: pl.Expr, most: int, seed: int
-) -> tuple[pl.DataFrame, str] | None:
+    rows: pl.LazyFrame, name: str, stratum: pl.Expr, max_samples: int, seed: int
+) -> tuple[pl.DataFrame, cautions.WholeGroups] | None:
     """As many random groups as fit, with those of each class in proportion; None if too few do."""
-    group = column(name).cast(pl.String).fill_null("\0")  # a gap is reported by the checks
+    group = column(name).cast(pl.String).fill_null("\0")  # the checks report a missing one
     cells = _collected(rows.group_by(group.alias("group"), stratum.alias("stratum")).len())
     groups = (  # each counts for the rarest class in it
         cells.sort(pl.col("len").sum().over("stratum"), "stratum")
@@ -191,13 +186,13 @@ def _whole_groups(
     place = pl.int_range(pl.len()).over("stratum")
     share = (place + 0.5) / pl.len().over("stratum")
     turn = pl.when(place < FEWEST_OF_A_CLASS).then(place - FEWEST_OF_A_CLASS).otherwise(share)
-    in_turn = groups.filter(pl.col("len") <= most).sort(turn, maintain_order=True)
-    taken = in_turn.filter(pl.col("len").cum_sum() <= most)
+    in_turn = groups.filter(pl.col("len") <= max_samples).sort(turn, maintain_order=True)
+    taken = in_turn.filter(pl.col("len").cum_sum() <= max_samples)
     lost_class = taken["stratum"].n_unique() < groups["stratum"].n_unique()
     if lost_class or taken.height < min(FEWEST_GROUPS, groups.height) or not taken.height:
         return None
     frame = _collected(rows.filter(group.is_in(taken["group"].implode())))
-    return frame, f"{taken.height:,} whole groups of the {groups.height:,} in {name!r}"
+    return frame, cautions.WholeGroups(name, taken.height, groups.height)
 
 
 def _count(rows: pl.LazyFrame) -> int:

@@ -9,6 +9,7 @@ from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold
 
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
+from featsift.messages.text import counted
 
 Split = tuple[np.ndarray, np.ndarray]  # positions of the training rows and of the test rows
 
@@ -72,25 +73,25 @@ def partition(data: CheckedData, share: float, rng: np.random.Generator) -> Spli
     return np.flatnonzero(inside), np.flatnonzero(~inside)
 
 
-def subsample_rows(data: CheckedData, rows: np.ndarray, most: int, seed: int) -> np.ndarray:
-    """About `most` of these rows, all on one side of a split. A rare class keeps a larger share.
+def subsample_rows(data: CheckedData, rows: np.ndarray, max_samples: int, seed: int) -> np.ndarray:
+    """About `max_samples` of these rows, which are all on one side of a split.
 
-    The same seed gives nested samples as `most` grows.
+    A rare class keeps a larger share. The same seed gives nested samples as `max_samples` grows.
     """
-    if len(rows) <= most:
+    if len(rows) <= max_samples:
         return rows
     order = np.random.default_rng(seed).permutation(rows)
     if not data.classes:
-        return np.sort(order[:most])
-    floor = most // (10 * len(data.classes)) + 2
+        return np.sort(order[:max_samples])
+    floor = max_samples // (10 * len(data.classes)) + 2
     members = [order[data.y[order] == label] for label in range(len(data.classes))]
-    shares = [each[: max(floor, len(each) * most // len(rows))] for each in members]
+    shares = [each[: max(floor, len(each) * max_samples // len(rows))] for each in members]
     return np.sort(np.concatenate(shares))
 
 
-def subsample(data: CheckedData, most: int, seed: int = 0) -> CheckedData:
-    """The data, or about `most` of its rows."""
-    return data.take(subsample_rows(data, np.arange(data.height), most, seed))
+def subsample(data: CheckedData, max_samples: int, seed: int = 0) -> CheckedData:
+    """The data, or about `max_samples` of its rows."""
+    return data.take(subsample_rows(data, np.arange(data.height), max_samples, seed))
 
 
 def _fold_count(data: CheckedData, asked: int | None, default: int, setting: str) -> int:
@@ -104,13 +105,13 @@ def _fold_count(data: CheckedData, asked: int | None, default: int, setting: str
         )
     elif data.groups is not None:
         room = len(np.unique(data.groups))
-        cause = f"groups has {room} value{'s' * (room != 1)}"
+        cause = f"groups has {counted(room, 'value')}"
     fix = f"Pass {setting} {room}." if room >= 2 else "Use more data."
     if data.classes and not data.is_part:
         sizes = np.bincount(data.y, minlength=len(data.classes))
         if (fewest := int(sizes.min())) < room:
             label = data.classes[int(sizes.argmin())]
-            room, cause = fewest, f"class {label!r} has {fewest} row{'s' * (fewest != 1)}"
+            room, cause = fewest, f"class {label!r} has {counted(fewest, 'row')}"
             start = f"Pass {setting} {room}" if room >= 2 else "Remove it"
             fix = f"{start}, or merge it with another class."
     if room < 2 or (asked and asked > room and not data.is_part):

@@ -1,6 +1,6 @@
 """From every stage's verdicts to one final verdict on each column and candidate."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
@@ -9,6 +9,9 @@ from featsift.data.dataset import CheckedData, Verdict
 from featsift.decisions import diagnostics
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature, inputs_of
+from featsift.messages import cautions, reasons
+from featsift.messages.cautions import Caution
+from featsift.messages.reasons import Reason
 from featsift.selection import Selection
 from featsift.settings import Settings
 
@@ -23,19 +26,17 @@ def on_base(
     from_top = sum(places.get(name, data.width + 1) <= len(chosen) for name in chosen)
     by_rank = bool(chosen) and from_top >= len(chosen) - len(data.keep)
     for name in data.names:
-        place = f"ranked {places[name]:,} of {data.width:,}" if name in places else "not ranked"
+        place = reasons.Place(places.get(name), data.width)
+        reason: Reason
         if name in inside:
-            rows.append(Verdict(name, True, "base", "base", None, f"{place}, a base feature"))
+            reason = reasons.BaseFeature(place)
         elif not chosen and not signal:
-            reason = f"{place}, but no set of columns beat a constant prediction"
-            rows.append(Verdict(name, False, "base", "no_signal", None, reason))
+            reason = reasons.NoSignal(place)
+        elif by_rank:
+            reason = reasons.BelowBaseCut(place, len(chosen))
         else:
-            why = (
-                f"below the cut at {len(chosen):,}"
-                if by_rank
-                else "not among the given base features"
-            )
-            rows.append(Verdict(name, False, "base", "low_rank", None, f"{place}, {why}"))
+            reason = reasons.NotInGivenBase(place)
+        rows.append(Verdict.of(name, "base", reason))
     return rows
 
 
@@ -44,35 +45,33 @@ def conclude(
     defined: Sequence[Feature],
     stages: Sequence[Sequence[Verdict]],
     last: pl.DataFrame,
-    warnings: Sequence[str],
+    warnings: Sequence[Caution | str],
     settings: Settings,
     workers: Workers,
-    signal: bool | None = None,
+    signal: bool,
+    method: str | None = None,
 ) -> Selection:
     """The Selection that these verdicts amount to.
 
     `defined` is every candidate that is not a raw column. `last` is the deciding stage's verdicts,
     ordered by its `score` column if it has one; anything else ends at the first stage to drop it.
-    `signal` is whether any columns beat a constant, if that is known apart from the result.
+    `signal` is whether any columns beat a constant. `method` is the single method that chose, if
+    the core flow did not.
     """
     chosen, verdicts = _settle(data, defined, stages, last, settings)
-    notes = [*warnings, *diagnostics.about_features(data, chosen)]
-    if not (bool(chosen) if signal is None else signal):
-        so = "these features may well be chance" if chosen else "no feature was kept"
-        notes.append(f"Nothing beats a constant prediction on held-out rows, so {so}.")
-    elif not chosen:
-        notes.append("No feature is left. Check the overrides and the limits.")
+    notes = [
+        *warnings,
+        *diagnostics.about_features(data, chosen),
+        *_check_outcome(bool(chosen), signal, method),
+    ]
     if workers.deadline.passed:
-        notes.append(
-            f"The search stopped early, at time_budget={settings.time_budget:g} seconds. "
-            "This is the best selection so far."
-        )
+        notes.append(cautions.SearchStoppedEarly(settings.time_budget))
     described = {key: value for key, value in data.table.items() if key != "columns"}
     return Selection(
         chosen,
         {name: data.types[name] for name in inputs_of(chosen)},
         verdicts,
-        warnings=list(dict.fromkeys(notes)),
+        warnings=list(dict.fromkeys(map(str, notes))),
         candidates=defined,
         passed=[(v.feature, v.stage, v.reason) for stage in stages for v in stage if v.kept],
         settings=settings.described(),
@@ -84,6 +83,13 @@ def conclude(
             **described,
         },
     )
+
+
+def _check_outcome(has_features: bool, signal: bool, method: str | None) -> Iterator[Caution]:
+    if not signal:
+        yield cautions.KeptWithoutSignal(method) if has_features else cautions.NoSignal()
+    elif not has_features:
+        yield cautions.NothingKeptDespiteSignal(method)
 
 
 def _settle(
@@ -113,8 +119,7 @@ def _settle(
     chosen, cut = _within_limits(wanted, data, settings.max_features, settings.max_inputs)
     final |= {verdict.feature: verdict for verdict in cut}
     for name in known.keys() - final.keys():
-        reason = "left out of an artifact that was given as an override"
-        final[name] = Verdict(name, False, "override", "override", None, reason)
+        final[name] = Verdict.of(name, "override", reasons.LeftOutOfOverride())
     names = [*(f.name for f in chosen), *data.table["columns"], *known]
     return chosen, result_frames.verdicts(
         final[name] for name in dict.fromkeys(names) if name in final
@@ -129,15 +134,14 @@ def _within_limits(
         broken = None
         if feature.name not in data.keep:
             if max_features is not None and count >= max_features:
-                broken = f"max_features={max_features}"
+                broken = reasons.OverLimit("max_features", max_features)
             elif max_inputs is not None and len(inputs | set(feature.inputs)) > max_inputs:
-                broken = f"max_inputs={max_inputs}"
+                broken = reasons.OverLimit("max_inputs", max_inputs)
             else:
                 inputs.update(feature.inputs)
                 count += 1
         if broken:
-            reason = f"more useful features already fill {broken}"
-            cut.append(Verdict(feature.name, False, "limit", "limit", None, reason))
+            cut.append(Verdict.of(feature.name, "limit", broken))
         else:
             chosen.append(feature)
     return chosen, cut

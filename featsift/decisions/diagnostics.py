@@ -7,8 +7,10 @@ import numpy as np
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample
 from featsift.data.target import winsorize
-from featsift.errors import listed
 from featsift.features.feature import Feature
+from featsift.messages import cautions
+from featsift.messages.cautions import Caution
+from featsift.messages.reasons import FreeText
 from featsift.stats.correlation import column_blocks, explained_share, pearson, ranks
 
 FEW_ROWS = 50
@@ -19,25 +21,21 @@ DUPLICATE_SHARE = 0.1
 
 def about_data(data: CheckedData) -> list[str]:
     """What was done to the input, then what looks wrong with it."""
+    return [*data.notes, *map(str, _find_cautions(data))]
+
+
+def _find_cautions(data: CheckedData) -> Iterator[Caution]:
     rows = subsample(data, 3000)
-    identifiers = list(_identifiers(data))
-    leaks = [rows.names[position] for position in np.flatnonzero(_gives_target_away(rows))]
-    cautions = [
-        leaks
-        and f"{listed(leaks)} may leak the target: alone, {_it(leaks)} all but gives "
-        f"{data.target!r} away. If it is not known when you predict, leave it out with exclude.",
-        identifiers
-        and f"{listed(identifiers)} looks like an identifier: {_it(identifiers)} differs in "
-        "nearly every row, and will say nothing of new rows. Leave it out with exclude, or name "
-        "it as time or groups.",
-        _wild_target(data),
-        _duplicate_rows(data),
-        _too_few_rows(data),
-    ]
-    return [*data.notes, *(caution for caution in cautions if caution)]
+    if leaks := [rows.names[position] for position in np.flatnonzero(_gives_target_away(rows))]:
+        yield cautions.TargetLeak(leaks, data.target)
+    if identifiers := list(_identifiers(data)):
+        yield cautions.Identifiers(identifiers)
+    for check in (_check_outliers, _check_duplicate_rows, _check_sample_size):
+        if caution := check(data):
+            yield caution
 
 
-def about_features(data: CheckedData, features: Iterable[Feature]) -> list[str]:
+def about_features(data: CheckedData, features: Iterable[Feature]) -> list[Caution]:
     """Warnings about the chosen features themselves."""
     crossing = []
     for feature in features:
@@ -46,16 +44,7 @@ def about_features(data: CheckedData, features: Iterable[Feature]) -> list[str]:
             values = data.columns[position].numbers(data.X[:, position])
             if np.fmin.reduce(values) < 0 < np.fmax.reduce(values):
                 crossing.append(feature.name)
-    if not crossing:
-        return []
-    return [
-        f"The denominator of {listed(crossing)} crosses zero, so the ratio can jump to any size "
-        "on new rows. Check that it makes sense, or leave / out of operators."
-    ]
-
-
-def _it(names: list[str]) -> str:
-    return "it" if len(names) == 1 else "each"
+    return [cautions.DenominatorCrossesZero(crossing)] if crossing else []
 
 
 def _gives_target_away(data: CheckedData) -> np.ndarray:
@@ -108,10 +97,10 @@ def _identifiers(data: CheckedData) -> Iterator[str]:
             by_target = np.diff(data.y[order])
             if counts_up or steps.mean() < 2 or (by_target >= 0).all() or (by_target <= 0).all():
                 yield data.names[position]
-    yield from (verdict.feature for verdict in data.set_aside if verdict.code == "free_text")
+    yield from (verdict.feature for verdict in data.set_aside if verdict.code == FreeText.code)
 
 
-def _wild_target(data: CheckedData) -> str | None:
+def _check_outliers(data: CheckedData) -> Caution | None:
     if data.classes:
         return None
     y = data.y / np.abs(data.y).max()
@@ -119,14 +108,10 @@ def _wild_target(data: CheckedData) -> str | None:
     if beyond @ beyond < 0.25 * y.var() * data.height:
         return None
     count, worst = int(np.count_nonzero(beyond)), int(beyond.argmax())
-    return (
-        f"{data.target!r} has {count:,} outlier{'s' * (count != 1)}, such as {data.y[worst]:g} in "
-        f"row {data.rows[worst] + 1:,}, that can outweigh all other rows. Check for a mistake, or "
-        "use the logarithm of the target."
-    )
+    return cautions.TargetOutliers(data.target, count, data.y[worst], data.rows[worst])
 
 
-def _duplicate_rows(data: CheckedData) -> str | None:
+def _check_duplicate_rows(data: CheckedData) -> Caution | None:
     if data.groups is not None:
         return None
     keys, combinations = np.zeros(data.height, np.uint64), 0.0
@@ -141,25 +126,21 @@ def _duplicate_rows(data: CheckedData) -> str | None:
     by_chance = data.height**2 / 2 * np.exp(-combinations)  # a few coarse columns repeat anyway
     if repeats < DUPLICATE_SHARE * data.height or by_chance > repeats / 2:
         return None
-    return (
-        f"{repeats:,} of {data.height:,} rows duplicate an earlier row. A copy on each side of a "
-        "split flatters held-out scores: remove the copies, or name their subject with groups."
-    )
+    return cautions.DuplicateRows(repeats, data.height)
 
 
-def _too_few_rows(data: CheckedData) -> str | None:
-    sizes = np.bincount(data.y, minlength=len(data.classes)) if data.classes else None
+def _check_sample_size(data: CheckedData) -> Caution | None:
     if data.height < FEW_ROWS:
-        what = f"{data.height} rows are"
-    elif data.weights is not None and (even := _effective_rows(data.weights)) < FEW_ROWS / 2:
-        what = f"The weights are so uneven that they leave about {even:.0f} rows,"
-    elif data.groups is not None and (count := len(np.unique(data.groups))) < 5:
-        what = f"{count} groups are"
-    elif sizes is not None and sizes.min() < FEW_IN_A_CLASS:
-        what = f"The {sizes.min()} rows of class {data.classes[sizes.argmin()]!r} are"
-    else:
-        return None
-    return f"{what} too few to tell good features from lucky ones. Treat the result as a guess."
+        return cautions.FewRows(data.height)
+    if data.weights is not None and (effective := _effective_rows(data.weights)) < FEW_ROWS / 2:
+        return cautions.UnevenWeights(effective)
+    if data.groups is not None and (count := len(np.unique(data.groups))) < 5:
+        return cautions.FewGroups(count)
+    if data.classes:
+        sizes = np.bincount(data.y, minlength=len(data.classes))
+        if sizes.min() < FEW_IN_A_CLASS:
+            return cautions.RareClass(data.classes[sizes.argmin()], sizes.min())
+    return None
 
 
 def _effective_rows(weights: np.ndarray) -> float:

@@ -1,6 +1,7 @@
 """From one method's ranking, verdicts or new columns to the verdicts that make a selection."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,9 @@ from featsift.data.dataset import CheckedData, Verdict
 from featsift.decisions import advice, conclusion
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, from_frame, inputs_of
+from featsift.messages import cautions, reasons
+from featsift.messages.cautions import Caution
+from featsift.messages.reasons import Place, Reason
 from featsift.schemas import Ranking, Verdicts
 from featsift.schemas.validation import validated
 from featsift.selection import Selection
@@ -26,6 +30,7 @@ SPARSE = ("lasso_coefficients", "stability_scores", "expanded_features")  # 0 me
 
 # A method run again on other rows: its frame, and the definitions of its new features.
 Repeat = Callable[[CheckedData], tuple[pl.DataFrame, list[Feature]]]
+Rejection = Callable[[Place], Reason]  # why a feature below the cut is dropped
 
 
 def checked_result(method: str, result: Any) -> pl.DataFrame:
@@ -67,13 +72,18 @@ def conclude(
         strength = explained_share(data)[data.positions(result["feature"])]
         last = result.with_columns(score=pl.Series(strength, nan_to_null=True))
     named = {*last["feature"], *(v.feature for stage in stages for v in stage if not v.kept)}
-    reason = f"not among the results of {method}"
-    rest = [Verdict(n, False, STAGE, "unscored", None, reason) for n in known if n not in named]
-    selection = conclusion.conclude(
-        data, defined, [*stages, rest], last, [*warnings, *notes], settings, judge.workers
+    rest = [Verdict.of(n, STAGE, reasons.NotInResults(method)) for n in known if n not in named]
+    return conclusion.conclude(
+        data,
+        defined,
+        [*stages, rest],
+        last,
+        [*warnings, *notes],
+        settings,
+        judge.workers,
+        has_signal,
+        method,
     )
-    selection.warnings = advice.on_outcome(selection, method, has_signal)
-    return selection
 
 
 def on_components(definitions: pl.DataFrame, values: pl.DataFrame) -> pl.DataFrame:
@@ -81,8 +91,7 @@ def on_components(definitions: pl.DataFrame, values: pl.DataFrame) -> pl.DataFra
     rows, wanted = [], set(values.columns)
     for name, inputs, share in definitions.select("feature", "inputs", "share").iter_rows():
         if name in wanted:
-            reason = f"a component of {len(inputs):,} columns, with {share:.1%} of the variance"
-            rows.append(Verdict(name, True, "components", "component", None, reason))
+            rows.append(Verdict.of(name, "components", reasons.Component(len(inputs), share)))
     return result_frames.verdicts(rows)
 
 
@@ -90,13 +99,14 @@ def on_inputs(data: CheckedData, definitions: pl.DataFrame) -> list[Verdict]:
     """Why no raw column is a feature beside the components."""
     used, rows = set(inputs_of(from_frame(definitions))), []
     for name, is_number in zip(data.names, data.is_arithmetic, strict=True):
+        reason: Reason
         if name in used:
-            cause = "combined", None, "goes into the components, which stand for it"
+            reason = reasons.InComponents()
         elif is_number:
-            cause = "limit", None, "stronger columns already fill max_inputs"
+            reason = reasons.NoRoomInComponents()
         else:
-            cause = "not_a_number", None, "not a number, so it cannot go into a component"
-        rows.append(Verdict(name, False, "components", *cause))
+            reason = reasons.NotANumber()
+        rows.append(Verdict.of(name, "components", reason))
     return rows
 
 
@@ -115,41 +125,51 @@ class _Cut:
         self.data, self.ranking, self.settings, self.repeat = data, ranking, settings, repeat
         self.judge = judge.using(linear.lightly_shrunk) if settings.method in LINEAR else judge
         self.order = self._ordered(ranking, defined)
-        self.notes: list[str] = []
+        self.notes: list[Caution] = []
 
     def verdicts(self, has_signal: bool) -> Iterator[Verdict]:
-        chosen, code, why = self._chosen(has_signal)
-        usable, total = {feature.name for feature in self.order}, self.ranking.height
-        for place, row in enumerate(self.ranking.iter_rows(named=True), 1):
-            name, score = row["feature"], row["score"]
-            evidence = f"ranked {place:,} of {total:,} by {self.settings.method}"
-            evidence += "" if score is None else f" (score {score:.3g})"
+        chosen, reject = self._choose(has_signal)
+        usable = {feature.name for feature in self.order}
+        rows = self.ranking.select("feature", "score").iter_rows()
+        for rank, (name, score) in enumerate(rows, 1):
+            place = Place(rank, self.ranking.height, self.settings.method, score)
+            reason: Reason
             if name in self.data.keep:
-                yield result_frames.protected(name, STAGE)
+                reason = reasons.NamedInKeep()
             elif name in chosen:
-                yield Verdict(name, True, STAGE, "selected", None, evidence)
-            elif name in usable or code == "no_signal":
-                yield Verdict(name, False, STAGE, code, None, f"{evidence}, {why}")
+                reason = reasons.TopRanked(place)
+            elif name in usable or reject is reasons.NoSignal:
+                reason = reject(place)
             else:
-                lack = "could not score it" if score is None else "never picked it"
-                yield Verdict(name, False, STAGE, "unused", None, f"{evidence}, which {lack}")
+                reason = reasons.Unused(place)
+            yield Verdict.of(name, STAGE, reason)
 
-    def _chosen(self, has_signal: bool) -> tuple[set[str], str, str]:
-        """The names to keep, and the code and the reason for dropping the others."""
-        names, settings = [feature.name for feature in self.order], self.settings
+    def _choose(self, has_signal: bool) -> tuple[set[str], Rejection]:
+        """The names to keep, and the reason for dropping the others."""
+        names = [feature.name for feature in self.order]
+        settings = self.settings
         has_rule = self.ranking.schema.get("kept") == pl.Boolean
         passing = set(result_frames.survivors(self.ranking)) if has_rule else set(names)
         if limit := settings.max_features:
             top = names[: limit - len(self.data.keep)]
-            self.notes += advice.on_passing_a_rule([n for n in top if n not in passing], settings)
-            return set(top), "limit", f"below the cut at max_features={limit}"
+            if failing := [name for name in top if name not in passing]:
+                self.notes.append(cautions.KeptAgainstRule(str(settings.method), failing))
+            return set(top), partial(reasons.BelowMaxFeatures, limit=limit)
         by_rule = has_rule or (settings.lasso_alpha and settings.method in SPARSE)
         if not has_signal and (settings.preset == "staged" or not by_rule):
-            return set(), "no_signal", "but no set of columns beat a constant prediction"
+            return set(), reasons.NoSignal
         if by_rule:
-            return passing, "low_rank", advice.rule_of(self.ranking, settings)
+            return passing, self._explain_rule()
         count = self.judge.best_count(self.data, self.order, self._honest_ordering())
-        return set(names[:count]), "low_rank", f"and the top {count:,} did as well on held-out rows"
+        return set(names[:count]), partial(reasons.BelowHeldOutCut, size=count)
+
+    def _explain_rule(self) -> Rejection:
+        """Why a method that keeps columns by a rule of its own does not keep one."""
+        if self.settings.method == "stability_scores" and "threshold" in self.ranking.columns:
+            return partial(reasons.Unstable, threshold=self.ranking["threshold"][0])
+        if self.settings.method == "univariate_scores":
+            return partial(reasons.NotSignificant, rate=self.settings.false_discovery_rate)
+        return reasons.RejectedByMethod
 
     def _honest_ordering(self) -> cutting.Ordering | None:
         """How each fold ranks again, unless the rows are plenty or the ranking is not our own."""
@@ -162,7 +182,7 @@ class _Cut:
             if names == [feature.name for feature in self.order]:
                 return lambda rows: self._ordered(*repeat(rows))
         if self.data.width > self.data.height / 5 and not self.judge.workers.deadline.passed:
-            self.notes.append(advice.GIVEN_RANKING)
+            self.notes.append(cautions.GivenRanking())
         return None
 
     def _ordered(self, ranking: pl.DataFrame, defined: Sequence[Feature]) -> list[Feature]:

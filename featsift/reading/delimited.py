@@ -14,6 +14,7 @@ import polars as pl
 
 from featsift.errors import FeatsiftError
 from featsift.memory import require_memory
+from featsift.messages.text import counted
 from featsift.reading import layout
 from featsift.reading.table import TOO_LARGE, AsWritten, ReadOptions, Table, flag
 from featsift.reading.values import is_value
@@ -189,7 +190,7 @@ def _checked_rows(
             continue
         if len(row) != width and any(map(str.strip, row)):
             raise FeatsiftError(
-                f"line {start} of {file} has {len(row)} field{'s' * (len(row) != 1)}, not {width}. "
+                f"line {start} of {file} has {counted(len(row), 'field')}, not {width}. "
                 f"Mend that line or, if {separator!r} is not the separator, name the right one "
                 "with --separator (separator= in Python)."
             )

@@ -11,8 +11,8 @@ import graphviz
 
 from featsift.errors import FeatsiftError
 from featsift.files import replacing
+from featsift.messages.text import printable
 from featsift.report import colours
-from featsift.wording import printable
 
 FORMATS = (".svg", ".png", ".dot", ".gv")
 MOST_EDGES = 1500  # layout time grows much faster than the graph

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from featsift.errors import FeatsiftError, did_you_mean
+from featsift.messages.text import stage_name
 from featsift.report import colours
 from featsift.report.ancestry import feature_graph
 from featsift.report.drawing import ACROSS, Graph, digraph, label
 from featsift.selection import Selection
-from featsift.wording import stage_name
 
 if TYPE_CHECKING:
     from hamilton.driver import Driver

@@ -4,8 +4,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from featsift.features.kinds import PAIRS
+from featsift.messages.text import stage_name
 from featsift.selection import Selection
-from featsift.wording import stage_name
 
 _AFTER_ALL = ("override", "limit")
 

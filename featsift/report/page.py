@@ -11,11 +11,11 @@ from markupsafe import Markup, escape
 import featsift
 from featsift.errors import FeatsiftError
 from featsift.evaluation import Evaluation
+from featsift.messages.text import counted, printable, stage_name, width
 from featsift.model_selection import nested
 from featsift.report import colours, gallery
 from featsift.selection import Selection
 from featsift.settings import Settings
-from featsift.wording import counted, printable, stage_name, width
 
 LISTED_FEATURES = 12  # before the rest are folded away
 MOST_FEATURES = 200  # the rest are in the table of decisions

@@ -8,7 +8,7 @@ import polars as pl
 
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.feature import Feature
-from featsift.wording import counted, printable, stage_name, width
+from featsift.messages.text import counted, printable, stage_name, width
 
 if TYPE_CHECKING:
     from featsift.selection.result import Selection

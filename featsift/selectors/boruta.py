@@ -11,6 +11,8 @@ from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.splits import subsample
 from featsift.execution.workers import Deadline, Workers
+from featsift.messages import reasons
+from featsift.messages.reasons import Reason
 from featsift.models.boosting import LightGBM
 from featsift.models.learner import Learner
 from featsift.models.scaling import require_copies
@@ -30,13 +32,13 @@ def verdicts(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFr
     hits, rounds, totals = np.zeros((3, data.width))
     confirmed, rejected = np.zeros((2, data.width), bool)
     for start in range(0, MOST_ROUNDS, BATCH):
-        playing = np.flatnonzero(~rejected | data.must_keep)
-        shared = (rows, playing, learner, workers.deadline)
+        remaining = np.flatnonzero(~rejected | data.must_keep)
+        shared = (rows, remaining, learner, workers.deadline)
         for result in workers.map(_round, range(start, start + BATCH), *shared):
             if result is not None:
-                hits[playing] += result[0]
-                totals[playing] += result[1]
-                rounds[playing] += 1
+                hits[remaining] += result[0]
+                totals[remaining] += result[1]
+                rounds[remaining] += 1
         confirmed |= stats.binom.sf(hits - 1, rounds, 0.5) < LEVEL / data.width
         rejected |= ~confirmed & (stats.binom.cdf(hits, rounds, 0.5) < LEVEL)
         if (confirmed | rejected).all():
@@ -47,12 +49,17 @@ def verdicts(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFr
     scores, found = totals / rounds, []
     order = np.lexsort((-scores, ~(confirmed | data.must_keep)))
     for at in order:
-        name, kept = data.names[at], bool(confirmed[at])
-        reason = f"beat the best shuffled copy in {hits[at]:.0f} of {rounds[at]:.0f} rounds"
-        code = "relevant" if kept else "irrelevant" if rejected[at] else "undecided"
-        reason += ", too few to be sure" * (code == "undecided")
-        verdict = Verdict(name, kept, STAGE, code, None, reason)
-        found.append(result_frames.protected(name, STAGE) if name in data.keep else verdict)
+        record = int(hits[at]), int(rounds[at])
+        reason: Reason
+        if data.must_keep[at]:
+            reason = reasons.NamedInKeep()
+        elif confirmed[at]:
+            reason = reasons.Relevant(*record)
+        elif rejected[at]:
+            reason = reasons.Irrelevant(*record)
+        else:
+            reason = reasons.Undecided(*record)
+        found.append(Verdict.of(data.names[at], STAGE, reason))
     aside = result_frames.unscorable(data)
     score = pl.Series([*scores[order].tolist(), *[None] * len(aside)], dtype=pl.Float64)
     return result_frames.verdicts([*found, *aside]).with_columns(score=score)
@@ -74,19 +81,19 @@ def _forest(data: CheckedData) -> LightGBM:
 
 
 def _round(
-    number: int, data: CheckedData, playing: np.ndarray, learner: Learner, deadline: Deadline
+    number: int, data: CheckedData, remaining: np.ndarray, learner: Learner, deadline: Deadline
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """Whether each playing column beat every shadow, and its share of the importance."""
+    """Whether each remaining column beat every shadow, and its share of the importance."""
     if number and deadline.passed:
         return None
     rng = np.random.default_rng([learner.seed, number])
     copies = -(-FEWEST_SHADOWS // data.width)
     shadows = [data.X.T[:, _shuffled_rows(data, rng)] for _ in range(copies)]
-    columns = data.take(columns=playing).columns + data.columns * copies
-    both = replace(data, columns=columns, X=np.vstack([data.X.T[playing], *shadows]).T)
+    columns = data.take(columns=remaining).columns + data.columns * copies
+    both = replace(data, columns=columns, X=np.vstack([data.X.T[remaining], *shadows]).T)
     worth = np.abs(replace(learner, seed=int(rng.integers(2**31))).fit(both).importances)
-    real = worth[: len(playing)]
-    return real > worth[len(playing) :].max(), real / (worth.sum() or 1.0)
+    real = worth[: len(remaining)]
+    return real > worth[len(remaining) :].max(), real / (worth.sum() or 1.0)
 
 
 def _shuffled_rows(data: CheckedData, rng: np.random.Generator) -> np.ndarray:

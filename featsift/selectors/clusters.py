@@ -9,6 +9,7 @@ from scipy.spatial.distance import squareform
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
+from featsift.messages import reasons
 from featsift.stats.correlation import correlation_matrix
 
 STAGE = "cluster"
@@ -45,18 +46,16 @@ def representatives(
     members: dict[int, list[str]] = {}
     for name, label in clusters.select("feature", "cluster").iter_rows():
         members.setdefault(label, []).append(name)
-    rows, why = [], "comes first" if relevance is None else "the model uses most"
+    leadership: reasons.Leadership = "position" if relevance is None else "importance"
+    rows = []
     for label, names in sorted(members.items()):
         leader = max(names, key=lambda name: (name in keep, (relevance or {}).get(name, 0.0)))
         for name in names:
             if name in keep:
                 rows.append(result_frames.protected(name, STAGE))
             elif name == leader:
-                reason = f"represents cluster {label}, of {len(names)} features"
-                reason = reason if len(names) > 1 else "alone in its cluster"
-                rows.append(Verdict(name, True, STAGE, "representative", None, reason))
+                rows.append(Verdict.of(name, STAGE, reasons.Representative(label, len(names))))
             else:
-                cause = "is named in keep" if leader in keep else why
-                reason = f"in cluster {label} with `{leader}`, which {cause} and represents it"
-                rows.append(Verdict(name, False, STAGE, "clustered", leader, reason))
+                reason = reasons.Clustered(label, leader, "keep" if leader in keep else leadership)
+                rows.append(Verdict.of(name, STAGE, reason))
     return result_frames.verdicts(rows)

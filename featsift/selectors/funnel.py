@@ -7,6 +7,7 @@ from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.features.feature import Feature, from_frame, to_frame
 from featsift.generators import decomposition
+from featsift.messages import reasons
 from featsift.selectors.cutting import with_features
 
 FEWEST, MOST = 10, 200
@@ -21,15 +22,14 @@ def shortlist(
         count = int(np.clip(data.table["rows_used"] // 2, FEWEST, MOST))
     places = {name: place for place, name in enumerate(scores["feature"])}
     rows = []
-    for place, name in enumerate(sorted(names, key=lambda n: places.get(n, len(places))), 1):
-        kept, reason = not count or place <= count, f"ranked {place:,} of {len(names):,} by itself"
+    for rank, name in enumerate(sorted(names, key=lambda n: places.get(n, len(places))), 1):
+        place = reasons.Place(rank, len(names))
         if name in data.keep:
             rows.append(result_frames.protected(name, "filter"))
-        elif kept:
-            rows.append(Verdict(name, True, "filter", "shortlisted", None, reason))
+        elif not count or rank <= count:
+            rows.append(Verdict.of(name, "filter", reasons.Shortlisted(place)))
         else:
-            reason = f"{reason}, below the univariate cut at {count:,}"
-            rows.append(Verdict(name, False, "filter", "low_rank", None, reason))
+            rows.append(Verdict.of(name, "filter", reasons.BelowUnivariateCut(place, count)))
     return result_frames.verdicts(rows)
 
 
@@ -63,9 +63,8 @@ def on_reduced(data: CheckedData, features: list[Feature]) -> list[Verdict]:
     """Verdicts on the shortlisted numbers, if components replace them."""
     if not any(feature.kind == "component" for feature in features):
         return []
-    reason = f"one of {data.width:,} columns, still too many, so components stand for them"
     return [
-        Verdict(name, False, "components", "combined", None, reason)
+        Verdict.of(name, "components", reasons.ReducedToComponents(data.width))
         for name, replaced in zip(data.names, data.is_arithmetic & ~data.must_keep, strict=True)
         if replaced
     ]

@@ -5,6 +5,7 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
+from featsift.messages import reasons
 from featsift.stats.correlation import correlation_matrix, explained_share
 
 STAGE = "correlation"
@@ -13,18 +14,16 @@ STAGE = "correlation"
 def prune_by_target(data: CheckedData, threshold: float) -> pl.DataFrame:
     """Of every pair above the threshold, drop the one less correlated with the target."""
     relevance = np.nan_to_num(explained_share(data)).round(12)
-    return _prune_all_pairs(
-        data, threshold, result_frames.best_first(relevance), "follows the target more closely"
-    )
+    return _prune_all_pairs(data, threshold, result_frames.best_first(relevance), "relevance")
 
 
 def prune_later(data: CheckedData, threshold: float) -> pl.DataFrame:
     """Of every pair above the threshold, drop the later."""
-    return _prune_all_pairs(data, threshold, np.arange(data.width), "comes earlier")
+    return _prune_all_pairs(data, threshold, np.arange(data.width), "position")
 
 
 def _prune_all_pairs(
-    data: CheckedData, threshold: float, order: np.ndarray, why: str
+    data: CheckedData, threshold: float, order: np.ndarray, precedence: reasons.Precedence
 ) -> pl.DataFrame:
     """A feature falls to any partner before it in the order, even one that is dropped too."""
     matrix, partners = correlation_matrix(data), np.full(data.width, -1)
@@ -33,7 +32,7 @@ def _prune_all_pairs(
         strengths = np.abs(matrix[position, order[:place]])
         if place and strengths.max() > threshold and not data.must_keep[position]:
             partners[position] = order[strengths.argmax()]
-    return result_frames.verdicts(verdicts(data, matrix, partners, threshold, why))
+    return result_frames.verdicts(verdicts(data, matrix, partners, threshold, precedence))
 
 
 def greedy_partners(
@@ -51,22 +50,19 @@ def greedy_partners(
 
 
 def verdicts(
-    data: CheckedData, matrix: np.ndarray, partners: np.ndarray, threshold: float | None, why: str
+    data: CheckedData,
+    matrix: np.ndarray,
+    partners: np.ndarray,
+    threshold: float | None,
+    precedence: reasons.Precedence,
 ) -> list[Verdict]:
     rows = []
     for position, (name, partner) in enumerate(zip(data.names, partners, strict=True)):
         if partner >= 0:
-            other, value = data.names[partner], matrix[position, partner]
-            digits = 2 if abs(value) < 0.985 else 4
-            reason = f"correlates {value:.{digits}f} with `{other}`, which {why}"
-            rows.append(Verdict(name, False, STAGE, "correlated", other, reason))
+            reason = reasons.Correlated(data.names[partner], matrix[position, partner], precedence)
+            rows.append(Verdict.of(name, STAGE, reason))
         elif name in data.keep:
             rows.append(result_frames.protected(name, STAGE))
         else:
-            reason = (
-                "pruning correlated features would not have paid on held-out rows"
-                if threshold is None
-                else f"no better feature correlates with it above {threshold:g}"
-            )
-            rows.append(Verdict(name, True, STAGE, "distinct", None, reason))
+            rows.append(Verdict.of(name, STAGE, reasons.Distinct(threshold)))
     return rows

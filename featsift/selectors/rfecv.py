@@ -12,6 +12,7 @@ from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.splits import Split
 from featsift.execution.workers import Deadline, Workers
+from featsift.messages import reasons
 from featsift.models.fitted import Fitted
 from featsift.models.learner import Learner
 
@@ -63,17 +64,16 @@ def support(
     for columns, fitted in path(data, counts, learner):
         importances = np.abs(fitted.importances)
         scores[columns], last_seen[columns] = importances / (importances.sum() or 1), len(columns)
-    within = f" within the limit of {limit}" if limit and limit < data.width else ""
+    binding_limit = limit if limit and limit < data.width else None
     rows = []
     for name, share, seen in zip(data.names, scores, last_seen, strict=True):
-        evidence = f"{share:.1%} of the model's importance among {seen}"
         if name in data.keep:
             rows.append(result_frames.protected(name, STAGE))
         elif seen == size:
-            rows.append(Verdict(name, True, STAGE, "selected", None, f"has {evidence} kept"))
+            rows.append(Verdict.of(name, STAGE, reasons.SurvivedElimination(share, size)))
         else:
-            reason = f"had {evidence} when it was eliminated; {size} features scored best{within}"
-            rows.append(Verdict(name, False, STAGE, "eliminated", None, reason))
+            reason = reasons.Eliminated(share, seen, size, binding_limit)
+            rows.append(Verdict.of(name, STAGE, reason))
     return result_frames.verdicts(rows).with_columns(score=pl.Series(scores, dtype=pl.Float64))
 
 

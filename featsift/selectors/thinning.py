@@ -51,7 +51,7 @@ def prune(
 
     if threshold is None:
         threshold = _deepest({t: partners(t) < 0 for t in THRESHOLDS}, data, referee)
-    rows = redundancy.verdicts(data, matrix, partners(threshold), threshold, "this stage kept")
+    rows = redundancy.verdicts(data, matrix, partners(threshold), threshold, "kept")
     weak = _unpromising(definitions)
     return result_frames.verdicts(
         [*rows, *(weak[name] for name in candidates.names if name in weak)]

@@ -5,6 +5,8 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
+from featsift.messages import reasons
+from featsift.messages.reasons import Reason
 
 STAGE = "filter"
 NEAR_CONSTANT = 0.99
@@ -15,20 +17,18 @@ def filtered(data: CheckedData, threshold: float | None) -> pl.DataFrame:
     weights = np.ones(data.height) if data.weights is None else data.weights
     rows = []
     for column, values in zip(data.columns, data.X.T, strict=True):
+        reason: Reason
         if column.name in data.keep:
-            rows.append(result_frames.protected(column.name, STAGE))
-            continue
-        if threshold is None or column.type == "text":
+            reason = reasons.NamedInKeep()
+        elif threshold is None or column.type == "text":
             share = _commonest_share(values, weights)
-            kept = threshold is not None or share <= NEAR_CONSTANT
-            reason = f"its commonest value fills {share:.1%} of the rows"
+            varies = threshold is not None or share <= NEAR_CONSTANT
+            reason = reasons.Varies(share) if varies else reasons.NearConstant(share)
         else:
             spread = _spread(values, weights) * column.scale
-            kept = spread > threshold**0.5
-            side = "above" if kept else "not above"
-            reason = f"its variance, {spread * spread:.4g}, is {side} {threshold:g}"
-        code = "varies" if kept else "near_constant"
-        rows.append(Verdict(column.name, bool(kept), STAGE, code, None, reason))
+            outcome = reasons.HighVariance if spread > threshold**0.5 else reasons.LowVariance
+            reason = outcome(spread * spread, threshold)
+        rows.append(Verdict.of(column.name, STAGE, reason))
     return result_frames.verdicts([*rows, *result_frames.unscorable(data)])
 
 

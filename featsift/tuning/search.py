@@ -13,6 +13,8 @@ import numpy as np
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, subsample_rows
 from featsift.execution.workers import Deadline, Workers
+from featsift.messages import cautions
+from featsift.messages.cautions import Caution
 from featsift.models.learner import Learner
 from featsift.selection import Selection
 from featsift.tuning import space
@@ -64,7 +66,7 @@ def tune(
         learner = learner.scoring_by_default("f1_weighted")
     metric = learner.metric.name(data)
     if not data.width:
-        notes = ["No feature was selected, so the model predicts a constant."]
+        notes = [str(cautions.ConstantModel())]
         return TunedModel(
             selection, data, (), parameters=(), trials=0, metric=metric, warnings=notes
         )
@@ -82,7 +84,7 @@ def tune(
         parameters=[dict(trial.values) for trial in best],
         trials=count,
         metric=metric,
-        warnings=list(_warnings(learner, count, bool(ranked), hurried)),
+        warnings=list(map(str, _find_cautions(learner, count, bool(ranked), hurried))),
     )
 
 
@@ -146,11 +148,10 @@ def _refitted(member: tuple[int, Trial], data: CheckedData, learner: Learner) ->
     return replace(learner, model=trial, seed=(learner.seed + number) % 2**31).fit(data).output
 
 
-def _warnings(learner: Learner, count: int, scored: bool, hurried: bool) -> Iterator[str]:
+def _find_cautions(learner: Learner, count: int, scored: bool, hurried: bool) -> Iterator[Caution]:
     if learner.users_model:
-        yield "Your estimator chose the features, but is not tuned: the tuned model is LightGBM."
+        yield cautions.EstimatorNotTuned()
     if not scored:
-        cause = "the metric was undefined in every fold" if count else "time ran out"
-        yield f"No trial was scored, as {cause}, so the model has untuned parameters."
+        yield cautions.NoTrialScored(count)
     elif hurried:
-        yield f"Tuning stopped early, at time_budget, after {count:,} trial{'s' * (count != 1)}."
+        yield cautions.TuningStoppedEarly(count)

@@ -10,7 +10,7 @@ from tables import verdict
 
 import featsift
 from featsift import FeatsiftError
-from featsift.wording import shortened, shortened_apart, width
+from featsift.messages.text import shortened, shortened_apart, width
 
 
 @pytest.fixture(scope="module")

@@ -15,9 +15,9 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from featsift.messages.text import shortened_apart
 from featsift.report import colours
 from featsift.report.plot import fonts
-from featsift.wording import shortened_apart
 
 WIDTH = 5.6  # inches: two fit side by side on a laptop, and one is still legible on a phone
 ROW = 0.21

@@ -5,10 +5,10 @@ import polars as pl
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
+from featsift.messages.text import counted
 from featsift.report import colours
 from featsift.report.plot import canvas, given
 from featsift.schemas import Curve, Verdicts
-from featsift.wording import counted
 
 _CAUTION = "These scores made the choice, so they do not estimate future performance."
 

@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 
 from featsift.data import result_frames
 from featsift.errors import FeatsiftError
+from featsift.messages.text import counted
 from featsift.report import colours
 from featsift.report.plot import canvas, given
 from featsift.schemas import Ranking
 from featsift.selection import Selection
-from featsift.wording import counted
 
 Places = dict[str, int | None]  # a ranking's ranks; or a set's members, which have none
 

@@ -11,13 +11,13 @@ from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample
 from featsift.features.feature import Feature, from_frame
+from featsift.messages.text import counted, width
 from featsift.report import colours
 from featsift.report.plot import canvas, given
 from featsift.report.plot.rankings import leading_ranking
 from featsift.schemas import Clusters, Definitions, Verdicts
 from featsift.selectors import clusters
 from featsift.stats.correlation import correlation_matrix
-from featsift.wording import counted, width
 
 MOST_ROWS = 20_000
 

@@ -1,0 +1,1 @@
+"""The wording of every verdict and warning. Nothing here imports a numerical library."""

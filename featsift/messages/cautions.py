@@ -1,0 +1,376 @@
+"""The warnings of a `Selection` or a `TunedModel`: a class for each, its evidence as fields."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from featsift.errors import listed
+from featsift.messages.text import counted
+
+_NO_SIGNAL = "Nothing beats a constant prediction on held-out rows"
+_TOO_FEW = "too few to tell good features from lucky ones. Treat the result as a guess."
+
+
+class Caution(ABC):
+    """`code` names the kind of warning, and `str` gives its text."""
+
+    code: ClassVar[str]
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+
+def _it_or_each(names: Sequence[str]) -> str:
+    return "it" if len(names) == 1 else "each"
+
+
+# What was done to the input
+
+
+@dataclass(frozen=True)
+class MissingTarget(Caution):
+    code = "missing_target"
+    target: str
+    missing: int
+    rows: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.missing:,} of {self.rows:,} rows have no value for the target "
+            f"{self.target!r} and were left out."
+        )
+
+
+@dataclass(frozen=True)
+class FirstRows:
+    def __str__(self) -> str:
+        return "the first rows"
+
+
+@dataclass(frozen=True)
+class RandomRows:
+    stratified: bool
+    groups: str | None
+    time: str | None
+
+    def __str__(self) -> str:
+        text = "each class in proportion" if self.stratified else "random rows"
+        if self.groups is not None:
+            text += f", from all groups of {self.groups!r}, which are too large to take whole"
+        if self.time is not None:
+            text += f", over the whole time span of {self.time!r}"
+        return text
+
+
+@dataclass(frozen=True)
+class WholeGroups:
+    column: str
+    taken: int
+    total: int
+
+    def __str__(self) -> str:
+        return f"{self.taken:,} whole groups of the {self.total:,} in {self.column!r}"
+
+
+SamplingScheme = FirstRows | RandomRows | WholeGroups
+
+
+@dataclass(frozen=True)
+class Sampled(Caution):
+    code = "sampled"
+    rows: int
+    total: int
+    max_rows: int
+    for_memory: bool  # and not because the user set max_rows
+    scheme: SamplingScheme
+    seed: int
+
+    def __str__(self) -> str:
+        why = f"max_rows={self.max_rows}"
+        if self.for_memory:
+            why = f"the whole table would not fit in memory; {why} repeats this sample"
+        return (
+            f"The selection was made on a sample of {self.rows:,} of the {self.total:,} rows "
+            f"({why}): {self.scheme}, drawn with seed {self.seed}."
+        )
+
+
+# What looks wrong with the input
+
+
+@dataclass(frozen=True)
+class TargetLeak(Caution):
+    code = "target_leak"
+    columns: Sequence[str]
+    target: str
+
+    def __str__(self) -> str:
+        return (
+            f"{listed(self.columns)} may leak the target: alone, {_it_or_each(self.columns)} all "
+            f"but gives {self.target!r} away. If it is not known when you predict, leave it out "
+            "with exclude."
+        )
+
+
+@dataclass(frozen=True)
+class Identifiers(Caution):
+    code = "identifiers"
+    columns: Sequence[str]
+
+    def __str__(self) -> str:
+        return (
+            f"{listed(self.columns)} looks like an identifier: {_it_or_each(self.columns)} differs "
+            "in nearly every row, and will say nothing of new rows. Leave it out with exclude, or "
+            "name it as time or groups."
+        )
+
+
+@dataclass(frozen=True)
+class TargetOutliers(Caution):
+    code = "target_outliers"
+    target: str
+    count: int
+    worst_value: float
+    worst_row: int  # from 0
+
+    def __str__(self) -> str:
+        return (
+            f"{self.target!r} has {counted(self.count, 'outlier')}, such as {self.worst_value:g} "
+            f"in row {self.worst_row + 1:,}, that can outweigh all other rows. Check for a "
+            "mistake, or use the logarithm of the target."
+        )
+
+
+@dataclass(frozen=True)
+class DuplicateRows(Caution):
+    code = "duplicate_rows"
+    duplicates: int
+    rows: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.duplicates:,} of {self.rows:,} rows duplicate an earlier row. A copy on each "
+            "side of a split flatters held-out scores: remove the copies, or name their subject "
+            "with groups."
+        )
+
+
+@dataclass(frozen=True)
+class FewRows(Caution):
+    code = "few_rows"
+    rows: int
+
+    def __str__(self) -> str:
+        return f"{self.rows} rows are {_TOO_FEW}"
+
+
+@dataclass(frozen=True)
+class UnevenWeights(Caution):
+    code = "uneven_weights"
+    effective_rows: float
+
+    def __str__(self) -> str:
+        rows = f"{self.effective_rows:.0f} rows"
+        return f"The weights are so uneven that they leave about {rows}, {_TOO_FEW}"
+
+
+@dataclass(frozen=True)
+class FewGroups(Caution):
+    code = "few_groups"
+    groups: int
+
+    def __str__(self) -> str:
+        return f"{self.groups} groups are {_TOO_FEW}"
+
+
+@dataclass(frozen=True)
+class RareClass(Caution):
+    code = "rare_class"
+    label: object
+    rows: int
+
+    def __str__(self) -> str:
+        return f"The {self.rows} rows of class {self.label!r} are {_TOO_FEW}"
+
+
+# The limits of a single method
+
+
+@dataclass(frozen=True)
+class ImpurityBias(Caution):
+    code = "impurity_bias"
+
+    def __str__(self) -> str:
+        return (
+            "Impurity importance has two biases: correlated columns share their credit, and "
+            "columns with many values gain it. permutation_importance is free of the second."
+        )
+
+
+@dataclass(frozen=True)
+class Underdetermined(Caution):
+    code = "underdetermined"
+    columns: int
+    rows: int
+
+    def __str__(self) -> str:
+        return (
+            f"With {self.columns:,} columns and {self.rows:,} rows, many sets of coefficients "
+            "fit exactly, so these mean little. Use lasso_coefficients or ridge_coefficients."
+        )
+
+
+@dataclass(frozen=True)
+class NoFalsePickBound(Caution):
+    code = "no_false_pick_bound"
+
+    def __str__(self) -> str:
+        return "With lasso_alpha fixed there is no bound on false picks. Unset it to have one."
+
+
+@dataclass(frozen=True)
+class Prescreened(Caution):
+    code = "prescreened"
+    method: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.method} saw only columns that a test on the same rows had passed, so it makes "
+            "more false picks than it does by itself."
+        )
+
+
+@dataclass(frozen=True)
+class EstimatorNotUsed(Caution):
+    code = "estimator_not_used"
+    methods: Sequence[str]
+
+    def __str__(self) -> str:
+        verb = "does" if len(self.methods) == 1 else "do"
+        return (
+            f"{' and '.join(self.methods)} {verb} not rank with your estimator, which only scores "
+            "held-out rows. rfe_ranking and permutation_importance do."
+        )
+
+
+@dataclass(frozen=True)
+class KeptAgainstRule(Caution):
+    code = "kept_against_rule"
+    method: str
+    features: Sequence[str]
+
+    def __str__(self) -> str:
+        return (
+            f"{self.method} does not itself keep {listed(self.features)}, which max_features "
+            "takes in. Leave max_features unset to stay within its limit on false picks."
+        )
+
+
+@dataclass(frozen=True)
+class GivenRanking(Caution):
+    code = "given_ranking"
+
+    def __str__(self) -> str:
+        return (
+            "The ranking was given, so it could not be made again inside each fold. If it saw "
+            "these rows, the cut may keep columns that are only lucky: check it with evaluate, or "
+            "set max_features."
+        )
+
+
+# The outcome
+
+
+@dataclass(frozen=True)
+class DenominatorCrossesZero(Caution):
+    code = "denominator_crosses_zero"
+    ratios: Sequence[str]
+
+    def __str__(self) -> str:
+        return (
+            f"The denominator of {listed(self.ratios)} crosses zero, so the ratio can jump to any "
+            "size on new rows. Check that it makes sense, or leave / out of operators."
+        )
+
+
+@dataclass(frozen=True)
+class NoSignal(Caution):
+    code = "no_signal"
+
+    def __str__(self) -> str:
+        return f"{_NO_SIGNAL}, so no feature was kept."
+
+
+@dataclass(frozen=True)
+class KeptWithoutSignal(Caution):
+    code = "kept_without_signal"
+    method: str | None  # None in the core flow
+
+    def __str__(self) -> str:
+        doubt = "these may be only lucky" if self.method else "these features may well be chance"
+        return f"{_NO_SIGNAL}, so {doubt}."
+
+
+@dataclass(frozen=True)
+class NothingKeptDespiteSignal(Caution):
+    code = "nothing_kept"
+    method: str | None  # None in the core flow
+
+    def __str__(self) -> str:
+        if self.method is None:
+            return "No feature is left. Check the overrides and the limits."
+        return (
+            f"{self.method} kept no feature, though the columns do predict the target. "
+            "Loosen its settings, or use another method."
+        )
+
+
+@dataclass(frozen=True)
+class SearchStoppedEarly(Caution):
+    code = "search_stopped_early"
+    time_budget: float | None
+
+    def __str__(self) -> str:
+        return (
+            f"The search stopped early, at time_budget={self.time_budget:g} seconds. "
+            "This is the best selection so far."
+        )
+
+
+# Tuning
+
+
+@dataclass(frozen=True)
+class ConstantModel(Caution):
+    code = "constant_model"
+
+    def __str__(self) -> str:
+        return "No feature was selected, so the model predicts a constant."
+
+
+@dataclass(frozen=True)
+class EstimatorNotTuned(Caution):
+    code = "estimator_not_tuned"
+
+    def __str__(self) -> str:
+        return "Your estimator chose the features, but is not tuned: the tuned model is LightGBM."
+
+
+@dataclass(frozen=True)
+class NoTrialScored(Caution):
+    code = "no_trial_scored"
+    trials: int
+
+    def __str__(self) -> str:
+        cause = "the metric was undefined in every fold" if self.trials else "time ran out"
+        return f"No trial was scored, as {cause}, so the model has untuned parameters."
+
+
+@dataclass(frozen=True)
+class TuningStoppedEarly(Caution):
+    code = "tuning_stopped_early"
+    trials: int
+
+    def __str__(self) -> str:
+        return f"Tuning stopped early, at time_budget, after {counted(self.trials, 'trial')}."

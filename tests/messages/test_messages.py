@@ -1,0 +1,71 @@
+"""Verdicts and warnings as codes with evidence."""
+
+import inspect
+import subprocess
+import sys
+
+import pytest
+from tables import noise, planted, select
+
+from featsift.data.dataset import Verdict
+from featsift.messages import cautions, reasons
+
+
+def public_classes(module, base):
+    classes = inspect.getmembers(module, inspect.isclass)
+    return [cls for name, cls in classes if base in cls.__mro__[1:] and not name.startswith("_")]
+
+
+def test_a_reason_fills_every_field_of_a_verdict():
+    assert Verdict.of("b", "correlation", reasons.Correlated("a", -0.9912, "position")) == (
+        *("b", False, "correlation", "correlated", "a"),
+        "correlates -0.9912 with `a`, which comes earlier",
+    )
+
+
+def test_reasons_that_share_a_code_agree_on_whether_the_feature_is_kept():
+    outcomes = {(cls.code, cls.kept) for cls in public_classes(reasons, reasons.Reason)}
+    assert {("selected", True), ("low_rank", False)} <= outcomes
+    assert len(outcomes) == len(dict(outcomes))
+
+
+def test_each_warning_has_a_code_of_its_own():
+    codes = [cls.code for cls in public_classes(cautions, cautions.Caution)]
+    assert "target_leak" in codes
+    assert len(codes) == len(set(codes))
+
+
+@pytest.mark.parametrize(
+    ("place", "text"),
+    [
+        (reasons.Place(None, 9), "not ranked"),
+        (reasons.Place(2, 1200), "ranked 2 of 1,200"),
+        (reasons.Place(2, 9, "mine", 0.0), "ranked 2 of 9 by mine (score 0)"),
+    ],
+)
+def test_a_place_tells_only_what_is_known(place, text):
+    assert str(place) == text
+
+
+@pytest.mark.parametrize(("count", "ending"), [(1, "1 trial."), (1200, "1,200 trials.")])
+def test_a_count_agrees_with_its_noun(count, ending):
+    assert str(cautions.TuningStoppedEarly(count)).endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("table", "settings", "expected"),
+    [
+        (planted(), {"lasso_alpha": 1e6}, cautions.NothingKeptDespiteSignal("lasso_coefficients")),
+        (noise(100, 4), {"lasso_alpha": 1e-6}, cautions.KeptWithoutSignal("lasso_coefficients")),
+        (noise(100, 4), {}, cautions.NoSignal()),
+    ],
+)
+def test_a_doubtful_outcome_gets_exactly_one_warning(table, settings, expected):
+    assert select(table, method="lasso_coefficients", **settings).warnings == [str(expected)]
+
+
+def test_the_messages_import_nothing_heavy():
+    code = "import sys; from featsift.messages import cautions, reasons; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "featsift.messages.text" in loaded
+    assert not {"hamilton", "numpy", "polars", "pydantic"} & set(loaded)
