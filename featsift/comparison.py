@@ -16,7 +16,7 @@ from featsift.features.feature import Feature
 from featsift.model_selection import nested
 from featsift.selection import Selection
 from featsift.settings import PRESETS, Settings
-from featsift.settings.methods import COMPARED, METHODS, method_hint
+from featsift.settings.registry import COMPARED, METHODS, method_hint
 from featsift.stats.agreement import nogueira
 
 _SCHEMA: dict[str, Any] = {

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from featsift.cli import arguments as flags
 from featsift.settings import Settings
-from featsift.settings.methods import COMPARED
+from featsift.settings.registry import COMPARED
 
 if TYPE_CHECKING:
     import polars as pl

@@ -57,9 +57,9 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
         progress.expect(1 + len(folds))
         artifacts = gathered(driver, data, ["tuned_model"] if tuning else [])
         selection: Selection = artifacts["selection"]
-        proof = None
+        evaluated = None
         if folds:
-            proof = evaluation.in_folds(
+            evaluated = evaluation.in_folds(
                 driver,
                 data,
                 folds,
@@ -70,7 +70,7 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
         paths = {name: stack.enter_context(replacing(out / name)) for name in outputs}
         selection.save(paths["selection.json"])
         write_features(selection, table, paths["features.parquet"], [target, *beside])
-        paths["report.html"].write_text(page(artifacts, proof), encoding="utf-8")
+        paths["report.html"].write_text(page(artifacts, evaluated), encoding="utf-8")
         if tuned:
             paths[tune.OUTPUT].write_text(json.dumps(tuned, indent=2) + "\n", encoding="utf-8")
     console.warn(dict.fromkeys([*selection.warnings, *(tuned["warnings"] if tuned else [])]))
@@ -79,9 +79,11 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
         print(f"auto searched a seeded sample of {WORKING_ROWS:,} rows.", file=sys.stderr)
     if arguments.json:
         print(console.what_was_read(data), file=sys.stderr)
-        console.print_json(_as_json(data, selection, proof) | {"tuning": tuned, "outputs": written})
+        console.print_json(
+            _as_json(data, selection, evaluated) | {"tuning": tuned, "outputs": written}
+        )
     else:
-        _print_summary(data, selection, proof)
+        _print_summary(data, selection, evaluated)
         if tuned_lines:
             print("", *tuned_lines, sep="\n")
         print(f"\nWrote {printable(', '.join(written))}.")
@@ -102,7 +104,7 @@ def _writable(out: Path, outputs: Sequence[str], source: object) -> Path:
 
 
 def _as_json(
-    data: CheckedData, selection: Selection, proof: evaluation.Evaluation | None
+    data: CheckedData, selection: Selection, evaluated: evaluation.Evaluation | None
 ) -> dict[str, Any]:
     return {
         "target": data.target,
@@ -112,13 +114,13 @@ def _as_json(
         "features": selection.features,
         "inputs": selection.inputs,
         "warnings": selection.warnings,
-        "evaluation": proof and asdict(proof),
+        "evaluation": evaluated and asdict(evaluated),
         "decisions": selection.decisions,
     }
 
 
 def _print_summary(
-    data: CheckedData, selection: Selection, proof: evaluation.Evaluation | None
+    data: CheckedData, selection: Selection, evaluated: evaluation.Evaluation | None
 ) -> None:
     print(console.what_was_read(data))
     count = len(selection.features)
@@ -126,8 +128,8 @@ def _print_summary(
         sources = counted(len(selection.inputs), "column")
         print(f"\nKept {counted(count, 'feature')}, from {sources}.")
         kept = selection.decisions.head(min(count, LISTED_FEATURES)).select("feature", "reason")
-        if proof:
-            shares = dict(proof.frequencies.iter_rows())
+        if evaluated:
+            shares = dict(evaluated.frequencies.iter_rows())
             chosen = [f"{shares.get(name, 0):.0%} of folds" for name in kept["feature"]]
             kept.insert_column(1, pl.Series("chosen in", chosen))
         console.print_frame(kept)
@@ -137,4 +139,5 @@ def _print_summary(
         print("\nKept no features.")
     if causes := story.causes_of_drops(selection):
         print(f"Dropped: {causes}.")
-    print(f"\n{proof.verdict if proof else 'Not evaluated, so the held-out effect is unknown.'}")
+    print()
+    print(evaluated.verdict if evaluated else "Not evaluated, so the held-out effect is unknown.")

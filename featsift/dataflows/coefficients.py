@@ -6,17 +6,18 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
 from featsift.dataflows.artifact import artifact
 from featsift.execution.workers import Workers
+from featsift.models import linear
 from featsift.models.equation import equation
 from featsift.models.learner import Learner
+from featsift.models.linear import LinearFit
 from featsift.schemas import Ranking
-from featsift.selectors import linear
-from featsift.selectors.linear import LinearFit
+from featsift.selectors import coefficients
 
 
 @artifact("model", internal=True)
 def linear_fit(checked_data: CheckedData, learner: Learner) -> LinearFit:
     """Least squares, or logistic regression, with no penalty."""
-    return linear.least_squares(checked_data, learner)
+    return linear.fit_least_squares(checked_data, learner)
 
 
 @artifact("model", internal=True)
@@ -29,7 +30,7 @@ def lasso_fit(
     workers: Workers,
 ) -> LinearFit:
     """A linear or logistic model with an L1 penalty."""
-    return linear.penalised(
+    return coefficients.fit_penalised(
         checked_data, "lasso", lasso_alpha, standardize, folds, learner, workers
     )
 
@@ -44,7 +45,7 @@ def ridge_fit(
     workers: Workers,
 ) -> LinearFit:
     """A linear or logistic model with an L2 penalty."""
-    return linear.penalised(
+    return coefficients.fit_penalised(
         checked_data, "ridge", ridge_alpha, standardize, folds, learner, workers
     )
 
@@ -52,7 +53,7 @@ def ridge_fit(
 @artifact("model", Ranking)
 def linear_coefficients(checked_data: CheckedData, linear_fit: LinearFit) -> pl.DataFrame:
     """The columns by the size of their least-squares coefficients."""
-    return linear.ranking(checked_data, linear_fit)
+    return coefficients.rank(checked_data, linear_fit)
 
 
 @artifact("model")
@@ -64,7 +65,7 @@ def linear_equation(linear_fit: LinearFit) -> str:
 @artifact("model", Ranking)
 def lasso_coefficients(checked_data: CheckedData, lasso_fit: LinearFit) -> pl.DataFrame:
     """The columns by the size of their lasso coefficients."""
-    return linear.ranking(checked_data, lasso_fit)
+    return coefficients.rank(checked_data, lasso_fit)
 
 
 @artifact("model")
@@ -76,7 +77,7 @@ def lasso_equation(lasso_fit: LinearFit) -> str:
 @artifact("model", Ranking)
 def ridge_coefficients(checked_data: CheckedData, ridge_fit: LinearFit) -> pl.DataFrame:
     """The columns by the size of their ridge coefficients."""
-    return linear.ranking(checked_data, ridge_fit)
+    return coefficients.rank(checked_data, ridge_fit)
 
 
 @artifact("model")

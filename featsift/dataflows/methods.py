@@ -20,9 +20,9 @@ from featsift.schemas import Ranking
 from featsift.selection import Selection
 from featsift.selectors.cutting import Judge
 from featsift.settings import Settings
-from featsift.settings.methods import COMPONENTS, CORE_VERDICTS, SELECTORS
+from featsift.settings.registry import COMPONENTS, CORE_STAGES, SELECTORS, list_names, look_up
 
-_OWN_VARIANTS = (*COMPONENTS, *CORE_VERDICTS, "expanded_features")
+_OWN_VARIANTS = list_names("components", "core_stage", "expansion")
 
 
 class _InjectIfPresent(inject):
@@ -36,13 +36,13 @@ class _InjectIfPresent(inject):
 
 # Hamilton works out every variant's edges before it picks one, so these take any `method`.
 def _stages_down_to(method: str | None) -> inject:
-    count = CORE_VERDICTS.index(method) + 1 if method in CORE_VERDICTS else None
-    return inject(results=group(*map(source, CORE_VERDICTS[:count])))
+    count = CORE_STAGES.index(method) + 1 if method in CORE_STAGES else None
+    return inject(results=group(*map(source, CORE_STAGES[:count])))
 
 
 def _components_of(method: str | None) -> inject:
-    kind = "lda" if method == "lda_components" else "pca"
-    return inject(values=source(f"{kind}_components"), definitions=source(f"{kind}_definitions"))
+    definitions = look_up(str(method)).definitions
+    return inject(values=source(str(method)), definitions=source(str(definitions)))
 
 
 @artifact("input", internal=True)
@@ -77,7 +77,7 @@ def selection__method(
     )
 
 
-@config.when_in(flow=["method"], method=list(CORE_VERDICTS))
+@config.when_in(flow=["method"], method=list(CORE_STAGES))
 @resolve_from_config(decorate_with=_stages_down_to)
 @artifact("selection")
 def selection__core_stage(

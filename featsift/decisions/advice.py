@@ -8,17 +8,7 @@ from featsift.data.dataset import CheckedData
 from featsift.messages import cautions
 from featsift.messages.cautions import Caution
 from featsift.selectors.impurity import has_importances
-from featsift.settings import Settings
-
-_OWN_MODEL = (
-    "univariate_scores",
-    "mrmr_ranking",
-    "linear_coefficients",
-    "lasso_coefficients",
-    "ridge_coefficients",
-    "stability_scores",
-    "expanded_features",
-)
+from featsift.settings import Settings, registry
 
 
 def on_method(data: CheckedData, settings: Settings, result: pl.DataFrame) -> Iterator[Caution]:
@@ -45,4 +35,4 @@ def _without_estimator(method: str, settings: Settings) -> list[str]:
         return _without_estimator(settings.stability_method, settings)
     if method == "impurity_importance":
         return [] if has_importances(settings.estimator) else [method]
-    return [method] if method in _OWN_MODEL else []
+    return [method] if registry.look_up(method).ignores_estimator else []

@@ -15,18 +15,17 @@ from featsift.features.feature import Feature, from_frame, inputs_of
 from featsift.messages import cautions, reasons
 from featsift.messages.cautions import Caution
 from featsift.messages.reasons import Place, Reason
+from featsift.models import linear
 from featsift.schemas import Ranking, Verdicts
 from featsift.schemas.validation import validated
 from featsift.selection import Selection
-from featsift.selectors import cutting, linear
+from featsift.selectors import cutting
 from featsift.selectors.cutting import Judge
 from featsift.settings import PRESETS, Settings
-from featsift.settings.methods import method_hint
+from featsift.settings.registry import look_up, method_hint
 from featsift.stats.correlation import explained_share
 
 STAGE = "ranking"
-LINEAR = ("linear_coefficients", "lasso_coefficients", "ridge_coefficients", "expanded_features")
-SPARSE = ("lasso_coefficients", "stability_scores", "expanded_features")  # 0 means never picked
 
 # A method run again on other rows: its frame, and the definitions of its new features.
 Repeat = Callable[[CheckedData], tuple[pl.DataFrame, list[Feature]]]
@@ -122,8 +121,12 @@ class _Cut:
         settings: Settings,
         repeat: Repeat | None,
     ) -> None:
-        self.data, self.ranking, self.settings, self.repeat = data, ranking, settings, repeat
-        self.judge = judge.using(linear.lightly_shrunk) if settings.method in LINEAR else judge
+        self.data = data
+        self.ranking = ranking
+        self.settings = settings
+        self.repeat = repeat
+        self.method = look_up(str(settings.method))
+        self.judge = judge.using(linear.fit_light_ridge) if self.method.linear else judge
         self.order = self._ordered(ranking, defined)
         self.notes: list[Caution] = []
 
@@ -153,9 +156,9 @@ class _Cut:
         if limit := settings.max_features:
             top = names[: limit - len(self.data.keep)]
             if failing := [name for name in top if name not in passing]:
-                self.notes.append(cautions.KeptAgainstRule(str(settings.method), failing))
+                self.notes.append(cautions.KeptAgainstRule(self.method.name, failing))
             return set(top), partial(reasons.BelowMaxFeatures, limit=limit)
-        by_rule = has_rule or (settings.lasso_alpha and settings.method in SPARSE)
+        by_rule = has_rule or (settings.lasso_alpha and self.method.sparse)
         if not has_signal and (settings.preset == "staged" or not by_rule):
             return set(), reasons.NoSignal
         if by_rule:
@@ -187,10 +190,10 @@ class _Cut:
 
     def _ordered(self, ranking: pl.DataFrame, defined: Sequence[Feature]) -> list[Feature]:
         """The features that can be chosen, best first, less the columns that are kept anyway."""
-        new, sparse = {f.name: f for f in defined}, self.settings.method in SPARSE
+        new = {feature.name: feature for feature in defined}
         return [
             new.get(name) or Feature.raw(name)
             for name, score in ranking.select("feature", "score").iter_rows()
             if name not in self.data.keep and score is not None and not np.isnan(score)
-            if score or not sparse
+            if score or not self.method.sparse
         ]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from featsift.data.result_frames import best_first
-from featsift.selectors.linear import LinearFit
+from featsift.models.linear import LinearFit
 
 
 def equation(fit: LinearFit) -> str:
@@ -11,8 +11,8 @@ def equation(fit: LinearFit) -> str:
     lines = [_line(fit, outcome) for outcome in range(len(fit.outcomes))]
     if len(lines) > 1:
         lines.append("The classes' probabilities are the softmax of these scores.")
-    used = [column for column, slopes in zip(fit.columns, fit.raw, strict=True) if slopes.any()]
-    if (fit.has_gaps & fit.raw.any(axis=1)).any():
+    used = [column for column, row in zip(fit.columns, fit.raw, strict=True) if row.any()]
+    if (fit.has_missing & fit.raw.any(axis=1)).any():
         lines.append("A missing number counts as its column's median.")
     if any(column.type in ("date", "datetime", "duration", "time") for column in used):
         lines.append("Dates count in days and other times in seconds, from 1970 or from midnight.")
@@ -22,14 +22,14 @@ def equation(fit: LinearFit) -> str:
 def _line(fit: LinearFit, outcome: int) -> str:
     intercept, terms = float(fit.intercepts[outcome]), []
     for position in map(int, best_first(np.abs(fit.standardized[:, outcome]))):
-        column, slope = fit.columns[position], fit.raw[position, outcome]
+        column, coefficient = fit.columns[position], fit.raw[position, outcome]
         if position not in fit.levels:
-            terms.append((slope, _named(column.name)))
+            terms.append((coefficient, _named(column.name)))
             continue
-        first, *effects = slope * fit.levels[position]
+        first, *effects = coefficient * fit.levels[position]
         intercept += first
         tests = [f"== {level!r}" for level in column.levels[1:]]
-        tests += ["is None"] * int(fit.has_gaps[position])
+        tests += ["is None"] * int(fit.has_missing[position])
         terms += [
             (effect - first, f"({_named(column.name)} {test})")
             for effect, test in zip(effects, tests, strict=False)

@@ -21,8 +21,8 @@ class Problem(NamedTuple):
         return np.eye(self.y.max() + 1)[self.y] if several else self.y[:, None].astype(float)
 
 
-class Line(NamedTuple):
-    slopes: np.ndarray  # a row for each column, a column for each of `Problem.targets`
+class LinearModel(NamedTuple):
+    coefficients: np.ndarray  # a row for each column, a column for each of `Problem.targets`
     intercepts: np.ndarray
 
 
@@ -42,7 +42,9 @@ def grid(problem: Problem, penalty: str) -> np.ndarray:
     return largest * np.logspace(0, -2 if X.shape[1] >= len(X) else -3, 20 if is_classes else 40)
 
 
-def path(problem: Problem, penalty: str, alphas: np.ndarray, tolerance: float) -> Iterator[Line]:
+def path(
+    problem: Problem, penalty: str, alphas: np.ndarray, tolerance: float
+) -> Iterator[LinearModel]:
     """The fit at each penalty, which is on the scale of scikit-learn's `Lasso` or `Ridge`."""
     if problem.is_classes:
         solver = _sparse_logistic if penalty == "lasso" else _logistic
@@ -53,12 +55,12 @@ def path(problem: Problem, penalty: str, alphas: np.ndarray, tolerance: float) -
     X, y = X * root[:, None], (y - mean) / spread * root
     if penalty == "lasso":
         passes = 1000 if tolerance >= 1e-4 else 10_000
-        slopes = lasso_path(X, y, alphas=alphas / spread, tol=tolerance, max_iter=passes)[1].T
+        coefficients = lasso_path(X, y, alphas=alphas / spread, tol=tolerance, max_iter=passes)[1].T
     elif penalty == "ridge":
-        slopes = _ridge(X, y, alphas / weights.mean())
+        coefficients = _ridge(X, y, alphas / weights.mean())
     else:
-        slopes = [LinearRegression(fit_intercept=False).fit(X, y).coef_]
-    return (Line(each[:, None] * spread, np.array([mean])) for each in slopes)
+        coefficients = [LinearRegression(fit_intercept=False).fit(X, y).coef_]
+    return (LinearModel(each[:, None] * spread, np.array([mean])) for each in coefficients)
 
 
 def _ridge(X: np.ndarray, y: np.ndarray, alphas: np.ndarray) -> list[np.ndarray]:
@@ -68,15 +70,17 @@ def _ridge(X: np.ndarray, y: np.ndarray, alphas: np.ndarray) -> list[np.ndarray]
     return [right.T @ (along / (sizes**2 + alpha)) for alpha in alphas]
 
 
-def _logistic(problem: Problem, alphas: np.ndarray, tolerance: float) -> Iterator[Line]:
+def _logistic(problem: Problem, alphas: np.ndarray, tolerance: float) -> Iterator[LinearModel]:
     model = LogisticRegression(max_iter=500, tol=tolerance, warm_start=True)
     for alpha in alphas:
         model.set_params(C=1 / alpha if alpha else np.inf)
         model.fit(problem.X, problem.y, problem.weights)
-        yield Line(model.coef_.T.copy(), model.intercept_.copy())
+        yield LinearModel(model.coef_.T.copy(), model.intercept_.copy())
 
 
-def _sparse_logistic(problem: Problem, alphas: np.ndarray, tolerance: float) -> Iterator[Line]:
+def _sparse_logistic(
+    problem: Problem, alphas: np.ndarray, tolerance: float
+) -> Iterator[LinearModel]:
     """Solved on the few columns that can be in use, until no other wants to come in.
 
     Of scikit-learn's L1 solvers, saga is too slow on wide tables, and liblinear shares one random
@@ -87,23 +91,23 @@ def _sparse_logistic(problem: Problem, alphas: np.ndarray, tolerance: float) -> 
     sizes = np.sqrt(np.einsum("i,ij,ij->j", share, X, X))[:, None]
     sizes[sizes == 0] = 1
     X, base = X / sizes.T, share @ targets
-    slopes = np.zeros((X.shape[1], targets.shape[1]))
+    coefficients = np.zeros((X.shape[1], targets.shape[1]))
     intercepts = np.log(base if len(base) > 1 else base / (1 - base))
     for alpha in alphas:
-        active, solved = np.asarray(slopes.any(axis=1)), False
+        active, solved = np.asarray(coefficients.any(axis=1)), False
         while True:
-            errors = _loss(X[:, active] @ slopes[active] + intercepts, targets, share)[1]
+            errors = _loss(X[:, active] @ coefficients[active] + intercepts, targets, share)[1]
             pull = np.where(active, 0, (np.abs(X.T @ errors) * sizes).max(axis=1))
             strongest = np.argsort(-pull, kind="stable")[: max(20, active.sum())]
             entering = strongest[pull[strongest] > alpha * (1 + 1e-9)]
             if not entering.size and (solved or not active.any()):
                 break
             active[entering], solved = True, True
-            start, costs = Line(slopes[active], intercepts), alpha / sizes[active]
-            slopes[active], intercepts = _solve(
+            start, costs = LinearModel(coefficients[active], intercepts), alpha / sizes[active]
+            coefficients[active], intercepts = _solve(
                 X[:, active], targets, share, costs, start, tolerance
             )
-        yield Line(slopes / sizes, intercepts)
+        yield LinearModel(coefficients / sizes, intercepts)
 
 
 def _loss(margins: np.ndarray, targets: np.ndarray, share: np.ndarray) -> tuple[float, np.ndarray]:
@@ -121,10 +125,10 @@ def _solve(
     targets: np.ndarray,
     share: np.ndarray,
     costs: np.ndarray,
-    start: Line,
+    start: LinearModel,
     tolerance: float,
-) -> Line:
-    """Each slope is a positive part less a negative part, which makes the L1 penalty smooth."""
+) -> LinearModel:
+    """Each coefficient is a positive part less a negative part, so the L1 penalty is smooth."""
     count, width = X.shape[1], targets.shape[1]
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
@@ -135,9 +139,9 @@ def _solve(
         gradient = np.vstack([costs + pull, costs - pull, errors.sum(axis=0)])
         return loss + (costs * (up + down)).sum(), gradient.ravel()
 
-    first = np.vstack([start.slopes.clip(0), (-start.slopes).clip(0), start.intercepts])
+    first = np.vstack([start.coefficients.clip(0), (-start.coefficients).clip(0), start.intercepts])
     bounds = [(0, None)] * (2 * count * width) + [(None, None)] * width
     options = {"gtol": tolerance, "ftol": tolerance**2, "maxiter": 500}
     found = minimize(objective, first.ravel(), (), "L-BFGS-B", True, bounds=bounds, options=options)
     parts = found.x.reshape(-1, width)
-    return Line(parts[:count] - parts[count:-1], parts[-1])
+    return LinearModel(parts[:count] - parts[count:-1], parts[-1])

@@ -61,8 +61,8 @@ class SubsampleLasso:
         }
         trace = self._by_products if self.values.ndim == 3 else self._by_rows
         entry = np.zeros(self.width)  # the penalty at which each column enters
-        for alphas, _, slopes in trace(half, weakness, limits):
-            used = slopes != 0
+        for alphas, _, coefficients in trace(half, weakness, limits):
+            used = coefficients != 0
             inside = used.any(axis=1) if self.count else used[:, -1]
             entry = np.maximum(entry, np.where(inside, alphas[used.argmax(axis=1) - 1], 0))
         order = np.argsort(-entry, kind="stable")[: self.count]

@@ -10,12 +10,12 @@ from featsift.errors import FeatsiftError
 from featsift.files import replacing
 from featsift.selection import Selection
 from featsift.settings import Settings
+from featsift.settings.registry import SECOND_OPINIONS
 
 if TYPE_CHECKING:
     from featsift.driver import Driver
     from featsift.evaluation import Evaluation
 
-SECOND_OPINIONS = ("stability_scores", "univariate_scores", "mrmr_ranking")
 MOST_CELLS = 1_000_000  # of a table on which second opinions are cheap
 MOST_COLUMNS = 5_000
 _DRAWN_SCHEMAS = ("Ranking", "Verdicts", "Curve", "Clusters", "Definitions")
@@ -47,9 +47,10 @@ def write_report(
         checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
         folds = outer_folds(checked, None, chosen) if evaluation is True else []
         artifacts = gathered(driver, checked)
-        proof = evaluation if isinstance(evaluation, Evaluation) else None
-        proof = in_folds(driver, checked, folds) if folds else proof
-        scratch.write_text(page(artifacts, proof), encoding="utf-8")
+        evaluated = evaluation if isinstance(evaluation, Evaluation) else None
+        if folds:
+            evaluated = in_folds(driver, checked, folds)
+        scratch.write_text(page(artifacts, evaluated), encoding="utf-8")
     return artifacts["selection"]
 
 

@@ -8,7 +8,8 @@ from pydantic import ConfigDict, ValidationError
 
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.settings.flow import FlowSettings
-from featsift.settings.methods import SELECTORS, MethodSettings, method_hint
+from featsift.settings.methods import MethodSettings
+from featsift.settings.registry import SELECTORS, method_hint
 from featsift.settings.shared import SharedSettings
 from featsift.settings.tuning import TuningSettings
 

@@ -1,46 +1,16 @@
-"""The names of the single methods, and their settings."""
+"""The settings of the single methods."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
-from featsift.errors import did_you_mean
+from featsift.settings.registry import DEFAULT_VOTERS, RANKERS, VOTERS, method_hint
 
-# Rankings that come straight from the data, and so can be repeated on any subsample.
-Ranker = Literal[
-    "univariate_scores",
-    "mrmr_ranking",
-    "linear_coefficients",
-    "lasso_coefficients",
-    "ridge_coefficients",
-    "importance_ranking",
-    "impurity_importance",
-    "permutation_importance",
-    "rfe_ranking",
-]
-VOTERS: tuple[str, ...] = (*get_args(Ranker), "stability_scores", "shadow_test")
-SELECTORS = (*VOTERS, "consensus_ranking")  # any of these can end the `staged` funnel
-CORE_VERDICTS = ("correlation_pruned_set", "cluster_representatives", "rfecv_support")
-COMPONENTS = ("pca_components", "lda_components")
-METHODS = (*SELECTORS, "variance_filtered_set", *CORE_VERDICTS, *COMPONENTS, "expanded_features")
-COMPARED = (  # by `compare`, unless it is given others
-    "auto",
-    "univariate_scores",
-    "mrmr_ranking",
-    "lasso_coefficients",
-    "rfe_ranking",
-    "stability_scores",
-    "shadow_test",
-)
-
-
-def method_hint(name: str, known: Iterable[str] = METHODS) -> str:
-    """A sentence, with a leading space, that names the nearest method, or else all of them."""
-    known = list(known)
-    started = [other for other in known if name and other.startswith(name.casefold())]
-    nearest = did_you_mean(started[0] if started else name, known)
-    return nearest or f" Use one of {', '.join(known)}."
+if TYPE_CHECKING:
+    Ranker = str
+else:  # Pydantic and the command line read the choices from the type
+    Ranker = Literal[RANKERS]
 
 
 class MethodSettings(BaseModel):
@@ -86,8 +56,7 @@ class MethodSettings(BaseModel):
         False, description="Halve a random half of the columns in each of stability's lasso fits."
     )
     consensus_methods: tuple[str, ...] = Field(
-        ("univariate_scores", "lasso_coefficients", "impurity_importance", "rfe_ranking"),
-        description="The methods that `consensus_ranking` averages.",
+        DEFAULT_VOTERS, description="The methods that `consensus_ranking` averages."
     )
     component_count: int | None = Field(
         None,

@@ -15,10 +15,10 @@ from tables import get, noise, planted, select, verdict
 
 import featsift
 from featsift import FeatsiftError
+from featsift.models import linear
 from featsift.models.fitted import Fitted
 from featsift.models.learner import Learner
-from featsift.selectors import linear
-from featsift.settings.methods import COMPONENTS, SELECTORS
+from featsift.settings.registry import COMPONENTS, SELECTORS
 
 slow = pytest.mark.slow
 CHOOSERS = [name for name in SELECTORS if name != "importance_ranking"]  # which is the core flow's
@@ -112,7 +112,7 @@ def test_weights_decide_which_column_leads(method):
 @pytest.fixture
 def splits(monkeypatch):
     """For each prediction, the input rows that its model was fitted on and those it predicted."""
-    seen, fit, as_model = [], Learner.fit, linear._as_model
+    seen, fit, as_model = [], Learner.fit, linear.make_predictor
     row_of_value = {v: row for name in TABLE.columns[:3] for row, v in enumerate(TABLE[name])}
 
     def recording(fitted, train):
@@ -124,7 +124,9 @@ def splits(monkeypatch):
         return Fitted(output, lambda: fitted.importances, fitted.classes_)
 
     monkeypatch.setattr(Learner, "fit", lambda self, train: recording(fit(self, train), train))
-    monkeypatch.setattr(linear, "_as_model", lambda *given: recording(as_model(*given), given[1]))
+    monkeypatch.setattr(
+        linear, "make_predictor", lambda *given: recording(as_model(*given), given[1])
+    )
     return seen
 
 

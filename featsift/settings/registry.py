@@ -1,0 +1,113 @@
+"""Every single method, with its traits. All lists of methods derive from this one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from featsift.errors import did_you_mean
+
+Kind = Literal[
+    "ranker",  # ranks straight from the data, so `stability_scores` can repeat it on subsamples
+    "resampler",  # repeats its own fits; like a ranker, it can vote in `consensus_ranking`
+    "consensus",  # made of votes; like both of those, it can end the `staged` funnel
+    "filter",  # never looks at the target
+    "core_stage",  # a stage of the core flow, at which the flow then stops
+    "components",  # replaces the columns with combinations of them
+    "expansion",  # adds curved terms, and ranks them with the columns
+]
+
+
+@dataclass(frozen=True)
+class Method:
+    """`name` is that of the method's node. The defaults also describe a node of the user's."""
+
+    name: str
+    kind: Kind | None = None
+    ignores_estimator: bool = False  # it ranks with a model of its own, or with none
+    linear: bool = False  # a linear model, not a booster, decides where its ranking is cut
+    sparse: bool = False  # a score of 0 means that the column was never picked
+    compared: bool = False  # `compare` runs it by default
+    votes: bool = False  # `consensus_ranking` includes it by default
+    second_opinion: int | None = None  # its place among the cheap rankings that a report adds
+    definitions: str | None = None  # the node that defines its new features
+
+
+_METHODS = (
+    Method(
+        "univariate_scores",
+        "ranker",
+        ignores_estimator=True,
+        compared=True,
+        votes=True,
+        second_opinion=2,
+    ),
+    Method("mrmr_ranking", "ranker", ignores_estimator=True, compared=True, second_opinion=3),
+    Method("linear_coefficients", "ranker", ignores_estimator=True, linear=True),
+    Method(
+        "lasso_coefficients",
+        "ranker",
+        ignores_estimator=True,
+        linear=True,
+        sparse=True,
+        compared=True,
+        votes=True,
+    ),
+    Method("ridge_coefficients", "ranker", ignores_estimator=True, linear=True),
+    Method("importance_ranking", "ranker"),
+    Method("impurity_importance", "ranker", votes=True),
+    Method("permutation_importance", "ranker"),
+    Method("rfe_ranking", "ranker", compared=True, votes=True),
+    Method(
+        "stability_scores",
+        "resampler",
+        ignores_estimator=True,
+        sparse=True,
+        compared=True,
+        second_opinion=1,
+    ),
+    Method("shadow_test", "resampler", compared=True),
+    Method("consensus_ranking", "consensus"),
+    Method("variance_filtered_set", "filter"),
+    Method("correlation_pruned_set", "core_stage"),  # these three in the order in which they run
+    Method("cluster_representatives", "core_stage"),
+    Method("rfecv_support", "core_stage"),
+    Method("pca_components", "components", definitions="pca_definitions"),
+    Method("lda_components", "components", definitions="lda_definitions"),
+    Method(
+        "expanded_features",
+        "expansion",
+        ignores_estimator=True,
+        linear=True,
+        sparse=True,
+        definitions="expanded_definitions",
+    ),
+)
+METHODS = {method.name: method for method in _METHODS}
+
+
+def list_names(*kinds: Kind) -> tuple[str, ...]:
+    return tuple(method.name for method in _METHODS if method.kind in kinds)
+
+
+RANKERS = list_names("ranker")
+VOTERS = list_names("ranker", "resampler")
+SELECTORS = list_names("ranker", "resampler", "consensus")
+CORE_STAGES = list_names("core_stage")
+COMPONENTS = list_names("components")
+DEFAULT_VOTERS = tuple(method.name for method in _METHODS if method.votes)
+COMPARED = ("auto", *(method.name for method in _METHODS if method.compared))
+_OPINIONS = {method.second_opinion: method.name for method in _METHODS if method.second_opinion}
+SECOND_OPINIONS = tuple(_OPINIONS[place] for place in sorted(_OPINIONS))
+
+
+def look_up(name: str) -> Method:
+    """The method's record, or one without traits for a node of the user's."""
+    return METHODS.get(name, Method(name))
+
+
+def method_hint(name: str, known: Iterable[str] = METHODS) -> str:
+    """A sentence, with a leading space, that names the nearest method, or else all of them."""
+    known = list(known)
+    started = [other for other in known if name and other.startswith(name.casefold())]
+    nearest = did_you_mean(started[0] if started else name, known)
+    return nearest or f" Use one of {', '.join(known)}."
