@@ -4,17 +4,20 @@ import functools
 import logging
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from types import ModuleType
+from dataclasses import dataclass
+from types import FunctionType, ModuleType
 from typing import Any
 
-from hamilton import base, driver, graph
+from hamilton import ad_hoc_utils, base, driver, graph
 from hamilton.lifecycle import NodeExecutionMethod
 from hamilton.node import Node
 
 from featsift import schemas
 from featsift.caching.adapter import Cache
 from featsift.dataflows import DATAFLOWS
+from featsift.dataflows.rerun import REPEATS, RunningGraph
 from featsift.errors import FeatsiftError, did_you_mean
+from featsift.execution.modules import copy_functions
 from featsift.execution.workers import one_run
 from featsift.schemas.validation import validated
 from featsift.settings import Settings
@@ -45,31 +48,37 @@ def driver_for(
         if any(isinstance(adapter, NodeExecutionMethod) for adapter in adapters):
             raise FeatsiftError("Hamilton takes one NodeExecutionMethod. Drop yours, or cache_dir.")
         adapters.append(Cache(settings.cache_dir))
-    built = Driver(
-        settings.to_config(),
-        *DATAFLOWS,
-        *modules,
-        adapter=[*adapters, base.DictResult()],
-        allow_module_overrides=True,
-    )
-    if modules:
-        ours = graph.FunctionGraph.from_modules(*DATAFLOWS, config=settings.to_config()).nodes
-        nodes = {name: _in_place_of(ours.get(name), n) for name, n in built.graph.nodes.items()}
-        built.graph.nodes = graph.update_dependencies(nodes, built.adapter)
-    return built
+    return Driver(_Blueprint(settings, modules), adapters)
 
 
-def _in_place_of(ours: Node | None, node: Node) -> Node:
+@dataclass(frozen=True)
+class _Blueprint:
+    """What a driver's graph is made from. A cluster's worker gets this in place of the driver."""
+
+    settings: Settings
+    modules: Sequence[ModuleType]
+
+    def build(self) -> "Driver":
+        return Driver(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore_blueprint, (self.settings, list(map(copy_functions, self.modules)))
+
+
+def _restore_blueprint(settings: Settings, modules: list[list[FunctionType]]) -> _Blueprint:
+    return _Blueprint(settings, [ad_hoc_utils.create_temporary_module(*each) for each in modules])
+
+
+def _in_place_of(ours: Node, node: Node) -> Node:
     """A user's node that replaces one of ours takes on its tags, and must give what it gives."""
-    if ours is None or ours.user_defined or ours.tags == node.tags:
-        return node
     function: Callable[..., Any] = node.callable
 
     @functools.wraps(function)
     def checked(**arguments: Any) -> Any:
         return _fit_for(ours, function(**arguments), f"the result of your node {node.name}")
 
-    return node.copy_with(callabl=checked, tags=ours.tags | node.tags)
+    inherited = {key: value for key, value in ours.tags.items() if key != REPEATS}
+    return node.copy_with(callabl=checked, tags=inherited | node.tags)
 
 
 def _fit_for(node: Node, value: Any, what: str) -> Any:
@@ -86,6 +95,17 @@ def _fit_for(node: Node, value: Any, what: str) -> Any:
 class Driver(driver.Driver):
     """Hamilton's driver, which by itself ignores a misspelled input or override."""
 
+    def __init__(self, blueprint: _Blueprint, adapters: Iterable[Any] = ()) -> None:
+        super().__init__(
+            blueprint.settings.to_config(),
+            *DATAFLOWS,
+            *blueprint.modules,
+            adapter=[*adapters, base.DictResult()],
+            allow_module_overrides=True,
+        )
+        self._blueprint = blueprint
+        self._replaced = self._adopt_replacements() if blueprint.modules else []
+
     def execute(
         self,
         final_vars: Any,
@@ -99,8 +119,14 @@ class Driver(driver.Driver):
                 raise self._no_artifact(name, "artifact named")
         checked = {name: self._checked(name, value) for name, value in (overrides or {}).items()}
         self._check_inputs(self._create_final_vars(wanted), inputs or {}, checked)
+        checked = self._add_running_graph(checked, inputs or {})
         with one_run():
             return super().execute(wanted, checked, display_graph, inputs or {})
+
+    def materialize(self, *materializers: Any, **options: Any) -> Any:
+        overrides = options.pop("overrides", None) or {}
+        overrides = self._add_running_graph(overrides, options.get("inputs") or {})
+        return super().materialize(*materializers, overrides=overrides, **options)
 
     def artifacts(self) -> list[str]:
         """The names that can be asked for, less the plumbing."""
@@ -109,6 +135,38 @@ class Driver(driver.Driver):
             for name, node in self.graph.nodes.items()
             if not node.user_defined and node.tags.get("internal") != "true"
         ]
+
+    def _adopt_replacements(self) -> list[str]:
+        """Hold the user's nodes to the terms of those that they replace, and name them."""
+        ours = graph.FunctionGraph.from_modules(*DATAFLOWS, config=self.config).nodes
+        nodes = dict(self.graph.nodes)
+        replaced = [
+            name
+            for name, node in nodes.items()
+            if name in ours and not ours[name].user_defined and ours[name].tags != node.tags
+        ]
+        nodes |= {name: _in_place_of(ours[name], nodes[name]) for name in replaced}
+        self.graph.nodes = graph.update_dependencies(nodes, self.adapter)
+        return replaced
+
+    def _add_running_graph(
+        self, overrides: Mapping[str, Any], inputs: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """The overrides, and one through which a node runs others of this graph again."""
+        running = RunningGraph(
+            self._blueprint.settings,
+            self._blueprint.build,
+            self,
+            inputs={name: value for name, value in inputs.items() if name != "data"},
+            overrides={n: value for n, value in overrides.items() if n not in self._from_the_table},
+            has_replacements=bool(self._replaced),
+        )
+        return {**overrides, "running_graph": running}
+
+    @functools.cached_property
+    def _from_the_table(self) -> set[str]:
+        """The nodes whose values do not hold for other rows or columns."""
+        return {node.name for node in self.what_is_downstream_of("data", "checked_data")}
 
     def _no_artifact(self, name: str, phrase: str) -> FeatsiftError:
         known = self.artifacts()

@@ -9,6 +9,7 @@ from hamilton.lifecycle import NodeExecutionMethod
 
 from featsift.caching import code, store
 from featsift.caching.keys import Key
+from featsift.dataflows.rerun import being_repeated
 from featsift.selection.document import library_versions
 
 
@@ -17,7 +18,8 @@ class Cache(NodeExecutionMethod):
 
     So an override needs no special care, and a node whose arguments came out as before is restored
     even if those before it had to run. The table is always read, and a user's node always runs:
-    either may depend on more than its arguments.
+    either may depend on more than its arguments. What is repeated on a subsample is not stored:
+    the result of the node that repeats it is.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -33,7 +35,8 @@ class Cache(NodeExecutionMethod):
         **_: Any,
     ) -> Any:
         is_pure = code.is_ours(node_tags.get("module", "")) and "data" not in node_kwargs
-        key = _key(node_name, node_callable, node_kwargs) if is_pure else None
+        is_worth_a_key = is_pure and not being_repeated.get()
+        key = _key(node_name, node_callable, node_kwargs) if is_worth_a_key else None
         if key is None:
             return node_callable(**node_kwargs)
         file = self.folder / f"{node_name}-{key.text[:40]}.pickle"

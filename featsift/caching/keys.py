@@ -18,6 +18,7 @@ import polars as pl
 
 from featsift.caching import code
 from featsift.data.dataset import CheckedData
+from featsift.dataflows.rerun import RunningGraph
 from featsift.execution.workers import Workers
 from featsift.selection.result import WHERE_IT_RUNS, Selection
 from featsift.settings import Settings
@@ -64,6 +65,10 @@ class Key:
         """What the value is made of: other values, and raw bytes as memoryviews."""
         if isinstance(value, Workers):
             self.workers.append(value)
+        elif isinstance(value, RunningGraph):
+            if value.has_replacements:
+                raise TypeError("a node of the user's may depend on more than its arguments")
+            yield value.settings
         elif isinstance(value, Settings):
             yield {name: each for name, each in value if name not in _UNKEYED}
         elif isinstance(value, Selection):

@@ -7,7 +7,7 @@ from hamilton.function_modifiers import config, group, inject, resolve_from_conf
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
-from featsift.dataflows.rerun import Rerun
+from featsift.dataflows.rerun import Rerun, repeats
 from featsift.execution.workers import Workers
 from featsift.schemas import Ranking
 from featsift.selectors import consensus, stability
@@ -31,6 +31,7 @@ def stability_scores__lasso(
 
 
 @config.when_not(stability_method=None)
+@resolve_from_config(decorate_with=lambda stability_method: repeats(stability_method))
 @artifact("stability", Ranking)
 def stability_scores__ranking(
     checked_data: CheckedData,
@@ -41,7 +42,7 @@ def stability_scores__ranking(
     workers: Workers,
 ) -> pl.DataFrame:
     """The columns by how often a ranking of half of the rows has each at its top."""
-    ranker = partial(rerun.in_one_thread().frame, stability_method)
+    ranker = partial(rerun.in_one_thread().compute_frame, stability_method)
     return stability.by_ranking(checked_data, max_false_positives, ranker, seed, workers)
 
 

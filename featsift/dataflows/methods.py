@@ -1,7 +1,6 @@
 """From one method to the selection."""
 
 from collections.abc import Callable, Collection
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -11,7 +10,7 @@ from hamilton.node import Node
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
-from featsift.dataflows.rerun import Rerun
+from featsift.dataflows.rerun import Rerun, RunningGraph, repeats
 from featsift.decisions import conclusion, single_method
 from featsift.execution.workers import Workers
 from featsift.features.feature import from_frame
@@ -46,9 +45,15 @@ def _components_of(method: str | None) -> inject:
 
 
 @artifact("input", internal=True)
-def rerun(settings: Settings, workers: Workers) -> Rerun:
+def running_graph(settings: Settings) -> RunningGraph:
+    """The graph whose nodes are run again. featsift's driver overrides it with its own."""
+    return RunningGraph.of_our_nodes(settings)
+
+
+@artifact("input", internal=True)
+def rerun(running_graph: RunningGraph, workers: Workers) -> Rerun:
     """The way to make a method's artifact again on some of the rows."""
-    return Rerun(settings, workers)
+    return Rerun(running_graph, workers)
 
 
 @artifact("input", internal=True)
@@ -71,7 +76,7 @@ def selection__method(
     """The chosen features, and the reason for every column."""
     method = str(settings.method)
     frame = single_method.checked_result(method, result)
-    repeat = partial(rerun.with_definitions, method, None) if method in SELECTORS else None
+    repeat = rerun.make_repeat(method) if method in SELECTORS else None
     return single_method.conclude(
         checked_data, frame, judge, data_warnings, settings, repeat=repeat
     )
@@ -128,12 +133,13 @@ def selection__components(
 
 
 @config.when(flow="method", method="expanded_features")
+@repeats("lasso_coefficients")
 @artifact("model", Ranking, internal=True)
 def expanded_ranking__method(
     filtered_data: CheckedData, expanded_features: pl.DataFrame, rerun: Rerun
 ) -> pl.DataFrame:
     """The columns and their curved terms, by the lasso."""
-    return rerun.frame("lasso_coefficients", filtered_data.joined(expanded_features))
+    return rerun.compute_frame("lasso_coefficients", filtered_data.joined(expanded_features))
 
 
 @config.when(flow="method", method="expanded_features")
@@ -157,5 +163,5 @@ def selection__expanded(
         settings,
         defined=from_frame(expanded_definitions),
         stages=[result_frames.verdicts_in(variance_filtered_set)],
-        repeat=partial(rerun.with_definitions, "expanded_ranking", "expanded_definitions"),
+        repeat=rerun.make_repeat("expanded_ranking", "expanded_definitions"),
     )

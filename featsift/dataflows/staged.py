@@ -1,14 +1,12 @@
 """The `staged` funnel: variance, a univariate score, components if need be, then one selector."""
 
-from functools import partial
-
 import polars as pl
-from hamilton.function_modifiers import config
+from hamilton.function_modifiers import config, resolve_from_config
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
-from featsift.dataflows.rerun import Rerun
+from featsift.dataflows.rerun import Rerun, repeats
 from featsift.decisions import single_method
 from featsift.features.feature import from_frame, to_frame
 from featsift.schemas import Definitions, Verdicts
@@ -67,6 +65,7 @@ def staged_definitions__with_pairs(
 
 
 @_staged
+@resolve_from_config(decorate_with=lambda method: repeats(method))
 @artifact("model", internal=True)
 def staged_result__staged(
     checked_data: CheckedData,
@@ -76,7 +75,7 @@ def staged_result__staged(
     rerun: Rerun,
 ) -> pl.DataFrame:
     """What `method` makes of the columns and new features that have come through."""
-    return rerun.frame(
+    return rerun.compute_frame(
         method, funnel.candidates(checked_data, shortlist, from_frame(staged_definitions))
     )
 
@@ -109,5 +108,5 @@ def selection__staged(
             result_frames.verdicts_in(shortlist),
             replaced,
         ],
-        repeat=partial(rerun.with_definitions, "staged_result", "staged_definitions"),
+        repeat=rerun.make_repeat("staged_result", "staged_definitions"),
     )

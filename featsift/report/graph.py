@@ -64,18 +64,13 @@ def _dataflow_graph(driver: "Driver", wanted: list[str], everything: bool) -> Gr
             hint = did_you_mean(name, public) or f" The artifacts are {', '.join(public)}."
             raise FeatsiftError(f"no artifact named {name!r}.{hint}")
     ends = wanted or [name for name, node in nodes.items() if not node.is_external_input]
-    needed = {node.name for node in driver.what_is_upstream_of(*ends)}
-    parents = {
-        name: node.required_dependencies | node.optional_dependencies
-        for name, node in nodes.items()
-        if name in needed
-    }
+    parents = _trace_parents(nodes, ends)
     if not everything:
         ours = {name for name in parents if "internal" in nodes[name].tags}
         parents = _simplified(parents, {*public, *wanted}, ours)
     # In the whole graph, what leads to the selection stands out from the methods beside it.
     goals = wanted or [name for name in nodes if name == "selection"]
-    trunk = {node.name for node in driver.what_is_upstream_of(*goals)}
+    trunk = set(_trace_parents(nodes, goals))
     caption = _CAPTION if wanted else f"{_TRUNK_CAPTION} {_CAPTION}"
     graph = digraph(
         ranksep="0.45", nodesep="0.18", newrank="true", label="" if everything else caption
@@ -103,8 +98,29 @@ def _dataflow_graph(driver: "Driver", wanted: list[str], everything: bool) -> Gr
                 look |= ACROSS
                 if source == "checked_data" and name not in trunk:
                     del look["tailport"]  # so many arrows need room to fan out
+            if source == _get_repeated(nodes[name]):
+                look["style"] = "dashed"
             graph.edge(source, name, **look)
     return Graph(graph.source)
+
+
+def _trace_parents(nodes: Mapping[str, "HamiltonNode"], ends: Sequence[str]) -> dict[str, set[str]]:
+    """For the ends and all that they need, the nodes that each takes or runs again."""
+    parents: dict[str, set[str]] = {}
+    pending = set(ends)
+    while pending:
+        node = nodes[pending.pop()]
+        parents[node.name] = node.required_dependencies | node.optional_dependencies
+        if repeated := _get_repeated(node):
+            parents[node.name].add(repeated)
+        pending |= parents[node.name] - parents.keys()
+    return {name: parents[name] for name in nodes if name in parents}
+
+
+def _get_repeated(node: "HamiltonNode") -> str | None:
+    from featsift.dataflows.rerun import REPEATS  # not above: a selection is drawn without Hamilton
+
+    return str(node.tags[REPEATS]) if REPEATS in node.tags else None
 
 
 def _is_quiet(node: "HamiltonNode", config: Mapping[str, Any]) -> bool:

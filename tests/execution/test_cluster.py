@@ -6,7 +6,9 @@ import socket
 import sys
 import threading
 
+import polars as pl
 import pytest
+from hamilton.ad_hoc_utils import create_temporary_module
 from sklearn.linear_model import Ridge
 from tables import PRESETS, QUICK, get, planted, select
 
@@ -51,6 +53,21 @@ def test_the_cluster_does_the_work_and_gives_the_local_result(two_workers, addre
     before = two_workers.scheduler.n_tasks
     assert select(TABLE, preset=preset, scheduler=address) == select(TABLE, preset=preset)
     assert two_workers.scheduler.n_tasks > before
+
+
+@pytest.mark.slow
+def test_a_node_of_the_users_is_repeated_on_the_workers(address):
+    here = os.getpid()
+
+    def mrmr_ranking(checked_data: "featsift.CheckedData", favourite: str) -> pl.DataFrame:
+        assert os.getpid() != here
+        return pl.DataFrame({"feature": [favourite], "score": [1.0], "rank": [1]})
+
+    mine = create_temporary_module(mrmr_ranking)
+    driver = featsift.build_driver(mine, stability_method="mrmr_ranking", scheduler=address)
+    inputs = {"data": TABLE, "target": "y", "favourite": "x4"}
+    scores = driver.execute(["stability_scores"], inputs=inputs)["stability_scores"]
+    assert scores.select("feature", "score").row(0) == ("x4", 1.0)
 
 
 @pytest.mark.slow

@@ -48,6 +48,8 @@ def test_the_graph_shows_every_artifact_and_just_the_real_dependencies(settings)
     assert shown <= set(texts(graph))
     for name in shown:
         downstream = {node.name for node in driver.what_is_downstream_of(name)}
+        if settings.get("preset") == "staged" and name == "rfe_ranking":  # which it repeats
+            downstream |= {"selection", "tuned_model"}
         assert reachable(edges(graph), name) == downstream & shown - {name}
 
 
@@ -128,6 +130,19 @@ def test_hostile_names_stay_text():
     frame = pl.DataFrame({name: [1.0] for name in [*names, "two\nlines\x1b"]})
     drawn = texts(featsift.lineage(selection_of(frame, *frame.columns)))
     assert sorted(drawn) == sorted([*names, "two\\nlines\\x1b", "11 kept"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "repeated", "repeater"),
+    [
+        ({"stability_method": "mrmr_ranking"}, "mrmr_ranking", "stability_scores"),
+        ({"preset": "staged", "method": "mrmr_ranking"}, "mrmr_ranking", "selection"),
+        ({"method": "expanded_features"}, "lasso_coefficients", "selection"),
+    ],
+)
+def test_a_repeated_method_leads_to_the_node_that_repeats_it(settings, repeated, repeater):
+    drawn = edges(featsift.lineage(repeater, **settings))
+    assert {("checked_data", repeated), (repeated, repeater)} <= drawn
 
 
 def test_long_names_stay_apart_and_a_pair_keeps_its_operator():
