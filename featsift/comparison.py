@@ -11,8 +11,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
 from featsift.driver import Driver, driver_for
 from featsift.errors import FeatsiftError
-from featsift.evaluation import outer_folds
-from featsift.features.feature import Feature
+from featsift.evaluation import make_outer_evaluator, outer_folds
 from featsift.model_selection import nested
 from featsift.selection import Selection
 from featsift.settings import PRESETS, Settings
@@ -94,21 +93,17 @@ def side_by_side(
     for name, driver in drivers.items():
         on_run(f"{name}, all rows")
         whole[name] = _timed(driver, data)
-    given = driver_for(common).execute(["learner", "workers"], overrides={"checked_data": data})
-    learner = nested.scoring_learner(given["learner"], data)
-    tested = nested.affordable(data, folds, learner.seed)
-
-    def scores(chosen: Sequence[Sequence[Feature] | None]) -> list[nested.Scored]:
-        return given["workers"].map(nested.scored, zip(tested, chosen, strict=True), data, learner)
-
-    everything, constant, rows = scores([None] * len(folds)), scores([()] * len(folds)), []
+    evaluator = make_outer_evaluator(driver_for(common), data, folds)
+    tested = evaluator.splits
+    everything, constant = nested.score_baselines(evaluator)
+    rows = []
     for name, driver in drivers.items():
         runs = []
         for number, (train, _) in enumerate(folds, 1):
             on_run(f"{name}, fold {number} of {len(folds)}")
             runs.append(_timed(driver, data.take(train)))
         selections = [selection for selection, _ in runs]
-        ours = scores([selection._chosen for selection in selections])
+        ours = nested.score(evaluator, [selection._chosen for selection in selections])
         gain = nested.compared(ours, everything, tested)
         values = pl.Series([each.score for each in ours], dtype=pl.Float64).fill_nan(None)
         free = [set(selection.inputs) - data.keep for selection in selections]
@@ -124,7 +119,7 @@ def side_by_side(
                 "difference": gain.difference,
                 "outcome": gain.outcome,
                 "beats_constant": nested.beats_constant(ours, constant, tested),
-                "metric": learner.metric.name(data),
+                "metric": evaluator.learner.metric.name(data),
                 "features": whole[name][0].features,
                 "warnings": whole[name][0].warnings,
             }

@@ -15,6 +15,7 @@ from featsift.data.splits import Split, make_folds
 from featsift.driver import Driver, driver_for
 from featsift.errors import FeatsiftError, listed
 from featsift.model_selection import nested
+from featsift.model_selection.evaluator import Evaluator
 from featsift.settings import Settings
 from featsift.settings.shared import reusable_splits
 
@@ -72,6 +73,11 @@ def outer_folds(data: CheckedData, outer_cv: Any, settings: Settings) -> list[Sp
     )
 
 
+def make_outer_evaluator(driver: Driver, data: CheckedData, folds: Sequence[Split]) -> Evaluator:
+    evaluator = driver.execute(["evaluator"], overrides={"checked_data": data})["evaluator"]
+    return nested.make_evaluator(evaluator, folds)
+
+
 def in_folds(
     driver: Driver,
     data: CheckedData,
@@ -79,17 +85,16 @@ def in_folds(
     on_fold: Callable[[int], None] = lambda fold: None,
 ) -> Evaluation:
     """Run the driver on each fold's training rows alone, and score what it chose on the rest."""
-    given = driver.execute(["learner", "workers"], overrides={"checked_data": data})
-    learner = nested.scoring_learner(given["learner"], data)
-    tested, jobs, chosen = nested.affordable(data, folds, learner.seed), [], []
+    evaluator = make_outer_evaluator(driver, data, folds)
+    tested = evaluator.splits
+    subsets = []
     for number, (train, _) in enumerate(folds):
         on_fold(number)
         overrides = {"checked_data": data.take(train)}
-        features = driver.execute(["selection"], overrides=overrides)["selection"]._chosen
-        chosen.append([feature.name for feature in features])
-        jobs += [(tested[number], each) for each in (None, features, ())]
-    results = given["workers"].map(nested.scored, jobs, data, learner)
-    everything, selected, constant = (results[start::3] for start in range(3))
+        subsets.append(driver.execute(["selection"], overrides=overrides)["selection"]._chosen)
+    chosen = [[feature.name for feature in subset] for subset in subsets]
+    selected = nested.score(evaluator, subsets)
+    everything, constant = nested.score_baselines(evaluator)
     gain = nested.compared(selected, everything, tested)
     scores = pl.DataFrame(
         [
@@ -113,7 +118,7 @@ def in_folds(
     result = Evaluation(
         scores=scores,
         frequencies=frequencies,
-        metric=learner.metric.name(data),
+        metric=evaluator.learner.metric.name(data),
         difference=gain.difference,
         interval=(gain.low, gain.high),
         outcome=gain.outcome,

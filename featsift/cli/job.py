@@ -26,7 +26,7 @@ from featsift.report.page import page
 from featsift.report.run import gathered
 from featsift.selection import Selection, story
 from featsift.selection.writing import write_features
-from featsift.selectors.referee import WORKING_ROWS
+from featsift.selectors.auto.search import MAX_ROWS
 from featsift.settings import Settings
 
 OUTPUTS = ("selection.json", "features.parquet", "report.html")
@@ -75,8 +75,8 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
             paths[tune.OUTPUT].write_text(json.dumps(tuned, indent=2) + "\n", encoding="utf-8")
     console.warn(dict.fromkeys([*selection.warnings, *(tuned["warnings"] if tuned else [])]))
     written = [str(out / name) for name in outputs]
-    if settings.preset == "auto" and not settings.method and data.height > WORKING_ROWS:
-        print(f"auto searched a seeded sample of {WORKING_ROWS:,} rows.", file=sys.stderr)
+    if settings.preset == "auto" and not settings.method and data.height > MAX_ROWS:
+        print(f"auto searched a seeded sample of {MAX_ROWS:,} rows.", file=sys.stderr)
     if arguments.json:
         print(console.what_was_read(data), file=sys.stderr)
         console.print_json(

@@ -178,6 +178,9 @@ def _role_values(series: pl.Series, role: str) -> np.ndarray:
             )
         if role == "time":  # pad, so that 2024-2-1 comes before 2024-10-1
             values = values.str.replace_all(r"\b(\d)\b", "0${1}")
+        else:  # by first appearance, so that renaming the groups leaves the folds as they are
+            codes = values.rank("dense").to_numpy() - 1
+            values = pl.Series(np.unique(codes, return_index=True)[1][codes])
     return values.rank("dense").to_numpy().astype(np.intp) - 1
 
 

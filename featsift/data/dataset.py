@@ -155,6 +155,17 @@ class CheckedData:
         columns, values = zip(*map(encode, frame), strict=True)
         return replace(self, columns=self.columns + columns, X=np.vstack([self.X.T, *values]).T)
 
+    def beside(self, other: "CheckedData") -> "CheckedData":
+        """These columns, then those of other data with the same rows."""
+        return replace(
+            self, columns=self.columns + other.columns, X=np.vstack([self.X.T, other.X.T]).T
+        )
+
+    def in_own_units(self) -> np.ndarray:
+        """The matrix with each column's scale and offset undone."""
+        scales = [column.scale for column in self.columns]
+        return self.X * scales + [column.offset for column in self.columns]
+
     def as_features(self, features: Sequence[Feature]) -> "CheckedData":
         """Exactly these features, raw or computed, as the columns."""
         raw = [feature.name for feature in features if feature.kind == "column"]

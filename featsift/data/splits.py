@@ -94,6 +94,29 @@ def subsample(data: CheckedData, max_samples: int, seed: int = 0) -> CheckedData
     return data.take(subsample_rows(data, np.arange(data.height), max_samples, seed))
 
 
+def shuffle_rows(data: CheckedData, rng: np.random.Generator) -> np.ndarray:
+    """A permutation that moves groups whole and rotates time.
+
+    A column that is shuffled so keeps its structure, and can be as lucky as the real one.
+    """
+    if data.groups is None and data.time is None:
+        return rng.permutation(data.height)
+    time = np.zeros(data.height) if data.time is None else data.time
+    if data.groups is not None:
+        places = np.lexsort((time, data.groups))
+        sources = np.lexsort((time, rng.permutation(data.groups.max() + 1)[data.groups]))
+    else:
+        places = np.argsort(time, kind="stable")
+        sources = np.roll(places, max(1, round(rng.uniform(0.1, 0.9) * data.height)))
+    return sources[np.argsort(places)]
+
+
+def time_blocks(time: np.ndarray, count: int) -> np.ndarray:
+    """Each row's number among `count` consecutive blocks, with equally many distinct times."""
+    ranks = np.unique(time, return_inverse=True)[1]
+    return ranks * count // (ranks.max() + 1)
+
+
 def _fold_count(data: CheckedData, asked: int | None, default: int, setting: str) -> int:
     room = data.height // (1 if asked and data.height > 3 else 2)
     cause = f"the table has {data.height} rows"

@@ -12,12 +12,12 @@ from featsift.dataflows import (
     new_columns,
     pairs,
     redundancy,
+    search,
     staged,
     tuning,
-    working,
 )
 
 DATAFLOWS = [
-    *(inputs, working, base, pairs, redundancy, final, tuning),
+    *(inputs, search, base, pairs, redundancy, final, tuning),
     *(filters, coefficients, models, agreement, new_columns, methods, staged),
 ]

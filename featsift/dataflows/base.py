@@ -2,31 +2,52 @@
 
 import polars as pl
 
-from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split
+from featsift.data.dataset import CheckedData, Verdict
 from featsift.dataflows.artifact import artifact, for_auto, for_classic, for_paper, for_recipes
+from featsift.decisions import conclusion
 from featsift.execution.workers import Workers
+from featsift.model_selection.evaluator import Evaluator
 from featsift.models.learner import Learner
 from featsift.schemas import Analyses, Curve, Ranking
-from featsift.selectors import base, recipes
-from featsift.selectors.referee import Outcome, Referee
+from featsift.selectors import recipes
+from featsift.selectors.auto import columns
+from featsift.selectors.auto.path import SearchPath
+from featsift.selectors.auto.relevance import Relevance, find_relevant
+from featsift.selectors.size import take_top
+from featsift.settings.auto import AutoConfig
 from featsift.stats import association
 
 
 @for_auto
 @artifact("base", internal=True)
-def column_trials(working_data: CheckedData, referee: Referee, booster: str) -> list[Outcome]:
+def column_evaluator(search_evaluator: Evaluator, booster: str) -> Evaluator:
+    """The evaluator with the booster that ranks the columns."""
+    return columns.make_evaluator(search_evaluator, booster)
+
+
+@for_auto
+@artifact("base", internal=True)
+def column_path(column_evaluator: Evaluator, auto_config: AutoConfig) -> SearchPath:
     """Each fold's fits on ever fewer columns."""
-    return base.eliminate(working_data, referee, booster)
+    return columns.eliminate_columns(column_evaluator, auto_config)
+
+
+@for_auto
+@artifact("base", internal=True)
+def relevance(
+    column_evaluator: Evaluator, column_path: SearchPath, auto_config: AutoConfig
+) -> Relevance:
+    """Which columns are better than noise."""
+    return find_relevant(column_evaluator, column_path, auto_config)
 
 
 @for_auto
 @artifact("base", Ranking)
 def importance_ranking__auto(
-    working_data: CheckedData, column_trials: list[Outcome], referee: Referee
+    search_data: CheckedData, column_path: SearchPath, relevance: Relevance
 ) -> pl.DataFrame:
     """The columns by a booster's gain."""
-    return base.rank(working_data, column_trials, referee)
+    return columns.rank(search_data, column_path, relevance)
 
 
 @for_recipes
@@ -39,15 +60,25 @@ def importance_ranking__recipes(
 
 
 @for_auto
-@artifact("base", Curve)
-def forward_curve__auto(
-    working_data: CheckedData,
+@artifact("base", internal=True)
+def ranked_path(
+    column_evaluator: Evaluator,
     importance_ranking: pl.DataFrame,
-    column_trials: list[Outcome],
-    referee: Referee,
-) -> pl.DataFrame:
+    column_path: SearchPath,
+    relevance: Relevance,
+    auto_config: AutoConfig,
+) -> SearchPath:
+    """The fits along `importance_ranking`: the column path, unless the ranking is your own."""
+    return columns.follow_ranking(
+        column_evaluator, importance_ranking, column_path, relevance, auto_config
+    )
+
+
+@for_auto
+@artifact("base", Curve)
+def forward_curve__auto(column_evaluator: Evaluator, ranked_path: SearchPath) -> pl.DataFrame:
     """The score against the number of top-ranked columns."""
-    return base.curve(working_data, importance_ranking, column_trials, referee)
+    return ranked_path.curve(column_evaluator.cross_validate_constant())
 
 
 @for_classic
@@ -62,30 +93,28 @@ def forward_curve__classic(
 
 @for_paper
 @artifact("base", Curve)
-def forward_curve__paper(
-    checked_data: CheckedData,
-    importance_ranking: pl.DataFrame,
-    folds: list[Split],
-    learner: Learner,
-    workers: Workers,
-) -> pl.DataFrame:
+def forward_curve__paper(evaluator: Evaluator, importance_ranking: pl.DataFrame) -> pl.DataFrame:
     """The score against the number of top-ranked columns."""
-    names, model = list(importance_ranking["feature"]), recipes.paper_model(learner, checked_data)
-    return recipes.held_out_curve(checked_data, names, folds, model, workers)
+    return recipes.held_out_curve(evaluator, list(importance_ranking["feature"]))
 
 
 @for_auto
 @artifact("base")
 def base_features__auto(
-    working_data: CheckedData,
+    search_evaluator: Evaluator,
     importance_ranking: pl.DataFrame,
     forward_curve: pl.DataFrame,
+    ranked_path: SearchPath,
+    relevance: Relevance,
+    auto_config: AutoConfig,
     base_count: int | None,
     max_inputs: int | None,
 ) -> list[str]:
     """The top of the ranking, down to where more columns stop paying."""
-    count = base_count or base.best_count(working_data, importance_ranking, forward_curve)
-    return base.top(working_data, importance_ranking, min(count, max_inputs or count))
+    count = base_count or columns.count_base(
+        search_evaluator, importance_ranking, forward_curve, ranked_path, relevance, auto_config
+    )
+    return take_top(search_evaluator.data, importance_ranking, min(count, max_inputs or count))
 
 
 @for_recipes
@@ -99,14 +128,14 @@ def base_features__recipes(
 ) -> list[str]:
     """The top of the ranking, down to where more columns stop paying."""
     count = base_count or recipes.level_size(forward_curve)
-    return base.top(checked_data, importance_ranking, min(count, max_inputs or count))
+    return take_top(checked_data, importance_ranking, min(count, max_inputs or count))
 
 
 @for_auto
 @artifact("base", internal=True)
-def signal_found__auto(forward_curve: pl.DataFrame) -> bool:
-    """Whether any columns beat a constant prediction."""
-    return base.beats_constant(forward_curve)
+def signal_found__auto(relevance: Relevance) -> bool:
+    """Whether the columns say anything about the target."""
+    return relevance.has_signal
 
 
 @for_recipes
@@ -114,6 +143,30 @@ def signal_found__auto(forward_curve: pl.DataFrame) -> bool:
 def signal_found__recipes() -> bool:
     """The recipes take it for granted that some columns beat a constant prediction."""
     return True
+
+
+@for_auto
+@artifact("base", internal=True)
+def base_verdicts__auto(
+    checked_data: CheckedData,
+    base_features: list[str],
+    importance_ranking: pl.DataFrame,
+    relevance: Relevance,
+) -> list[Verdict]:
+    """Why each column is or is not a base feature."""
+    noise = set(checked_data.names) - relevance.columns
+    return conclusion.on_base(
+        checked_data, base_features, importance_ranking, relevance.has_signal, noise
+    )
+
+
+@for_recipes
+@artifact("base", internal=True)
+def base_verdicts__recipes(
+    checked_data: CheckedData, base_features: list[str], importance_ranking: pl.DataFrame
+) -> list[Verdict]:
+    """Why each column is or is not a base feature."""
+    return conclusion.on_base(checked_data, base_features, importance_ranking, True, ())
 
 
 @artifact("base", Analyses)

@@ -3,9 +3,8 @@
 import polars as pl
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split
 from featsift.dataflows.artifact import artifact
-from featsift.execution.workers import Workers
+from featsift.model_selection.evaluator import Evaluator
 from featsift.models import linear
 from featsift.models.equation import equation
 from featsift.models.learner import Learner
@@ -21,33 +20,15 @@ def linear_fit(checked_data: CheckedData, learner: Learner) -> LinearFit:
 
 
 @artifact("model", internal=True)
-def lasso_fit(
-    checked_data: CheckedData,
-    lasso_alpha: float | None,
-    standardize: bool,
-    folds: list[Split],
-    learner: Learner,
-    workers: Workers,
-) -> LinearFit:
+def lasso_fit(evaluator: Evaluator, lasso_alpha: float | None, standardize: bool) -> LinearFit:
     """A linear or logistic model with an L1 penalty."""
-    return coefficients.fit_penalised(
-        checked_data, "lasso", lasso_alpha, standardize, folds, learner, workers
-    )
+    return coefficients.fit_penalised(evaluator, "lasso", lasso_alpha, standardize)
 
 
 @artifact("model", internal=True)
-def ridge_fit(
-    checked_data: CheckedData,
-    ridge_alpha: float | None,
-    standardize: bool,
-    folds: list[Split],
-    learner: Learner,
-    workers: Workers,
-) -> LinearFit:
+def ridge_fit(evaluator: Evaluator, ridge_alpha: float | None, standardize: bool) -> LinearFit:
     """A linear or logistic model with an L2 penalty."""
-    return coefficients.fit_penalised(
-        checked_data, "ridge", ridge_alpha, standardize, folds, learner, workers
-    )
+    return coefficients.fit_penalised(evaluator, "ridge", ridge_alpha, standardize)
 
 
 @artifact("model", Ranking)

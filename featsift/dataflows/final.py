@@ -4,18 +4,20 @@ import polars as pl
 from hamilton.function_modifiers import config
 
 from featsift.data import result_frames
-from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split
+from featsift.data.dataset import CheckedData, Verdict
 from featsift.dataflows.artifact import artifact, for_auto, for_recipes
 from featsift.decisions import conclusion
 from featsift.execution.workers import Workers
 from featsift.features.feature import from_frame
-from featsift.models.learner import Learner
+from featsift.model_selection.evaluator import Evaluator
 from featsift.schemas import Curve, Verdicts
 from featsift.selection import Selection
-from featsift.selectors import finals, recipes, rfecv, screening
-from featsift.selectors.referee import Referee
+from featsift.selectors import recipes, rfecv
+from featsift.selectors.auto import final
+from featsift.selectors.auto.generation import Generated
+from featsift.selectors.auto.path import SearchPath
 from featsift.settings import Settings
+from featsift.settings.auto import AutoConfig
 
 
 @artifact("rfecv", internal=True)
@@ -25,62 +27,73 @@ def finalists(candidates: CheckedData, cluster_representatives: pl.DataFrame) ->
 
 
 @for_auto
-@artifact("rfecv", Curve)
-def rfecv_curve__auto(
+@artifact("rfecv", internal=True)
+def feature_limit(checked_data: CheckedData, max_features: int | None) -> int:
+    """The most features allowed: never more than the table has columns."""
+    return min(max_features or checked_data.width, checked_data.width)
+
+
+@for_auto
+@artifact("rfecv", internal=True)
+def final_path(
+    search_evaluator: Evaluator,
     finalists: CheckedData,
-    working_data: CheckedData,
-    feature_definitions: pl.DataFrame,
-    pair_screens: list[list[screening.Proposal]],
-    referee: Referee,
+    generated: Generated,
     feature_limit: int,
-) -> pl.DataFrame:
-    """The held-out score as the weakest features are eliminated."""
-    return finals.curve(
-        finalists, working_data, feature_definitions, pair_screens, referee, feature_limit
+    auto_config: AutoConfig,
+) -> SearchPath:
+    """Each fold's fits on ever fewer of the representatives."""
+    return final.eliminate_finalists(
+        search_evaluator, finalists, generated, feature_limit, auto_config
     )
+
+
+@for_auto
+@artifact("rfecv", Curve)
+def rfecv_curve__auto(final_path: SearchPath) -> pl.DataFrame:
+    """The held-out score as the weakest features are eliminated."""
+    return final_path.curve()
 
 
 @for_recipes
 @artifact("rfecv", Curve)
 def rfecv_curve__recipes(
-    finalists: CheckedData,
-    folds: list[Split],
-    learner: Learner,
-    workers: Workers,
-    preset: str,
-    max_features: int | None,
+    evaluator: Evaluator, finalists: CheckedData, preset: str, max_features: int | None
 ) -> pl.DataFrame:
     """The held-out score as the weakest features are eliminated."""
     sizes = recipes.elimination_sizes(finalists, preset, max_features)
-    model = recipes.eliminator(learner, finalists, preset)
-    return rfecv.curve(finalists, sizes, folds, model, workers)
+    return rfecv.trace(recipes.eliminator(evaluator, finalists, preset), sizes).curve()
 
 
 @for_auto
 @artifact("rfecv", Verdicts)
 def rfecv_support__auto(
-    finalists: CheckedData,
-    feature_definitions: pl.DataFrame,
+    search_evaluator: Evaluator,
+    final_path: SearchPath,
     rfecv_curve: pl.DataFrame,
-    referee: Referee,
     feature_limit: int,
+    max_features: int | None,
+    auto_config: AutoConfig,
 ) -> pl.DataFrame:
     """The representatives that recursive elimination keeps."""
-    return finals.support(finalists, feature_definitions, rfecv_curve, referee, feature_limit)
+    return final.support(
+        search_evaluator, final_path, rfecv_curve, feature_limit, max_features, auto_config
+    )
 
 
 @for_recipes
 @artifact("rfecv", Verdicts)
 def rfecv_support__recipes(
+    evaluator: Evaluator,
     finalists: CheckedData,
     rfecv_curve: pl.DataFrame,
-    learner: Learner,
     preset: str,
     max_features: int | None,
 ) -> pl.DataFrame:
     """The representatives that recursive elimination keeps."""
-    model = recipes.eliminator(learner, finalists, preset)
-    return rfecv.support(finalists, rfecv_curve, model, max_features)
+    return rfecv.support(
+        recipes.eliminator(evaluator, finalists, preset), rfecv_curve, max_features
+    )
 
 
 @config.when(flow="core")
@@ -89,8 +102,7 @@ def selection__core(
     workers: Workers,  # first, so that the time budget counts from the start
     checked_data: CheckedData,
     feature_definitions: pl.DataFrame,
-    importance_ranking: pl.DataFrame,
-    base_features: list[str],
+    base_verdicts: list[Verdict],
     correlation_pruned_set: pl.DataFrame,
     cluster_representatives: pl.DataFrame,
     rfecv_support: pl.DataFrame,
@@ -100,7 +112,7 @@ def selection__core(
 ) -> Selection:
     """The chosen features, and the reason for every column and candidate."""
     stages = [
-        conclusion.on_base(checked_data, base_features, importance_ranking, signal_found),
+        base_verdicts,
         result_frames.verdicts_in(correlation_pruned_set),
         result_frames.verdicts_in(cluster_representatives),
     ]

@@ -5,10 +5,10 @@ from typing import Any
 from featsift.data import sampling
 from featsift.data.checking import check
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, make_folds
-from featsift.dataflows.artifact import artifact, for_auto, for_recipes
+from featsift.dataflows.artifact import artifact
 from featsift.decisions import diagnostics
 from featsift.execution.workers import Workers
+from featsift.model_selection.evaluator import Evaluator
 from featsift.models.boosting import LightGBM
 from featsift.models.estimator import Estimator
 from featsift.models.learner import Learner
@@ -57,15 +57,11 @@ def learner(
     return chosen.check(checked_data)
 
 
-@for_auto
 @artifact("input", internal=True)
-def folds__auto(checked_data: CheckedData, cv: Any, seed: int, gap: int) -> list[Split]:
-    """Five shuffled folds of all rows, unless `cv` says otherwise."""
-    return make_folds(checked_data, cv, seed=seed, gap=gap)
-
-
-@for_recipes
-@artifact("input", internal=True)
-def folds__recipes(checked_data: CheckedData, cv: Any, seed: int, gap: int) -> list[Split]:
-    """Ten folds in row order, unless `cv` says otherwise."""
-    return make_folds(checked_data, cv, default=10, seed=seed, gap=gap, shuffle=False)
+def evaluator(
+    checked_data: CheckedData, learner: Learner, workers: Workers, cv: Any, gap: int, preset: str
+) -> Evaluator:
+    """Cross-validation on all rows: five shuffled folds, or the recipes' ten in row order."""
+    if preset in ("classic", "paper"):
+        return Evaluator(checked_data, learner, workers, cv, gap, default_folds=10, shuffle=False)
+    return Evaluator(checked_data, learner, workers, cv, gap)

@@ -8,16 +8,15 @@ from hamilton.function_modifiers import config, group, inject, resolve_from_conf
 from hamilton.node import Node
 
 from featsift.data import result_frames
-from featsift.data.dataset import CheckedData
+from featsift.data.dataset import CheckedData, Verdict
 from featsift.dataflows.artifact import artifact
 from featsift.dataflows.rerun import Rerun, RunningGraph, repeats
 from featsift.decisions import conclusion, single_method
 from featsift.execution.workers import Workers
 from featsift.features.feature import from_frame
-from featsift.models.learner import Learner
+from featsift.model_selection.evaluator import Evaluator
 from featsift.schemas import Ranking
 from featsift.selection import Selection
-from featsift.selectors.cutting import Judge
 from featsift.settings import Settings
 from featsift.settings.registry import COMPONENTS, CORE_STAGES, SELECTORS, list_names, look_up
 
@@ -56,17 +55,11 @@ def rerun(running_graph: RunningGraph, workers: Workers) -> Rerun:
     return Rerun(running_graph, workers)
 
 
-@artifact("input", internal=True)
-def judge(cv: Any, gap: int, learner: Learner, workers: Workers) -> Judge:
-    """The folds and the model by which a ranking is cut."""
-    return Judge(cv, gap, learner, workers)
-
-
 @config(lambda given: given.get("flow") == "method" and given.get("method") not in _OWN_VARIANTS)
 @resolve_from_config(decorate_with=lambda method: _InjectIfPresent(result=source(str(method))))
 @artifact("selection")
 def selection__method(
-    judge: Judge,
+    evaluator: Evaluator,
     rerun: Rerun,
     checked_data: CheckedData,
     data_warnings: list[str],
@@ -78,7 +71,7 @@ def selection__method(
     frame = single_method.checked_result(method, result)
     repeat = rerun.make_repeat(method) if method in SELECTORS else None
     return single_method.conclude(
-        checked_data, frame, judge, data_warnings, settings, repeat=repeat
+        checked_data, frame, evaluator, data_warnings, settings, repeat=repeat
     )
 
 
@@ -88,8 +81,7 @@ def selection__method(
 def selection__core_stage(
     workers: Workers,
     checked_data: CheckedData,
-    importance_ranking: pl.DataFrame,
-    base_features: list[str],
+    base_verdicts: list[Verdict],
     feature_definitions: pl.DataFrame,
     results: list[pl.DataFrame],
     signal_found: bool,
@@ -98,11 +90,8 @@ def selection__core_stage(
 ) -> Selection:
     """The features that the core flow has kept so far, and the reason for every candidate."""
     *earlier, last = results
-    base = conclusion.on_base(checked_data, base_features, importance_ranking, signal_found)
-    stages, defined = (
-        [base, *map(result_frames.verdicts_in, earlier)],
-        from_frame(feature_definitions),
-    )
+    stages = [base_verdicts, *map(result_frames.verdicts_in, earlier)]
+    defined = from_frame(feature_definitions)
     return conclusion.conclude(
         checked_data, defined, stages, last, data_warnings, settings, workers, signal_found
     )
@@ -112,7 +101,7 @@ def selection__core_stage(
 @resolve_from_config(decorate_with=_components_of)
 @artifact("selection")
 def selection__components(
-    judge: Judge,
+    evaluator: Evaluator,
     checked_data: CheckedData,
     variance_filtered_set: pl.DataFrame,
     definitions: pl.DataFrame,
@@ -128,7 +117,7 @@ def selection__components(
     ]
     defined = from_frame(definitions)
     return single_method.conclude(
-        checked_data, last, judge, data_warnings, settings, defined=defined, stages=stages
+        checked_data, last, evaluator, data_warnings, settings, defined=defined, stages=stages
     )
 
 
@@ -145,7 +134,7 @@ def expanded_ranking__method(
 @config.when(flow="method", method="expanded_features")
 @artifact("selection")
 def selection__expanded(
-    judge: Judge,
+    evaluator: Evaluator,
     rerun: Rerun,
     checked_data: CheckedData,
     variance_filtered_set: pl.DataFrame,
@@ -158,7 +147,7 @@ def selection__expanded(
     return single_method.conclude(
         checked_data,
         expanded_ranking,
-        judge,
+        evaluator,
         data_warnings,
         settings,
         defined=from_frame(expanded_definitions),

@@ -1,12 +1,11 @@
 """Methods that ask a fitted model which columns it needs."""
 
-from typing import Any
-
 import polars as pl
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
 from featsift.execution.workers import Workers
+from featsift.model_selection.evaluator import Evaluator
 from featsift.models.learner import Learner
 from featsift.schemas import Ranking, Verdicts
 from featsift.selectors import boruta, impurity, permutation, rfe
@@ -21,25 +20,15 @@ def impurity_importance(
 
 
 @artifact("model", Ranking)
-def permutation_importance(
-    checked_data: CheckedData,
-    shuffle_threshold: float | None,
-    cv: Any,
-    gap: int,
-    learner: Learner,
-    workers: Workers,
-) -> pl.DataFrame:
+def permutation_importance(evaluator: Evaluator, shuffle_threshold: float | None) -> pl.DataFrame:
     """The columns by how far the held-out score falls when each is shuffled."""
-    splits = permutation.splits(checked_data, cv, learner.seed, gap)
-    return permutation.ranking(checked_data, splits, shuffle_threshold, learner, workers)
+    return permutation.ranking(evaluator, shuffle_threshold)
 
 
 @artifact("model", Ranking)
-def rfe_ranking(
-    checked_data: CheckedData, standardize: bool, learner: Learner, workers: Workers
-) -> pl.DataFrame:
+def rfe_ranking(evaluator: Evaluator, standardize: bool) -> pl.DataFrame:
     """The columns by how long each survives refitting and dropping the weakest."""
-    return rfe.ranking(checked_data, learner, standardize, workers.deadline)
+    return rfe.ranking(evaluator, standardize)
 
 
 @artifact("model", Verdicts)

@@ -3,6 +3,7 @@
 import polars as pl
 
 from featsift.data import result_frames
+from featsift.data.computing import compute_features
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
 from featsift.features.feature import from_frame
@@ -30,7 +31,7 @@ def pca_definitions(
 @artifact("components", Features)
 def pca_components(filtered_data: CheckedData, pca_definitions: pl.DataFrame) -> pl.DataFrame:
     """The directions in which the columns vary most."""
-    return decomposition.computed(filtered_data, from_frame(pca_definitions))
+    return compute_features(filtered_data, from_frame(pca_definitions))
 
 
 @artifact("components", Definitions, internal=True)
@@ -44,7 +45,7 @@ def lda_definitions(
 @artifact("components", Features)
 def lda_components(filtered_data: CheckedData, lda_definitions: pl.DataFrame) -> pl.DataFrame:
     """The directions that best separate the classes."""
-    return decomposition.computed(filtered_data, from_frame(lda_definitions))
+    return compute_features(filtered_data, from_frame(lda_definitions))
 
 
 @artifact("components", Definitions, internal=True)

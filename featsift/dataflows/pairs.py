@@ -5,40 +5,41 @@ import polars as pl
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_classic, for_paper
-from featsift.features.feature import from_frame
+from featsift.features.feature import from_frame, to_frame
 from featsift.generators import pairs
+from featsift.generators.arithmetic import PairGenerator
+from featsift.generators.protocol import Generator
+from featsift.model_selection.evaluator import Evaluator
 from featsift.schemas import Definitions, Features
-from featsift.selectors import screening
-from featsift.selectors.referee import Referee
+from featsift.selectors.auto.generation import Generated, generate
+from featsift.settings.auto import AutoConfig
 
 
 @for_auto
 @artifact("pairs", internal=True)
-def feature_limit(checked_data: CheckedData, max_features: int | None) -> int:
-    """The most features allowed: never more than the table has columns."""
-    return min(max_features or checked_data.width, checked_data.width)
+def generators(operators: str) -> list[Generator]:
+    """Which kinds of feature `auto` tries."""
+    return [PairGenerator(operators)] if operators else []
 
 
 @for_auto
 @artifact("pairs", internal=True)
-def pair_screens(
-    working_data: CheckedData,
+def generated(
+    search_evaluator: Evaluator,
     base_features: list[str],
-    operators: str,
-    referee: Referee,
-    feature_limit: int,
-) -> list[list[screening.Proposal]]:
-    """The best pairs on each fold's training rows, and on all rows."""
-    return screening.screens(working_data, base_features, operators, referee, feature_limit)
+    generators: list[Generator],
+    max_features: int | None,
+    auto_config: AutoConfig,
+) -> Generated:
+    """The features that each fold finds, and which of them pay on held-out rows."""
+    return generate(search_evaluator, base_features, generators, max_features, auto_config)
 
 
 @for_auto
 @artifact("pairs", Definitions)
-def feature_definitions__auto(
-    checked_data: CheckedData, pair_screens: list[list[screening.Proposal]]
-) -> pl.DataFrame:
+def feature_definitions__auto(generated: Generated) -> pl.DataFrame:
     """How each pair feature is computed."""
-    return pairs.proposed(checked_data, pair_screens[-1])
+    return to_frame(generated.features)
 
 
 @for_classic
@@ -87,10 +88,10 @@ def pair_features(
 @artifact("pairs", internal=True)
 def candidates(
     checked_data: CheckedData,
-    working_rows: np.ndarray,
-    working_data: CheckedData,
+    search_rows: np.ndarray,
+    search_data: CheckedData,
     base_features: list[str],
     pair_features: pl.DataFrame,
 ) -> CheckedData:
     """The base features, then the pair features."""
-    return pairs.candidates(checked_data, working_rows, working_data, base_features, pair_features)
+    return pairs.candidates(checked_data, search_rows, search_data, base_features, pair_features)

@@ -6,32 +6,46 @@ import polars as pl
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_classic, for_paper, for_recipes
+from featsift.model_selection.evaluator import Evaluator
 from featsift.schemas import Clusters, Verdicts
-from featsift.selectors import clusters, redundancy, thinning
-from featsift.selectors.referee import Referee
+from featsift.selectors import clusters, redundancy
+from featsift.selectors.auto import pruning
+from featsift.selectors.auto.generation import Generated
+from featsift.settings.auto import AutoConfig
 
 
 @for_auto
 @artifact("correlation", internal=True)
-def candidate_shares(
-    candidates: CheckedData, feature_definitions: pl.DataFrame, referee: Referee
+def candidate_importances(
+    search_evaluator: Evaluator,
+    candidates: CheckedData,
+    feature_definitions: pl.DataFrame,
+    generated: Generated,
 ) -> dict[str, float]:
-    """How much a model of all the candidates uses each."""
-    return thinning.relevance(candidates, feature_definitions, referee)
+    """How much a model uses each candidate that is still in the running."""
+    return pruning.measure_importances(search_evaluator, candidates, feature_definitions, generated)
 
 
 @for_auto
 @artifact("correlation", Verdicts)
 def correlation_pruned_set__auto(
+    search_evaluator: Evaluator,
     candidates: CheckedData,
+    candidate_importances: dict[str, float],
     feature_definitions: pl.DataFrame,
-    candidate_shares: dict[str, float],
+    generated: Generated,
     correlation_threshold: float | None,
-    referee: Referee,
+    auto_config: AutoConfig,
 ) -> pl.DataFrame:
     """The candidates, less each one that repeats a better candidate."""
-    return thinning.prune(
-        candidates, feature_definitions, candidate_shares, correlation_threshold, referee
+    return pruning.prune(
+        search_evaluator,
+        candidates,
+        candidate_importances,
+        feature_definitions,
+        generated,
+        correlation_threshold,
+        auto_config,
     )
 
 
@@ -68,22 +82,10 @@ def feature_tree(pruned_candidates: CheckedData, preset: str) -> np.ndarray:
 @for_auto
 @artifact("cluster", Clusters)
 def feature_clusters__auto(
-    pruned_candidates: CheckedData,
-    feature_tree: np.ndarray,
-    feature_definitions: pl.DataFrame,
-    candidate_shares: dict[str, float],
-    cluster_distance: float | None,
-    referee: Referee,
+    pruned_candidates: CheckedData, feature_tree: np.ndarray, cluster_distance: float | None
 ) -> pl.DataFrame:
     """The families of features that rank the rows alike."""
-    return thinning.cluster(
-        pruned_candidates,
-        feature_tree,
-        feature_definitions,
-        candidate_shares,
-        cluster_distance,
-        referee,
-    )
+    return pruning.cluster(pruned_candidates, feature_tree, cluster_distance)
 
 
 @for_recipes
@@ -98,10 +100,10 @@ def feature_clusters__recipes(
 @for_auto
 @artifact("cluster", Verdicts)
 def cluster_representatives__auto(
-    feature_clusters: pl.DataFrame, candidates: CheckedData, candidate_shares: dict[str, float]
+    feature_clusters: pl.DataFrame, candidates: CheckedData, candidate_importances: dict[str, float]
 ) -> pl.DataFrame:
     """One feature of each cluster."""
-    return clusters.representatives(feature_clusters, candidates.keep, candidate_shares)
+    return clusters.representatives(feature_clusters, candidates.keep, candidate_importances)
 
 
 @for_recipes

@@ -9,10 +9,11 @@ from featsift.dataflows.artifact import artifact
 from featsift.dataflows.rerun import Rerun, repeats
 from featsift.decisions import single_method
 from featsift.features.feature import from_frame, to_frame
+from featsift.model_selection.evaluator import Evaluator
 from featsift.schemas import Definitions, Verdicts
 from featsift.selection import Selection
 from featsift.selectors import funnel
-from featsift.selectors.cutting import Judge
+from featsift.selectors.auto.generation import Generated
 from featsift.settings import Settings
 
 _staged = config.when(flow="staged")
@@ -58,10 +59,11 @@ def staged_definitions__alone(reduced_definitions: pl.DataFrame) -> pl.DataFrame
 @config(lambda given: given.get("flow") == "staged" and given.get("operators") != "")
 @artifact("components", Definitions, internal=True)
 def staged_definitions__with_pairs(
-    reduced_definitions: pl.DataFrame, feature_definitions: pl.DataFrame
+    reduced_definitions: pl.DataFrame, feature_definitions: pl.DataFrame, generated: Generated
 ) -> pl.DataFrame:
     """The new features that the last selector sees. Any column may feed a pair, dropped or not."""
-    return to_frame(funnel.new_features(reduced_definitions, feature_definitions))
+    features = funnel.new_features(reduced_definitions, feature_definitions, generated.runners_up)
+    return to_frame(features)
 
 
 @_staged
@@ -83,7 +85,7 @@ def staged_result__staged(
 @_staged
 @artifact("selection")
 def selection__staged(
-    judge: Judge,
+    evaluator: Evaluator,
     rerun: Rerun,
     checked_data: CheckedData,
     variance_filtered_set: pl.DataFrame,
@@ -99,7 +101,7 @@ def selection__staged(
     return single_method.conclude(
         checked_data,
         staged_result,
-        judge,
+        evaluator,
         data_warnings,
         settings,
         defined=defined,

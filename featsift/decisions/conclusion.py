@@ -1,6 +1,6 @@
 """From every stage's verdicts to one final verdict on each column and candidate."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import polars as pl
 
@@ -17,9 +17,13 @@ from featsift.settings import Settings
 
 
 def on_base(
-    data: CheckedData, base: Sequence[str], ranking: pl.DataFrame | None, signal: bool
+    data: CheckedData,
+    base: Sequence[str],
+    ranking: pl.DataFrame | None,
+    signal: bool,
+    noise: Collection[str],
 ) -> list[Verdict]:
-    """Why each column is or is not a base feature."""
+    """Why each column is or is not a base feature. `noise` has those that failed every test."""
     places = {} if ranking is None else dict(ranking.select("feature", "rank").iter_rows())
     chosen, rows = data.usable(base), []
     inside = set(chosen)
@@ -32,6 +36,8 @@ def on_base(
             reason = reasons.BaseFeature(place)
         elif not chosen and not signal:
             reason = reasons.NoSignal(place)
+        elif by_rank and name in noise:
+            reason = reasons.LikeNoise(place)
         elif by_rank:
             reason = reasons.BelowBaseCut(place, len(chosen))
         else:

@@ -1,6 +1,7 @@
 """From one method's ranking, verdicts or new columns to the verdicts that make a selection."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,23 +10,29 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
+from featsift.data.splits import subsample
 from featsift.decisions import advice, conclusion
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, from_frame, inputs_of
 from featsift.messages import cautions, reasons
 from featsift.messages.cautions import Caution
 from featsift.messages.reasons import Place, Reason
+from featsift.model_selection import signal
+from featsift.model_selection.evaluator import Evaluator
 from featsift.models import linear
+from featsift.models.boosting import QuickTrees
 from featsift.schemas import Ranking, Verdicts
 from featsift.schemas.validation import validated
 from featsift.selection import Selection
-from featsift.selectors import cutting
-from featsift.selectors.cutting import Judge
+from featsift.selectors import forward, univariate
 from featsift.settings import PRESETS, Settings
 from featsift.settings.registry import look_up, method_hint
 from featsift.stats.correlation import explained_share
 
 STAGE = "ranking"
+SIGNAL_LEVEL = 0.02
+MAX_ROWS = 20_000  # on which a ranking is cut
+ROWS_PER_COLUMN = 50  # with more, a ranking is hardly biased by having seen the test rows
 
 # A method run again on other rows: its frame, and the definitions of its new features.
 Repeat = Callable[[CheckedData], tuple[pl.DataFrame, list[Feature]]]
@@ -47,7 +54,7 @@ def checked_result(method: str, result: Any) -> pl.DataFrame:
 def conclude(
     data: CheckedData,
     result: pl.DataFrame,
-    judge: Judge,
+    evaluator: Evaluator,
     warnings: Sequence[str],
     settings: Settings,
     *,
@@ -60,9 +67,12 @@ def conclude(
     known = {name: Feature.raw(name) for name in data.names} | {f.name: f for f in defined}
     data.usable(name for name in result["feature"] if name not in known)  # refuses unknown names
     result = result.filter(pl.col("feature").is_in(list(known)))
-    has_signal, notes = judge.sees_signal(data), list(advice.on_method(data, settings, result))
+    notes = list(advice.on_method(data, settings, result))
+    evaluator = _make_quick(evaluator)
+    p_values = univariate.corrected(data, univariate.f_test(data))
+    has_signal = signal.has_signal(evaluator, p_values, SIGNAL_LEVEL)
     if "rank" in result.columns:
-        cut = _Cut(data, result, defined, judge, settings, repeat)
+        cut = _Cut(data, result, defined, evaluator, settings, repeat)
         last = result_frames.verdicts(cut.verdicts(has_signal))
         notes += cut.notes
     elif "score" in result.columns or defined:
@@ -79,7 +89,7 @@ def conclude(
         last,
         [*warnings, *notes],
         settings,
-        judge.workers,
+        evaluator.workers,
         has_signal,
         method,
     )
@@ -109,6 +119,18 @@ def on_inputs(data: CheckedData, definitions: pl.DataFrame) -> list[Verdict]:
     return rows
 
 
+def _make_quick(evaluator: Evaluator) -> Evaluator:
+    """A sample of the rows, a few shuffled folds and a small booster."""
+    data = subsample(evaluator.data, MAX_ROWS, evaluator.learner.seed)
+    return replace(
+        evaluator,
+        data=data,
+        learner=evaluator.learner.by_default(QuickTrees(data.height)),
+        default_folds=5 if data.height < 2000 else 3,
+        shuffle=True,
+    )
+
+
 class _Cut:
     """A ranking is cut at `max_features`, else by its own rule, else by held-out error."""
 
@@ -117,7 +139,7 @@ class _Cut:
         data: CheckedData,
         ranking: pl.DataFrame,
         defined: Sequence[Feature],
-        judge: Judge,
+        evaluator: Evaluator,
         settings: Settings,
         repeat: Repeat | None,
     ) -> None:
@@ -126,7 +148,10 @@ class _Cut:
         self.settings = settings
         self.repeat = repeat
         self.method = look_up(str(settings.method))
-        self.judge = judge.using(linear.fit_light_ridge) if self.method.linear else judge
+        self.evaluator = evaluator
+        if self.method.linear:
+            learner = evaluator.learner.by_default(linear.fit_light_ridge)
+            self.evaluator = replace(evaluator, learner=learner)
         self.order = self._ordered(ranking, defined)
         self.notes: list[Caution] = []
 
@@ -163,7 +188,7 @@ class _Cut:
             return set(), reasons.NoSignal
         if by_rule:
             return passing, self._explain_rule()
-        count = self.judge.best_count(self.data, self.order, self._honest_ordering())
+        count = forward.choose_size(self.evaluator, self.order, self._make_fold_ranker())
         return set(names[:count]), partial(reasons.BelowHeldOutCut, size=count)
 
     def _explain_rule(self) -> Rejection:
@@ -174,17 +199,17 @@ class _Cut:
             return partial(reasons.NotSignificant, rate=self.settings.false_discovery_rate)
         return reasons.RejectedByMethod
 
-    def _honest_ordering(self) -> cutting.Ordering | None:
+    def _make_fold_ranker(self) -> forward.Ranker | None:
         """How each fold ranks again, unless the rows are plenty or the ranking is not our own."""
-        if self.data.height >= cutting.ROWS_A_COLUMN * max(self.data.width, self.ranking.height):
+        if self.data.height >= ROWS_PER_COLUMN * max(self.data.width, self.ranking.height):
             return None
-        if self.judge.workers.deadline.passed:
+        if self.evaluator.deadline.passed:
             return None
         if repeat := self.repeat:
             names = [feature.name for feature in self._ordered(*repeat(self.data))]
             if names == [feature.name for feature in self.order]:
                 return lambda rows: self._ordered(*repeat(rows))
-        if self.data.width > self.data.height / 5 and not self.judge.workers.deadline.passed:
+        if self.data.width > self.data.height / 5 and not self.evaluator.deadline.passed:
             self.notes.append(cautions.GivenRanking())
         return None
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
 import polars as pl
 
@@ -29,6 +29,10 @@ class Feature:
     def pair(cls, left: str, symbol: str, right: str) -> "Feature":
         return cls(f"{left}{symbol}{right}", PAIR_KINDS[symbol], (left, right))
 
+    def fit(self, train: object) -> "Feature":
+        """As a candidate in cross-validation, a finished feature has nothing to learn."""
+        return self
+
     def build(self, types: Mapping[str, str]) -> Expression:
         """The feature's expression tree, given the type of each input.
 
@@ -46,7 +50,12 @@ class Feature:
         return to_polars(self.build(types)).alias(self.name)
 
 
-def inputs_of(features: Iterable[Feature]) -> list[str]:
+class _HasInputs(Protocol):
+    @property
+    def inputs(self) -> tuple[str, ...]: ...
+
+
+def inputs_of(features: Iterable[_HasInputs]) -> list[str]:
     """The raw columns that the features need, in order of first use."""
     return list(dict.fromkeys(name for feature in features for name in feature.inputs))
 
@@ -62,7 +71,7 @@ def distinctly_named(features: Iterable[Feature], taken: Collection[str]) -> lis
             number += 1
             name = f"{feature.name} ({number})"
         used.add(name)
-        named.append(replace(feature, name=name))
+        named.append(feature if number == 1 else replace(feature, name=name))
     return named
 
 

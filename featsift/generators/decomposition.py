@@ -1,7 +1,5 @@
 """Principal components and linear discriminants, as features that raw rows can be given."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 from sklearn.covariance import ledoit_wolf_shrinkage
@@ -73,24 +71,6 @@ def lda(data: CheckedData, count: int | None, max_inputs: int | None) -> pl.Data
     count = min(count or len(priors), len(priors) - 1)
     weights = _signed(whitened(directions[:count])) / units
     return _definitions(data, "ld", centres, weights, between[:count] / (between.sum() or 1.0))
-
-
-def computed(data: CheckedData, features: Sequence[Feature]) -> pl.DataFrame:
-    """As `CheckedData.compute`, but by a matrix product for components, which is far quicker."""
-    series = {s.name: s for s in data.compute([f for f in features if f.kind != "component"])}
-    centred: dict[tuple, np.ndarray] = {}
-    for feature in features:
-        if feature.kind == "component":
-            centres = feature.parameters["centres"]
-            if (key := (feature.inputs, *centres)) not in centred:
-                part = data.only(feature.inputs)
-                own = part.X * scales(part) + [column.offset for column in part.columns]
-                centred[key] = np.nan_to_num(own - centres)
-            series[feature.name] = pl.Series(
-                feature.name, centred[key] @ feature.parameters["weights"]
-            )
-    columns = [series[feature.name] for feature in features]
-    return pl.DataFrame(columns) if columns else pl.DataFrame(height=data.height)
 
 
 def _inputs(data: CheckedData, what: str, max_inputs: int | None) -> CheckedData:

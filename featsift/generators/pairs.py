@@ -1,7 +1,6 @@
-"""The definitions of pair features: every pair of some columns, or those that a screen proposed."""
+"""The frames of pair features: every pair of some columns, their values, and the candidates."""
 
 from collections.abc import Sequence
-from itertools import permutations
 
 import numpy as np
 import polars as pl
@@ -9,9 +8,9 @@ import polars as pl
 from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import best_first
 from featsift.errors import FeatsiftError
-from featsift.features.feature import Feature, distinctly_named, from_frame, to_frame
+from featsift.features.feature import from_frame, to_frame
+from featsift.generators.arithmetic import count_pairs, list_pairs
 from featsift.memory import require_memory
-from featsift.selectors.screening import Proposal
 
 MOST_PAIRS = 20_000
 
@@ -19,7 +18,7 @@ MOST_PAIRS = 20_000
 def require_few(data: CheckedData, count: int | None, operators: str) -> int:
     """The number of pairs of `count` columns, unless they are too many to hold and compare."""
     count = min(count or 0, int(data.is_arithmetic.sum()))
-    pairs = count * (count - 1) // 2 * (len(operators) + ("/" in operators))
+    pairs = count_pairs(count, operators)
     what, fix = f"all pairs of {count:,} base features", "Lower base_count, or use fewer operators."
     if pairs > MOST_PAIRS:
         raise FeatsiftError(f"{what} are {pairs:,} columns, and the limit is {MOST_PAIRS:,}. {fix}")
@@ -28,16 +27,10 @@ def require_few(data: CheckedData, count: int | None, operators: str) -> int:
 
 
 def every_pair(data: CheckedData, names: Sequence[str], operators: str) -> pl.DataFrame:
-    """Each ordered ratio, then each unordered pair for the other operators; first column major."""
+    """The definitions of all pairs of the numeric columns among these."""
     usable = [data.names[at] for at in data.positions(names) if data.is_arithmetic[at]]
     require_few(data, len(usable), operators)
-    features = [
-        Feature.pair(usable[left], symbol, usable[right])
-        for symbol in operators
-        for left, right in permutations(range(len(usable)), 2)
-        if symbol == "/" or left < right
-    ]
-    return to_frame(distinctly_named(features, data.table["columns"]))
+    return to_frame(list_pairs(data, usable, operators))
 
 
 def leaders(data: CheckedData, base: Sequence[str], analyses: pl.DataFrame) -> list[str]:
@@ -50,19 +43,6 @@ def leaders(data: CheckedData, base: Sequence[str], analyses: pl.DataFrame) -> l
             scored = rows.drop_nulls(statistic)
             chosen.update(scored["feature"][best_first(scored[statistic].abs().to_numpy())[:5]])
     return [name for name in names if name in chosen]
-
-
-def as_feature(data: CheckedData, proposal: Proposal) -> Feature:
-    return Feature.pair(data.names[proposal.left], proposal.symbol, data.names[proposal.right])
-
-
-def proposed(data: CheckedData, proposals: Sequence[Proposal]) -> pl.DataFrame:
-    """Definitions, with each pair's `screen_gain` and whether that makes it `promising`."""
-    features = [as_feature(data, proposal) for proposal in proposals]
-    return to_frame(distinctly_named(features, data.table["columns"])).with_columns(
-        screen_gain=pl.Series([proposal.gain for proposal in proposals], dtype=pl.Float64),
-        promising=pl.Series([proposal.promising for proposal in proposals], dtype=pl.Boolean),
-    )
 
 
 def beside_ratios(

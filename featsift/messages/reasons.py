@@ -7,6 +7,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from featsift.messages.text import counted
+
 
 class Reason(ABC):
     """`code` is for programs, and several reasons may share one. `str` gives the sentence."""
@@ -212,6 +214,15 @@ class BelowBaseCut(Reason):
 
 
 @dataclass(frozen=True)
+class LikeNoise(Reason):
+    code = "low_rank"
+    place: Place
+
+    def __str__(self) -> str:
+        return f"{self.place}, and no test tells it from noise"
+
+
+@dataclass(frozen=True)
 class NotInGivenBase(Reason):
     code = "low_rank"
     place: Place
@@ -403,9 +414,38 @@ class NotANumber(Reason):
         return "not a number, so it cannot go into a component"
 
 
+# Generated features
+
+
+@dataclass(frozen=True)
+class _GeneratedFrom(Reason):
+    inputs: tuple[str, ...]
+
+    @property
+    def related(self) -> str:
+        return self.inputs[0]
+
+    def _name_inputs(self) -> str:
+        return " and ".join(f"`{name}`" for name in self.inputs)
+
+
+class NoGainOverInputs(_GeneratedFrom):
+    code = "adds_nothing"
+
+    def __str__(self) -> str:
+        return f"adds no more than chance would to {self._name_inputs()} and to better features"
+
+
+class NoHeldOutGain(_GeneratedFrom):
+    code = "pairs_lost"
+
+    def __str__(self) -> str:
+        return f"did not clearly beat {self._name_inputs()} on held-out rows"
+
+
 # Correlation pruning
 
-Precedence = Literal["relevance", "position", "kept"]  # why the partner is the one that stays
+Precedence = Literal["relevance", "position", "kept", "sufficient"]  # why the partner stays
 
 
 @dataclass(frozen=True)
@@ -425,6 +465,7 @@ class Correlated(Reason):
             "relevance": "follows the target more closely",
             "position": "comes earlier",
             "kept": "this stage kept",
+            "sufficient": "this stage kept, and adds nothing to it",
         }[self.precedence]
         return f"correlates {self.correlation:.{digits}f} with `{self.partner}`, which {why}"
 
@@ -433,11 +474,11 @@ class Correlated(Reason):
 class Distinct(Reason):
     code = "distinct"
     kept = True
-    threshold: float | None  # None if nothing was pruned
+    threshold: float | None  # None if a test decides, and no threshold
 
     def __str__(self) -> str:
         if self.threshold is None:
-            return "pruning correlated features would not have paid on held-out rows"
+            return "is no copy of a better feature"
         return f"no better feature correlates with it above {self.threshold:g}"
 
 
@@ -507,3 +548,31 @@ class Eliminated(Reason):
             f"had {self.importance_share:.1%} of the model's importance among {self.among} "
             f"when it was eliminated; {self.best_size} features scored best{within}"
         )
+
+
+@dataclass(frozen=True)
+class EliminatedAtNoCost(Reason):
+    code = "eliminated"
+    importance_share: float
+    size: int
+
+    def __str__(self) -> str:
+        return (
+            f"had {self.importance_share:.1%} of the model's importance when it was eliminated; "
+            f"{counted(self.size, 'feature')} did about as well on held-out rows"
+        )
+
+
+@dataclass(frozen=True)
+class EliminatedForLimit(Reason):
+    code = "limit"
+    importance_share: float
+    limit: int
+    is_setting: bool  # else the limit is the table's number of columns
+
+    def __str__(self) -> str:
+        limit = f"max_features={self.limit}"
+        if not self.is_setting:
+            limit = f"the limit of one feature for each of {counted(self.limit, 'column')}"
+        share = f"{self.importance_share:.1%}"
+        return f"had {share} of the model's importance when it was dropped to meet {limit}"

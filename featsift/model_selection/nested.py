@@ -1,18 +1,19 @@
 """Scoring on held-out rows, and how sure we can be that one model beats another."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, subsample_rows
-from featsift.features.feature import Feature, inputs_of
+from featsift.data.splits import Split
+from featsift.features.feature import Feature
+from featsift.model_selection.evaluator import Evaluator, Fold
 from featsift.models.boosting import LightGBM
 from featsift.models.fitted import Fitted
 from featsift.models.learner import Learner
-from featsift.selectors.cutting import with_features
 
 MOST_TEST_ROWS = 100_000
 TRAINING_CELLS = 20_000_000
@@ -42,7 +43,25 @@ class Comparison(NamedTuple):
         return "helped" if self.low > 0 else "hurt" if self.high < 0 else "no measurable difference"
 
 
-def scoring_learner(learner: Learner, data: CheckedData) -> Learner:
+def make_evaluator(evaluator: Evaluator, folds: Sequence[Split]) -> Evaluator:
+    """For the outer folds, which are subsampled on a very large table."""
+    data = evaluator.data
+    outer = replace(evaluator, learner=_choose_learner(evaluator.learner, data), given_splits=folds)
+    return outer.with_max_rows(train=max(10_000, TRAINING_CELLS // data.width), test=MOST_TEST_ROWS)
+
+
+def score(evaluator: Evaluator, subsets: Sequence[Sequence[Feature]]) -> list[Scored]:
+    """Each outer fold's score with the features that were chosen on its training rows."""
+    return evaluator.map_folds(_score_fold, [tuple(subset) for subset in subsets])
+
+
+def score_baselines(evaluator: Evaluator) -> tuple[list[Scored], list[Scored]]:
+    """The scores with all the columns, and those of a constant prediction."""
+    everything = evaluator.map_folds(_score_fold, evaluator.in_every_fold(evaluator.data.names))
+    return everything, evaluator.map_folds(_score_fold, evaluator.in_every_fold([]))
+
+
+def _choose_learner(learner: Learner, data: CheckedData) -> Learner:
     """The user's estimator, or a slower and better booster than any stage selects with."""
     parameters = {
         "learning_rate": 0.04,
@@ -56,28 +75,9 @@ def scoring_learner(learner: Learner, data: CheckedData) -> Learner:
     return learner.by_default(LightGBM(parameters, rounds=250))
 
 
-def affordable(data: CheckedData, folds: Sequence[Split], seed: int) -> list[Split]:
-    """The folds, thinned on a very large table."""
-    most = max(10_000, TRAINING_CELLS // data.width)
-    return [
-        (subsample_rows(data, train, most, seed), subsample_rows(data, test, MOST_TEST_ROWS, seed))
-        for train, test in folds
-    ]
-
-
-def scored(
-    job: tuple[Split, Sequence[Feature] | None], data: CheckedData, learner: Learner
-) -> Scored:
-    """One split's score with these features, or with all the columns."""
-    split, features = job
-    if features is None:
-        train, test = map(data.take, split)
-    else:
-        inputs = data.only(inputs_of(features))
-        names = [feature.name for feature in features]
-        train, test = (with_features(inputs.take(rows), features).only(names) for rows in split)
-    fitted = learner.fit(train)
-    return Scored(learner.metric(fitted, test), _by_part(learner, fitted, test))
+def _score_fold(fold: Fold) -> Scored:
+    fitted = fold.learner.fit(fold.train)
+    return Scored(fold.learner.metric(fitted, fold.test), _by_part(fold.learner, fitted, fold.test))
 
 
 def beats_constant(

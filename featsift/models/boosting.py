@@ -10,6 +10,7 @@ import numpy as np
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
 from featsift.models.fitted import Fitted
+from featsift.stats.levels import median_level_size
 
 Model = Callable[[CheckedData, int], Fitted]  # training rows and a seed
 RARE = 0.02
@@ -39,6 +40,19 @@ def target_unit(train: CheckedData) -> float:
     return 1.0 if train.classes else float(np.ldexp(1.0, np.frexp(train.y.std())[1] - 7))
 
 
+def text_parameters(train: CheckedData) -> dict[str, float]:
+    """LightGBM's defaults, lowered where they would forbid every split on a text column.
+
+    It splits off no level with fewer rows than `cat_smooth`, and no group of levels with fewer
+    than `min_data_per_group`.
+    """
+    sizes = [median_level_size(train.X[:, at]) for at in np.flatnonzero(train.is_text)]
+    return {
+        "cat_smooth": float(np.clip(min(sizes, default=np.inf) / 2, 1, 10)),
+        "min_data_per_group": int(np.clip(train.height // 20, 1, 100)),
+    }
+
+
 @dataclass(frozen=True)
 class LightGBM:
     """With no parameters, the library's default model. Importance is total gain."""
@@ -56,7 +70,7 @@ class LightGBM:
             # The default of 20 rows a leaf would leave a tiny table with no split at all.
             "min_data_in_leaf": int(np.clip(train.height // 4, 1, 20)),
             "min_data_in_bin": 3 if train.height >= 80 else 1,
-            "min_data_per_group": int(np.clip(train.height // 20, 1, 100)),  # or text never splits
+            **text_parameters(train),
             "feature_pre_filter": False,
             "metric": "None",
             "seed": seed,
@@ -83,6 +97,26 @@ class LightGBM:
             return np.c_[1 - values, values] if classes == 2 else values * spread + centre
 
         return Fitted(output, lambda: booster.feature_importance("gain"), np.arange(classes))
+
+
+@dataclass(frozen=True)
+class QuickTrees:
+    """The small booster of the single methods, sized for a table of so many rows."""
+
+    rows: int
+
+    def __call__(self, train: CheckedData, seed: int) -> Fitted:
+        rounds = 60 if len(train.classes) < 3 else 40  # a round then has a tree for each class
+        parameters = {
+            "learning_rate": 8.4 / rounds,
+            "num_leaves": int(np.clip(self.rows // 40, 7, 15)),
+            "min_data_in_leaf": int(np.clip(self.rows // 12, 1, 8)),
+            "max_bin": 63 if train.width <= 100 else 31,
+            "feature_fraction": float(np.clip(40 / train.width, 0.2, 0.7)),
+            "bagging_fraction": 0.8 if self.rows >= 40 else 1.0,
+            "bagging_freq": 1,
+        }
+        return LightGBM(parameters, rounds)(train, seed)
 
 
 @dataclass(frozen=True)

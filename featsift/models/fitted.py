@@ -40,9 +40,13 @@ class Fitted:
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return self.output(X)
 
+    def residuals(self, test: CheckedData) -> np.ndarray:
+        """The outcomes less their predictions: one column, or one for each class."""
+        return test.outcomes() - self.output(test.X).reshape(test.height, -1)
+
     def squared_errors(self, test: CheckedData) -> np.ndarray:
         """Each row's squared error; for classes, its Brier score."""
-        return ((self.output(test.X).reshape(test.height, -1) - test.outcomes()) ** 2).sum(axis=1)
+        return np.square(self.residuals(test)).sum(axis=1)
 
     def __sklearn_tags__(self) -> Tags:
         if len(self.classes_):

@@ -1,16 +1,18 @@
 """A model and a metric together: the one way in which any stage fits and scores."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split
 from featsift.models.boosting import Model
 from featsift.models.estimator import Estimator
 from featsift.models.fitted import Fitted
 from featsift.models.metrics import Metric
 from featsift.models.oversampling import check_oversampling, oversampled
+from featsift.stats.levels import LevelCoding
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,15 @@ class Learner:
     def fit(self, train: CheckedData) -> Fitted:
         if not train.width or train.height < 2 or train.y.min() == train.y.max():
             return Fitted.constant(train)
-        return self.model(oversampled(train, self.oversampling, self.seed), self.seed)
+        if not train.is_text.any():
+            return self.model(oversampled(train, self.oversampling, self.seed), self.seed)
+        coding = LevelCoding.learn(train)
+        recoded = replace(train, X=coding.apply(train.X))
+        fitted = self.model(oversampled(recoded, self.oversampling, self.seed), self.seed)
+        return replace(fitted, output=partial(_predict_recoded, fitted.output, coding))
 
-    def held_out(self, data: CheckedData, split: Split, columns: np.ndarray | None = None) -> float:
-        """The score on a split's test rows of a model fitted on its training rows."""
-        train, test = split
-        return self.metric(self.fit(data.take(train, columns)), data.take(test, columns))
+
+def _predict_recoded(
+    output: Callable[[np.ndarray], np.ndarray], coding: LevelCoding, X: np.ndarray
+) -> np.ndarray:
+    return output(coding.apply(X))

@@ -9,7 +9,7 @@ from scipy import stats
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.data.splits import subsample
+from featsift.data.splits import shuffle_rows, subsample
 from featsift.execution.workers import Deadline, Workers
 from featsift.messages import reasons
 from featsift.messages.reasons import Reason
@@ -88,23 +88,9 @@ def _round(
         return None
     rng = np.random.default_rng([learner.seed, number])
     copies = -(-FEWEST_SHADOWS // data.width)
-    shadows = [data.X.T[:, _shuffled_rows(data, rng)] for _ in range(copies)]
+    shadows = [data.X.T[:, shuffle_rows(data, rng)] for _ in range(copies)]
     columns = data.take(columns=remaining).columns + data.columns * copies
     both = replace(data, columns=columns, X=np.vstack([data.X.T[remaining], *shadows]).T)
     worth = np.abs(replace(learner, seed=int(rng.integers(2**31))).fit(both).importances)
     real = worth[: len(remaining)]
     return real > worth[len(remaining) :].max(), real / (worth.sum() or 1.0)
-
-
-def _shuffled_rows(data: CheckedData, rng: np.random.Generator) -> np.ndarray:
-    """Groups move whole and time is rotated, so that a shadow can be as lucky as its column."""
-    if data.groups is None and data.time is None:
-        return rng.permutation(data.height)
-    time = np.zeros(data.height) if data.time is None else data.time
-    if data.groups is not None:
-        places = np.lexsort((time, data.groups))
-        sources = np.lexsort((time, rng.permutation(data.groups.max() + 1)[data.groups]))
-    else:
-        places = np.argsort(time, kind="stable")
-        sources = np.roll(places, max(1, round(rng.uniform(0.1, 0.9) * data.height)))
-    return sources[np.argsort(places)]

@@ -1,17 +1,13 @@
 """Rankings by the coefficients of a linear model, and the choice of its penalty."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 from joblib import effective_n_jobs
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, subsample_rows
-from featsift.execution.workers import Deadline, Workers
+from featsift.model_selection.evaluator import Evaluator, Fold
 from featsift.models import linear, regularization
-from featsift.models.learner import Learner
 from featsift.models.linear import LinearFit
 from featsift.models.scaling import require_copies
 
@@ -20,21 +16,18 @@ PATIENCE = 6  # ever smaller penalties that score worse, after which a logistic 
 
 
 def fit_penalised(
-    data: CheckedData,
-    penalty: str,
-    alpha: float | None,
-    standardize: bool,
-    folds: Sequence[Split],
-    learner: Learner,
-    workers: Workers,
+    evaluator: Evaluator, penalty: str, alpha: float | None, standardize: bool
 ) -> LinearFit:
     """The lasso or ridge, at the given penalty or else the one that scores best on the folds."""
+    data = evaluator.data
+    learner = evaluator.learner
     if alpha is None:
-        at_once = min(len(folds), effective_n_jobs(workers.n_jobs))
+        at_once = min(len(evaluator.splits), effective_n_jobs(evaluator.workers.n_jobs))
         require_copies(data, 5 * at_once, "a linear fit")
         alphas = regularization.grid(linear.pose_problem(data, standardize, learner)[1], penalty)
-        shared = (data, penalty, alphas, standardize, learner, workers.deadline)
-        scores = np.array(workers.map(_score_fold, enumerate(folds), *shared))
+        evaluator = evaluator.with_max_rows(test=TEST_ROWS)
+        subsets = evaluator.in_every_fold(data.names)
+        scores = np.array(evaluator.map_folds(_score_path, subsets, penalty, alphas, standardize))
         scores = scores[np.isfinite(scores).any(axis=1)]
         means = np.nan_to_num(scores.mean(axis=0), nan=-np.inf) if len(scores) else None
         alpha = alphas[len(alphas) // 2 if means is None else means.argmax()]
@@ -60,25 +53,16 @@ def rank(data: CheckedData, fit: LinearFit) -> pl.DataFrame:
     return result_frames.ranking(data, np.where(fit.varies, np.abs(as_fitted), np.nan), **more)
 
 
-def _score_fold(
-    fold: tuple[int, Split],
-    data: CheckedData,
-    penalty: str,
-    alphas: np.ndarray,
-    standardize: bool,
-    learner: Learner,
-    deadline: Deadline,
-) -> np.ndarray:
-    number, (train_rows, test_rows) = fold
+def _score_path(fold: Fold, penalty: str, alphas: np.ndarray, standardize: bool) -> np.ndarray:
+    """The fold's score at each penalty."""
+    train = fold.train
     scores = np.full(len(alphas), np.nan)
-    if (number and deadline.passed) or not np.ptp(data.y[train_rows]):
+    if (fold.number and fold.deadline.passed) or not np.ptp(train.y):
         return scores
-    train = data.take(train_rows)
-    test = data.take(subsample_rows(data, test_rows, TEST_ROWS, learner.seed))
-    design, problem = linear.pose_problem(train, standardize, learner)
+    design, problem = linear.pose_problem(train, standardize, fold.learner)
     for step, model in enumerate(regularization.path(problem, penalty, alphas, 1e-4)):
-        scores[step] = learner.metric(linear.make_predictor(model, train, design), test)
+        scores[step] = fold.learner.metric(linear.make_predictor(model, train, design), fold.test)
         worse = scores[: step + 1] < np.fmax.reduce(scores)
-        if data.classes and step >= PATIENCE and (worse[-PATIENCE:].all() or deadline.passed):
+        if train.classes and step >= PATIENCE and (worse[-PATIENCE:].all() or fold.deadline.passed):
             break
     return scores

@@ -1,14 +1,16 @@
 """The steps of `staged` between the variance filter and its last selector."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from featsift.data import result_frames
+from featsift.data.computing import add_features
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.features.feature import Feature, from_frame, to_frame
 from featsift.generators import decomposition
 from featsift.messages import reasons
-from featsift.selectors.cutting import with_features
 
 FEWEST, MOST = 10, 200
 
@@ -52,11 +54,11 @@ def reduced(
     return decomposition.pca(data, count, standardize, max_inputs)
 
 
-def new_features(reduced: pl.DataFrame, pairs: pl.DataFrame) -> list[Feature]:
-    """The components, and the pair features that their screen found promising."""
-    if "promising" in pairs.columns:
-        pairs = pairs.filter("promising")
-    return [*from_frame(reduced), *from_frame(pairs)]
+def new_features(
+    reduced: pl.DataFrame, pairs: pl.DataFrame, runners_up: Sequence[Feature]
+) -> list[Feature]:
+    """The components, and the pair features less those that did not pass their screen."""
+    return [*from_frame(reduced), *(each for each in from_frame(pairs) if each not in runners_up)]
 
 
 def on_reduced(data: CheckedData, features: list[Feature]) -> list[Verdict]:
@@ -75,4 +77,4 @@ def candidates(data: CheckedData, shortlist: pl.DataFrame, features: list[Featur
     passed = result_frames.surviving(data, shortlist)
     names = set(passed.names) - {verdict.feature for verdict in on_reduced(passed, features)}
     raw = [name for name in data.names if name in names]
-    return with_features(data, features).only([*raw, *(feature.name for feature in features)])
+    return add_features(data, features).only([*raw, *(feature.name for feature in features)])

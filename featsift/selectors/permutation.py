@@ -1,21 +1,17 @@
 """How much a model's held-out score falls when a column is shuffled."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy.sparse.csgraph import connected_components
 
 from featsift.data import result_frames
-from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, holdout, make_folds, subsample, subsample_rows
-from featsift.execution.workers import Deadline, Workers
+from featsift.data.splits import Split, holdout, subsample
 from featsift.memory import require_memory
+from featsift.model_selection.evaluator import Evaluator, Fold
+from featsift.models.boosting import QuickTrees
 from featsift.models.fitted import Fitted
-from featsift.models.learner import Learner
-from featsift.selectors.referee import working_learner
 from featsift.stats.correlation import correlation_matrix, explained_share
 
 REPEATS, TEST_SHARE = 10, 0.3
@@ -23,29 +19,25 @@ TRAINING_ROWS, TEST_ROWS = 20_000, 2000
 NEAR_ZERO = 0.05  # a base score below this is no yardstick, so drops are absolute
 
 
-def splits(data: CheckedData, cv: Any, seed: int, gap: int) -> list[Split]:
-    """Random 70/30 splits, unless `cv` says otherwise."""
-    folds = make_folds(data, cv, seed=seed, gap=gap)  # also refuses what cannot be split at all
-    rng = np.random.default_rng(seed)
-    return [holdout(data, TEST_SHARE, rng, gap) for _ in range(REPEATS)] if cv is None else folds
-
-
-def ranking(
-    data: CheckedData,
-    folds: Sequence[Split],
-    threshold: float | None,
-    learner: Learner,
-    workers: Workers,
-) -> pl.DataFrame:
+def ranking(evaluator: Evaluator, threshold: float | None) -> pl.DataFrame:
     """The mean drop, and its `spread` over the splits. Columns shuffled as one share a score."""
+    data = evaluator.data
     families = np.arange(data.width)
     if threshold is not None:
         what = f"the correlation matrix of {data.width:,} columns"
         require_memory(48 * data.width**2, what, "Unset shuffle_threshold, or use preset staged.")
-        alike = np.abs(correlation_matrix(subsample(data, 5000, learner.seed), by_rank=True))
+        alike = np.abs(
+            correlation_matrix(subsample(data, 5000, evaluator.learner.seed), by_rank=True)
+        )
         families = connected_components(alike > threshold, directed=False)[1]
-    shared = (data, families, working_learner(learner, data), workers.deadline)
-    trials = np.ma.masked_invalid(workers.map(_trial, enumerate(folds), *shared))
+    evaluator = replace(
+        evaluator,
+        learner=evaluator.learner.by_default(QuickTrees(data.height)),
+        given_splits=_split(replace(evaluator, shuffle=True)),
+    ).with_max_rows(train=TRAINING_ROWS, test=TEST_ROWS)
+    variance = np.average(Fitted.constant(data).squared_errors(data), weights=data.weights)
+    subsets = evaluator.in_every_fold(data.names)
+    trials = np.ma.masked_invalid(evaluator.map_folds(_measure_drops, subsets, families, variance))
     base, drops = trials[:, 0], trials[:, 1:][:, families]
     relative = bool(base.count() and base.mean() > NEAR_ZERO)
     if relative:
@@ -57,21 +49,23 @@ def ranking(
     return result_frames.ranking(data, scores, order, **more)
 
 
-def _trial(
-    fold: tuple[int, Split],
-    data: CheckedData,
-    families: np.ndarray,
-    learner: Learner,
-    deadline: Deadline,
-) -> np.ndarray:
+def _split(evaluator: Evaluator) -> list[Split]:
+    """Random 70/30 splits, unless `cv` says otherwise."""
+    folds = evaluator.splits  # also refuses what cannot be split at all
+    if evaluator.cv is not None:
+        return folds
+    rng = np.random.default_rng(evaluator.learner.seed)
+    return [holdout(evaluator.data, TEST_SHARE, rng, evaluator.gap) for _ in range(REPEATS)]
+
+
+def _measure_drops(fold: Fold, families: np.ndarray, variance: float) -> np.ndarray:
     """The base score, then each family's drop."""
-    number, (train_rows, test_rows) = fold
     result = np.full(families.max() + 2, np.nan)
-    if number and deadline.passed:
+    if fold.number and fold.deadline.passed:
         return result
-    fitted = learner.fit(data.take(subsample_rows(data, train_rows, TRAINING_ROWS, learner.seed)))
-    test = data.take(subsample_rows(data, test_rows, TEST_ROWS, learner.seed))
-    variance = np.average(Fitted.constant(data).squared_errors(data), weights=data.weights)
+    learner = fold.learner
+    test = fold.test
+    fitted = learner.fit(fold.train)
 
     def score(X: np.ndarray) -> float:
         rows = replace(test, X=X)
@@ -79,7 +73,8 @@ def _trial(
             return learner.metric(fitted, rows)
         return 1 - np.average(fitted.squared_errors(rows), weights=test.weights) / variance
 
-    X, rng = np.array(test.X, order="C"), np.random.default_rng([learner.seed, number])
+    X = np.array(test.X, order="C")
+    rng = np.random.default_rng([learner.seed, fold.number])
     result[0] = score(X)
     result[1:] = result[0] * 0  # undefined if the base score is
     # Our booster's output cannot depend on a column that it never split on.

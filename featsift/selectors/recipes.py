@@ -1,6 +1,7 @@
 """The models, the ranking and the forward curve of the `classic` and `paper` recipes."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,12 +10,13 @@ from sklearn.metrics import r2_score
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split
 from featsift.execution.workers import Workers
+from featsift.model_selection.evaluator import Evaluator
 from featsift.models.boosting import LightGBM, XGBoost
 from featsift.models.estimator import Estimator
 from featsift.models.learner import Learner
 from featsift.selectors import rfecv
+from featsift.selectors.size import smallest_size_on
 from featsift.stats.correlation import explained_share
 
 CLASSIC_SEED = 42
@@ -38,18 +40,21 @@ def paper_model(learner: Learner, data: CheckedData) -> Learner:
     return learner.scoring_by_default("f1_weighted") if data.classes else learner
 
 
-def eliminator(learner: Learner, data: CheckedData, preset: str) -> Learner:
-    """The model and the metric of the last step."""
+def eliminator(evaluator: Evaluator, data: CheckedData, preset: str) -> Evaluator:
+    """The evaluator of the last step: these features, with the recipe's model and metric."""
+    learner = evaluator.learner
     if preset == "paper":
-        return paper_model(learner, data)
-    model = GradientBoostingClassifier() if data.classes else GradientBoostingRegressor()
-    metric = "accuracy" if data.classes else "neg_mean_absolute_error"
-    return learner.by_default(Estimator(model, is_ours=True)).scoring_by_default(metric)
+        learner = paper_model(learner, data)
+    else:
+        model = GradientBoostingClassifier() if data.classes else GradientBoostingRegressor()
+        metric = "accuracy" if data.classes else "neg_mean_absolute_error"
+        learner = learner.by_default(Estimator(model, is_ours=True)).scoring_by_default(metric)
+    return replace(evaluator, data=data, learner=learner, given_splits=evaluator.splits)
 
 
 def elimination_sizes(data: CheckedData, preset: str, limit: int | None) -> list[int]:
     step, fewest = (1, 1) if preset == "paper" else (0.5, 5)
-    return rfecv.sizes(data, step, fewest, limit)
+    return rfecv.list_sizes(data, step, fewest, limit)
 
 
 def rank(data: CheckedData, learner: Learner) -> pl.DataFrame:
@@ -76,19 +81,15 @@ def training_curve(
     return _traced(scores, min(len(columns), data.height - 2), workers)
 
 
-def held_out_curve(
-    data: CheckedData,
-    names: Sequence[str],
-    folds: Sequence[Split],
-    learner: Learner,
-    workers: Workers,
-) -> pl.DataFrame:
-    columns = data.positions(names)
-    return _traced(
-        lambda size: workers.map(_held_out, folds, data, columns[:size], learner),
-        len(columns),
-        workers,
-    )
+def held_out_curve(evaluator: Evaluator, names: Sequence[str]) -> pl.DataFrame:
+    """The paper's model on ever more of the columns, in this order."""
+    evaluator = replace(evaluator, learner=paper_model(evaluator.learner, evaluator.data))
+    usable = evaluator.data.usable(names)
+
+    def scores(size: int) -> list[float]:
+        return evaluator.cross_validate(evaluator.in_every_fold(usable[:size])).scores.tolist()
+
+    return _traced(scores, len(usable), evaluator.workers)
 
 
 def level_size(curve: pl.DataFrame) -> int:
@@ -97,11 +98,7 @@ def level_size(curve: pl.DataFrame) -> int:
         return 1
     scores = curve["score"].to_numpy()
     near = max(LEVEL * np.ptp(scores), 0.1 * LEVEL * abs(scores.max()))
-    return max(1, int(curve["size"].to_numpy()[scores >= scores.max() - near].min()))
-
-
-def _held_out(split: Split, data: CheckedData, columns: np.ndarray, learner: Learner) -> float:
-    return learner.held_out(data, split, columns)
+    return max(1, smallest_size_on(curve, near))
 
 
 def _traced(scores: Callable[[int], list[float]], count: int, workers: Workers) -> pl.DataFrame:

@@ -1,5 +1,7 @@
 """Correlation pruning: dropping each feature that another all but repeats."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -36,14 +38,27 @@ def _prune_all_pairs(
 
 
 def greedy_partners(
-    strengths: np.ndarray, order: np.ndarray, threshold: float, protected: np.ndarray
+    strengths: np.ndarray,
+    order: np.ndarray,
+    threshold: float,
+    protected: np.ndarray,
+    repeats: Callable[[int, int], bool] = lambda feature, partner: True,
 ) -> np.ndarray:
-    """For each feature, the kept one before it in the order that it repeats; -1 if it is kept."""
-    partners, kept = np.full(len(order), -1), np.zeros(len(order), bool)
+    """For each feature, the kept one before it in the order that it repeats; -1 if it is kept.
+
+    That is the closest one, if they correlate above the threshold and `repeats` agrees.
+    """
+    partners = np.full(len(order), -1)
+    kept = np.zeros(len(order), bool)
     for position in order[np.argsort(~protected[order], kind="stable")]:
-        rivals = np.where(kept, strengths[position], -1.0)
-        if rivals.max() > threshold and not protected[position]:
-            partners[position] = rivals.argmax()
+        closeness = np.where(kept, strengths[position], -1.0)
+        closest = int(closeness.argmax())
+        if (
+            closeness[closest] > threshold
+            and not protected[position]
+            and repeats(position, closest)
+        ):
+            partners[position] = closest
         else:
             kept[position] = True
     return partners

@@ -12,7 +12,7 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, partition, subsample
+from featsift.data.splits import Split, partition, subsample, time_blocks
 from featsift.errors import FeatsiftError
 from featsift.execution.workers import Deadline, Workers
 from featsift.models.scaling import require_copies
@@ -89,8 +89,7 @@ def by_ranking(
 def _with_units(data: CheckedData) -> CheckedData:
     """Neighbours in time repeat each other, so stretches of time move whole, as groups do."""
     if data.groups is None and data.time is not None:
-        times = np.unique(data.time, return_inverse=True)[1]
-        data = replace(data, groups=times * TIME_SPANS // (times.max() + 1))
+        data = replace(data, groups=time_blocks(data.time, TIME_SPANS))
     if data.groups is not None and not np.ptp(data.groups):
         raise FeatsiftError(
             "stability_scores needs two or more groups or times to halve the rows. "

@@ -11,7 +11,7 @@ from featsift.execution.workers import Workers
 from featsift.models.scaling import completed, moments
 from featsift.stats import association
 from featsift.stats.correlation import column_blocks, explained_share, ranks
-from featsift.stats.imputation import level_codes
+from featsift.stats.levels import level_codes
 
 Test = tuple[np.ndarray, np.ndarray, np.ndarray]  # F statistics, degrees of freedom, p-values
 

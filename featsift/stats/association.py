@@ -12,7 +12,8 @@ from featsift.data.result_frames import unscorable
 from featsift.data.splits import subsample
 from featsift.execution.workers import Workers
 from featsift.stats.correlation import column_blocks, explained_share, pearson, ranks
-from featsift.stats.imputation import impute, level_codes
+from featsift.stats.imputation import impute
+from featsift.stats.levels import level_codes
 
 NEIGHBOUR_ROWS = 5000  # mutual information is estimated on at most this many rows
 LOGISTIC_CELLS = 20_000_000

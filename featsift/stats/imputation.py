@@ -6,6 +6,7 @@ import numpy as np
 from scipy import stats
 
 from featsift.data.dataset import CheckedData
+from featsift.stats.levels import level_codes, rank_levels
 
 
 @dataclass(frozen=True)
@@ -36,16 +37,11 @@ def impute(data: CheckedData) -> np.ndarray:
     return Imputer.learn(data).apply(data.X)
 
 
-def level_codes(codes: np.ndarray, level_count: int) -> np.ndarray:
-    """Text codes as integers, with missing as one more level."""
-    return np.nan_to_num(codes, nan=level_count).astype(np.intp)
-
-
 def level_values(train: CheckedData, position: int) -> np.ndarray:
     """A number for each level of a text column, the last for missing: its effect on the target.
 
     Level means always fit their own rows, even for noise. So unless the levels differ clearly
-    (F-test, p < 0.001), the plain codes are used, which know nothing of the target.
+    (F-test, p < 0.001), their ranks by frequency are used, which know nothing of the target.
     """
     count = len(train.columns[position].levels) + 1
     codes = level_codes(train.X[:, position], count - 1)
@@ -59,11 +55,14 @@ def level_values(train: CheckedData, position: int) -> np.ndarray:
     seen = int((sizes > 0).sum())
     between = (sums[sizes > 0] ** 2 / sizes[sizes > 0, None]).sum()
     total = (weights @ outcomes**2).sum()
-    if seen <= 2 or seen >= train.height or not total:
+    if seen <= 2:
         return np.arange(count, dtype=float)
+    by_frequency = np.r_[rank_levels(train, position), count - 1]
+    if seen >= train.height or not total:
+        return by_frequency
     ratio = between / (seen - 1) / max((total - between) / (train.height - seen), total * 1e-12)
     if stats.f.sf(ratio, seen - 1, train.height - seen) >= 1e-3:
-        return np.arange(count, dtype=float)
+        return by_frequency
     effects = sums / (sizes[:, None] + 2)
     direction = np.linalg.svd(effects * np.sqrt(sizes)[:, None], full_matrices=False)[2][0]
     return effects @ (direction * np.sign(direction[np.abs(direction).argmax()]))

@@ -15,6 +15,7 @@ from featsift.data.splits import Split, subsample_rows
 from featsift.execution.workers import Deadline, Workers
 from featsift.messages import cautions
 from featsift.messages.cautions import Caution
+from featsift.model_selection.evaluator import Evaluator
 from featsift.models.learner import Learner
 from featsift.selection import Selection
 from featsift.tuning import space
@@ -107,11 +108,11 @@ def _search(
             asked = study.ask()
             (space.suggest_as_published if plan.as_published else space.suggest)(asked, data)
             trying = replace(learner, model=Trial(asked.params, deadline))
-            scores = workers.map(_score, folds[:first], data, trying)
+            scores = _score(data, trying, workers, folds[:first])
             asked.report(float(np.nanmean(scores)), step=0)
             pruned = not np.isnan(scores).all() and asked.should_prune()
             if not pruned:
-                scores += workers.map(_score, folds[first:], data, trying)
+                scores += _score(data, trying, workers, folds[first:])
             if deadline.passed:  # some of its fits were cut short
                 break
             count += 1
@@ -139,8 +140,13 @@ def _study(seed: int, as_published: bool) -> Iterator[tuple[Any, Any]]:
         optuna.logging.set_verbosity(verbosity)
 
 
-def _score(fold: Split, data: CheckedData, learner: Learner) -> float:
-    return learner.held_out(data, fold)
+def _score(
+    data: CheckedData, learner: Learner, workers: Workers, folds: Sequence[Split]
+) -> list[float]:
+    if not folds:
+        return []
+    evaluator = Evaluator(data, learner, workers, given_splits=folds)
+    return evaluator.cross_validate(evaluator.in_every_fold(data.names)).scores.tolist()
 
 
 def _refitted(member: tuple[int, Trial], data: CheckedData, learner: Learner) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.execution.workers import Deadline
-from featsift.models.boosting import library, relative_weights
+from featsift.models.boosting import library, relative_weights, text_parameters
 from featsift.models.fitted import Fitted
 
 
@@ -122,6 +122,7 @@ class Trial:
             "min_data_in_leaf": min(20, max(1, train.height // 4)),
             "min_data_in_bin": 1,
             "bagging_freq": int(train.height >= 10),  # a bag of fewer rows could be empty
+            **text_parameters(train),
             "feature_pre_filter": False,
             "force_col_wise": True,
             "num_threads": 1,

@@ -1,0 +1,245 @@
+"""The evaluator: the one place that fits models in folds and compares the results."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from featsift.data.computing import add_features
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import Split, make_folds, subsample_rows, time_blocks
+from featsift.execution.workers import Deadline, Workers
+from featsift.features.feature import Feature, inputs_of
+from featsift.models.learner import Learner
+from featsift.stats.differences import Difference, relative_difference
+
+Result = TypeVar("Result")
+
+# Errors persist through time, so blocks must be long to count as independent units.
+TIME_BLOCKS = 10
+
+
+class Candidate(Protocol):
+    """A feature that may still have something to learn. A `Feature` is one that has not.
+
+    Its name is its identity in every fold. The name of one of the data's columns means that column.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def inputs(self) -> tuple[str, ...]: ...
+
+    def fit(self, train: CheckedData) -> Feature: ...
+
+
+Subset = tuple[Candidate, ...]
+
+
+def as_subset(names: Iterable[str]) -> Subset:
+    """The columns of these names."""
+    return tuple(Feature.raw(name) for name in names)
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One fold's rows with one subset's columns, as a worker gets them."""
+
+    number: int
+    train: CheckedData
+    test: CheckedData
+    learner: Learner
+    deadline: Deadline
+
+
+@dataclass(frozen=True)
+class CVResult:
+    """How a choice of features did. `subsets` and `importances` end with the refit, if any."""
+
+    subsets: tuple[Subset, ...]
+    importances: tuple[np.ndarray, ...]  # shares that sum to 1; empty unless asked for
+    scores: np.ndarray  # for each fold, in the run's metric
+    residuals: np.ndarray  # for each of `Evaluator.test_rows`, a column for each outcome
+    losses: np.ndarray  # the weighted squared error of each independent unit
+
+    @property
+    def size(self) -> int:
+        return len(self.subsets[-1])
+
+    @property
+    def score(self) -> float:
+        """The mean over the folds in which the metric is defined."""
+        defined = self.scores[np.isfinite(self.scores)]
+        return float(defined.mean()) if len(defined) else np.nan
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    """Cross-validation of subsets of features on fixed folds, which honour groups and time.
+
+    `dataclasses.replace` gives one for other data, another model or other folds.
+    """
+
+    data: CheckedData
+    learner: Learner
+    workers: Workers
+    cv: Any = None  # the user's setting, which any new data is split by too
+    gap: int = 0
+    default_folds: int = 5
+    shuffle: bool = True
+    given_splits: Sequence[Split] | None = None  # in place of the four fields above
+    refit: bool = False  # add a last fold that trains on every row and tests on none
+    vary_seed: bool = False  # give each fold's model a seed of its own
+
+    @property
+    def deadline(self) -> Deadline:
+        return self.workers.deadline
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        """The training and test rows of each fold, without the refit."""
+        if self.given_splits is not None:
+            return list(self.given_splits)
+        return make_folds(
+            self.data,
+            self.cv,
+            default=self.default_folds,
+            seed=self.learner.seed,
+            gap=self.gap,
+            shuffle=self.shuffle,
+        )
+
+    @cached_property
+    def all_splits(self) -> list[Split]:
+        every_row = (np.arange(self.data.height), np.empty(0, np.intp))
+        return [*self.splits, every_row] if self.refit else self.splits
+
+    @cached_property
+    def test_rows(self) -> np.ndarray:
+        """The test rows of one fold after another."""
+        return np.concatenate([test for _, test in self.all_splits])
+
+    def with_max_rows(self, *, train: int | None = None, test: int | None = None) -> "Evaluator":
+        """The same folds, with at most about this many rows on each side."""
+
+        def cut(rows: np.ndarray, max_samples: int | None) -> np.ndarray:
+            return subsample_rows(self.data, rows, max_samples or len(rows), self.learner.seed)
+
+        splits = [(cut(first, train), cut(second, test)) for first, second in self.splits]
+        return replace(self, given_splits=splits)
+
+    def in_every_fold(self, names: Iterable[str]) -> list[Subset]:
+        """The same columns for each fold."""
+        return [as_subset(names)] * len(self.all_splits)
+
+    def map_folds(
+        self, work: Callable[..., Result], subsets: Sequence[Subset], *shared: Any
+    ) -> list[Result]:
+        """`work(fold, *shared)` for each fold with its own subset, side by side."""
+        jobs = enumerate(zip(self.all_splits, subsets, strict=True))
+        context = (self.data, self.learner, self.vary_seed, self.deadline)
+        return self.workers.map(_run_fold, jobs, *context, work, *shared)
+
+    def cross_validate(self, subsets: Sequence[Subset], *, importances: bool = False) -> CVResult:
+        """Fit each fold's training rows on that fold's subset, and score its test rows."""
+        key = (tuple(subsets), importances)
+        if key not in self._memo:
+            scores, residuals, shares = zip(
+                *self.map_folds(_fit_and_score, subsets, importances), strict=True
+            )
+            stacked = np.vstack(residuals)
+            self._memo[key] = CVResult(
+                subsets=tuple(subsets),
+                importances=shares,
+                scores=np.array(scores[: len(self.splits)], float),
+                residuals=stacked,
+                losses=self.sum_by_unit(np.square(stacked).sum(axis=1)),
+            )
+        return self._memo[key]
+
+    def cross_validate_constant(self) -> CVResult:
+        return self.cross_validate(self.in_every_fold([]))
+
+    def sum_by_unit(self, losses: np.ndarray) -> np.ndarray:
+        """The weighted losses of `test_rows`, summed over each group, block of time or row."""
+        if self.data.weights is not None:
+            losses = losses * self.data.weights[self.test_rows]
+        return np.bincount(self._units, losses)
+
+    def compare(self, result: CVResult, reference: CVResult) -> Difference:
+        """How much higher the error is than the reference's, as a share of it.
+
+        Only squared error is known row by row. For another metric, the standard error is the
+        larger of squared error's and that of the metric's own values over the folds.
+        """
+        by_unit = relative_difference(result.losses, reference.losses, root=True)
+        metric = self.learner.metric
+        if metric.scorer is None:
+            return by_unit
+        scores = np.array([result.scores, reference.scores])
+        scores = scores[:, np.isfinite(scores).all(axis=0)]
+        errors = metric.perfect(scores) - scores
+        by_fold = relative_difference(errors[0], errors[1], widen=False)
+        return Difference(by_fold.mean, max(by_fold.standard_error, by_unit.standard_error))
+
+    def find_best(self, results: Iterable[CVResult]) -> CVResult:
+        """The result with the lowest error; on a tie, the first."""
+        first, *others = results
+        return min([first, *others], key=lambda result: self.compare(result, first).mean)
+
+    @cached_property
+    def _memo(self) -> dict[tuple[tuple[Subset, ...], bool], CVResult]:
+        return {}
+
+    @cached_property
+    def _units(self) -> np.ndarray:
+        units = self.test_rows
+        if self.data.groups is not None:
+            units = self.data.groups[self.test_rows]
+        elif self.data.time is not None and len(units):
+            units = time_blocks(self.data.time[self.test_rows], TIME_BLOCKS)
+        return np.unique(units, return_inverse=True)[1]
+
+
+def fit_subset(
+    data: CheckedData, subset: Subset, train: np.ndarray, *parts: np.ndarray
+) -> list[CheckedData]:
+    """The subset's values on each of `parts`, with whatever it learns learned on `train` alone."""
+    columns = [each.name for each in subset if each.name in data.types]
+    generated = [each for each in subset if each.name not in data.types]
+    if generated:
+        inputs = inputs_of(generated)
+        seen = data.take(train, data.positions(inputs))
+        data = add_features(data.only([*columns, *inputs]), [each.fit(seen) for each in generated])
+    positions = data.positions(each.name for each in subset)
+    return [data.take(rows, positions) for rows in parts]
+
+
+def _run_fold(
+    job: tuple[int, tuple[Split, Subset]],
+    data: CheckedData,
+    learner: Learner,
+    vary_seed: bool,
+    deadline: Deadline,
+    work: Callable[..., Result],
+    *shared: Any,
+) -> Result:
+    number, ((train_rows, test_rows), subset) = job
+    if vary_seed:
+        learner = replace(learner, seed=(learner.seed + number) % 2**31)
+    train, test = fit_subset(data, subset, train_rows, train_rows, test_rows)
+    return work(Fold(number, train, test, learner, deadline), *shared)
+
+
+def _fit_and_score(fold: Fold, with_importances: bool) -> tuple[float, np.ndarray, np.ndarray]:
+    fitted = fold.learner.fit(fold.train)
+    importances = np.abs(fitted.importances) if with_importances else np.empty(0)
+    shares = importances / (importances.sum() or 1.0)
+    if not fold.test.height:
+        return np.nan, fold.test.outcomes(), shares
+    residuals = fitted.residuals(fold.test)
+    errors = np.square(residuals).sum(axis=1)
+    return fold.learner.metric(fitted, fold.test, errors), residuals, shares

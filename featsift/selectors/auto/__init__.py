@@ -1,0 +1,1 @@
+"""The stages of the `auto` preset. docs/auto.md describes the method."""

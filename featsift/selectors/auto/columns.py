@@ -1,0 +1,119 @@
+"""The first stage of `auto`: rank the columns, and cut the ranking to the base features."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from featsift.data import result_frames
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import subsample_rows
+from featsift.generators.arithmetic import count_parents
+from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, as_subset
+from featsift.models.boosting import XGBoost
+from featsift.selectors.auto import generation
+from featsift.selectors.auto.path import SearchPath, choose_given_size, choose_size, trace
+from featsift.selectors.auto.relevance import Relevance
+from featsift.settings.auto import AutoConfig
+from featsift.stats.dependence import score_columns
+
+MAX_COLUMNS = 1000  # that a model is fitted on; or as many as there are rows, if that is more
+PREFILTER_ROWS = 4000
+
+
+def make_evaluator(evaluator: Evaluator, booster: str) -> Evaluator:
+    """The ranking ignores `keep`, so that a forced column takes no other column's place."""
+    if booster == "xgboost":
+        evaluator = replace(evaluator, learner=evaluator.learner.by_default(XGBoost()))
+    if evaluator.data.keep:
+        evaluator = replace(evaluator, data=replace(evaluator.data, keep=frozenset()))
+    return evaluator
+
+
+def eliminate_columns(evaluator: Evaluator, config: AutoConfig) -> SearchPath:
+    trains = [train for train, _ in evaluator.all_splits]
+    subsets = evaluator.workers.map(_prefilter, trains, evaluator.data, evaluator.learner.seed)
+    return trace(evaluator, subsets, _halve(len(subsets[-1])), config)
+
+
+def rank(data: CheckedData, path: SearchPath, relevance: Relevance) -> pl.DataFrame:
+    """The relevant columns, then the others, each in the order of elimination.
+
+    The score is a column's mean share of importance along the path, and at most that of the column
+    before it. Columns that no model used are ordered by their own p-values.
+    """
+    scores = np.zeros(data.width)
+    for shares in path.importances:
+        scores[data.positions(shares)] += np.array(list(shares.values())) / len(path.steps)
+    places = np.full(data.width, data.width)
+    places[data.positions(path.order)] = np.arange(len(path.order))
+    places[scores == 0] = data.width
+    irrelevant = np.array([name not in relevance.columns for name in data.names])
+    order = np.lexsort((relevance.p_values, places, irrelevant))
+    scores[order] = np.minimum.accumulate(scores[order])
+    return result_frames.ranking(data, scores, order)
+
+
+def follow_ranking(
+    evaluator: Evaluator,
+    ranking: pl.DataFrame,
+    path: SearchPath,
+    relevance: Relevance,
+    config: AutoConfig,
+) -> SearchPath:
+    """The path behind the ranking: `path` for `auto`'s own, else the given order in every fold."""
+    data = evaluator.data
+    names = data.usable(ranking["feature"])
+    if names == data.usable(rank(data, path, relevance)["feature"]):
+        return path
+
+    def in_given_order(result: CVResult, fold: int, size: int) -> np.ndarray:
+        return np.arange(result.size)
+
+    subsets = evaluator.in_every_fold(names[: _count_modelled(data)])
+    return trace(evaluator, subsets, _halve(len(subsets[-1])), config, criterion=in_given_order)
+
+
+def count_base(
+    evaluator: Evaluator,
+    ranking: pl.DataFrame,
+    curve: pl.DataFrame,
+    path: SearchPath,
+    relevance: Relevance,
+    config: AutoConfig,
+) -> int:
+    """How many base features there are, with those named in `keep`.
+
+    A column that trees can spare may still make a good pair, so the cut leaves as many as can be
+    paired. It never reaches past the last relevant column.
+    """
+    data = evaluator.data
+    names = data.usable(ranking["feature"])
+    size = choose_given_size(curve, path, data.width)
+    if size is None:
+        parents = count_parents(generation.count_candidates(data, config), "/-*+")
+        last = max((at for at, name in enumerate(names, 1) if name in relevance.columns), default=0)
+        size = min(last, max(choose_size(evaluator, path, config), parents))
+    return len({*names[:size], *data.keep})
+
+
+def _halve(size: int) -> Iterator[int]:
+    """This stage takes long steps, and the last one short steps."""
+    while size > 1:
+        size = math.ceil(size / 2)
+        yield size
+
+
+def _count_modelled(data: CheckedData) -> int:
+    return max(MAX_COLUMNS, data.height)
+
+
+def _prefilter(train: np.ndarray, data: CheckedData, seed: int) -> Subset:
+    """All the columns, unless they are too many: then the best by themselves on these rows."""
+    columns: Sequence[int] | np.ndarray = range(data.width)
+    if data.width > _count_modelled(data):
+        scores = score_columns(data.take(subsample_rows(data, train, PREFILTER_ROWS, seed)))
+        columns = np.sort(result_frames.best_first(scores)[: _count_modelled(data)])
+    return as_subset(data.names[at] for at in columns)

@@ -1,0 +1,200 @@
+"""`auto`'s elimination path, and the tolerance by which its size is picked."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from featsift.data.result_frames import best_first
+from featsift.data.splits import subsample_rows
+from featsift.errors import FeatsiftError
+from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, fit_subset
+from featsift.selectors.elimination import Criterion, Path, eliminate
+from featsift.selectors.size import smallest_size, smallest_size_on
+from featsift.settings.auto import AutoConfig
+from featsift.stats.correlation import correlation_matrix
+from featsift.stats.uniqueness import order_by_unique_importance, uniqueness
+
+CORRELATION_ROWS = 1000
+MAX_COMPARED = 160  # the most important features, among which redundancy is worked out
+_NEVER_DROPPED = 1e9  # as an importance
+
+
+@dataclass(frozen=True)
+class SearchPath(Path):
+    """A path, with what `choose_size` needs beside the scores. Each has an element a step."""
+
+    importances: tuple[dict[str, float], ...]  # of the refit's features, pooled over the folds
+    predicted_losses: np.ndarray  # of all that has been dropped so far
+
+
+def trace(
+    evaluator: Evaluator,
+    subsets: Sequence[Subset],
+    sizes: Iterable[int],
+    config: AutoConfig,
+    *,
+    limit: int | None = None,
+    criterion: Criterion | None = None,
+) -> SearchPath:
+    """Eliminate down through the sizes, past the limit, until the error has clearly risen."""
+
+    def has_risen(steps: Sequence[CVResult]) -> bool:
+        allowed = [each for each in steps if each.size <= (limit or each.size)] or steps[-1:]
+        excess = evaluator.compare(steps[-1], evaluator.find_best(allowed))
+        return excess.lower(config.z) > config.max_measured_loss
+
+    floor = max(1, len(evaluator.data.keep))
+    sizes = {max(floor, size) for size in sizes}
+    _require_defined_metric(evaluator, evaluator.cross_validate(subsets, importances=True))
+    criterion = criterion or _make_criterion(evaluator, subsets, config)
+    path = eliminate(evaluator, subsets, sizes, criterion, stop=has_risen, reach=limit)
+    pool = _make_pooling(subsets)
+    importances = tuple(
+        {each.name: share for each, share in zip(result.subsets[-1], pool(result), strict=True)}
+        for result in path.steps
+    )
+    losses = _predict_losses(evaluator, path, importances)
+    return SearchPath(path.steps, path.order, importances, losses)
+
+
+def shrink(
+    evaluator: Evaluator, subsets: Sequence[Subset], size: int, step: float, config: AutoConfig
+) -> CVResult:
+    """The result at this size, after elimination that keeps about the share `step` each time."""
+    sizes = [each for each in make_ladder(len(subsets[-1]), step) if each * step > size]
+    criterion = _make_criterion(evaluator, subsets, config)
+    return eliminate(evaluator, subsets, sizes, criterion, reach=size).steps[-1]
+
+
+def choose_size(
+    evaluator: Evaluator, path: SearchPath, config: AutoConfig, limit: int | None = None
+) -> int:
+    """The smallest size, within the limit, that loses next to nothing against a reference.
+
+    The reference is the largest size, unless a smaller one is clearly better. A cross-validated
+    difference is too noisy to pick a size by: the pick would jump when a few rows change. So the
+    loss is predicted from the importances, and cross-validation only vetoes.
+    """
+    allowed = [at for at, step in enumerate(path.steps) if step.size <= (limit or step.size)]
+    steps = [path.steps[at] for at in allowed]
+    start = int(np.argmin([evaluator.compare(step, steps[0]).upper(config.z) for step in steps]))
+    reference = steps[start]
+    sizes = np.array([step.size for step in steps[start:]])
+    predicted = path.predicted_losses[allowed[start:]] - path.predicted_losses[allowed[start]]
+    measured = [evaluator.compare(step, reference).lower(config.z) for step in steps[start:]]
+    tolerance = config.loss_per_feature * (reference.size - sizes)
+    tolerance = np.minimum(tolerance, config.max_predicted_loss)
+    vetoed = np.array(measured) > np.minimum(tolerance, config.max_measured_loss)
+    return smallest_size(sizes, np.where(vetoed, np.inf, predicted), tolerance)
+
+
+def choose_given_size(curve: pl.DataFrame, path: Path, limit: int) -> int | None:
+    """The best size on a curve of the user's own; None if it is the path's curve."""
+    given = curve.filter(pl.col("size") > 0).sort("size")
+    own = path.curve().filter(pl.col("size") > 0)
+    same_sizes = given["size"].to_list() == own["size"].to_list()
+    if same_sizes and np.allclose(given["score"], own["score"], atol=0):
+        return None
+    allowed = given.filter(pl.col("size") <= limit)
+    return smallest_size_on(allowed) if allowed.height else limit
+
+
+def correlate(evaluator: Evaluator, subset: Subset, fold: int) -> np.ndarray:
+    """Spearman's correlations of the subset, on a sample of the fold's training rows."""
+    train = evaluator.all_splits[fold][0]
+    rows = subsample_rows(evaluator.data, train, CORRELATION_ROWS, evaluator.learner.seed)
+    (part,) = fit_subset(evaluator.data, subset, train, rows)
+    return correlation_matrix(part, by_rank=True)
+
+
+def make_ladder(largest: int, step: float) -> list[int]:
+    """Sizes up from 1, so that paths which start at different sizes pass through the same ones.
+
+    A size within a quarter of a step of the largest is not worth a fit.
+    """
+    sizes = [1]
+    while (size := max(sizes[-1] + 1, int(sizes[-1] / step))) < largest * step**0.25:
+        sizes.append(size)
+    return sizes
+
+
+def _make_criterion(
+    evaluator: Evaluator, subsets: Sequence[Subset], config: AutoConfig
+) -> Criterion:
+    pool = _make_pooling(subsets)
+
+    def by_unique_importance(result: CVResult, fold: int, size: int) -> np.ndarray:
+        is_refit = fold == len(subsets) - 1
+        importances = pool(result) if is_refit else result.importances[fold]
+        return _rank(evaluator, result.subsets[fold], fold, importances, size, config)
+
+    return by_unique_importance
+
+
+def _make_pooling(subsets: Sequence[Subset]) -> Callable[[CVResult], np.ndarray]:
+    """The refit's importances as a vote: the mean over the folds that started with the feature."""
+    voters = Counter(each.name for subset in subsets for each in subset)
+
+    def pool(result: CVResult) -> np.ndarray:
+        totals: dict[str, float] = dict.fromkeys(voters, 0.0)
+        for subset, shares in zip(result.subsets, result.importances, strict=True):
+            for each, share in zip(subset, shares, strict=True):
+                totals[each.name] += share
+        means = np.array([totals[each.name] / voters[each.name] for each in result.subsets[-1]])
+        return means / (means.sum() or 1.0)
+
+    return pool
+
+
+def _rank(
+    evaluator: Evaluator,
+    subset: Subset,
+    fold: int,
+    importances: np.ndarray,
+    size: int,
+    config: AutoConfig,
+) -> np.ndarray:
+    """The columns named in `keep` come first. Only the top of the others can be worth keeping."""
+    forced = np.array([each.name in evaluator.data.keep for each in subset], bool)
+    order = best_first(np.where(forced, np.inf, importances))
+    head = np.sort(order[:MAX_COMPARED])
+    if size < len(head):
+        correlations = correlate(evaluator, tuple(subset[at] for at in head), fold)
+        boosted = np.where(forced, _NEVER_DROPPED, importances)[head]
+        within = order_by_unique_importance(boosted, correlations, size, config.uniqueness_power)
+        order = np.r_[head[within], order[MAX_COMPARED:]]
+    return order[np.argsort(~forced[order], kind="stable")]
+
+
+def _predict_losses(
+    evaluator: Evaluator, path: Path, importances: Sequence[dict[str, float]]
+) -> np.ndarray:
+    """For each step, the rise in error to expect from all the features dropped before it.
+
+    In a linear model, dropping a feature adds the variance that it explains times its uniqueness.
+    """
+    constant = evaluator.cross_validate_constant().losses.sum()
+    rows = min(evaluator.data.height, CORRELATION_ROWS)
+    losses = [0.0]
+    for (step, following), shares in zip(pairwise(path.steps), importances, strict=False):
+        explained = max(0.0, constant / (step.losses.sum() or constant or 1.0) - 1)
+        staying = {each.name for each in following.subsets[-1]}
+        used = tuple(each for each in step.subsets[-1] if each.name in staying or shares[each.name])
+        stays = np.array([each.name in staying for each in used])
+        dropped = np.array([shares[each.name] for each in used])[~stays]
+        if len(dropped):
+            dropped *= uniqueness(correlate(evaluator, used, -1), stays, rows)
+        losses.append(explained * dropped.sum() / 2)  # the error is the root of a variance
+    return np.cumsum(losses)
+
+
+def _require_defined_metric(evaluator: Evaluator, result: CVResult) -> None:
+    if result.size and np.isnan(result.score):
+        raise FeatsiftError(
+            f"metric {evaluator.learner.metric.name(evaluator.data)} is undefined on every fold's "
+            "test rows. Pass a cv with larger folds, or another metric."
+        )

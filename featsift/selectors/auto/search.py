@@ -1,0 +1,62 @@
+"""The rows, folds and model that `auto` searches with."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import subsample_rows
+from featsift.data.target import winsorize
+from featsift.model_selection.evaluator import Evaluator
+from featsift.models.boosting import LightGBM
+from featsift.models.fitted import Fitted
+from featsift.settings.auto import AutoConfig
+
+MAX_ROWS = 20_000  # of a longer table, a sample is searched
+_TOTAL_SHRINKAGE = 10  # the learning rate times the rounds
+_LEAVES = (4, 31)
+
+
+def sample_rows(data: CheckedData, seed: int) -> np.ndarray:
+    return subsample_rows(data, np.arange(data.height), MAX_ROWS, seed)
+
+
+def prepare(data: CheckedData, rows: np.ndarray) -> CheckedData:
+    """These rows, with a winsorized target: one typing slip could outweigh all other errors."""
+    part = data.take(rows)
+    return part if part.classes else replace(part, y=winsorize(part.y))
+
+
+def make_evaluator(evaluator: Evaluator, data: CheckedData, config: AutoConfig) -> Evaluator:
+    """Three folds, or five of a short table, and a refit on all rows that makes the choices."""
+    return replace(
+        evaluator,
+        data=data,
+        learner=evaluator.learner.by_default(SearchTrees(config)),
+        default_folds=5 if data.height < config.few_rows else 3,
+        refit=True,
+        vary_seed=True,
+    )
+
+
+@dataclass(frozen=True)
+class SearchTrees:
+    """A quick booster of low variance, so that two subsets can be told apart on few rows.
+
+    It has no bagging, and its leaves are shrunk toward their parents.
+    """
+
+    config: AutoConfig
+
+    def __call__(self, train: CheckedData, seed: int) -> Fitted:
+        config = self.config
+        parameters = {
+            "learning_rate": _TOTAL_SHRINKAGE / config.rounds,
+            "num_leaves": int(np.clip(config.leaves_per_root_row * train.height**0.5, *_LEAVES)),
+            "min_data_in_leaf": int(np.clip(train.height // 12, 1, 8)),
+            "path_smooth": min(config.path_smoothing, train.height / 20),
+            "lambda_l2": 1,
+            "max_bin": 63,
+            "feature_fraction": min(1.0, config.columns_per_root_column / train.width**0.5),
+        }
+        return LightGBM(parameters, config.rounds)(train, seed)

@@ -1,0 +1,73 @@
+"""Where to cut a single method's ranking: features are added until the score levels off."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from featsift.data.computing import add_features
+from featsift.data.dataset import CheckedData
+from featsift.errors import FeatsiftError
+from featsift.features.feature import Feature
+from featsift.model_selection.evaluator import Evaluator, as_subset
+from featsift.selectors.size import smallest_size
+
+MAX_FEATURES = 500
+GROWTH = 1.3  # from one size that is tried to the next
+PATIENCE = 4  # larger sizes that do no better, after which the search stops
+STANDARD_ERRORS = 0.5  # by which a smaller size may fall short of the best
+LEVEL = 0.01  # the share of the whole gain over a constant that is not worth more features
+
+Ranker = Callable[[CheckedData], list[Feature]]
+
+
+def choose_size(evaluator: Evaluator, order: Sequence[Feature], ranker: Ranker | None) -> int:
+    """The fewest of the top features that score about as well as any number of them.
+
+    The columns named in `keep` are in every subset, and are not counted. `order` saw every row, so
+    each fold makes its own with `ranker`, if there is one.
+    """
+    data = evaluator.data
+    fewest = 0 if data.keep else 1
+    if len(order) <= fewest:
+        return len(order)
+    order = order[:MAX_FEATURES]
+    if ranker is None:
+        evaluator = replace(evaluator, data=add_features(data, order))
+    orders = [_rank_fold(evaluator, train, order, ranker) for train, _ in evaluator.splits]
+    forced = as_subset(name for name in data.names if name in data.keep)
+
+    sizes, fold_scores = [], []
+    for size in _grow(len(order)):
+        sizes.append(size)
+        result = evaluator.cross_validate([(*forced, *each[:size]) for each in orders])
+        fold_scores.append(result.scores)
+        scores = np.ma.masked_invalid(fold_scores)
+        best = int(scores.mean(axis=1).argmax())
+        if size and (len(sizes) - best > PATIENCE + 1 or evaluator.deadline.passed):
+            break
+
+    shortfalls = scores[best] - scores
+    excess = shortfalls.mean(axis=1).filled(0)
+    standard_errors = (shortfalls.std(axis=1, ddof=1) / len(orders) ** 0.5).filled(0)
+    tolerance = np.maximum(STANDARD_ERRORS * standard_errors, LEVEL * excess[0])
+    return max(smallest_size(sizes, excess, tolerance), fewest)
+
+
+def _rank_fold(
+    evaluator: Evaluator, train: np.ndarray, order: Sequence[Feature], ranker: Ranker | None
+) -> Sequence[Feature]:
+    if ranker is None or not np.ptp(evaluator.data.y[train]) or evaluator.deadline.passed:
+        return order
+    try:
+        return ranker(evaluator.data.take(train))
+    except FeatsiftError:  # too few rows, groups or times for the method to split again
+        return order
+
+
+def _grow(largest: int) -> Iterator[int]:
+    size = 0
+    while size < largest:
+        yield size
+        size = max(size + 1, int(size * GROWTH))
+    yield largest

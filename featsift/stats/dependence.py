@@ -1,0 +1,127 @@
+"""Score tests of whether a column and an outcome are related, in a straight line or a curve."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, stats
+
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import shuffle_rows
+from featsift.stats.basis import linear_basis, orthonormalize, rank_basis, root_weights, whiten
+from featsift.stats.correlation import column_blocks
+
+PROBES = 200  # shuffled copies of a single outcome; several outcomes need fewer
+_FEWEST_PROBES = 20
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """The result of `measure_dependence`, with an element for each column."""
+
+    p_values: np.ndarray
+    # The trend statistics, scaled to mean 0 and variance 1 under independence. The first row is
+    # the outcome's, and each further row a probe's.
+    trends: np.ndarray
+
+    def joint_p_value(self, columns: np.ndarray) -> float:
+        """The test that all these columns are independent of the outcome, by their summed trends.
+
+        The sum's null distribution is a gamma, fitted to the probes' sums. It therefore allows for
+        correlation among the columns.
+        """
+        observed, *null = self.trends[:, columns].sum(axis=1)
+        spread = np.std(null)
+        if not spread > 0:
+            return 1.0
+        shape = max(0.5, (len(columns) / spread) ** 2 / 2)
+        return float(stats.gamma.sf(shape + observed / spread * shape**0.5, shape))
+
+
+def measure_dependence(data: CheckedData, outcomes: np.ndarray, seed: int) -> Dependence:
+    """Test each column against the outcomes: for a trend in its rank, and for any smooth curve.
+
+    Probes are copies of the outcomes that are shuffled by group, or rotated in time. Their mean
+    statistic is the column's design effect, so that rows which repeat each other count as fewer.
+    """
+    roots = root_weights(data.weights, data.height)
+    directions = whiten(outcomes, roots)
+    count = directions.shape[1]
+    if not count:
+        return Dependence(np.ones(data.width), np.zeros((1 + _FEWEST_PROBES, data.width)))
+    rng = np.random.default_rng(seed)
+    probe_count = max(_FEWEST_PROBES, PROBES // count)
+    unweighted = directions / roots
+    probes = [unweighted[shuffle_rows(data, rng)] * roots for _ in range(probe_count)]
+    sums, freedom = _explain(data, np.stack([directions, *probes], axis=1), roots)
+
+    ratios = sums / np.maximum(sums[:, 1:].mean(axis=1, keepdims=True), 1e-30)
+    p_values = np.nan_to_num(stats.f.sf(ratios[:, 0], freedom, freedom * probe_count), nan=1.0)
+    trends = (ratios[0] - 1) * np.sqrt(freedom[0] / 2)
+    return Dependence(np.minimum(1, 2 * p_values.min(axis=0)), trends)
+
+
+def score_columns(data: CheckedData) -> np.ndarray:
+    """How strongly each column alone goes with the target, as a z score. It uses no probes."""
+    roots = root_weights(data.weights, data.height)
+    directions = whiten(data.outcomes(), roots)
+    sums, freedom = _explain(data, directions[:, None, :], roots)
+    return ((data.height * sums[:, 0] - freedom) / np.sqrt(2 * np.maximum(freedom, 1))).max(axis=0)
+
+
+def conditional_p_value(data: CheckedData, column: int, given: int) -> float:
+    """The likelihood-ratio test that a numeric column adds nothing to a curve in another."""
+    roots = root_weights(data.weights, data.height)
+    directions = whiten(data.outcomes(), roots)
+    pair = data.X[:, [given, column]]
+    curves = _expand(pair, roots)
+    smaller = np.c_[curves[:, :, 0].T, linear_basis(pair[:, :1], roots)]
+    larger = np.c_[smaller, curves[:, :, 1].T]
+
+    def fit(design: np.ndarray) -> tuple[float, int]:
+        coefficients, _, rank, _ = np.linalg.lstsq(design.astype(float), directions, rcond=1e-4)
+        return float(np.square(directions - design @ coefficients).sum()) + 1e-12, int(rank)
+
+    before, rank_before = fit(smaller)
+    after, rank_after = fit(larger)
+    outcomes = directions.shape[1]
+    freedom = (rank_after - rank_before) * outcomes
+    statistic = data.height * outcomes * np.log(before / after)
+    return float(stats.chi2.sf(statistic, freedom)) if freedom > 0 else 1.0
+
+
+def _expand(X: np.ndarray, roots: np.ndarray) -> np.ndarray:
+    """The rank basis, and last an indicator of missing values."""
+    basis = rank_basis(X, roots)
+    return np.concatenate([basis, [orthonormalize(np.isnan(X) * roots, roots, basis)]])
+
+
+def _explain(
+    data: CheckedData, targets: np.ndarray, roots: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sums of squares that each column explains, and their degrees of freedom.
+
+    `targets` has the shape (rows, copies, outcomes). The first axis of both results is the test:
+    the trend, then the whole curve. For text, both are the analysis of variance by level.
+    """
+    rows, copies, outcomes = targets.shape
+    flat = orthonormalize(targets.reshape(rows, -1), roots)
+
+    def total(projections: np.ndarray) -> np.ndarray:
+        return np.square(projections, dtype=float).reshape(copies, outcomes, -1).sum(axis=1)
+
+    sums = np.zeros((2, copies, data.width))
+    freedom = np.zeros((2, data.width))
+    if not outcomes:
+        return sums, freedom
+    for block in column_blocks(data):
+        for degree, vectors in enumerate(_expand(data.X[:, block], roots)):
+            tests = slice(0 if degree == 0 else 1, 2)
+            sums[tests, :, block] += total(flat.T @ vectors)
+            freedom[tests, block] += vectors.any(axis=0) * outcomes
+    for column in np.flatnonzero(data.is_text):
+        levels = np.unique(data.X[:, column], return_inverse=True)[1]
+        lengths = np.sqrt(np.bincount(levels, roots[:, 0] ** 2))
+        indicators = sparse.csr_array((roots[:, 0] / lengths[levels], (levels, np.arange(rows))))
+        sums[:, :, column] = total((indicators @ flat).T).sum(axis=1)
+        freedom[:, column] = (len(lengths) - 1) * outcomes
+    return sums, freedom

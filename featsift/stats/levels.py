@@ -1,0 +1,46 @@
+"""Codes for the levels of text columns that do not depend on what the levels are called."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featsift.data.dataset import CheckedData
+
+
+@dataclass(frozen=True)
+class LevelCoding:
+    """Replaces the alphabetical codes of the checked data, whose order a model would pick up."""
+
+    ranks: dict[int, np.ndarray]  # for each text column, the new code of each old one
+
+    @classmethod
+    def learn(cls, train: CheckedData) -> "LevelCoding":
+        text = np.flatnonzero(train.is_text).tolist()
+        return cls({position: rank_levels(train, position) for position in text})
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        recoded = np.array(X, order="K")
+        for position, ranks in self.ranks.items():
+            recoded[:, position] = np.r_[ranks, np.nan][level_codes(X[:, position], len(ranks))]
+        return recoded
+
+
+def level_codes(codes: np.ndarray, level_count: int) -> np.ndarray:
+    """Text codes as integers, with missing as one more level."""
+    return np.nan_to_num(codes, nan=level_count).astype(np.intp)
+
+
+def rank_levels(train: CheckedData, position: int) -> np.ndarray:
+    """Each level's place by frequency, then by first appearance. Unseen levels share the last."""
+    count = len(train.columns[position].levels)
+    codes = level_codes(train.X[:, position], count)
+    seen, first_rows, sizes = np.unique(codes[codes < count], return_index=True, return_counts=True)
+    ranks = np.full(count, float(len(seen)))
+    ranks[seen[np.lexsort((first_rows, -sizes))]] = np.arange(len(seen))
+    return ranks
+
+
+def median_level_size(codes: np.ndarray) -> float:
+    """How many rows the median row's level has."""
+    _, levels, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    return float(np.median(sizes[levels]))
