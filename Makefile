@@ -17,6 +17,7 @@ lint: $(VENV)/installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 benchmarks: $(VENV)/installed-benchmarks
 	$(BIN)/python -m benchmarks $(DATA) $(ONLY)

@@ -11,7 +11,6 @@ from featsift.schemas import Clusters, Verdicts
 from featsift.selectors import clusters, redundancy
 from featsift.selectors.auto import pruning
 from featsift.selectors.auto.generation import Generated
-from featsift.settings.auto import AutoConfig
 
 
 @for_auto
@@ -29,23 +28,15 @@ def candidate_importances(
 @for_auto
 @artifact("correlation", Verdicts)
 def correlation_pruned_set__auto(
-    search_evaluator: Evaluator,
     candidates: CheckedData,
     candidate_importances: dict[str, float],
     feature_definitions: pl.DataFrame,
     generated: Generated,
     correlation_threshold: float | None,
-    auto_config: AutoConfig,
 ) -> pl.DataFrame:
     """The candidates, less each one that repeats a better candidate."""
     return pruning.prune(
-        search_evaluator,
-        candidates,
-        candidate_importances,
-        feature_definitions,
-        generated,
-        correlation_threshold,
-        auto_config,
+        candidates, candidate_importances, feature_definitions, generated, correlation_threshold
     )
 
 

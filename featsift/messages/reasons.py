@@ -445,7 +445,7 @@ class NoHeldOutGain(_GeneratedFrom):
 
 # Correlation pruning
 
-Precedence = Literal["relevance", "position", "kept", "sufficient"]  # why the partner stays
+Precedence = Literal["relevance", "position", "kept"]  # why the partner is the one that stays
 
 
 @dataclass(frozen=True)
@@ -465,7 +465,6 @@ class Correlated(Reason):
             "relevance": "follows the target more closely",
             "position": "comes earlier",
             "kept": "this stage kept",
-            "sufficient": "this stage kept, and adds nothing to it",
         }[self.precedence]
         return f"correlates {self.correlation:.{digits}f} with `{self.partner}`, which {why}"
 
@@ -474,11 +473,9 @@ class Correlated(Reason):
 class Distinct(Reason):
     code = "distinct"
     kept = True
-    threshold: float | None  # None if a test decides, and no threshold
+    threshold: float
 
     def __str__(self) -> str:
-        if self.threshold is None:
-            return "is no copy of a better feature"
         return f"no better feature correlates with it above {self.threshold:g}"
 
 

@@ -163,6 +163,11 @@ class Evaluator:
     def cross_validate_constant(self) -> CVResult:
         return self.cross_validate(self.in_every_fold([]))
 
+    def get_row_residuals(self, result: CVResult) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that were tested, and a residual for each, even if several folds tested it."""
+        rows, first = np.unique(self.test_rows, return_index=True)
+        return rows, result.residuals[first]
+
     def sum_by_unit(self, losses: np.ndarray) -> np.ndarray:
         """The weighted losses of `test_rows`, summed over each group, block of time or row."""
         if self.data.weights is not None:

@@ -1,4 +1,4 @@
-"""The frames themselves. Each may carry more columns than it declares."""
+"""The frames themselves. Each may carry more columns than it declares, but no code reads those."""
 
 import pandera.polars as pa
 import polars as pl
@@ -17,6 +17,8 @@ class Ranking(_Frame):
     feature: str = pa.Field(unique=True)
     score: float = pa.Field(nullable=True)
     rank: int
+    kept: bool | None = pa.Field(nullable=True)  # by the method's own rule, if it has one
+    threshold: float | None = pa.Field(nullable=True)  # the score at which that rule keeps
 
     @pa.dataframe_check(error="rank runs 1, 2, 3, ... from the first row")
     def _sorted_by_rank(cls, data: pa.PolarsData) -> pl.LazyFrame:
@@ -32,6 +34,7 @@ class Verdicts(_Frame):
     code: str
     related: str = pa.Field(nullable=True)
     reason: str = pa.Field(str_length={"min_value": 1})
+    score: float | None = pa.Field(nullable=True)  # orders the kept features; else their rows do
 
 
 class Curve(_Frame):
@@ -49,6 +52,7 @@ class Definitions(_Frame):
     kind: str = pa.Field(isin=["column", *KINDS])
     inputs: pl.List = pa.Field(dtype_kwargs={"inner": pl.String()})
     parameters: str | None = pa.Field(nullable=True)
+    share: float | None = pa.Field(nullable=True)  # a component's share of the variance
 
 
 class Clusters(_Frame):
@@ -56,6 +60,7 @@ class Clusters(_Frame):
 
     feature: str = pa.Field(unique=True)
     cluster: int = pa.Field(ge=0)
+    cut: float | None = pa.Field(nullable=True)  # the distance at which the dendrogram was cut
 
 
 class Analyses(_Frame):
@@ -70,6 +75,8 @@ class Analyses(_Frame):
     p_value: float = pa.Field(nullable=True, ge=0, le=1)
     p_adjusted: float = pa.Field(nullable=True, ge=0, le=1)
     mutual_information: float = pa.Field(nullable=True, ge=0)
+    chi_squared: float | None = pa.Field(nullable=True)  # this and the next are for classes
+    logistic_coefficient: float | None = pa.Field(nullable=True)
 
 
 class Features(pa.DataFrameModel):

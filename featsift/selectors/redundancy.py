@@ -1,7 +1,5 @@
 """Correlation pruning: dropping each feature that another all but repeats."""
 
-from collections.abc import Callable
-
 import numpy as np
 import polars as pl
 
@@ -38,27 +36,15 @@ def _prune_all_pairs(
 
 
 def greedy_partners(
-    strengths: np.ndarray,
-    order: np.ndarray,
-    threshold: float,
-    protected: np.ndarray,
-    repeats: Callable[[int, int], bool] = lambda feature, partner: True,
+    strengths: np.ndarray, order: np.ndarray, threshold: float, protected: np.ndarray
 ) -> np.ndarray:
-    """For each feature, the kept one before it in the order that it repeats; -1 if it is kept.
-
-    That is the closest one, if they correlate above the threshold and `repeats` agrees.
-    """
+    """For each feature, the kept one before it in the order that it repeats; -1 if it is kept."""
     partners = np.full(len(order), -1)
     kept = np.zeros(len(order), bool)
     for position in order[np.argsort(~protected[order], kind="stable")]:
         closeness = np.where(kept, strengths[position], -1.0)
-        closest = int(closeness.argmax())
-        if (
-            closeness[closest] > threshold
-            and not protected[position]
-            and repeats(position, closest)
-        ):
-            partners[position] = closest
+        if closeness.max() > threshold and not protected[position]:
+            partners[position] = closeness.argmax()
         else:
             kept[position] = True
     return partners
@@ -68,7 +54,7 @@ def verdicts(
     data: CheckedData,
     matrix: np.ndarray,
     partners: np.ndarray,
-    threshold: float | None,
+    threshold: float,
     precedence: reasons.Precedence,
 ) -> list[Verdict]:
     rows = []

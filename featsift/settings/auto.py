@@ -19,22 +19,21 @@ class AutoConfig:
     # Tests
     level: float = 0.01
     joint_level: float = 0.001
-    copy_level: float = 0.003
     z: float = 2.5
     permutation_z: float = 3.5
-    redundant_correlation: float = 0.8
 
     # Elimination and size
     step: float = 0.8
-    uniqueness_power: float = 1.0
+    uniqueness_power: float = 0.5
     loss_per_feature: float = 0.0005
-    max_predicted_loss: float = 0.05
+    max_loss: float = 0.05
     max_measured_loss: float = 0.003
+    min_saving: int = 4
 
     # Generated features
-    screen_cells: int = 4_000_000
+    screen_cells: int = 3_000_000
     share_of_best_column: float = 0.25
     max_generated: int = 16
-    min_gain: float = 0.01
-    gain_per_feature: float = 0.005
+    min_gain: float = 0.015
+    gain_per_feature: float = 0.003
     gain_z: float = 1.5

@@ -19,10 +19,10 @@ class FlowSettings(BaseModel):
         None,
         ge=0,
         le=1,
-        description="Candidates that correlate above this are pruned; else held-out error decides.",
+        description="Candidates that correlate above this are pruned; else only duplicates.",
     )
     cluster_distance: float | None = Field(
-        None, ge=0, description="Where the dendrogram is cut; else held-out error decides."
+        None, ge=0, description="Where the dendrogram is cut; else only duplicates share a cluster."
     )
 
     @field_validator("operators")

@@ -1,6 +1,6 @@
 """Score tests of whether a column and an outcome are related, in a straight line or a curve."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse, stats
@@ -12,6 +12,7 @@ from featsift.stats.correlation import column_blocks
 
 PROBES = 200  # shuffled copies of a single outcome; several outcomes need fewer
 _FEWEST_PROBES = 20
+_LEAST_REMAINDER = 1e-3  # of a column's standard deviation: less is rounding error
 
 
 @dataclass(frozen=True)
@@ -68,25 +69,25 @@ def score_columns(data: CheckedData) -> np.ndarray:
     return ((data.height * sums[:, 0] - freedom) / np.sqrt(2 * np.maximum(freedom, 1))).max(axis=0)
 
 
-def conditional_p_value(data: CheckedData, column: int, given: int) -> float:
-    """The likelihood-ratio test that a numeric column adds nothing to a curve in another."""
+def measure_conditional_dependence(
+    data: CheckedData, given: np.ndarray, outcomes: np.ndarray, seed: int
+) -> Dependence:
+    """The same tests for the columns that are not `given` (a mask), beyond those that are.
+
+    Curves in the given numeric columns are first regressed out of the others and the outcomes.
+    """
     roots = root_weights(data.weights, data.height)
-    directions = whiten(data.outcomes(), roots)
-    pair = data.X[:, [given, column]]
-    curves = _expand(pair, roots)
-    smaller = np.c_[curves[:, :, 0].T, linear_basis(pair[:, :1], roots)]
-    larger = np.c_[smaller, curves[:, :, 1].T]
+    known = data.X[:, given & ~data.is_text]
+    design = np.hstack([roots, *_expand(known, roots), linear_basis(known, roots)]).astype(float)
 
-    def fit(design: np.ndarray) -> tuple[float, int]:
-        coefficients, _, rank, _ = np.linalg.lstsq(design.astype(float), directions, rcond=1e-4)
-        return float(np.square(directions - design @ coefficients).sum()) + 1e-12, int(rank)
+    def regress_out(weighted: np.ndarray) -> np.ndarray:
+        return (weighted - design @ np.linalg.lstsq(design, weighted, rcond=1e-4)[0]) / roots
 
-    before, rank_before = fit(smaller)
-    after, rank_after = fit(larger)
-    outcomes = directions.shape[1]
-    freedom = (rank_after - rank_before) * outcomes
-    statistic = data.height * outcomes * np.log(before / after)
-    return float(stats.chi2.sf(statistic, freedom)) if freedom > 0 else 1.0
+    others = data.take(columns=np.flatnonzero(~given))
+    remainders = regress_out(linear_basis(others.X, roots))
+    remainders[:, remainders.std(axis=0) < _LEAST_REMAINDER] = 0
+    others = replace(others, X=np.where(others.is_text, others.X, remainders))
+    return measure_dependence(others, regress_out(outcomes * roots), seed)
 
 
 def _expand(X: np.ndarray, roots: np.ndarray) -> np.ndarray:

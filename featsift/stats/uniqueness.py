@@ -3,11 +3,13 @@
 import numpy as np
 
 _RIDGE = 0.01
+# In an ordering, a strong feature that others reproduce exactly must still outrank noise.
+_ORDERING_RIDGE = 0.05
 
 
-def precision_matrix(correlations: np.ndarray) -> np.ndarray:
+def precision_matrix(correlations: np.ndarray, ridge: float) -> np.ndarray:
     """The inverse, with a ridge: correlations taken on different rows need not be consistent."""
-    ridge = _RIDGE - min(0.0, np.linalg.eigvalsh(correlations)[0])
+    ridge -= min(0.0, np.linalg.eigvalsh(correlations)[0])
     return np.linalg.inv(correlations + ridge * np.eye(len(correlations)))
 
 
@@ -20,7 +22,7 @@ def uniqueness(correlations: np.ndarray, given: np.ndarray, rows: int) -> np.nda
     if not count or rows <= 2 * count:
         return np.ones(len(given) - count)
     cross = correlations[np.ix_(given, ~given)]
-    precision = precision_matrix(correlations[np.ix_(given, given)])
+    precision = precision_matrix(correlations[np.ix_(given, given)], _RIDGE)
     explained = (cross * (precision @ cross)).sum(axis=0)
     return np.clip((1 - explained) * rows / (rows - count), 0, 1)
 
@@ -34,7 +36,7 @@ def order_by_unique_importance(
     dropped together, or fill every place. Here the feature with the least importance ×
     uniqueness^power goes, and hands the rest of its importance to those that reproduce it.
     """
-    precision = precision_matrix(correlations)
+    precision = precision_matrix(correlations, _ORDERING_RIDGE)
     importances = importances.copy()
     remaining = np.ones(len(importances), bool)
     dropped: list[int] = []

@@ -39,19 +39,9 @@ def eliminate_columns(evaluator: Evaluator, config: AutoConfig) -> SearchPath:
 
 
 def rank(data: CheckedData, path: SearchPath, relevance: Relevance) -> pl.DataFrame:
-    """The relevant columns, then the others, each in the order of elimination.
-
-    The score is a column's mean share of importance along the path, and at most that of the column
-    before it. Columns that no model used are ordered by their own p-values.
-    """
-    scores = np.zeros(data.width)
-    for shares in path.importances:
-        scores[data.positions(shares)] += np.array(list(shares.values())) / len(path.steps)
-    places = np.full(data.width, data.width)
-    places[data.positions(path.order)] = np.arange(len(path.order))
-    places[scores == 0] = data.width
-    irrelevant = np.array([name not in relevance.columns for name in data.names])
-    order = np.lexsort((relevance.p_values, places, irrelevant))
+    """The score is the mean share of importance along the path, and at most the previous score."""
+    scores = _average_importances(data, path)
+    order = _order_columns(data, path, relevance)
     scores[order] = np.minimum.accumulate(scores[order])
     return result_frames.ranking(data, scores, order)
 
@@ -66,7 +56,7 @@ def follow_ranking(
     """The path behind the ranking: `path` for `auto`'s own, else the given order in every fold."""
     data = evaluator.data
     names = data.usable(ranking["feature"])
-    if names == data.usable(rank(data, path, relevance)["feature"]):
+    if names == [data.names[at] for at in _order_columns(data, path, relevance)]:
         return path
 
     def in_given_order(result: CVResult, fold: int, size: int) -> np.ndarray:
@@ -97,6 +87,22 @@ def count_base(
         last = max((at for at, name in enumerate(names, 1) if name in relevance.columns), default=0)
         size = min(last, max(choose_size(evaluator, path, config), parents))
     return len({*names[:size], *data.keep})
+
+
+def _average_importances(data: CheckedData, path: SearchPath) -> np.ndarray:
+    totals = np.zeros(data.width)
+    for shares in path.importances:
+        totals[data.positions(shares)] += np.array(list(shares.values()))
+    return totals / len(path.steps)
+
+
+def _order_columns(data: CheckedData, path: SearchPath, relevance: Relevance) -> np.ndarray:
+    """The relevant columns and then the others, each by elimination, or by p-value if unused."""
+    places = np.full(data.width, data.width)
+    places[data.positions(path.order)] = np.arange(len(path.order))
+    places[_average_importances(data, path) == 0] = data.width
+    irrelevant = np.array([name not in relevance.columns for name in data.names])
+    return np.lexsort((relevance.p_values, places, irrelevant))
 
 
 def _halve(size: int) -> Iterator[int]:

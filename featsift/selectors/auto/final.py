@@ -18,6 +18,7 @@ from featsift.selectors.auto.path import (
     make_ladder,
     trace,
 )
+from featsift.selectors.auto.sufficiency import find_sufficient_size
 from featsift.settings.auto import AutoConfig
 
 STAGE = "rfecv"
@@ -44,7 +45,8 @@ def eliminate_finalists(
         wider = data.only([*columns, *inputs]).beside(finalists.only(computed))
         evaluator = replace(evaluator, data=wider, given_splits=evaluator.splits)
     sizes = make_ladder(len(subsets[-1]), config.step)
-    return trace(evaluator, subsets, sizes, config, limit=limit)
+    path = trace(evaluator, subsets, sizes, config, limit=limit)
+    return replace(path, sufficient_size=find_sufficient_size(evaluator, path, config))
 
 
 def support(

@@ -25,10 +25,11 @@ _NEVER_DROPPED = 1e9  # as an importance
 
 @dataclass(frozen=True)
 class SearchPath(Path):
-    """A path, with what `choose_size` needs beside the scores. Each has an element a step."""
+    """A path, with what `choose_size` needs beside the scores."""
 
     importances: tuple[dict[str, float], ...]  # of the refit's features, pooled over the folds
     predicted_losses: np.ndarray  # of all that has been dropped so far
+    sufficient_size: int | None = None  # at which the dropped features add nothing
 
 
 def trace(
@@ -87,9 +88,12 @@ def choose_size(
     predicted = path.predicted_losses[allowed[start:]] - path.predicted_losses[allowed[start]]
     measured = [evaluator.compare(step, reference).lower(config.z) for step in steps[start:]]
     tolerance = config.loss_per_feature * (reference.size - sizes)
-    tolerance = np.minimum(tolerance, config.max_predicted_loss)
+    tolerance = np.minimum(tolerance, config.max_loss)
     vetoed = np.array(measured) > np.minimum(tolerance, config.max_measured_loss)
-    return smallest_size(sizes, np.where(vetoed, np.inf, predicted), tolerance)
+    vetoed |= (sizes < reference.size) & (sizes > reference.size - config.min_saving)
+    excess = np.where(vetoed, np.inf, predicted)
+    excess[sizes == path.sufficient_size] = 0
+    return smallest_size(sizes, excess, tolerance)
 
 
 def choose_given_size(curve: pl.DataFrame, path: Path, limit: int) -> int | None:

@@ -95,9 +95,7 @@ def _test_residuals(evaluator: Evaluator, relevant: np.ndarray, config: AutoConf
     others = np.flatnonzero(~relevant)
     passed = np.zeros(len(relevant), bool)
     if relevant.any() and len(others):
-        # A splitter may test a row several times, which must not count as more evidence.
-        rows, first = np.unique(evaluator.test_rows, return_index=True)
-        residuals = _cross_validate(evaluator, relevant).residuals[first]
+        rows, residuals = evaluator.get_row_residuals(_cross_validate(evaluator, relevant))
         part = evaluator.data.take(rows, others)
         p_values = measure_dependence(part, residuals, evaluator.learner.seed).p_values
         passed[others] = p_values * len(others) < config.level

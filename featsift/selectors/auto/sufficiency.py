@@ -1,0 +1,46 @@
+"""Whether a few features say all that the others do: a test for a Markov blanket."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from featsift.model_selection.evaluator import CVResult, Evaluator
+from featsift.selectors.elimination import Path
+from featsift.settings.auto import AutoConfig
+from featsift.stats.dependence import measure_conditional_dependence
+
+
+def find_sufficient_size(evaluator: Evaluator, path: Path, config: AutoConfig) -> int | None:
+    """The smallest size that is clearly needed and that leaves nothing to explain, if any is.
+
+    A column that only correlates with a true one passes the tests of relevance, and trees overfit
+    to it, so its importance is not small. It shows only by adding nothing to the true columns.
+    Failing to reject that proves little, so cross-validation must also bound the loss.
+    """
+    steps = list(path.steps)
+    if steps[-1].size == 1:
+        steps.append(evaluator.cross_validate_constant())
+    for step, smaller in reversed(list(pairwise(steps[1:]))):
+        excess = evaluator.compare(step, steps[0])
+        if (
+            evaluator.compare(smaller, step).lower(config.z) > config.max_measured_loss
+            and excess.lower(config.z) <= config.max_measured_loss
+            and excess.upper(config.z) <= config.max_loss
+            and not _leaves_signal(evaluator, step, steps[0], config)
+        ):
+            return step.size
+    return None
+
+
+def _leaves_signal(
+    evaluator: Evaluator, step: CVResult, largest: CVResult, config: AutoConfig
+) -> bool:
+    """Whether the dropped features explain the held-out residuals, alone or together."""
+    rows, residuals = evaluator.get_row_residuals(step)
+    data = evaluator.data.only(feature.name for feature in largest.subsets[-1]).take(rows)
+    kept = {feature.name for feature in step.subsets[-1]}
+    given = np.array([name in kept for name in data.names])
+    tests = measure_conditional_dependence(data, given, residuals, evaluator.learner.seed)
+    dropped = np.arange(len(tests.p_values))
+    alone = tests.p_values.min() * len(dropped)
+    return min(alone, tests.joint_p_value(dropped)) < config.level
