@@ -25,6 +25,13 @@ def noise(rows, columns, seed=0):
     return frame.with_columns(y=rng.normal(size=rows))
 
 
+def linear(seed=0, rows=500, columns=12):
+    """Normal columns, of which y = 2 x0 + x1 and a little noise."""
+    return noise(rows, columns, seed).with_columns(
+        y=2 * pl.col("x0") + pl.col("x1") + 0.3 * pl.col("y")
+    )
+
+
 def get(table, *artifacts, overrides=None, **settings):
     driver = featsift.build_driver(**QUICK | settings)
     results = driver.execute(artifacts, overrides, inputs={"data": table, "target": "y"})

@@ -16,14 +16,7 @@ def add_to(commands: Any) -> None:
     parser.add_argument(
         "--out", required=True, metavar="FILE", help="a .parquet, .csv, .tsv or .arrow file"
     )
-    parser.add_argument(
-        "--passthrough",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="COLUMN",
-        help="columns, such as an ID, to copy after the features",
-    )
+    flags.add_passthrough(parser, "columns, such as an ID, to copy after the features")
     parser.set_defaults(handle=_apply)
 
 

@@ -82,6 +82,12 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{name.replace('_', '-')}", help=text, **options)
 
 
+def add_passthrough(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument(
+        "--passthrough", nargs="+", action="extend", default=[], metavar="COLUMN", help=meaning
+    )
+
+
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     given = {name: getattr(arguments, name, None) for name in Settings.model_fields}
     return {name: value for name, value in given.items() if value is not None}

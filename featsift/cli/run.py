@@ -27,13 +27,8 @@ def add_to(commands: Any) -> None:
             help="also tune LightGBM on the features, and write its parameters to tuning.json; "
             "--tune-trials or --tune-seconds implies it",
         )
-        parser.add_argument(
-            "--passthrough",
-            nargs="+",
-            action="extend",
-            default=[],
-            metavar="COLUMN",
-            help="columns, such as an ID, to copy into features.parquet; never features",
+        flags.add_passthrough(
+            parser, "columns, such as an ID, to copy into features.parquet; never features"
         )
         flags.add_settings(parser)
         parser.set_defaults(handle=handle)

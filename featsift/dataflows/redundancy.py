@@ -11,6 +11,7 @@ from featsift.schemas import Clusters, Verdicts
 from featsift.selectors import clusters, redundancy
 from featsift.selectors.auto import pruning
 from featsift.selectors.auto.generation import Generated
+from featsift.settings.auto import AutoConfig
 
 
 @for_auto
@@ -33,10 +34,18 @@ def correlation_pruned_set__auto(
     feature_definitions: pl.DataFrame,
     generated: Generated,
     correlation_threshold: float | None,
+    auto_config: AutoConfig,
+    seed: int,
 ) -> pl.DataFrame:
     """The candidates, less each one that repeats a better candidate."""
     return pruning.prune(
-        candidates, candidate_importances, feature_definitions, generated, correlation_threshold
+        candidates,
+        candidate_importances,
+        feature_definitions,
+        generated,
+        correlation_threshold,
+        auto_config,
+        seed,
     )
 
 

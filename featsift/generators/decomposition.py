@@ -90,7 +90,7 @@ def _shares(data: CheckedData) -> np.ndarray:
 
 
 def _centred(data: CheckedData, standardize: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The scaled matrix, with gaps at the mean; the means and the divisors, in own units."""
+    """The scaled matrix, with the mean if missing; the means and divisors, in own units."""
     present, shares = ~np.isnan(data.X), _shares(data)
     means = shares @ np.nan_to_num(data.X) / np.maximum(shares @ present, 1e-300)
     X = np.where(present, data.X - means, 0.0)

@@ -151,7 +151,7 @@ class DuplicateRows(Caution):
     def __str__(self) -> str:
         return (
             f"{self.duplicates:,} of {self.rows:,} rows duplicate an earlier row. A copy on each "
-            "side of a split flatters held-out scores: remove the copies, or name their subject "
+            "side of a split inflates held-out scores: remove the copies, or name their subject "
             "with groups."
         )
 

@@ -94,21 +94,21 @@ def compared(
 
     With fewer than `fewest_folds`, the spread comes from parts of their test rows.
     """
-    gaps = np.array([a.score - b.score for a, b in zip(ours, theirs, strict=True)])
-    gaps = gaps[np.isfinite(gaps)]
-    if not len(gaps):
+    differences = np.array([a.score - b.score for a, b in zip(ours, theirs, strict=True)])
+    differences = differences[np.isfinite(differences)]
+    if not len(differences):
         return Comparison(np.nan, -np.inf, np.inf)
-    difference = float(gaps.mean())
+    difference = float(differences.mean())
     overlap = float(np.mean([len(test) / len(train) for train, test in folds]))
-    widening = 1 + len(gaps) * overlap * (len(folds) > 1)
+    widening = 1 + len(differences) * overlap * (len(folds) > 1)
     if len(folds) < fewest_folds:
         pairs = zip(ours, theirs, strict=True)
-        gaps = np.hstack([np.subtract(a.by_part, b.by_part) for a, b in pairs])
-        gaps = gaps[np.isfinite(gaps)]
-    if len(gaps) < 2:
+        differences = np.hstack([np.subtract(a.by_part, b.by_part) for a, b in pairs])
+        differences = differences[np.isfinite(differences)]
+    if len(differences) < 2:
         return Comparison(difference, -np.inf, np.inf)
-    error = (gaps.var(ddof=1) / len(gaps) * widening) ** 0.5
-    reach = float(stats.t.ppf(0.975, len(gaps) - 1) * error)
+    error = (differences.var(ddof=1) / len(differences) * widening) ** 0.5
+    reach = float(stats.t.ppf(0.975, len(differences) - 1) * error)
     return Comparison(difference, difference - reach, difference + reach)
 
 

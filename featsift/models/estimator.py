@@ -25,7 +25,7 @@ class Estimator:
 
     estimator: Any
     standardize: bool = True  # whether a coefficient's size counts per standard deviation
-    is_ours: bool = False  # a recipe's model, which gets no gaps and a target of ordinary size
+    is_ours: bool = False  # a recipe's model, which gets imputed values and a rescaled target
 
     def check(self, data: CheckedData) -> None:
         """Refuse, before any fitting, an estimator that cannot serve this data."""
@@ -45,8 +45,8 @@ class Estimator:
         model = clone(self.estimator)
         unset = [name for name, value in model.get_params().items() if value is None]
         model.set_params(**{name: seed for name in unset if name.endswith("random_state")})
-        takes_gaps = not self.is_ours and get_tags(model).input_tags.allow_nan
-        imputer = None if takes_gaps else Imputer.learn(train)
+        takes_missing = not self.is_ours and get_tags(model).input_tags.allow_nan
+        imputer = None if takes_missing else Imputer.learn(train)
         X = imputer.apply(train.X) if imputer else train.X.copy()
         present, codes = np.unique(train.y, return_inverse=True)
         unit = target_unit(train) if self.is_ours else 1.0

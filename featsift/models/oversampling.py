@@ -55,7 +55,7 @@ def oversampled(train: CheckedData, method: str, seed: int) -> CheckedData:
     if made is None:
         sampler = over_sampling.RandomOverSampler(shrinkage=SHRINKAGE, random_state=seed)
         made, sources = sampler.fit_resample(scaled, train.y)[0], sampler.sample_indices_
-    # A new row takes its text, gaps, weight and group from the real row that it came from.
+    # A new row takes its text, missing values, weight and group from the row that it came from.
     larger, new_rows = train.take(sources), np.ix_(np.arange(train.height, len(made)), numeric)
     X = larger.X.copy(order="F")
     blended = made[train.height :, : len(numeric)] * spread + centre

@@ -67,7 +67,7 @@ def divisors(data: CheckedData, spreads: np.ndarray, standardize: bool) -> np.nd
 
 
 def completed(data: CheckedData) -> np.ndarray:
-    """A copy of the matrix with no gaps and no text. Only the columns that need it are filled."""
+    """A copy of the matrix with missing values imputed and text encoded."""
     X = data.X.copy(order="F")
     if (wanting := np.flatnonzero(data.is_text | np.isnan(X).any(axis=0))).size:
         X[:, wanting] = impute(data.take(columns=wanting))

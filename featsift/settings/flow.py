@@ -19,7 +19,7 @@ class FlowSettings(BaseModel):
         None,
         ge=0,
         le=1,
-        description="Candidates that correlate above this are pruned; else only duplicates.",
+        description="Candidates that correlate above this are pruned; else only near-duplicates.",
     )
     cluster_distance: float | None = Field(
         None, ge=0, description="Where the dendrogram is cut; else only duplicates share a cluster."

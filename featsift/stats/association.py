@@ -123,8 +123,8 @@ def chi_squared(data: CheckedData) -> tuple[np.ndarray, np.ndarray]:
         if numbers.size and numbers.min() >= 0 and numbers.max() > 0:
             observed = numbers / numbers.max() @ members[present]
             expected = (observed.sum() * sizes / sizes.sum())[sizes > 0]
-            gaps = observed[sizes > 0] - expected
-            statistic[position] = (gaps**2 / expected).sum() * numbers.max()
+            differences = observed[sizes > 0] - expected
+            statistic[position] = (differences**2 / expected).sum() * numbers.max()
     return statistic, stats.chi2.sf(statistic, freedom)
 
 

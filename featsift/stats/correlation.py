@@ -46,9 +46,9 @@ def ranks(X: np.ndarray) -> np.ndarray:
     ranked, step = np.empty(X.shape[::-1]), max(1, 50_000 // max(1, len(X)))
     for start in range(0, len(ranked), step):
         block = X.T[start : start + step]
-        gaps = np.isnan(block)
+        missing = np.isnan(block)
         # Sorting is several times faster without NaN.
-        order = np.argsort(np.where(gaps, np.inf, block), axis=1)
+        order = np.argsort(np.where(missing, np.inf, block), axis=1)
         order += np.arange(len(block))[:, None] * len(X)
         values = block.ravel()[order]
         starts_run = np.ones(block.shape, bool)
@@ -57,7 +57,7 @@ def ranks(X: np.ndarray) -> np.ndarray:
         lengths = np.diff(firsts, append=block.size)
         part = ranked[start : start + step]
         part.ravel()[order.ravel()] = np.repeat(firsts % len(X) + (lengths + 1) / 2, lengths)
-        part[gaps] = np.nan
+        part[missing] = np.nan
     return ranked.T
 
 
@@ -104,14 +104,14 @@ def explained_share(data: CheckedData) -> np.ndarray:
 
 
 def _centred(X: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """The values less their mean, with 0 for gaps; and which are present, if not all."""
-    gaps = np.isnan(X)
-    if not gaps.any():
+    """The values less their mean, with 0 if missing; and which are present, if not all."""
+    missing = np.isnan(X)
+    if not missing.any():
         return X - X.mean(axis=0), None
-    values = np.where(gaps, 0.0, X)
-    values -= values.sum(axis=0) / np.maximum((~gaps).sum(axis=0), 1)
-    values[gaps] = 0
-    return values, (~gaps).astype(float)
+    values = np.where(missing, 0.0, X)
+    values -= values.sum(axis=0) / np.maximum((~missing).sum(axis=0), 1)
+    values[missing] = 0
+    return values, (~missing).astype(float)
 
 
 def _between_classes(X: np.ndarray, classes: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

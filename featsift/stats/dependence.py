@@ -24,6 +24,11 @@ class Dependence:
     # the outcome's, and each further row a probe's.
     trends: np.ndarray
 
+    def any_significant(self, level: float) -> bool:
+        """Whether a column is, after Bonferroni's correction, or all of them together are."""
+        count = len(self.p_values)
+        return min(self.p_values.min() * count, self.joint_p_value(np.arange(count))) < level
+
     def joint_p_value(self, columns: np.ndarray) -> float:
         """The test that all these columns are independent of the outcome, by their summed trends.
 

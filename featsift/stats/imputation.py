@@ -1,4 +1,4 @@
-"""Complete numbers for models that cannot take gaps or text, learned on training rows only."""
+"""Complete numbers for models that take no missing values or text, learned on training rows."""
 
 from dataclasses import dataclass
 
@@ -33,7 +33,7 @@ class Imputer:
 
 
 def impute(data: CheckedData) -> np.ndarray:
-    """The matrix with no gaps and no text, learned from these same rows."""
+    """The matrix with no missing values and no text, learned from these same rows."""
     return Imputer.learn(data).apply(data.X)
 
 

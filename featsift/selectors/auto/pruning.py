@@ -1,4 +1,4 @@
-"""The third stage of `auto`: drop duplicates, and the generated features that did not pay."""
+"""The third stage of `auto`: drop near-duplicates, and the generated features that lost."""
 
 from dataclasses import replace
 
@@ -7,14 +7,20 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
+from featsift.data.splits import subsample
 from featsift.features.feature import from_frame
 from featsift.messages import reasons
 from featsift.model_selection.evaluator import Evaluator
 from featsift.selectors import clusters, redundancy
 from featsift.selectors.auto.generation import Generated
+from featsift.settings.auto import AutoConfig
 from featsift.stats.correlation import correlation_matrix
+from featsift.stats.dependence import measure_conditional_dependence
 
-DUPLICATE = 0.9999  # columns whose ranks correlate above this are the same to a tree
+# Rank correlations
+NEAR_DUPLICATE = 0.995
+DUPLICATE = 0.9999  # the same to a tree, but for a few swapped neighbours
+TEST_ROWS = 5000
 
 
 def measure_importances(
@@ -38,23 +44,22 @@ def prune(
     definitions: pl.DataFrame,
     generated: Generated,
     threshold: float | None,
+    config: AutoConfig,
+    seed: int,
 ) -> pl.DataFrame:
     """Verdicts on the candidates. Every drop for correlation names a partner that is kept.
 
-    With a threshold it is on Pearson's correlation, and the more important feature stays. With
-    none, only features that rank the rows alike are duplicates, and the earlier one stays.
+    A threshold of the user's is on Pearson's correlation, and the more important feature stays.
     """
     data = candidates.only(importances)
     if threshold is None:
-        threshold = DUPLICATE
-        matrix = correlation_matrix(data, by_rank=True)
-        order = np.arange(data.width)
+        verdicts = _prune_near_duplicates(subsample(data, TEST_ROWS, seed), config, seed)
     else:
         matrix = correlation_matrix(data)
         order = result_frames.best_first(np.array(list(importances.values())))
-    strengths = np.abs(matrix) * _covers(data)
-    partners = redundancy.greedy_partners(strengths, order, threshold, data.must_keep)
-    verdicts = redundancy.verdicts(data, matrix, partners, threshold, "kept")
+        strengths = np.abs(matrix) * _covers(data)
+        partners = redundancy.greedy_partners(strengths, order, threshold, data.must_keep)
+        verdicts = redundancy.verdicts(data, matrix, partners, threshold, "kept")
     by_name = {verdict.feature: verdict for verdict in verdicts}
     by_name |= _explain_losers(definitions, generated)
     return result_frames.verdicts(by_name[name] for name in candidates.names)
@@ -65,6 +70,27 @@ def cluster(data: CheckedData, linkage: np.ndarray, distance: float | None) -> p
     if distance is None and not np.isnan(data.X).any():
         distance = 1 - DUPLICATE
     return clusters.cut(data, linkage, distance)
+
+
+def _prune_near_duplicates(data: CheckedData, config: AutoConfig, seed: int) -> list[Verdict]:
+    """Of features that rank the rows almost alike, the earliest stays.
+
+    In a spectrum the signal lies in the small differences between such features. So if they say
+    anything beyond their partners, only exact duplicates go.
+    """
+    matrix = correlation_matrix(data, by_rank=True)
+    strengths = np.abs(matrix) * _covers(data)
+    order = np.arange(data.width)
+    threshold = NEAR_DUPLICATE
+    partners = redundancy.greedy_partners(strengths, order, threshold, data.must_keep)
+    if (dropped := np.flatnonzero(partners >= 0)).size:
+        involved = np.union1d(dropped, partners[dropped])
+        part = data.take(columns=involved)
+        tests = measure_conditional_dependence(part, partners[involved] < 0, data.outcomes(), seed)
+        if tests.any_significant(config.level):
+            threshold = DUPLICATE
+            partners = redundancy.greedy_partners(strengths, order, threshold, data.must_keep)
+    return redundancy.verdicts(data, matrix, partners, threshold, "position")
 
 
 def _covers(data: CheckedData) -> np.ndarray:

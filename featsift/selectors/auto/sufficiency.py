@@ -41,6 +41,4 @@ def _leaves_signal(
     kept = {feature.name for feature in step.subsets[-1]}
     given = np.array([name in kept for name in data.names])
     tests = measure_conditional_dependence(data, given, residuals, evaluator.learner.seed)
-    dropped = np.arange(len(tests.p_values))
-    alone = tests.p_values.min() * len(dropped)
-    return min(alone, tests.joint_p_value(dropped)) < config.level
+    return tests.any_significant(config.level)
