@@ -25,7 +25,7 @@ class AutoConfig:
     # Elimination and size
     step: float = 0.8
     uniqueness_power: float = 0.5
-    loss_per_feature: float = 0.0005
+    loss_per_feature: float = 0.0008
     max_loss: float = 0.05
     max_measured_loss: float = 0.003
     min_saving: int = 4
@@ -34,6 +34,5 @@ class AutoConfig:
     screen_cells: int = 3_000_000
     share_of_best_column: float = 0.25
     max_generated: int = 16
-    min_gain: float = 0.015
     gain_per_feature: float = 0.003
-    gain_z: float = 1.5
+    gain_z: float = 2.0

@@ -79,7 +79,9 @@ def measure_conditional_dependence(
 ) -> Dependence:
     """The same tests for the columns that are not `given` (a mask), beyond those that are.
 
-    Curves in the given numeric columns are first regressed out of the others and the outcomes.
+    Curves in the given numeric columns are regressed out of the outcomes. Each other column is
+    tested as it is, which suits a rare value, and then with the same curves regressed out of it,
+    which suits a small difference from a given column.
     """
     roots = root_weights(data.weights, data.height)
     known = data.X[:, given & ~data.is_text]
@@ -91,8 +93,9 @@ def measure_conditional_dependence(
     others = data.take(columns=np.flatnonzero(~given))
     remainders = regress_out(linear_basis(others.X, roots))
     remainders[:, remainders.std(axis=0) < _LEAST_REMAINDER] = 0
-    others = replace(others, X=np.where(others.is_text, others.X, remainders))
-    return measure_dependence(others, regress_out(outcomes * roots), seed)
+    numeric = np.flatnonzero(~others.is_text)
+    both = others.beside(replace(others, X=remainders).take(columns=numeric))
+    return measure_dependence(both, regress_out(outcomes * roots), seed)
 
 
 def _expand(X: np.ndarray, roots: np.ndarray) -> np.ndarray:

@@ -110,7 +110,7 @@ def _choose_count(
         else:
             result = without_refit.cross_validate(subsets[:-1])
             used = count
-        cost = config.min_gain + config.gain_per_feature * used
+        cost = config.gain_per_feature * used
         net_gains[count] = evaluator.compare(reference, result).lower(config.gain_z) - cost
     return max(net_gains, key=lambda count: net_gains[count])
 

@@ -87,8 +87,9 @@ def choose_size(
     sizes = np.array([step.size for step in steps[start:]])
     predicted = path.predicted_losses[allowed[start:]] - path.predicted_losses[allowed[start]]
     measured = [evaluator.compare(step, reference).lower(config.z) for step in steps[start:]]
-    tolerance = config.loss_per_feature * (reference.size - sizes)
-    tolerance = np.minimum(tolerance, config.max_loss)
+    # On few rows a useful feature often looks useless, so less is risked to be rid of one.
+    price = config.loss_per_feature * min(1, evaluator.data.height / config.few_rows)
+    tolerance = np.minimum(price * (reference.size - sizes), config.max_loss)
     vetoed = np.array(measured) > np.minimum(tolerance, config.max_measured_loss)
     vetoed |= (sizes < reference.size) & (sizes > reference.size - config.min_saving)
     excess = np.where(vetoed, np.inf, predicted)

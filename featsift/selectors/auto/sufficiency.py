@@ -15,17 +15,18 @@ def find_sufficient_size(evaluator: Evaluator, path: Path, config: AutoConfig) -
 
     A column that only correlates with a true one passes the tests of relevance, and trees overfit
     to it, so its importance is not small. It shows only by adding nothing to the true columns.
-    Failing to reject that proves little, so cross-validation must also bound the loss.
+    Failing to reject that proves little, so cross-validation must also show a clear break: all the
+    dropped features together cost less than the next one would.
     """
     steps = list(path.steps)
     if steps[-1].size == 1:
         steps.append(evaluator.cross_validate_constant())
     for step, smaller in reversed(list(pairwise(steps[1:]))):
         excess = evaluator.compare(step, steps[0])
+        next_loss = evaluator.compare(smaller, step).lower(config.z) / (step.size - smaller.size)
         if (
-            evaluator.compare(smaller, step).lower(config.z) > config.max_measured_loss
+            max(excess.upper(config.z), config.max_measured_loss) < min(next_loss, config.max_loss)
             and excess.lower(config.z) <= config.max_measured_loss
-            and excess.upper(config.z) <= config.max_loss
             and not _leaves_signal(evaluator, step, steps[0], config)
         ):
             return step.size
@@ -35,10 +36,11 @@ def find_sufficient_size(evaluator: Evaluator, path: Path, config: AutoConfig) -
 def _leaves_signal(
     evaluator: Evaluator, step: CVResult, largest: CVResult, config: AutoConfig
 ) -> bool:
-    """Whether the dropped features explain the held-out residuals, alone or together."""
-    rows, residuals = evaluator.get_row_residuals(step)
+    """Whether the dropped features explain what the refit's subset misses on held-out rows."""
+    kept = [feature.name for feature in step.subsets[-1]]
+    result = evaluator.cross_validate(evaluator.in_every_fold(kept), importances=True)
+    rows, residuals = evaluator.get_row_residuals(result)
     data = evaluator.data.only(feature.name for feature in largest.subsets[-1]).take(rows)
-    kept = {feature.name for feature in step.subsets[-1]}
     given = np.array([name in kept for name in data.names])
     tests = measure_conditional_dependence(data, given, residuals, evaluator.learner.seed)
     return tests.any_significant(config.level)

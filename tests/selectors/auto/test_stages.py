@@ -82,7 +82,7 @@ def test_the_size_follows_the_predicted_loss_unless_cross_validation_is_clear(
     excess, predicted, noise_level, size
 ):
     path = make_path(excess, predicted, noise_level)
-    assert paths.choose_size(evaluator_of(planted()), path, CONFIG) == size
+    assert paths.choose_size(evaluator_of(planted(1000)), path, CONFIG) == size
 
 
 def test_the_size_stays_within_a_limit_and_a_small_saving_is_not_taken():
