@@ -35,4 +35,4 @@ class AutoConfig:
     share_of_best_column: float = 0.25
     max_generated: int = 16
     gain_per_feature: float = 0.003
-    gain_z: float = 2.0
+    gain_z: float = 1.5
