@@ -94,16 +94,23 @@ def subsample(data: CheckedData, max_samples: int, seed: int = 0) -> CheckedData
     return data.take(subsample_rows(data, np.arange(data.height), max_samples, seed))
 
 
-def shuffle_rows(data: CheckedData, rng: np.random.Generator) -> np.ndarray:
+def shuffle_rows(
+    data: CheckedData, rng: np.random.Generator, *, within_groups: bool = False
+) -> np.ndarray:
     """A permutation that moves groups whole and rotates time.
 
-    A column that is shuffled so keeps its structure, and can be as lucky as the real one.
+    A column that is shuffled so keeps its structure, and can be as lucky as the real one. Of a few
+    groups, one often stays in its place, so `within_groups` moves the rows inside each too.
     """
     if data.groups is None and data.time is None:
         return rng.permutation(data.height)
     time = np.zeros(data.height) if data.time is None else data.time
     if data.groups is not None:
         places = np.lexsort((time, data.groups))
+        if within_groups and data.time is None:
+            time = rng.random(data.height)
+        elif within_groups:
+            time = (time + round(rng.uniform(0.1, 0.9) * time.max())) % (time.max() + 1)
         sources = np.lexsort((time, rng.permutation(data.groups.max() + 1)[data.groups]))
     else:
         places = np.argsort(time, kind="stable")

@@ -31,6 +31,7 @@ from featsift.stats.correlation import explained_share
 
 STAGE = "ranking"
 SIGNAL_LEVEL = 0.02
+SIGNAL_Z = 2.5
 MAX_ROWS = 20_000  # on which a ranking is cut
 ROWS_PER_COLUMN = 50  # with more, a ranking is hardly biased by having seen the test rows
 
@@ -70,7 +71,7 @@ def conclude(
     notes = list(advice.on_method(data, settings, result))
     evaluator = _make_quick(evaluator)
     p_values = univariate.corrected(data, univariate.f_test(data))
-    has_signal = signal.has_signal(evaluator, p_values, SIGNAL_LEVEL)
+    has_signal = signal.has_signal(evaluator, p_values, SIGNAL_LEVEL, SIGNAL_Z)
     if "rank" in result.columns:
         cut = _Cut(data, result, defined, evaluator, settings, repeat)
         last = result_frames.verdicts(cut.verdicts(has_signal))

@@ -15,6 +15,7 @@ RUNNERS_UP = 12  # are listed for users to look at, but never tried
 _STEPS_PER_PICK = 3  # columns enter the regression too
 _EQUIVALENT = 0.99  # candidates whose ranks correlate above this are one choice
 _LEAST_NEW = 0.1  # a candidate that is all but in the regression is not rewarded for the rest
+_LEAST_LENGTH = 1e-3  # of a new direction: less is rounding error
 _LEAST_RESIDUAL = 1e-3  # of the target's variance: what is left beyond is the bins' own error
 
 
@@ -140,4 +141,4 @@ class _ForwardSelection:
         vectors = np.hstack([self.basis[:, :, feature].T, line])
         vectors -= entered @ (entered.T @ vectors)
         directions, lengths, _ = np.linalg.svd(vectors, full_matrices=False)
-        return directions[:, lengths > _LEAST_RESIDUAL]
+        return directions[:, lengths > _LEAST_LENGTH]

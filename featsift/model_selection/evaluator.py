@@ -19,6 +19,9 @@ Result = TypeVar("Result")
 
 # Errors persist through time, so blocks must be long to count as independent units.
 TIME_BLOCKS = 10
+# This share of the target's variance is added to every loss. Otherwise, where a model is all but
+# perfect, a trivial difference would be a large share of its error.
+LOSS_FLOOR = 1e-4
 
 
 class Candidate(Protocol):
@@ -156,7 +159,7 @@ class Evaluator:
                 importances=shares,
                 scores=np.array(scores[: len(self.splits)], float),
                 residuals=stacked,
-                losses=self.sum_by_unit(np.square(stacked).sum(axis=1)),
+                losses=self.sum_by_unit(np.square(stacked).sum(axis=1) + self._loss_floor),
             )
         return self._memo[key]
 
@@ -200,12 +203,18 @@ class Evaluator:
         return {}
 
     @cached_property
+    def _loss_floor(self) -> float:
+        return LOSS_FLOOR * float(self.data.outcomes().var(axis=0).sum())
+
+    @cached_property
     def _units(self) -> np.ndarray:
         units = self.test_rows
         if self.data.groups is not None:
             units = self.data.groups[self.test_rows]
         elif self.data.time is not None and len(units):
             units = time_blocks(self.data.time[self.test_rows], TIME_BLOCKS)
+        if len(np.unique(units)) < 2:  # one unit would give no standard error
+            units = self.test_rows
         return np.unique(units, return_inverse=True)[1]
 
 

@@ -39,7 +39,7 @@ def eliminate(
 ) -> Path:
     """Fit each fold on its subset, drop its weakest features down to the next size, and repeat.
 
-    Each fold ranks on its own training rows, so the scores are not biased by selection. The path
+    Each fold ranks on its own training rows, so elimination adds no bias to the scores. The path
     ends early when `stop` says so or the time is up, but never above the size `reach`.
     """
     steps = [evaluator.cross_validate(subsets, importances=True)]

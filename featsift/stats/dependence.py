@@ -46,8 +46,8 @@ class Dependence:
 def measure_dependence(data: CheckedData, outcomes: np.ndarray, seed: int) -> Dependence:
     """Test each column against the outcomes: for a trend in its rank, and for any smooth curve.
 
-    Probes are copies of the outcomes that are shuffled by group, or rotated in time. Their mean
-    statistic is the column's design effect, so that rows which repeat each other count as fewer.
+    Probes are copies of the outcomes that are shuffled by group, or rotated in time. What a
+    column explains of them gives its effective number of rows, on which it gets an F-test.
     """
     roots = root_weights(data.weights, data.height)
     directions = whiten(outcomes, roots)
@@ -57,12 +57,18 @@ def measure_dependence(data: CheckedData, outcomes: np.ndarray, seed: int) -> De
     rng = np.random.default_rng(seed)
     probe_count = max(_FEWEST_PROBES, PROBES // count)
     unweighted = directions / roots
-    probes = [unweighted[shuffle_rows(data, rng)] * roots for _ in range(probe_count)]
+    orders = (shuffle_rows(data, rng, within_groups=True) for _ in range(probe_count))
+    probes = [unweighted[order] * roots for order in orders]
     sums, freedom = _explain(data, np.stack([directions, *probes], axis=1), roots)
 
-    ratios = sums / np.maximum(sums[:, 1:].mean(axis=1, keepdims=True), 1e-30)
-    p_values = np.nan_to_num(stats.f.sf(ratios[:, 0], freedom, freedom * probe_count), nan=1.0)
-    trends = (ratios[0] - 1) * np.sqrt(freedom[0] / 2)
+    by_chance = np.maximum(sums[:, 1:].mean(axis=1), 1e-30)
+    residual_freedom = np.maximum(freedom * (count / by_chance - 1), 1)  # of the effective rows
+    unexplained = np.maximum(count - sums[:, 0], 1e-12)
+    statistics = (sums[:, 0] / np.maximum(freedom, 1)) / (unexplained / residual_freedom)
+    # The probes' mean is itself uncertain, which takes away more degrees of freedom.
+    allowed = 1 / (1 / residual_freedom + 1 / np.maximum(freedom * probe_count, 1))
+    p_values = np.nan_to_num(stats.f.sf(statistics, freedom, allowed), nan=1.0)
+    trends = (sums[0] / by_chance[0] - 1) * np.sqrt(freedom[0] / 2)
     return Dependence(np.minimum(1, 2 * p_values.min(axis=0)), trends)
 
 

@@ -84,6 +84,13 @@ def test_the_refit_has_importances_and_no_score_and_a_result_is_computed_once():
 
 def test_there_is_signal_if_a_column_or_a_model_shows_it():
     nothing = np.ones(12)
-    assert has_signal(evaluator_of(linear()), nothing, 0.02)
-    assert has_signal(evaluator_of(noise(300, 12)), np.r_[1e-4, nothing], 0.02)
-    assert not has_signal(evaluator_of(noise(300, 12)), np.r_[0.01, nothing], 0.02)
+    assert has_signal(evaluator_of(linear()), nothing, 0.02, 2.5)
+    assert has_signal(evaluator_of(noise(300, 12)), np.r_[1e-4, nothing], 0.02, 2.5)
+    assert not has_signal(evaluator_of(noise(300, 12)), np.r_[0.01, nothing], 0.02, 2.5)
+
+
+def test_a_single_held_out_group_still_gives_a_standard_error():
+    table = noise(200, 3).with_columns(g=np.arange(200) // 50)
+    evaluator = evaluator_of(table, groups="g", cv=[(np.arange(150), np.arange(150, 200))])
+    excess = evaluator.compare(cross_validate(evaluator, "x0"), cross_validate(evaluator))
+    assert excess.standard_error > 0

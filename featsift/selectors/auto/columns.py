@@ -85,6 +85,7 @@ def count_base(
     if size is None:
         parents = count_parents(generation.count_candidates(data, config), "/-*+")
         last = max((at for at, name in enumerate(names, 1) if name in relevance.columns), default=0)
+        last = max(last, int(relevance.has_signal))  # a given ranking may have no relevant column
         size = min(last, max(choose_size(evaluator, path, config), parents))
     return len({*names[:size], *data.keep})
 

@@ -38,7 +38,11 @@ def eliminate_finalists(
     accepted = {feature.name for feature in generated.accepted}.intersection(computed)
     fixed = as_subset([*columns, *(name for name in computed if name not in accepted)])
     own = generated.by_fold if accepted else [()] * len(evaluator.splits)
-    subsets = [tuple(dict.fromkeys([*fixed, *each[: len(accepted)]])) for each in own]
+    taken = {feature.name for feature in fixed}
+    subsets = [
+        (*fixed, *(candidate for candidate in each[: len(accepted)] if candidate.name not in taken))
+        for each in own
+    ]
     subsets.append(as_subset([*columns, *computed]))
     if computed:
         inputs = inputs_of(candidate for each in own for candidate in each)

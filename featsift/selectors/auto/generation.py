@@ -19,7 +19,9 @@ from featsift.settings.auto import AutoConfig
 
 SCREEN_ROWS = 2000
 MAX_INNER_FOLDS = 5
-LONG_STEP = 0.5
+# Under a limit, the share that a step keeps: of the columns, and then of a trial with new features.
+COLUMN_STEP = 0.5
+TRIAL_STEP = 0.3
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ def _choose_count(
     available = len(screened[-1])
     limit = max_features if available and reference.size > (max_features or np.inf) else None
     if limit:
-        reference = shrink(evaluator, reference.subsets, limit, LONG_STEP, config)
+        reference = shrink(evaluator, reference.subsets, limit, COLUMN_STEP, config)
     without_refit = replace(evaluator, refit=False)
     net_gains = {0: 0.0}
     for count in sorted({min(2**power, available) for power in range(available)}):
@@ -105,7 +107,7 @@ def _choose_count(
             for columns, passed in zip(reference.subsets, screened, strict=True)
         ]
         if limit:
-            result = shrink(evaluator, subsets, limit, 0.3, config)
+            result = shrink(evaluator, subsets, limit, TRIAL_STEP, config)
             used = len(set(result.subsets[-1]) - set(reference.subsets[-1]))
         else:
             result = without_refit.cross_validate(subsets[:-1])

@@ -91,6 +91,7 @@ def choose_size(
     price = config.loss_per_feature * min(1, evaluator.data.height / config.few_rows)
     tolerance = np.minimum(price * (reference.size - sizes), config.max_loss)
     vetoed = np.array(measured) > np.minimum(tolerance, config.max_measured_loss)
+    # No risk is worth taking to save only a few features.
     vetoed |= (sizes < reference.size) & (sizes > reference.size - config.min_saving)
     excess = np.where(vetoed, np.inf, predicted)
     excess[sizes == path.sufficient_size] = 0

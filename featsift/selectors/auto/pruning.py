@@ -20,6 +20,7 @@ from featsift.stats.dependence import measure_conditional_dependence
 # Rank correlations
 NEAR_DUPLICATE = 0.995
 DUPLICATE = 0.9999  # the same to a tree, but for a few swapped neighbours
+COVERAGE = 0.95  # of a feature's rows, in which its partner must be present too
 TEST_ROWS = 5000
 
 
@@ -99,12 +100,13 @@ def _covers(data: CheckedData) -> np.ndarray:
     if present.all():
         return np.ones((1, 1), bool)
     counts = present.astype(np.float32)
-    return counts.T @ counts >= 0.95 * counts.sum(axis=0)[:, None]
+    return counts.T @ counts >= COVERAGE * counts.sum(axis=0)[:, None]
 
 
 def _explain_losers(definitions: pl.DataFrame, generated: Generated) -> dict[str, Verdict]:
-    """Verdicts on the features that the search turned down. A user's own are not among them."""
-    defined = set(from_frame(definitions))
+    """Verdicts on the features that the search turned down; none if the user gave definitions."""
+    if set(from_frame(definitions)) != set(generated.features):
+        return {}
     causes = [
         *((each, reasons.NoHeldOutGain(each.inputs)) for each in generated.rejected),
         *((each, reasons.NoGainOverInputs(each.inputs)) for each in generated.runners_up),
@@ -112,5 +114,4 @@ def _explain_losers(definitions: pl.DataFrame, generated: Generated) -> dict[str
     return {
         feature.name: Verdict.of(feature.name, redundancy.STAGE, reason)
         for feature, reason in causes
-        if feature in defined
     }

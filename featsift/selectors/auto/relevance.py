@@ -1,17 +1,20 @@
 """Which columns are better than noise."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
+from scipy import stats
 
 from featsift.model_selection.evaluator import CVResult, Evaluator, Fold
 from featsift.model_selection.signal import has_signal
 from featsift.selectors.elimination import Path
 from featsift.settings.auto import AutoConfig
+from featsift.stats.basis import rank_basis, root_weights
 from featsift.stats.dependence import measure_dependence
 from featsift.stats.differences import relative_difference
 
-MAX_PERMUTED = 24  # each costs a prediction in every fold
+MAX_TESTED = 24  # the leading columns, which get the costlier tests
 _REPEATS = 2
 
 
@@ -30,7 +33,7 @@ def find_relevant(evaluator: Evaluator, path: Path, config: AutoConfig) -> Relev
     """
     data = evaluator.data
     marginal = measure_dependence(data, data.outcomes(), evaluator.learner.seed)
-    if not has_signal(evaluator, marginal.p_values, config.level, path.steps):
+    if not has_signal(evaluator, marginal.p_values, config.level, config.z, path.steps):
         return Relevance(False, frozenset(), marginal.p_values)
 
     relevant = marginal.p_values * data.width < config.level
@@ -40,6 +43,8 @@ def find_relevant(evaluator: Evaluator, path: Path, config: AutoConfig) -> Relev
     if not relevant.all() and not evaluator.deadline.passed:
         relevant |= _test_permutations(evaluator, path, best, relevant, config)
         relevant |= _test_residuals(evaluator, relevant, config)
+        if evaluator.learner.users_model:
+            relevant |= _test_products(evaluator, path, relevant, config)
     if not relevant.all():
         relevant |= _restore_if_worse(evaluator, path, best, relevant, config)
     names = frozenset(data.names[at] for at in np.flatnonzero(relevant))
@@ -56,7 +61,7 @@ def _test_permutations(
 ) -> np.ndarray:
     """Held-out permutation importance, which finds a column that matters only with another."""
     data = evaluator.data
-    leaders = data.positions(path.order[: min(best.size, MAX_PERMUTED)])
+    leaders = data.positions(path.order[: min(best.size, MAX_TESTED)])
     tested = leaders[~relevant[leaders]]
     passed = np.zeros(data.width, bool)
     if len(tested):
@@ -66,7 +71,7 @@ def _test_permutations(
         for column, rise in zip(tested, rises, strict=True):
             permuted = best.losses + evaluator.sum_by_unit(rise)
             difference = relative_difference(permuted, best.losses)
-            passed[column] = difference.lower(config.permutation_z) > 0
+            passed[column] = difference.lower(config.permutation_z) > config.loss_per_feature
     return passed
 
 
@@ -99,6 +104,32 @@ def _test_residuals(evaluator: Evaluator, relevant: np.ndarray, config: AutoConf
         part = evaluator.data.take(rows, others)
         p_values = measure_dependence(part, residuals, evaluator.learner.seed).p_values
         passed[others] = p_values * len(others) < config.level
+    return passed
+
+
+def _test_products(
+    evaluator: Evaluator, path: Path, relevant: np.ndarray, config: AutoConfig
+) -> np.ndarray:
+    """A test of the leading columns' products against the residuals, for the user's own model.
+
+    A linear model is blind to a column that matters only with another, until they are paired.
+    """
+    data = evaluator.data
+    leaders = data.positions(path.order[:MAX_TESTED])
+    leaders = leaders[data.is_arithmetic[leaders]]
+    pairs = [pair for pair in combinations(leaders, 2) if not relevant[list(pair)].all()]
+    passed = np.zeros(data.width, bool)
+    if pairs:
+        result = _cross_validate(evaluator, relevant)
+        tested = data.X[evaluator.test_rows][:, leaders]
+        ranks = dict(
+            zip(leaders, rank_basis(tested, root_weights(None, len(tested)))[0].T, strict=True)
+        )
+        z = stats.norm.isf(config.level / (2 * len(pairs) * result.residuals.shape[1]))
+        for left, right in pairs:
+            for residuals in result.residuals.T:
+                scores = evaluator.sum_by_unit(ranks[left] * ranks[right] * residuals)
+                passed[[left, right]] |= abs(scores.sum()) > z * np.linalg.norm(scores)
     return passed
 
 

@@ -229,3 +229,40 @@ def test_another_generator_is_screened_and_used():
     driver = featsift.build_driver(ad_hoc_utils.create_temporary_module(generators), **QUICK)
     inputs = {"data": noise(400, 4).with_columns(y=x0 * x1 + jitter / 5), "target": "y"}
     assert driver.execute(["selection"], inputs=inputs)["selection"].features[0] == "area"
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_strong_signal_is_found_in_two_or_three_groups(count):
+    table = linear(0, 240, 4).with_columns(g=np.arange(240) % count)
+    assert set(select(table, groups="g", cv=None).inputs) == {"x0", "x1"}
+
+
+def test_an_exact_signal_is_found_in_a_dozen_rows():
+    assert select(noise(12, 4).with_columns(y=2 * x0 + jitter / 100)).inputs == ["x0"]
+
+
+def test_a_perfect_fit_brings_no_noise_with_it():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({f"d{n}": rng.choice(["u", "v"], 200) for n in range(6)})
+    level = rng.integers(0, 4, 200)
+    table = table.with_columns(c=np.array(list("pqrs"))[level], y=level * 1.5)
+    assert select(table, task="regression", cv=None).features == ["c"]
+    exact = noise(200, 5).with_columns(y=2 * x0 + x1)
+    assert set(select(exact, estimator=LinearRegression(), cv=None).inputs) == {"x0", "x1"}
+
+
+def test_a_linear_estimator_gets_a_column_that_matters_only_in_a_pair():
+    table = noise(200, 5).with_columns(y=x0 * x1 + x0 + jitter / 10)
+    selection = select(table, estimator=LinearRegression(), cv=None)
+    assert set(selection.features) == {"x0", "x0*x1"}
+
+
+def test_pairs_that_the_search_turned_down_compete_if_the_user_passes_them():
+    table = noise(150, 4).with_columns(y=x0 * x1 + x0 + x2 * x3 + x2 + jitter / 2)
+    definitions, pruned = get(table, "feature_definitions", "correlation_pruned_set")
+    assert not pruned["kept"].all()
+    everything = {"correlation_pruned_set": pruned.with_columns(kept=True)}
+    assert get(table, "rfecv_support", overrides=everything).height > pruned["kept"].sum()
+    last = definitions.tail(1)
+    again = get(table, "correlation_pruned_set", overrides={"feature_definitions": last})
+    assert last["feature"].item() in kept(again)
