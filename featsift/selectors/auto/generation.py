@@ -97,6 +97,9 @@ def _choose_count(
     limit = max_features if available and reference.size > (max_features or np.inf) else None
     if limit:
         reference = shrink(evaluator, reference.subsets, limit, COLUMN_STEP, config)
+    # The folds' gain says less about the refit's features if most folds found other ones.
+    votes = sum(best in passed for best in screened[-1][:1] for passed in screened[:-1])
+    z = config.gain_z if votes > len(evaluator.splits) / 2 else config.z
     without_refit = replace(evaluator, refit=False)
     net_gains = {0: 0.0}
     for count in sorted({min(2**power, available) for power in range(available)}):
@@ -113,7 +116,7 @@ def _choose_count(
             result = without_refit.cross_validate(subsets[:-1])
             used = count
         cost = config.gain_per_feature * used
-        net_gains[count] = evaluator.compare(reference, result).lower(config.gain_z) - cost
+        net_gains[count] = evaluator.compare(reference, result).lower(z) - cost
     return max(net_gains, key=lambda count: net_gains[count])
 
 
