@@ -31,7 +31,10 @@ def eliminate_finalists(
     limit: int,
     config: AutoConfig,
 ) -> SearchPath:
-    """In place of the accepted features, which saw every row, each fold starts with its own."""
+    """In place of the accepted features, which saw every row, each fold starts with its own.
+
+    The columns were chosen on every row too, so the scores are biased by selection.
+    """
     data = evaluator.data
     columns = [name for name in data.names if name in finalists.types]
     computed = [name for name in finalists.names if name not in data.types]
