@@ -7,8 +7,8 @@ import os
 import subprocess
 import sys
 
-NAMES = ("quality", "planted", "scale", "pruning", "stability", "apply", "matbench")
-NEED_DATA = ("quality", "matbench")
+NAMES = ("quality", "steadiness", "planted", "scale", "pruning", "stability", "apply", "matbench")
+NEED_DATA = ("quality", "steadiness", "matbench")
 ONE_THREAD = ("quality", "pruning")  # for the peers and for featsift alike
 POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
 

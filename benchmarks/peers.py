@@ -1,5 +1,6 @@
 """The selectors that are compared. Each learns on training rows and returns a transform."""
 
+import json
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -12,9 +13,12 @@ from sklearn.feature_selection import RFE, RFECV
 from sklearn.model_selection import KFold, StratifiedKFold
 
 import featsift
+from featsift.settings.auto import AutoConfig
 
 Transform = Callable[[pl.DataFrame], pl.DataFrame]
 Selector = Callable[[pl.DataFrame, np.ndarray, str, int | None], Transform]
+
+_overrides: dict[str, Any] = {}
 
 
 def numbers(frame: pl.DataFrame) -> np.ndarray:
@@ -38,7 +42,20 @@ def ours(
 ) -> Transform:
     table = frame.with_columns(target=y)
     settings = {"task": task, "max_features": limit, "n_jobs": 1, **settings}
-    return featsift.select(table, "target", **settings).transform
+    inputs = {"data": table, "target": "target"}
+    result = featsift.build_driver(**settings).execute(["selection"], _overrides, inputs=inputs)
+    return result["selection"].transform
+
+
+def retune(assignments: Iterable[str]) -> None:
+    """For an ablation, give `auto` other numbers from now on, such as `z=1.5`."""
+    values = {name: json.loads(value) for name, value in (a.split("=") for a in assignments)}
+    if values:
+        _overrides["auto_config"] = AutoConfig(**values)
+
+
+def encode_target(y: np.ndarray, task: str) -> np.ndarray:
+    return y.astype(float) if task == "regression" else np.unique(y, return_inverse=True)[1]
 
 
 def rfecv(frame: pl.DataFrame, y: np.ndarray, task: str, limit: int | None) -> Transform:

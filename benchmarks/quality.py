@@ -1,6 +1,7 @@
 """Held-out error with each selector's features, as a ratio to the error with every column.
 
     python -m benchmarks.quality DATA_FOLDER [--only SELECTOR ...] [--seed N] [--each]
+                                             [--tune FIELD=VALUE ...]
 
 The folder holds one Parquet file a set, with the outcome in `target`, and `manifest.json`, which
 gives each set's `task`.
@@ -50,8 +51,7 @@ def folds_of(folder: Path, seed: int) -> Iterator[Fold]:
         if table.height > MOST_ROWS:
             drawn = np.random.default_rng(seed).choice(table.height, MOST_ROWS, replace=False)
             table = table[np.sort(drawn)]
-        y = table.drop_in_place("target").to_numpy()
-        y = y.astype(float) if task == "regression" else np.unique(y, return_inverse=True)[1]
+        y = peers.encode_target(table.drop_in_place("target").to_numpy(), task)
         for train, test in peers.splitter(task, 3, seed).split(y, y):
             yield Fold(name, task, table[train], table[test], y[train], y[test])
 
@@ -138,4 +138,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", default=(), choices=peers.OWN_SIZE | peers.BUDGET)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--each", action="store_true", help="print every set's figures too")
-    main(**vars(parser.parse_args()))
+    parser.add_argument("--tune", nargs="+", default=(), help="other values of auto's numbers")
+    arguments = vars(parser.parse_args())
+    peers.retune(arguments.pop("tune"))
+    main(**arguments)
