@@ -1,4 +1,4 @@
-"""Every tuned number of the `auto` preset. These are not settings: users cannot change them.
+"""The tuned numbers of the `auto` preset. These are not settings: users cannot change them.
 
 docs/auto.md has the formulas, and the full table of what moving each number does to the benchmarks.
 A loss is a share of the held-out error (RMSE, or the root of the Brier score).
@@ -10,29 +10,29 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class AutoConfig:
     # The search model
-    rounds: int = 50
-    leaves_per_root_row: float = 0.77
-    path_smoothing: float = 20.0
-    columns_per_root_column: float = 3.0
-    few_rows: int = 1000
+    rounds: int = 50  # At 25, the error rises by 1-3%.
+    leaves_per_root_row: float = 0.77  # At 0.33, the error rises by 1-2%.
+    path_smoothing: float = 20.0  # At 0, the worst set is 1.09.
+    columns_per_root_column: float = 3.0  # With every column, the worst set is 1.07.
+    few_rows: int = 1000  # At 100, overlap falls by 0.1-0.2.
 
     # Tests
-    level: float = 0.01
-    joint_level: float = 0.001
-    z: float = 2.5
-    permutation_z: float = 3.5
+    level: float = 0.01  # At 0.05, more noise is kept.
+    joint_level: float = 0.001  # At 0, the worst set is 1.20.
+    z: float = 2.5  # At 1.5, more is kept, less steadily.
+    permutation_z: float = 3.5  # Without this test, overlap falls by 0.03-0.06.
 
     # Elimination and size
-    step: float = 0.8
-    uniqueness_power: float = 0.5
-    loss_per_feature: float = 0.0008
-    max_loss: float = 0.05
-    max_measured_loss: float = 0.003
-    min_saving: int = 4
+    step: float = 0.8  # At 0.5, a little more is kept.
+    uniqueness_power: float = 0.5  # At 0, no change was clear without a limit on size.
+    loss_per_feature: float = 0.0008  # At 0.004, the worst set is 1.05.
+    max_loss: float = 0.05  # At 1, nothing changed.
+    max_measured_loss: float = 0.003  # At 0.03, nothing changed.
+    min_saving: int = 4  # At 1, slightly fewer are kept.
 
     # Generated features
-    screen_cells: int = 3_000_000
-    share_of_best_column: float = 0.25
-    max_generated: int = 16
-    gain_per_feature: float = 0.003
-    gain_z: float = 1.5
+    screen_cells: int = 3_000_000  # At a quarter, the error rises by up to 1%.
+    share_of_best_column: float = 0.25  # At 0, the worst set is 1.10.
+    max_generated: int = 16  # At 4, the error rises by 3%.
+    gain_per_feature: float = 0.003  # At 0, overlap falls by 0.07-0.2.
+    gain_z: float = 1.5  # At 2.5, it is steadier and the error rises by 1%.
