@@ -8,17 +8,22 @@ disagree on whether that is infinity, NaN or null. `to_number` makes all three m
 that would expose the difference, such as a comparison, takes a `NUMBER` only.
 """
 
+import math
 import sys
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, cast
 
 from featsift.errors import FeatsiftError
-from featsift.features.types import ARITHMETIC
+from featsift.features.types import ARITHMETIC, TEMPORAL
 
 NUMBER = "number"
 UNCHECKED = "unchecked number"
+CONDITION = "condition"  # true, false or missing. A raw boolean may be stored as 0 and 1
+LARGEST_EXPONENT = math.log(sys.float_info.max)
+
+Level = str | int | bool | None
 
 
 class ExpressionError(FeatsiftError):
@@ -37,8 +42,54 @@ class Operation(StrEnum):
     DIVIDE = "division"
     LESS = "the comparison <"
     LESS_OR_EQUAL = "the comparison <="
+    GREATER = "the comparison >"
     GREATER_OR_EQUAL = "the comparison >="
-    WEIGHTED_SUM = "a weighted sum"
+    EQUAL = "the comparison ="
+    SAME_TEXT = "the comparison of text"
+    IS_IN = "IN"  # constant: the numbers
+    IS_IN_TEXT = "IN for text"  # constant: the strings
+    IS_MISSING = "IS NULL"
+    AND = "AND"
+    OR = "OR"
+    NOT = "NOT"
+    WEIGHTED_SUM = "a weighted sum"  # constants: the centres, the weights
+    NEGATE = "negation"
+    REMAINDER = "the remainder"  # a − b × trunc(a / b)
+    WHOLE_POWER = "a whole power"  # constant: the exponent, 2 or more. It is multiplied out
+    POWER = "POWER"
+    LN = "LN"
+    LOG10 = "LOG10"
+    EXP = "EXP"
+    SQRT = "SQRT"
+    ABS = "ABS"
+    SIGN = "SIGN"
+    SIN = "SIN"
+    COS = "COS"
+    FLOOR = "FLOOR"
+    CEIL = "CEIL"
+    ROUND = "ROUND"  # halves go away from zero
+    LEAST = "LEAST"  # of the values that are not missing
+    GREATEST = "GREATEST"
+    COALESCE = "COALESCE"
+    NULLIF = "NULLIF"
+    # These two read the wall clock in a zone, their first constant, or a naive value if it is None.
+    CALENDAR_PART = "a calendar part"  # second constant: a `Part`
+    MILLISECONDS = "a span of time"  # whole ones since 1970, or since midnight for a time of day
+
+
+class Part(StrEnum):
+    """The whole numbers that `CALENDAR_PART` reads."""
+
+    YEAR = "year"
+    QUARTER = "quarter"
+    MONTH = "month"
+    DAY = "day"
+    DAY_OF_YEAR = "day_of_year"
+    WEEKDAY = "weekday"  # Monday is 1
+    DAYS_TO_MONTH_END = "days_to_month_end"
+    HOUR = "hour"
+    MINUTE = "minute"
+    SECOND = "second"
 
 
 class _Accepted(NamedTuple):
@@ -54,12 +105,16 @@ class _Signature(NamedTuple):
     variadic: bool = False  # takes its one argument any number of times
 
 
-_NUMERIC = _Accepted("numbers", ARITHMETIC | {NUMBER, UNCHECKED})
+_NUMERIC = _Accepted("numbers", ARITHMETIC | {NUMBER, UNCHECKED, CONDITION})
 _DOUBLE = _Accepted("converted numbers", frozenset({NUMBER, UNCHECKED}))
 _FINITE = _Accepted("finite numbers", frozenset({NUMBER}))
 _INTEGER = _Accepted("integers", frozenset({"integer"}))
 _TEXT = _Accepted("text", frozenset({"text"}))
-_BOOLEAN = _Accepted("booleans", frozenset({"boolean"}))
+_CONDITION = _Accepted("conditions", frozenset({CONDITION}))
+_TEMPORAL = _Accepted("dates or times", TEMPORAL)
+_KEY = _Accepted("text, integers or booleans", frozenset({"text", "integer", "boolean"}))
+_NULLABLE = _Accepted("checked values", TEMPORAL | {NUMBER, CONDITION, "text", "duration"})
+_LEVEL_TYPES = {"text": str, "integer": int, "boolean": bool}
 
 _SIGNATURES = {
     Operation.TO_NUMBER: _Signature((_NUMERIC,), NUMBER),
@@ -69,10 +124,40 @@ _SIGNATURES = {
     Operation.SUBTRACT: _Signature((_DOUBLE, _DOUBLE), UNCHECKED),
     Operation.MULTIPLY: _Signature((_DOUBLE, _DOUBLE), UNCHECKED),
     Operation.DIVIDE: _Signature((_DOUBLE, _FINITE), UNCHECKED),
-    Operation.LESS: _Signature((_FINITE, _FINITE), "boolean"),
-    Operation.LESS_OR_EQUAL: _Signature((_FINITE, _FINITE), "boolean"),
-    Operation.GREATER_OR_EQUAL: _Signature((_FINITE, _FINITE), "boolean"),
+    Operation.LESS: _Signature((_FINITE, _FINITE), CONDITION),
+    Operation.LESS_OR_EQUAL: _Signature((_FINITE, _FINITE), CONDITION),
+    Operation.GREATER: _Signature((_FINITE, _FINITE), CONDITION),
+    Operation.GREATER_OR_EQUAL: _Signature((_FINITE, _FINITE), CONDITION),
     Operation.WEIGHTED_SUM: _Signature((_FINITE,), UNCHECKED, variadic=True),
+    Operation.EQUAL: _Signature((_FINITE, _FINITE), CONDITION),
+    Operation.SAME_TEXT: _Signature((_TEXT, _TEXT), CONDITION),
+    Operation.IS_IN: _Signature((_FINITE,), CONDITION),
+    Operation.IS_IN_TEXT: _Signature((_TEXT,), CONDITION),
+    Operation.IS_MISSING: _Signature((_NULLABLE,), CONDITION),
+    Operation.AND: _Signature((_CONDITION, _CONDITION), CONDITION),
+    Operation.OR: _Signature((_CONDITION, _CONDITION), CONDITION),
+    Operation.NOT: _Signature((_CONDITION,), CONDITION),
+    Operation.NEGATE: _Signature((_FINITE,), NUMBER),
+    Operation.REMAINDER: _Signature((_FINITE, _FINITE), UNCHECKED),
+    Operation.WHOLE_POWER: _Signature((_DOUBLE,), UNCHECKED),
+    Operation.POWER: _Signature((_FINITE, _FINITE), UNCHECKED),
+    Operation.LN: _Signature((_FINITE,), NUMBER),
+    Operation.LOG10: _Signature((_FINITE,), NUMBER),
+    Operation.EXP: _Signature((_FINITE,), NUMBER),
+    Operation.SQRT: _Signature((_FINITE,), NUMBER),
+    Operation.ABS: _Signature((_FINITE,), NUMBER),
+    Operation.SIGN: _Signature((_FINITE,), NUMBER),
+    Operation.SIN: _Signature((_FINITE,), NUMBER),
+    Operation.COS: _Signature((_FINITE,), NUMBER),
+    Operation.FLOOR: _Signature((_FINITE,), NUMBER),
+    Operation.CEIL: _Signature((_FINITE,), NUMBER),
+    Operation.ROUND: _Signature((_FINITE,), NUMBER),
+    Operation.LEAST: _Signature((_FINITE,), NUMBER, variadic=True),
+    Operation.GREATEST: _Signature((_FINITE,), NUMBER, variadic=True),
+    Operation.COALESCE: _Signature((_FINITE,), NUMBER, variadic=True),
+    Operation.NULLIF: _Signature((_FINITE, _FINITE), NUMBER),
+    Operation.CALENDAR_PART: _Signature((_TEMPORAL,), NUMBER),
+    Operation.MILLISECONDS: _Signature((_TEMPORAL,), NUMBER),
 }
 
 
@@ -113,17 +198,19 @@ class Column(_Operators):
 
 @dataclass(frozen=True, slots=True)
 class Literal(_Operators):
-    """A finite number."""
+    """A finite number, a missing number, or text."""
 
-    value: float
+    value: float | str | None
 
     def __post_init__(self) -> None:
+        if isinstance(self.value, str | None):
+            return
         if not abs(self.value) <= sys.float_info.max:
             raise ExpressionError(f"a constant must be finite, not {self.value}")
 
     @property
     def type(self) -> str:
-        return NUMBER
+        return "text" if isinstance(self.value, str) else NUMBER
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,28 +239,78 @@ class Call(_Operators):
 
 @dataclass(frozen=True, slots=True)
 class Case(_Operators):
-    """The value of the first `(condition, value)` whose condition holds, or else missing."""
+    """The value of the first `(condition, value)` whose condition holds, or else `otherwise`."""
 
     branches: tuple[tuple["Expression", "Expression"], ...]
+    otherwise: "Expression" = Literal(None)
 
     def __post_init__(self) -> None:
+        _require_type(self.otherwise, _DOUBLE, "a case's value")
         if not self.branches:
             raise ExpressionError("a case needs at least one branch")
         for condition, value in self.branches:
-            _require_type(condition, _BOOLEAN, "a case's condition")
+            _require_type(condition, _CONDITION, "a case's condition")
             _require_type(value, _DOUBLE, "a case's value")
 
     @property
     def type(self) -> str:
-        return UNCHECKED
+        values = (*(value for _, value in self.branches), self.otherwise)
+        return NUMBER if all(value.type == NUMBER for value in values) else UNCHECKED
 
 
-Expression = Column | Literal | Call | Case
+@dataclass(frozen=True, slots=True)
+class Lookup(_Operators):
+    """The number that a table holds for the row's `keys`, or else the `default`.
+
+    `levels` has a tuple for each key. Position i of all of them is the combination that has
+    `values[i]`, and None matches a missing value. The table is left out of the hash, as it may
+    be long.
+    """
+
+    keys: tuple[Column, ...]
+    levels: tuple[tuple[Level, ...], ...] = field(hash=False, repr=False)
+    values: tuple[float, ...] = field(hash=False, repr=False)
+    default: float
+
+    def __post_init__(self) -> None:
+        lengths = {len(self.values), *map(len, self.levels)}
+        if not self.keys or len(self.keys) != len(self.levels) or len(lengths) > 1:
+            raise ExpressionError("a lookup needs a level of each key for each value")
+        for key, levels in zip(self.keys, self.levels, strict=True):
+            _require_type(key, _KEY, "a lookup")
+            if not set(map(type, levels)) <= {_LEVEL_TYPES[key.type], type(None)}:
+                raise ExpressionError(f"the levels of {key.name!r} must be of type {key.type}")
+
+    @property
+    def type(self) -> str:
+        return NUMBER
+
+
+Expression = Column | Literal | Call | Case | Lookup
+
+
+def children_of(expression: Expression) -> tuple[Expression, ...]:
+    """The expressions directly below this one."""
+    match expression:
+        case Call():
+            return expression.arguments
+        case Case():
+            parts = (part for branch in expression.branches for part in branch)
+            return (*parts, expression.otherwise)
+        case Lookup():
+            return expression.keys
+        case _:
+            return ()
 
 
 def to_number(value: Expression) -> Call:
     """The value as a double, and missing unless it is finite."""
     return Call(Operation.TO_NUMBER, (value,))
+
+
+def to_finite(value: Expression) -> Expression:
+    """As `to_number`, but a `NUMBER` is left alone."""
+    return value if value.type == NUMBER else to_number(value)
 
 
 def to_integer(value: Expression) -> Call:

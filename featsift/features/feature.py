@@ -33,6 +33,10 @@ class Feature:
         """As a candidate in cross-validation, a finished feature has nothing to learn."""
         return self
 
+    def describe(self) -> str:
+        """What the feature is, in words, with its inputs in backticks."""
+        return ALL_KINDS[self.kind].describe(self)
+
     def build(self, types: Mapping[str, str]) -> Expression:
         """The feature's expression tree, given the type of each input.
 

@@ -1,8 +1,11 @@
 """Checks of a kind's inputs and parameters, for definitions that come from a file."""
 
+import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def require_inputs(count: int, wanted: int) -> None:
@@ -23,3 +26,14 @@ def require_numbers(values: Any, name: str, count: int | None = None) -> None:
         raise ValueError(f"{name} must be a list of {count or 'some'} numbers")
     if not all(type(each) in (int, float) and abs(each) <= sys.float_info.max for each in values):
         raise ValueError(f"{name} must hold finite numbers only")
+
+
+def require_choice(value: Any, name: str, choices: Collection[str]) -> None:
+    """Refuse all but one of these words."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}")
+
+
+def is_unicode(text: str) -> bool:
+    """JSON can spell half of a surrogate pair, which no table can hold."""
+    return text.isascii() or not _SURROGATE.search(text)

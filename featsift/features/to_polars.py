@@ -8,13 +8,18 @@ from typing import Any, assert_never
 import polars as pl
 
 from featsift.features.expression import (
+    LARGEST_EXPONENT,
     Call,
     Case,
     Column,
     Expression,
     Literal,
+    Lookup,
     Operation,
+    children_of,
 )
+from featsift.features.polars_lookups import compile_lookup
+from featsift.features.polars_times import TIME_OPERATIONS
 from featsift.features.summation import sum_pairwise
 from featsift.features.types import column, finite
 
@@ -22,6 +27,7 @@ from featsift.features.types import column, finite
 MAX_SEPARATE_TERMS = 200
 BLOCK_SIZE = 64
 MAX_CACHED_COLUMNS = 8192
+MAX_REPEATED_DEPTH = 4  # copies of deeper arguments would multiply at every level
 
 
 def to_polars(expression: Expression) -> pl.Expr:
@@ -33,19 +39,49 @@ def to_polars(expression: Expression) -> pl.Expr:
             return _compile_conversion(expression)
         case Call():
             return _compile_call(expression)
+        case Literal(value=str() as text):
+            return pl.lit(text, pl.String)
         case Literal():
-            return pl.lit(float(expression.value), pl.Float64)
+            return pl.lit(None if expression.value is None else float(expression.value), pl.Float64)
         case Case():
             chain: Any = pl
             for condition, value in expression.branches:
                 chain = chain.when(to_polars(condition)).then(to_polars(value))
-            return chain
+            return chain.otherwise(to_polars(expression.otherwise))
+        case Lookup():
+            return compile_lookup(expression)
         case _:
             assert_never(expression)
 
 
 def _compile_call(call: Call) -> pl.Expr:
-    return _OPERATIONS[call.operation](*call.constants, *map(to_polars, call.arguments))
+    arguments = [to_polars(argument) for argument in call.arguments]
+    if call.operation in TIME_OPERATIONS:
+        return TIME_OPERATIONS[call.operation](*call.constants, call.arguments[0].type, *arguments)
+    operation = functools.partial(_OPERATIONS[call.operation], *call.constants)
+    if call.operation == Operation.DIVIDE and _is_constant(call.arguments[1]):
+        operation = functools.partial(_divide_exactly)
+    elif call.operation not in _REPEATING:
+        return operation(*arguments)
+    if _is_deeper(call, MAX_REPEATED_DEPTH):
+        return _compute_once(operation, arguments)
+    return operation(*arguments)
+
+
+def _is_constant(expression: Expression) -> bool:
+    return not isinstance(expression, Column) and all(map(_is_constant, children_of(expression)))
+
+
+def _is_deeper(expression: Expression, depth: int) -> bool:
+    return depth < 0 or any(_is_deeper(child, depth - 1) for child in children_of(expression))
+
+
+def _compute_once(operation: Callable[..., pl.Expr], arguments: Sequence[pl.Expr]) -> pl.Expr:
+    """Hold the arguments in a struct, since Polars plans a copy of an expression for each use."""
+    fields = {f"x{position}": argument for position, argument in enumerate(arguments)}
+    held = pl.struct(argument.alias(name) for name, argument in fields.items())
+    result = operation(*map(pl.field, fields))
+    return held.struct.with_fields(result=result).struct.field("result")
 
 
 # Thousands of features may read the same columns, and Polars is slow to build an expression.
@@ -60,6 +96,16 @@ def _to_number(value: pl.Expr) -> pl.Expr:
 def _to_integer(value: pl.Expr) -> pl.Expr:
     """Widened to Int64 and not cast to it, which would cut off a fraction."""
     return pl.coalesce(finite(value), pl.lit(None, pl.Int64))
+
+
+def _divide_exactly(dividend: pl.Expr, divisor: pl.Expr) -> pl.Expr:
+    """Polars would multiply by a constant's reciprocal, and 49 × (1 / 49) is less than 1."""
+    return dividend / (divisor + dividend.is_null().cast(pl.Float64))
+
+
+def _remainder(dividend: pl.Expr, divisor: pl.Expr) -> pl.Expr:
+    whole = _divide_exactly(dividend.abs(), divisor.abs()).floor()
+    return dividend - dividend.sign() * (divisor.abs() * whole)
 
 
 def _sum_weighted(centres: Sequence[float], weights: Sequence[float], *values: pl.Expr) -> pl.Expr:
@@ -90,10 +136,48 @@ _OPERATIONS: dict[Operation, Callable[..., pl.Expr]] = {
     Operation.ADD: operator.add,
     Operation.SUBTRACT: operator.sub,
     Operation.MULTIPLY: operator.mul,
-    # Polars multiplies by the reciprocal of a constant divisor, so the last bit may differ in SQL.
     Operation.DIVIDE: operator.truediv,
     Operation.LESS: operator.lt,
     Operation.LESS_OR_EQUAL: operator.le,
+    Operation.GREATER: operator.gt,
     Operation.GREATER_OR_EQUAL: operator.ge,
+    Operation.EQUAL: operator.eq,
+    Operation.SAME_TEXT: operator.eq,
+    Operation.IS_IN: lambda numbers, value: value.is_in([float(each) for each in numbers]),
+    Operation.IS_IN_TEXT: lambda strings, value: value.is_in(list(strings)),
+    Operation.IS_MISSING: pl.Expr.is_null,
+    Operation.AND: operator.and_,
+    Operation.OR: operator.or_,
+    Operation.NOT: operator.invert,
     Operation.WEIGHTED_SUM: _sum_weighted,
+    Operation.NEGATE: operator.neg,
+    Operation.REMAINDER: _remainder,
+    Operation.WHOLE_POWER: lambda exponent, x: functools.reduce(operator.mul, [x] * exponent),
+    Operation.POWER: operator.pow,
+    Operation.LN: lambda x: pl.when(x > 0).then(x).log(),
+    Operation.LOG10: lambda x: pl.when(x > 0).then(x).log10(),
+    Operation.EXP: lambda x: pl.when(x <= LARGEST_EXPONENT).then(x).exp(),
+    Operation.SQRT: lambda x: pl.when(x >= 0).then(x).sqrt(),
+    Operation.ABS: pl.Expr.abs,
+    Operation.SIGN: pl.Expr.sign,
+    Operation.SIN: pl.Expr.sin,
+    Operation.COS: pl.Expr.cos,
+    Operation.FLOOR: pl.Expr.floor,
+    Operation.CEIL: pl.Expr.ceil,
+    Operation.ROUND: lambda x: x.round(mode="half_away_from_zero"),
+    Operation.LEAST: pl.min_horizontal,
+    Operation.GREATEST: pl.max_horizontal,
+    Operation.COALESCE: pl.coalesce,
+    Operation.NULLIF: lambda x, other: pl.when(x.ne_missing(other)).then(x),
+}
+# These use an argument more than once.
+_REPEATING = {
+    Operation.TO_NUMBER,
+    Operation.REMAINDER,
+    Operation.WHOLE_POWER,
+    Operation.LN,
+    Operation.LOG10,
+    Operation.EXP,
+    Operation.SQRT,
+    Operation.NULLIF,
 }

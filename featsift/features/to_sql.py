@@ -13,6 +13,7 @@ from featsift.features.expression import (
     Column,
     Expression,
     Literal,
+    Lookup,
     Operation,
 )
 from featsift.features.summation import sum_pairwise
@@ -49,13 +50,15 @@ class _Compiler:
             case Call():
                 return _write_call(expression, [self.compile(a) for a in expression.arguments])
             case Literal():
-                return _write_number(expression.value)
+                return _write_number(float(expression.value or 0))
             case Case():
                 branches = " ".join(
                     f"WHEN {self.compile(condition)} THEN {self.compile(value)}"
                     for condition, value in expression.branches
                 )
                 return f"CASE {branches} END"
+            case Lookup():
+                raise FeatsiftError("a lookup has no SQL form. Use transform.")
             case _:
                 assert_never(expression)
 

@@ -15,6 +15,7 @@ DTYPES: dict[str, pl.DataType] = {
     "text": pl.String(),
 }
 ARITHMETIC = frozenset({"integer", "float", "boolean"})
+TEMPORAL = frozenset({"date", "datetime", "time"})
 _TICKS_PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 
 

@@ -13,7 +13,11 @@ _CASE_BLIND = "DuckDB and SQLite do not tell names apart by letter case"
 
 
 def query(
-    features: Sequence[Feature], types: Mapping[str, str], table: str, others: Iterable[str]
+    features: Sequence[Feature],
+    types: Mapping[str, str],
+    table: str,
+    others: Iterable[str],
+    dialect: str | None = None,
 ) -> str:
     """The SELECT that computes the features. `others` names the table's other columns."""
     parts = _split_table_name(table)

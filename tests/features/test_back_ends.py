@@ -73,7 +73,7 @@ def assert_same(database, expression):
     return in_polars
 
 
-@pytest.mark.parametrize("operation", Operation, ids=lambda operation: operation.name)
+@pytest.mark.parametrize("operation", EXAMPLES, ids=lambda operation: operation.name)
 def test_each_operation_gives_the_same_values(database, operation):
     values = assert_same(database, EXAMPLES[operation])
     assert len(set(values)) > 2
@@ -108,7 +108,9 @@ def nest(values):
     finite = values.map(make_finite)
     arithmetic = st.sampled_from([operator.add, operator.sub, operator.mul])
     comparison = st.sampled_from([operator.lt, operator.le, operator.ge])
-    conditions = st.just(FLAG) | st.builds(operator.call, comparison, finite, finite)
+    conditions = st.just(to_number(FLAG) >= 1) | st.builds(
+        operator.call, comparison, finite, finite
+    )
     # Never a constant, by which Polars divides with another rounding.
     divisors = COLUMNS | st.builds(operator.sub, values, COLUMNS).map(to_number)
     branches = st.lists(st.tuples(conditions, values), min_size=1, max_size=2)

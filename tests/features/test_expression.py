@@ -6,6 +6,7 @@ import pytest
 
 from featsift import FeatsiftError
 from featsift.features.expression import (
+    CONDITION,
     NUMBER,
     UNCHECKED,
     Call,
@@ -43,7 +44,7 @@ def test_a_node_cannot_be_changed():
         (Literal(1), NUMBER),
         (X / X, UNCHECKED),
         (to_number(X / X), NUMBER),
-        (X < 1, "boolean"),
+        (X < 1, CONDITION),
         (Case(((X < 1, X * X),)), UNCHECKED),
     ],
 )
@@ -60,7 +61,7 @@ def test_each_expression_has_a_type(expression, expected):
         (lambda: PRICE + 1, "addition needs converted numbers in 'price'"),
         (lambda: X / (X - 1), "division needs finite numbers"),
         (lambda: X * X < 1, "comparison < needs finite numbers"),
-        (lambda: Case(((X, X),)), "condition needs booleans"),
+        (lambda: Case(((X, X),)), "condition needs conditions"),
         (lambda: Case(((X < 1, TOWN),)), "value needs converted numbers in 'town'"),
         (lambda: Case(()), "at least one branch"),
         (lambda: Call(Operation.ADD, (X,)), "number of arguments: 1"),

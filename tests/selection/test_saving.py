@@ -14,7 +14,7 @@ from tables import planted, select
 
 import featsift
 from featsift import FeatsiftError
-from featsift.features.kinds import KINDS
+from featsift.features.kinds import PAIRS
 from featsift.selection.document import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -75,7 +75,13 @@ def test_a_file_of_version_1_gives_the_values_that_it_always_gave():
         "a^2": [1.0, 0.0, 16.0],
         "a spline": [0.5, 1.0, 3.0],
     }
-    assert {feature.kind for feature in loaded._chosen} == {"column", *KINDS}
+    assert {feature.kind for feature in loaded._chosen} == {
+        "column",
+        *PAIRS,
+        "component",
+        "power",
+        "spline",
+    }
     assert "identical to `a`" in loaded.explain("copy")
 
 

@@ -1,11 +1,11 @@
-"""The kinds of feature. Each checks its parameters and builds an expression from its inputs."""
+"""Raw columns, and the kinds of feature that are fixed arithmetic on numbers."""
 
 import functools
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any
 
 from featsift.features.expression import (
     Case,
@@ -17,22 +17,13 @@ from featsift.features.expression import (
     to_number,
     to_text,
 )
+from featsift.features.kinds.protocol import Definition, Parameters, quote_inputs
 from featsift.features.parameters import require_inputs, require_numbers, require_parameters
 
 MAX_DEGREE = 5
 MIN_EDGES = 2
 MAX_EDGES = 100
 MIN_SPAN = 1e-308  # the reciprocal of a narrower span may overflow
-
-Parameters = Mapping[str, Any]
-
-
-class Kind(Protocol):
-    def build(self, inputs: Sequence[Column], parameters: Parameters) -> Expression:
-        """The feature's value. A result that is not finite is made missing afterwards."""
-
-    def check(self, input_count: int, parameters: Parameters) -> None:
-        """Raise ValueError unless these make a feature of this kind."""
 
 
 class RawColumn:
@@ -46,6 +37,9 @@ class RawColumn:
     def check(self, input_count: int, parameters: Parameters) -> None:
         require_inputs(input_count, 1)
 
+    def describe(self, feature: Definition) -> str:
+        return f"the column {quote_inputs(feature)}"
+
 
 @dataclass(frozen=True)
 class Pair:
@@ -53,6 +47,7 @@ class Pair:
 
     symbol: str
     apply: Callable[[Any, Any], Any]
+    words: str
 
     def build(self, inputs: Sequence[Column], parameters: Parameters) -> Expression:
         return self.apply(*map(to_number, inputs))
@@ -60,6 +55,10 @@ class Pair:
     def check(self, input_count: int, parameters: Parameters) -> None:
         require_inputs(input_count, 2)
         require_parameters(parameters)
+
+    def describe(self, feature: Definition) -> str:
+        left, right = feature.inputs
+        return f"`{left}` {self.words} `{right}`"
 
 
 class Component:
@@ -73,6 +72,9 @@ class Component:
         require_parameters(parameters, "centres", "weights")
         for name, numbers in parameters.items():
             require_numbers(numbers, name, input_count)
+
+    def describe(self, feature: Definition) -> str:
+        return f"a weighted sum of {quote_inputs(feature)}"
 
 
 class Power:
@@ -89,6 +91,11 @@ class Power:
         degree = parameters["degree"]
         if type(degree) is not int or not 1 <= degree <= MAX_DEGREE:
             raise ValueError(f"degree must be a whole number from 1 to {MAX_DEGREE}")
+
+    def describe(self, feature: Definition) -> str:
+        centre = feature.parameters["centre"]
+        shift = f" {'minus' if centre > 0 else 'plus'} {abs(centre):.4g}," if centre else ""
+        return f"{quote_inputs(feature)}{shift} to the power {feature.parameters['degree']}"
 
 
 class Spline:
@@ -125,6 +132,10 @@ class Spline:
             if len(piece) > MAX_DEGREE + 1:
                 raise ValueError(f"a piece's degree must be {MAX_DEGREE} at most")
 
+    def describe(self, feature: Definition) -> str:
+        first, *_, last = feature.parameters["edges"]
+        return f"a spline of {quote_inputs(feature)} from {first:.4g} to {last:.4g}"
+
 
 def _build_polynomial(x: Expression, coefficients: Sequence[float]) -> Expression:
     """By Horner's rule, from coefficients with the constant first."""
@@ -135,12 +146,9 @@ def _build_polynomial(x: Expression, coefficients: Sequence[float]) -> Expressio
 
 
 PAIRS = {
-    "ratio": Pair("/", operator.truediv),
-    "difference": Pair("-", operator.sub),
-    "product": Pair("*", operator.mul),
-    "sum": Pair("+", operator.add),
+    "ratio": Pair("/", operator.truediv, "divided by"),
+    "difference": Pair("-", operator.sub, "minus"),
+    "product": Pair("*", operator.mul, "times"),
+    "sum": Pair("+", operator.add, "plus"),
 }
 PAIR_KINDS = {pair.symbol: kind for kind, pair in PAIRS.items()}
-# The kinds of computed feature, by their names in a saved selection.
-KINDS: dict[str, Kind] = {**PAIRS, "component": Component(), "power": Power(), "spline": Spline()}
-ALL_KINDS: dict[str, Kind] = {"column": RawColumn(), **KINDS}

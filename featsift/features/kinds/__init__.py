@@ -1,0 +1,36 @@
+"""The kinds of feature. Each checks its parameters and builds an expression from its inputs."""
+
+import operator
+
+from featsift.features.kinds.arithmetic import (
+    PAIR_KINDS,
+    PAIRS,
+    Component,
+    Power,
+    RawColumn,
+    Spline,
+)
+from featsift.features.kinds.categories import Count, GroupComparison, GroupRank, TargetMean
+from featsift.features.kinds.formula import Formula
+from featsift.features.kinds.protocol import Kind
+from featsift.features.kinds.times import Calendar, Span
+
+__all__ = ["ALL_KINDS", "KINDS", "PAIRS", "PAIR_KINDS", "Kind"]
+
+# The kinds of computed feature, by their names in a saved selection.
+KINDS: dict[str, Kind] = {
+    **PAIRS,
+    "component": Component(),
+    "power": Power(),
+    "spline": Spline(),
+    "calendar": Calendar(),
+    "span": Span(),
+    "count": Count(),
+    "target_mean": TargetMean(),
+    "group_ratio": GroupComparison(operator.truediv, "divided by"),
+    "group_difference": GroupComparison(operator.sub, "minus"),
+    "group_rank": GroupRank(),
+    "formula": Formula(),
+    "nested": Formula(),
+}
+ALL_KINDS: dict[str, Kind] = {"column": RawColumn(), **KINDS}

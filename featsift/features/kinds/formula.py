@@ -1,0 +1,96 @@
+"""The kind of feature that is a formula, saved as a tree of JSON objects.
+
+A node is one of:
+
+- `{"input": 0}`, with `"zone"` if the input is a zoned datetime
+- `{"number": 2.5}`, or null for a missing one
+- `{"text": "a"}`
+- `{"date": "2024-01-31"}`, in ISO form, which may have a time of day
+- `{"call": "add", "arguments": [...]}`, which names one of `FUNCTIONS`
+"""
+
+import datetime as dt
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from featsift.features.expression import Column, Expression, Literal
+from featsift.features.kinds.formula_text import write_formula
+from featsift.features.kinds.functions import FUNCTIONS, Moment, Value, as_number
+from featsift.features.kinds.protocol import Definition, Parameters
+from featsift.features.kinds.times import require_zone
+from featsift.features.parameters import is_unicode, require_numbers, require_parameters
+from featsift.features.types import TEMPORAL
+
+MAX_DEPTH = 40
+MAX_NODES = 1000
+
+Tree = Mapping[str, Any]
+
+
+class Formula:
+    """Functions of the inputs, nested as a `tree`."""
+
+    def build(self, inputs: Sequence[Column], parameters: Parameters) -> Expression:
+        return as_number(_build_node(parameters["tree"], inputs))
+
+    def check(self, input_count: int, parameters: Parameters) -> None:
+        require_parameters(parameters, "tree")
+        used = set()
+        for count, node in enumerate(_walk(parameters["tree"], 1), 1):
+            if count > MAX_NODES:
+                raise ValueError(f"the tree has more than {MAX_NODES:,} nodes")
+            if "input" in node:
+                used.add(node["input"])
+        if not used or used != set(range(input_count)):
+            raise ValueError("the tree must use each of the inputs, and no other")
+
+    def describe(self, feature: Definition) -> str:
+        names = [f"`{name}`" for name in feature.inputs]
+        return f"the formula {write_formula(feature.parameters['tree'], names)}"
+
+
+def build_leaf(node: Tree, inputs: Sequence[Column]) -> Value:
+    """The value of a node that is no call."""
+    if "input" in node:
+        column = inputs[node["input"]]
+        return Moment(column, node.get("zone")) if column.type in TEMPORAL else column
+    if "date" in node:
+        return Moment(dt.datetime.fromisoformat(node["date"]), None)
+    return Literal(node["text"] if "text" in node else node["number"])
+
+
+def _build_node(node: Tree, inputs: Sequence[Column]) -> Value:
+    if "call" not in node:
+        return build_leaf(node, inputs)
+    arguments = [_build_node(argument, inputs) for argument in node["arguments"]]
+    return FUNCTIONS[node["call"]].build(*arguments)
+
+
+def _walk(node: Any, depth: int) -> Iterator[Tree]:
+    """Each node, once its form is checked."""
+    if depth > MAX_DEPTH:
+        raise ValueError(f"the tree is more than {MAX_DEPTH} levels deep")
+    _check_node(node)
+    yield node
+    for argument in node.get("arguments", ()):
+        yield from _walk(argument, depth + 1)
+
+
+def _check_node(node: Any) -> None:
+    match node:
+        case {"input": position, **rest} if type(position) is int and set(rest) <= {"zone"}:
+            require_zone(rest.get("zone"))
+        case {"number": number, **rest} if not rest:
+            require_numbers([0 if number is None else number], "number")
+        case {"text": str(text), **rest} if not rest and is_unicode(text):
+            pass
+        case {"date": str(text), **rest} if not rest:
+            if dt.datetime.fromisoformat(text).tzinfo:
+                raise ValueError("a date is read on the wall clock, and takes no offset")
+        case {"call": str(name), "arguments": [*arguments], **rest} if not rest:
+            if name not in FUNCTIONS:
+                raise ValueError(f"the tree calls the unknown function {name!r:.60}")
+            if not FUNCTIONS[name].takes(len(arguments)):
+                raise ValueError(f"{name} has the wrong number of arguments: {len(arguments)}")
+        case _:
+            raise ValueError("a node of the tree must be an input, number, text, date or call")
