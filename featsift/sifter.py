@@ -1,6 +1,7 @@
 """`FeatureSifter`: the selection as a scikit-learn transformer."""
 
 import inspect
+import re
 import warnings
 from typing import Any, ClassVar, Literal, Self
 
@@ -14,7 +15,6 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from featsift import reading
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.feature import Feature, distinctly_named
-from featsift.features.kinds import PAIRS
 from featsift.features.types import as_floats
 from featsift.settings import PRESETS, Settings
 
@@ -53,7 +53,18 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Select features of `X` for predicting `y`. All four are matched by position."""
-        from featsift.api import select  # a fitted sifter transforms without Hamilton
+        self._fit(X, y, sample_weight, groups)
+        return self
+
+    def fit_transform(
+        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None
+    ) -> Any:
+        """`fit`, then the features of `X` to train on: with `cross_fit`, out of fold."""
+        return self._present(self._fit(X, y, sample_weight, groups), X)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> pl.DataFrame:
+        """Fit, and return the training features."""
+        from featsift.driver import build_driver  # a fitted sifter transforms without Hamilton
 
         if self.encode_text not in (None, "ordinal", "onehot"):
             raise FeatsiftError(
@@ -78,14 +89,16 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
             frame, given[setting] = _beside(frame, values, argument)
         if sample_weight is not None and not np.any(frame[given["weights"]].to_numpy()):
             raise FeatsiftError("every sample_weight is zero. Give some rows a weight above zero.")
-        self.selection_ = select(reading.Table(frame, table.notes), target, **given)
+        inputs = {"data": reading.Table(frame, table.notes), "target": target}
+        made = build_driver(**given).execute(["selection", "training_features"], inputs=inputs)
+        self.selection_, features = made["selection"], made["training_features"]
         self._columns, self._encoding = table.frame.columns, self.encode_text
         self._levels = {
             series.name: series.alias("").drop_nulls().unique().sort().to_list()
-            for series in self.selection_.transform(table.frame)
+            for series in features
             if series.dtype == pl.String
         }
-        return self
+        return features if features.width else pl.DataFrame(height=frame.height)
 
     def transform(self, X: Any) -> Any:
         """The features: text as text unless it is encoded, and all else as floats."""
@@ -98,12 +111,8 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
             rows = self._table(X, reset=False).frame
             height = rows.height
         if not self.selection_.features:
-            warnings.warn("No feature was selected: see selection_.warnings.", stacklevel=3)
-            return self._contained(pl.DataFrame(height=height), X)
-        columns = [part for each in self.selection_.transform(rows) for part in self._encoded(each)]
-        return self._contained(
-            pl.DataFrame(dict(zip(self.get_feature_names_out(), columns, strict=True))), X
-        )
+            return self._present(pl.DataFrame(height=height), X)
+        return self._present(self.selection_.transform(rows), X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the columns of `transform`, most useful first."""
@@ -149,6 +158,16 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         names = [f"x{i}" for i in range(table.frame.width)] if reset else self._columns
         return reading.Table(pl.DataFrame(dict(zip(names, table.frame, strict=True))))
 
+    def _present(self, features: pl.DataFrame, X: Any) -> Any:
+        """The features as `encode_text` and `set_output` ask."""
+        if not features.width:
+            warnings.warn("No feature was selected: see selection_.warnings.", stacklevel=4)
+            return self._contained(features, X)
+        columns = [part for each in features for part in self._encoded(each)]
+        return self._contained(
+            pl.DataFrame(dict(zip(self.get_feature_names_out(), columns, strict=True))), X
+        )
+
     def _encoded(self, series: pl.Series) -> list[pl.Series]:
         levels, values = self._levels.get(series.name), series.alias("")
         if levels is None:
@@ -191,10 +210,11 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
 
 
 def _label(feature: Feature, renamed: dict[str, str]) -> str:
-    inputs = [renamed[name] for name in feature.inputs]
-    if feature.kind in PAIRS:
-        return PAIRS[feature.kind].symbol.join(inputs)
-    return feature.name.replace(feature.inputs[0], inputs[0], 1)  # x0, x0^2, spline1(x0); not pc1
+    """The feature's name, with each input that it spells out renamed."""
+    if feature.kind in ("component", "formula"):
+        return feature.name
+    inputs = sorted(feature.inputs, key=len, reverse=True)
+    return re.sub("|".join(map(re.escape, inputs)), lambda found: renamed[found[0]], feature.name)
 
 
 def _has_names(X: Any) -> bool:

@@ -71,7 +71,9 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         kinds = (field.annotation, *get_args(field.annotation))
         choices = [c for kind in kinds if get_origin(kind) is Literal for c in get_args(kind)]
         options: dict[str, Any] = {"metavar": "|".join(choices) or "VALUE"}
-        if any(get_origin(kind) is tuple for kind in kinds):
+        if name == "formulas":
+            options = {"nargs": "+", "action": "extend", "metavar": "NAME=FORMULA"}
+        elif any(get_origin(kind) is tuple for kind in kinds):
             options = {"nargs": "+", "action": "extend", "metavar": "NAME"}
         elif bool in kinds:
             options = {"action": argparse.BooleanOptionalAction}

@@ -55,7 +55,7 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
         if not arguments.no_evaluate:
             folds = evaluation.outer_folds(data, arguments.outer_cv, settings)
         progress.expect(1 + len(folds))
-        artifacts = gathered(driver, data, ["tuned_model"] if tuning else [])
+        artifacts = gathered(driver, data, ["out_of_fold", *["tuned_model"] * bool(tuning)])
         selection: Selection = artifacts["selection"]
         evaluated = None
         if folds:
@@ -69,7 +69,10 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
     with ExitStack() as stack:  # no output is replaced until all are written
         paths = {name: stack.enter_context(replacing(out / name)) for name in outputs}
         selection.save(paths["selection.json"])
-        write_features(selection, table, paths["features.parquet"], [target, *beside])
+        copied = [target, *beside]
+        write_features(
+            selection, table, paths["features.parquet"], copied, artifacts["out_of_fold"]
+        )
         paths["report.html"].write_text(page(artifacts, evaluated), encoding="utf-8")
         if tuned:
             paths[tune.OUTPUT].write_text(json.dumps(tuned, indent=2) + "\n", encoding="utf-8")

@@ -10,17 +10,22 @@ import polars as pl
 
 from featsift.data.columns import Column, encode
 from featsift.data.dataset import CheckedData, Verdict
+from featsift.data.formulas import parse_formulas
 from featsift.data.target import encode_target, is_present
 from featsift.errors import FeatsiftError, did_you_mean
-from featsift.features.types import as_floats, type_of
+from featsift.features import types
+from featsift.features.feature import inputs_of
+from featsift.features.types import ARITHMETIC, as_floats, type_of
 from featsift.memory import require_memory
 from featsift.messages import cautions, reasons
 from featsift.messages.reasons import Reason
 from featsift.reading import Table
+from featsift.reading.levels import as_levels
 from featsift.schemas.frames import Roles
 from featsift.schemas.validation import validated
 
 FEWEST_ROWS = 2
+MIN_RECURRING = 0.25  # of the rows; text whose levels recur less is an identifier
 STAGE = "input"
 _NEVER_A_FEATURE = {
     "excluded": reasons.Excluded(),
@@ -65,13 +70,20 @@ def check(
     groups: str | None = None,
     time: str | None = None,
     weights: str | None = None,
+    categorical: Sequence[str] = (),
+    formulas: Mapping[str, str] | None = None,
+    time_features: bool = False,
 ) -> CheckedData:
     """The usable rows and columns, and a verdict on each column that is not."""
     frame, names = table.frame, table.frame.columns
     roles = named_roles(names, target, {"groups": groups, "time": time, "weights": weights})
     hidden = {column_named(name, names, "exclude"): "excluded" for name in exclude}
-    hidden |= {name: role for role, name in roles.items()}
-    kept = frozenset(column_named(name, names, "keep") for name in keep)
+    hidden |= {name: role for role, name in roles.items() if role != "time" or not time_features}
+    codes = {column_named(name, names, "categorical") for name in categorical} - hidden.keys()
+    frame = _with_categories(frame, codes, roles)
+    parsed = parse_formulas(formulas or {}, frame.schema, hidden)
+    kept_formulas = frozenset(keep) & {formula.name for formula in parsed}
+    kept = frozenset(column_named(n, names, "keep") for n in keep if n not in kept_formulas)
     if clash := sorted(kept & hidden.keys()):
         raise FeatsiftError(
             f"{clash[0]!r} is never a feature ({hidden[clash[0]]}). Remove it from keep."
@@ -101,17 +113,20 @@ def check(
     columns: list[Column] = []
     set_aside: list[Verdict] = []
     candidates = (on_used_rows(series) for series in frame if series.name != roles["target"])
-    for outcome in _sorted_out(candidates, hidden, kept):
+    for outcome in _sorted_out(candidates, hidden, kept.union(inputs_of(parsed))):
         if isinstance(outcome, Verdict):
             set_aside.append(outcome)
             digest.update(repr(outcome).encode())
         else:
             column, matrix[len(columns)], content = outcome
             columns.append(column)
-            digest.update(repr(column).encode() + content)
+            digest.update(f"{column!r}{column.zone or ''}".encode() + content)
     if not columns:
         why = f" ({set_aside[0].feature!r}: {set_aside[0].reason})" if set_aside else ""
         raise FeatsiftError(f"no column is left to select from{why}. Add one that varies.")
+    hidden_time = None
+    if "time" in roles and not time_features:
+        hidden_time = encode(on_used_rows(frame[roles["time"]]).unique().sort())
     summary: dict[str, Any] = {
         "rows": frame.height,
         "rows_used": len(rows),
@@ -130,10 +145,26 @@ def check(
         time=beside.get("time"),
         rows=rows,
         keep=kept,
+        formulas=parsed,
+        kept_formulas=kept_formulas,
+        hidden_time=hidden_time,
         set_aside=tuple(set_aside),
         table=summary,
         notes=(*table.notes, *notes),
     )
+
+
+def _with_categories(
+    frame: pl.DataFrame, names: set[str], roles: Mapping[str, str]
+) -> pl.DataFrame:
+    """The frame with the columns that `categorical` names as text."""
+    for name in sorted(names):
+        if name == roles.get("time") or type_of(frame.schema[name]) not in {*ARITHMETIC, "text"}:
+            raise FeatsiftError(
+                f"{name!r} holds times or other values that are not codes. "
+                "Remove it from categorical."
+            )
+    return frame.with_columns(as_levels(types.column(n), frame.schema[n]).alias(n) for n in names)
 
 
 def _usable_rows(frame: pl.DataFrame, roles: Mapping[str, str]) -> tuple[np.ndarray, list[str]]:
@@ -213,8 +244,17 @@ def _find_flaw(column: Column, codes: np.ndarray, twin: str) -> Reason | None:
         return reasons.AllMissing()
     if present == len(codes) and codes.min() == codes.max():
         return reasons.Constant()
-    if len(column.levels) > max(20, present // 2):
+    if len(column.levels) > max(20, present // 2) and _recurring_share(codes) < MIN_RECURRING:
         return reasons.FreeText(len(column.levels), present)
     if twin != column.name:
         return reasons.Duplicate(twin)
     return None
+
+
+def _recurring_share(codes: np.ndarray) -> float:
+    """The share of rows whose level is in another row too.
+
+    By Good and Turing, it estimates how many new rows will have a level that was seen.
+    """
+    sizes = np.bincount(codes[np.isfinite(codes)].astype(np.intp))
+    return float(sizes[sizes > 1].sum() / sizes.sum())

@@ -1,11 +1,14 @@
 """One raw column as a vector of floats that any model can take, and back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
-from featsift.features.types import as_floats, type_of
+from featsift.features.types import DTYPES, as_floats, type_of
+
+# For each type of time, its stored ticks in one unit of `as_floats`.
+_TICKS = {"date": 1, "datetime": 1e6, "duration": 1e6, "time": 1e9}
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +24,7 @@ class Column:
     levels: tuple[str, ...] = ()
     scale: float = 1.0
     offset: float = 0.0
+    zone: str | None = field(default=None, repr=False)  # of a datetime that has one
 
     def numbers(self, codes: np.ndarray) -> np.ndarray:
         """Codes in the column's own units."""
@@ -30,6 +34,17 @@ class Column:
         series = pl.Series(self.numbers(codes), nan_to_null=True)
         if self.type == "text":
             series = pl.Series(self.levels, dtype=pl.String).gather(series.cast(pl.UInt32))
+        return series.alias(self.name)
+
+    def restore(self, codes: np.ndarray) -> pl.Series:
+        """As `decode`, but booleans and times have their own types again."""
+        series = self.decode(codes).alias("")
+        if self.type in _TICKS:
+            series = (series * _TICKS[self.type]).round().cast(pl.Int64).cast(DTYPES[self.type])
+        elif self.type == "boolean":
+            series = series.cast(pl.Boolean)
+        if self.zone is not None:
+            series = series.dt.convert_time_zone(self.zone)
         return series.alias(self.name)
 
 
@@ -57,4 +72,4 @@ def encode(series: pl.Series) -> tuple[Column, np.ndarray]:
     if size and not 1e-4 < size < 1e15:
         scale = float(np.ldexp(1.0, np.frexp(size)[1] - 1))  # a power of two, so nothing is rounded
         codes = codes / scale
-    return Column(name, kind, (), scale, offset), codes
+    return Column(name, kind, (), scale, offset, getattr(series.dtype, "time_zone", None)), codes

@@ -48,6 +48,10 @@ class CheckedData:
     time: np.ndarray | None = None  # dense ranks
     rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # row numbers in the input
     keep: frozenset[str] = frozenset()
+    formulas: tuple[Feature, ...] = ()  # the user's own candidates
+    kept_formulas: frozenset[str] = frozenset()
+    # The `time` column where it is no feature, and its code for each rank in `time`.
+    hidden_time: tuple[Column, np.ndarray] | None = None
     set_aside: tuple[Verdict, ...] = ()  # the columns that no stage sees, and why
     table: Mapping[str, Any] = field(default_factory=dict)  # the whole input: size, names, digest
     notes: tuple[str, ...] = ()  # what the user must be told about the input
@@ -142,7 +146,9 @@ class CheckedData:
                         f"{feature.name!r} needs {name!r}, which is not a usable column."
                     )
         expressions = [feature.expression(self.types) for feature in features]
-        return self.frame(inputs_of(features)).select(expressions)
+        inputs = self.positions(inputs_of(features))
+        frame = pl.DataFrame([self.columns[at].restore(self.X[:, at]) for at in inputs])
+        return frame.select(expressions)
 
     def joined(self, frame: pl.DataFrame) -> "CheckedData":
         """These columns, then those of a frame with the same rows."""
@@ -153,13 +159,19 @@ class CheckedData:
                 f"the new features have {frame.height:,} rows, and the data has {self.height:,}."
             )
         columns, values = zip(*map(encode, frame), strict=True)
-        return replace(self, columns=self.columns + columns, X=np.vstack([self.X.T, *values]).T)
+        return self.with_columns(columns, *values)
 
     def beside(self, other: "CheckedData") -> "CheckedData":
         """These columns, then those of other data with the same rows."""
-        return replace(
-            self, columns=self.columns + other.columns, X=np.vstack([self.X.T, other.X.T]).T
-        )
+        return self.with_columns(other.columns, other.X.T)
+
+    def with_columns(self, columns: Iterable[Column], *codes: np.ndarray) -> "CheckedData":
+        """These columns, then further ones. Stacked, `codes` has a row for each of those."""
+        return replace(self, columns=(*self.columns, *columns), X=np.vstack([self.X.T, *codes]).T)
+
+    def keeping_formulas(self) -> "CheckedData":
+        """For the stages that see formulas beside columns: `keep` names both."""
+        return replace(self, keep=self.keep | self.kept_formulas)
 
     def in_own_units(self) -> np.ndarray:
         """The matrix with each column's scale and offset undone."""

@@ -14,10 +14,11 @@ from featsift.dataflows import (
     redundancy,
     search,
     staged,
+    training,
     tuning,
 )
 
 DATAFLOWS = [
-    *(inputs, search, base, pairs, redundancy, final, tuning),
+    *(inputs, search, base, pairs, redundancy, final, training, tuning),
     *(filters, coefficients, models, agreement, new_columns, methods, staged),
 ]

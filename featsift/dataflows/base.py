@@ -6,6 +6,7 @@ from featsift.data.dataset import CheckedData, Verdict
 from featsift.dataflows.artifact import artifact, for_auto, for_classic, for_paper, for_recipes
 from featsift.decisions import conclusion
 from featsift.execution.workers import Workers
+from featsift.generators.rounds import Rounds
 from featsift.model_selection.evaluator import Evaluator
 from featsift.models.learner import Learner
 from featsift.schemas import Analyses, Curve, Ranking
@@ -35,10 +36,13 @@ def column_path(column_evaluator: Evaluator, auto_config: AutoConfig) -> SearchP
 @for_auto
 @artifact("base", internal=True)
 def relevance(
-    column_evaluator: Evaluator, column_path: SearchPath, auto_config: AutoConfig
+    column_evaluator: Evaluator,
+    column_path: SearchPath,
+    generators: Rounds,
+    auto_config: AutoConfig,
 ) -> Relevance:
     """Which columns are better than noise."""
-    return find_relevant(column_evaluator, column_path, auto_config)
+    return find_relevant(column_evaluator, column_path, generators.target_free, auto_config)
 
 
 @for_auto

@@ -28,23 +28,22 @@ def finalists(candidates: CheckedData, cluster_representatives: pl.DataFrame) ->
 
 @for_auto
 @artifact("rfecv", internal=True)
-def feature_limit(checked_data: CheckedData, max_features: int | None) -> int:
-    """The most features allowed: never more than the table has columns."""
-    return min(max_features or checked_data.width, checked_data.width)
-
-
-@for_auto
-@artifact("rfecv", internal=True)
 def final_path(
     search_evaluator: Evaluator,
     finalists: CheckedData,
+    feature_definitions: pl.DataFrame,
     generated: Generated,
-    feature_limit: int,
+    max_features: int | None,
     auto_config: AutoConfig,
 ) -> SearchPath:
     """Each fold's fits on ever fewer of the representatives."""
     return final.eliminate_finalists(
-        search_evaluator, finalists, generated, feature_limit, auto_config
+        search_evaluator,
+        finalists,
+        from_frame(feature_definitions),
+        generated,
+        max_features,
+        auto_config,
     )
 
 
@@ -71,14 +70,11 @@ def rfecv_support__auto(
     search_evaluator: Evaluator,
     final_path: SearchPath,
     rfecv_curve: pl.DataFrame,
-    feature_limit: int,
     max_features: int | None,
     auto_config: AutoConfig,
 ) -> pl.DataFrame:
     """The representatives that recursive elimination keeps."""
-    return final.support(
-        search_evaluator, final_path, rfecv_curve, feature_limit, max_features, auto_config
-    )
+    return final.support(search_evaluator, final_path, rfecv_curve, max_features, auto_config)
 
 
 @for_recipes
@@ -108,6 +104,7 @@ def selection__core(
     rfecv_support: pl.DataFrame,
     signal_found: bool,
     data_warnings: list[str],
+    generation_warnings: list[str],
     settings: Settings,
 ) -> Selection:
     """The chosen features, and the reason for every column and candidate."""
@@ -117,6 +114,7 @@ def selection__core(
         result_frames.verdicts_in(cluster_representatives),
     ]
     defined = from_frame(feature_definitions)
+    warnings = [*data_warnings, *generation_warnings]
     return conclusion.conclude(
-        checked_data, defined, stages, rfecv_support, data_warnings, settings, workers, signal_found
+        checked_data, defined, stages, rfecv_support, warnings, settings, workers, signal_found
     )

@@ -25,13 +25,26 @@ def checked_data(
     groups: str | None,
     time: str | None,
     weights: str | None,
+    categorical: tuple,
+    formulas: dict | None,
+    time_features: bool,
     max_rows: int | None,
     seed: int,
 ) -> CheckedData:
     """The usable rows and columns of the table, with the target, groups, times and weights."""
     roles = {"groups": groups, "time": time, "weights": weights}
     sample = sampling.draw(data, target, roles, task=task, max_rows=max_rows, seed=seed)
-    checked = check(sample.table, target, task=task, keep=keep, exclude=exclude, **roles)
+    checked = check(
+        sample.table,
+        target,
+        task=task,
+        keep=keep,
+        exclude=exclude,
+        categorical=categorical,
+        formulas=formulas,
+        time_features=time_features,
+        **roles,
+    )
     return sample.placed(checked)
 
 

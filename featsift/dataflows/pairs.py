@@ -1,61 +1,98 @@
-"""New features from pairs of base features."""
+"""New features from the base features."""
+
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from featsift.data.dataset import CheckedData
-from featsift.dataflows.artifact import artifact, for_auto, for_classic, for_paper
+from featsift.dataflows.artifact import artifact, for_auto, for_classic, for_paper, for_recipes
 from featsift.features.feature import from_frame, to_frame
 from featsift.generators import pairs
-from featsift.generators.arithmetic import PairGenerator
-from featsift.generators.protocol import Generator
+from featsift.generators.categories import TargetMeanGenerator
+from featsift.generators.rounds import Rounds, make_rounds
 from featsift.model_selection.evaluator import Evaluator
 from featsift.schemas import Definitions, Features
-from featsift.selectors.auto.generation import Generated, generate
+from featsift.selectors.auto import generation
+from featsift.selectors.auto.generation import Generated
+from featsift.selectors.auto.time_hint import check_time_features
 from featsift.settings.auto import AutoConfig
 
 
 @for_auto
 @artifact("pairs", internal=True)
-def generators(operators: str) -> list[Generator]:
+def generators(
+    generate: Any, operators: str, cross_fit: bool, seed: int, gap: int, auto_config: AutoConfig
+) -> Rounds:
     """Which kinds of feature `auto` tries."""
-    return [PairGenerator(operators)] if operators else []
+    means = TargetMeanGenerator(cross_fit, seed, gap)
+    return make_rounds(generate, operators, means, auto_config.share_of_best_column)
 
 
 @for_auto
 @artifact("pairs", internal=True)
 def generated(
     search_evaluator: Evaluator,
+    checked_data: CheckedData,
     base_features: list[str],
-    generators: list[Generator],
+    generators: Rounds,
     max_features: int | None,
     auto_config: AutoConfig,
 ) -> Generated:
     """The features that each fold finds, and which of them pay on held-out rows."""
-    return generate(search_evaluator, base_features, generators, max_features, auto_config)
+    return generation.generate(
+        search_evaluator, checked_data, base_features, generators, max_features, auto_config
+    )
+
+
+@for_auto
+@artifact("pairs", internal=True)
+def generation_warnings__auto(
+    search_evaluator: Evaluator,
+    base_features: list[str],
+    generators: Rounds,
+    auto_config: AutoConfig,
+) -> list[str]:
+    """Whether features of the `time` column would help."""
+    hint = check_time_features(search_evaluator, base_features, generators, auto_config)
+    return [str(hint)] if hint else []
+
+
+@for_recipes
+@artifact("pairs", internal=True)
+def generation_warnings__recipes() -> list[str]:
+    """None: the recipes make no features of times."""
+    return []
 
 
 @for_auto
 @artifact("pairs", Definitions)
 def feature_definitions__auto(generated: Generated) -> pl.DataFrame:
-    """How each pair feature is computed."""
+    """How each generated feature is computed."""
     return to_frame(generated.features)
+
+
+@for_recipes
+@artifact("pairs", internal=True)
+def pair_operators(operators: str, generate: Any) -> str:
+    """The operators, unless `generate` leaves pairs out."""
+    return operators if generate is None or "pairs" in generate else ""
 
 
 @for_classic
 @artifact("pairs", internal=True)
-def pair_count(checked_data: CheckedData, base_count: int | None, operators: str) -> int:
+def pair_count(checked_data: CheckedData, base_count: int | None, pair_operators: str) -> int:
     """How many pairs `base_count` asks for. Too many are refused here, before any ranking."""
-    return pairs.require_few(checked_data, base_count, operators)
+    return pairs.require_few(checked_data, base_count, pair_operators)
 
 
 @for_classic
 @artifact("pairs", Definitions)
 def feature_definitions__classic(
-    pair_count: int, checked_data: CheckedData, base_features: list[str], operators: str
+    pair_count: int, checked_data: CheckedData, base_features: list[str], pair_operators: str
 ) -> pl.DataFrame:
-    """How each pair feature is computed."""
-    return pairs.every_pair(checked_data, base_features, operators)
+    """How each generated feature is computed."""
+    return pairs.every_pair(checked_data, base_features, pair_operators)
 
 
 @for_paper
@@ -64,11 +101,11 @@ def feature_definitions__paper(
     checked_data: CheckedData,
     base_features: list[str],
     feature_analyses: pl.DataFrame,
-    operators: str,
+    pair_operators: str,
 ) -> pl.DataFrame:
-    """How each pair feature is computed."""
+    """How each generated feature is computed."""
     leaders = pairs.leaders(checked_data, base_features, feature_analyses)
-    return pairs.every_pair(checked_data, leaders, operators)
+    return pairs.every_pair(checked_data, leaders, pair_operators)
 
 
 @artifact("pairs", Features)
@@ -81,7 +118,7 @@ def ratio_features(checked_data: CheckedData, feature_definitions: pl.DataFrame)
 def pair_features(
     checked_data: CheckedData, feature_definitions: pl.DataFrame, ratio_features: pl.DataFrame
 ) -> pl.DataFrame:
-    """The values of the pair features of every operator."""
+    """The values of all the generated features, pairs or not."""
     return pairs.beside_ratios(checked_data, feature_definitions, ratio_features)
 
 
@@ -93,5 +130,5 @@ def candidates(
     base_features: list[str],
     pair_features: pl.DataFrame,
 ) -> CheckedData:
-    """The base features, then the pair features."""
+    """The base features, then the generated ones."""
     return pairs.candidates(checked_data, search_rows, search_data, base_features, pair_features)

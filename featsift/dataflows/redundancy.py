@@ -112,4 +112,4 @@ def cluster_representatives__recipes(
     feature_clusters: pl.DataFrame, checked_data: CheckedData
 ) -> pl.DataFrame:
     """One feature of each cluster."""
-    return clusters.representatives(feature_clusters, checked_data.keep)
+    return clusters.representatives(feature_clusters, checked_data.keeping_formulas().keep)

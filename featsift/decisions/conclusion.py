@@ -11,7 +11,9 @@ from featsift.execution.workers import Workers
 from featsift.features.feature import Feature, inputs_of
 from featsift.messages import cautions, reasons
 from featsift.messages.cautions import Caution
+from featsift.messages.generation import SettingsNotUsed
 from featsift.messages.reasons import Reason
+from featsift.model_selection.cross_fitting import mark_fitted_rows
 from featsift.selection import Selection
 from featsift.settings import Settings
 
@@ -68,6 +70,7 @@ def conclude(
     notes = [
         *warnings,
         *diagnostics.about_features(data, chosen),
+        *_check_generation(settings),
         *_check_outcome(bool(chosen), signal, method),
     ]
     if workers.deadline.passed:
@@ -87,8 +90,21 @@ def conclude(
             "classes": [c if isinstance(c, int | float | str) else str(c) for c in data.classes],
             "columns": len(data.table["columns"]) - 1,
             **described,
+            **mark_fitted_rows(data, chosen),
         },
     )
+
+
+def _check_generation(settings: Settings) -> Iterator[Caution]:
+    """A warning if settings ask for features that this flow never makes."""
+    asked = {
+        "generate": set(settings.generate or ()) - {"pairs"},
+        "cross_fit": settings.cross_fit,
+        "formulas": settings.formulas and not settings.runs_core_flow,
+    }
+    unused = [name for name, value in asked.items() if value]
+    if unused and not (settings.runs_core_flow and settings.preset == "auto"):
+        yield SettingsNotUsed(unused, settings.method or settings.preset)
 
 
 def _check_outcome(has_features: bool, signal: bool, method: str | None) -> Iterator[Caution]:
@@ -117,12 +133,13 @@ def _settle(
     deciding = {verdict.feature: verdict for verdict in result_frames.verdicts_in(last)}
     data.usable(name for name in deciding if name not in known)  # refuses an unknown name
     deciding = {name: verdict for name, verdict in deciding.items() if name in known}
-    for name in data.names:
-        if name in data.keep and not (name in deciding and deciding[name].kept):
+    keep = data.keeping_formulas().keep
+    for name in known:
+        if name in keep and not (name in deciding and deciding[name].kept):
             deciding[name] = result_frames.protected(name, "input")
     final |= deciding
     wanted = [known[name] for name, verdict in deciding.items() if verdict.kept]
-    chosen, cut = _within_limits(wanted, data, settings.max_features, settings.max_inputs)
+    chosen, cut = _within_limits(wanted, keep, settings.max_features, settings.max_inputs)
     final |= {verdict.feature: verdict for verdict in cut}
     for name in known.keys() - final.keys():
         final[name] = Verdict.of(name, "override", reasons.LeftOutOfOverride())
@@ -133,12 +150,18 @@ def _settle(
 
 
 def _within_limits(
-    wanted: Sequence[Feature], data: CheckedData, max_features: int | None, max_inputs: int | None
+    wanted: Sequence[Feature],
+    keep: Collection[str],
+    max_features: int | None,
+    max_inputs: int | None,
 ) -> tuple[list[Feature], list[Verdict]]:
-    inputs, count, chosen, cut = set(data.keep), len(data.keep), [], []
+    inputs = set(inputs_of(feature for feature in wanted if feature.name in keep))
+    count = len(keep)
+    chosen = []
+    cut = []
     for feature in wanted:
         broken = None
-        if feature.name not in data.keep:
+        if feature.name not in keep:
             if max_features is not None and count >= max_features:
                 broken = reasons.OverLimit("max_features", max_features)
             elif max_inputs is not None and len(inputs | set(feature.inputs)) > max_inputs:

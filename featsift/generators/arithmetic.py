@@ -7,10 +7,9 @@ from itertools import permutations
 import numpy as np
 
 from featsift.data.dataset import CheckedData
-from featsift.data.result_frames import best_first
-from featsift.features.feature import Feature, distinctly_named
+from featsift.features.feature import Feature
 from featsift.features.kinds import PAIRS
-from featsift.generators.protocol import Proposals
+from featsift.generators.protocol import Proposals, find_leaders, name_apart
 
 
 @dataclass(frozen=True)
@@ -20,9 +19,9 @@ class PairGenerator:
     operators: str
 
     def propose(self, train: CheckedData, importances: np.ndarray, count: int) -> Proposals:
-        order = best_first(importances)
-        numeric = order[train.is_arithmetic[order]]
-        parents = np.sort(numeric[: count_parents(count, self.operators)])
+        parents = find_leaders(
+            importances, train.is_arithmetic, count_parents(count, self.operators)
+        )
         part = train.take(columns=parents)
         numbers = dict(zip(part.names, part.in_own_units().T, strict=True))
         features = list_pairs(train, part.names, self.operators)
@@ -43,7 +42,7 @@ def list_pairs(data: CheckedData, names: Sequence[str], operators: str) -> list[
         for left, right in permutations(range(len(names)), 2)
         if symbol == "/" or left < right  # b − a is a − b to any model, but b/a is not a/b
     ]
-    return distinctly_named(features, data.table["columns"])
+    return name_apart(data, features)
 
 
 def count_pairs(parents: int, operators: str) -> int:

@@ -11,6 +11,7 @@ from featsift.errors import FeatsiftError
 from featsift.features.feature import from_frame, to_frame
 from featsift.generators.arithmetic import count_pairs, list_pairs
 from featsift.memory import require_memory
+from featsift.model_selection.cross_fitting import compute_for_training
 
 MOST_PAIRS = 20_000
 
@@ -27,10 +28,10 @@ def require_few(data: CheckedData, count: int | None, operators: str) -> int:
 
 
 def every_pair(data: CheckedData, names: Sequence[str], operators: str) -> pl.DataFrame:
-    """The definitions of all pairs of the numeric columns among these."""
+    """The definitions of the user's formulas, and of all pairs of the numeric columns among these."""
     usable = [data.names[at] for at in data.positions(names) if data.is_arithmetic[at]]
     require_few(data, len(usable), operators)
-    return to_frame(list_pairs(data, usable, operators))
+    return to_frame([*data.formulas, *list_pairs(data, usable, operators)])
 
 
 def leaders(data: CheckedData, base: Sequence[str], analyses: pl.DataFrame) -> list[str]:
@@ -48,9 +49,9 @@ def leaders(data: CheckedData, base: Sequence[str], analyses: pl.DataFrame) -> l
 def beside_ratios(
     data: CheckedData, definitions: pl.DataFrame, ratios: pl.DataFrame
 ) -> pl.DataFrame:
-    """The ratios as given and the other operators' values, in the order of their definitions."""
+    """The ratios as given and the other features' values, in the order of their definitions."""
     _require_rows(data, ratios, "ratio_features")
-    others = data.compute(from_frame(definitions.filter(pl.col("kind") != "ratio")))
+    others = compute_for_training(data, from_frame(definitions.filter(pl.col("kind") != "ratio")))
     by_name = {series.name: series for series in (*ratios, *others)}
     names = [name for name in dict.fromkeys([*definitions["feature"], *by_name]) if name in by_name]
     return pl.DataFrame([by_name[name] for name in names]) if names else others
@@ -66,7 +67,7 @@ def candidates(
     """The base features, any other column to keep, and the pairs, on the working rows."""
     _require_rows(data, values, "pair_features")
     columns = data.positions([*base, *(name for name in data.names if name in data.keep)])
-    part = working.take(columns=columns)
+    part = working.take(columns=columns).keeping_formulas()
     if clash := set(values.columns) & set(data.table["columns"]):
         raise FeatsiftError(f"the pair feature {min(clash)!r} has a column's name. Rename it.")
     return part.joined(values if len(rows) == data.height or not values.width else values[rows])

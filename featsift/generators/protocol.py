@@ -1,12 +1,19 @@
 """What a generator of features must offer to `auto`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from dataclasses import replace
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from featsift.data.dataset import CheckedData
+from featsift.data.result_frames import best_first
+from featsift.features.feature import Feature, distinctly_named
 from featsift.model_selection.evaluator import Candidate
+from featsift.models.encoders.base import Encoder
+from featsift.models.encoders.target_mean import TargetMean
+
+Named = TypeVar("Named", bound=Feature | Encoder)
 
 
 class Proposals(NamedTuple):
@@ -23,3 +30,47 @@ class Generator(Protocol):
         `importances` are those of the columns in that fold's model. A candidate has the same name
         in every fold, and none that a column of the table has.
         """
+
+
+def find_leaders(importances: np.ndarray, eligible: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the `count` most important eligible columns, in the table's order."""
+    order = best_first(importances)
+    return np.sort(order[eligible[order]][:count])
+
+
+def name_apart(data: CheckedData, candidates: Sequence[Named]) -> list[Named]:
+    """The candidates, each renamed if a column, a formula or an earlier one has its name."""
+    taken = [*data.table["columns"], *(formula.name for formula in data.formulas)]
+    labels = distinctly_named((Feature.raw(each.name) for each in candidates), taken)
+    return [
+        each if each.name == label.name else replace(each, name=label.name)
+        for each, label in zip(candidates, labels, strict=True)
+    ]
+
+
+def make_proposals(train: CheckedData, candidates: Sequence[Named]) -> Proposals:
+    named = name_apart(train, candidates)
+    return Proposals(named, compute_values(train, named))
+
+
+def compute_values(train: CheckedData, candidates: Sequence[Candidate]) -> np.ndarray:
+    """A column for each candidate. A row's own target is in none of its values."""
+    values = np.empty((train.height, len(candidates)), order="F")
+    every_row = np.arange(train.height)
+    for position, candidate in enumerate(candidates):
+        if isinstance(candidate, TargetMean):
+            values[:, position] = candidate.encode_out_of_fold(train)
+        elif isinstance(candidate, Encoder):
+            values[:, position] = candidate.encode(train, every_row)
+        else:
+            values[:, position] = train.compute([candidate.fit(train)]).to_series().to_numpy()
+    return values
+
+
+def propose_all(
+    generators: Sequence[Generator], train: CheckedData, importances: np.ndarray, count: int
+) -> Proposals:
+    """The candidates of all the generators, each of which may offer about `count`."""
+    offered = [each.propose(train, importances, count) for each in generators]
+    values = np.vstack([np.empty((0, train.height)), *(each.values.T for each in offered)]).T
+    return Proposals([candidate for each in offered for candidate in each.candidates], values)

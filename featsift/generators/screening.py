@@ -30,17 +30,20 @@ def screen(
     residuals: np.ndarray,
     count: int,
     share_of_best_column: float,
+    *,
+    on_target: bool = True,
 ) -> Screened:
     """Up to `count` candidates that explain clearly more than the columns that they are made of.
 
     One forward selection explains a model's held-out `residuals`, and so finds what the model
-    misses. Another explains the target, and so finds what could replace several columns. Their
+    misses. With `on_target`, another explains the target, and so finds what could replace several columns. Their
     picks are taken in turn.
     """
     if not proposals.candidates:
         return Screened([], [])
     search = _ForwardSelection(train, proposals, share_of_best_column)
-    picks = [search.run(target, count // 2) for target in (residuals, train.outcomes())]
+    targets = (residuals, train.outcomes()) if on_target else (residuals,)
+    picks = [search.run(target, count // len(targets)) for target in targets]
     in_turn = dict.fromkeys(at for row in zip_longest(*picks) for at in row if at is not None)
     others = [at for at in search.rank_alone(residuals)[:RUNNERS_UP] if at not in in_turn]
     return Screened(
@@ -49,14 +52,19 @@ def screen(
 
 
 class _ForwardSelection:
-    """Regression on the rank polynomials of the candidates and of their input columns."""
+    """Regression on the rank polynomials of the candidates and of their numeric inputs."""
 
     def __init__(self, train: CheckedData, proposals: Proposals, share: float) -> None:
-        inputs = [candidate.inputs for candidate in proposals.candidates]
+        inputs = [
+            [name for name in candidate.inputs if train.types[name] != "text"]
+            for candidate in proposals.candidates
+        ]
         names = list(dict.fromkeys(name for each in inputs for name in each))
         positions = {name: position for position, name in enumerate(names)}
-        padded = zip_longest(*([positions[name] for name in each] for each in inputs), fillvalue=-1)
-        self.parents = np.array(list(padded))  # a column for each candidate; −1 is no parent
+        # A column for each candidate; −1 is no parent.
+        self.parents = np.full((max(1, *map(len, inputs)), len(inputs)), -1)
+        for candidate, each in enumerate(inputs):
+            self.parents[: len(each), candidate] = [positions[name] for name in each]
         self.column_count = len(names)
         self.values = np.vstack([train.only(names).X.T, proposals.values.T]).T
         self.roots = root_weights(train.weights, train.height)
@@ -77,14 +85,15 @@ class _ForwardSelection:
         for _ in range(_STEPS_PER_PICK * count if residual.size else 0):
             gains = np.where(available, self._measure_gains(products, covered, residual), -1)
             advantages = self._subtract_parents(gains)
-            column = int(gains[: self.column_count].argmax())
+            of_columns = np.r_[gains[: self.column_count], -1]  # there may be no numeric input
+            column = int(of_columns.argmax())
             candidate = int(advantages.argmax())
-            if advantages[candidate] > max(self.threshold, self.share * gains[column]):
+            if advantages[candidate] > max(self.threshold, self.share * of_columns[column]):
                 equivalents = self._find_equivalents(self.column_count + candidate)
                 best = self._break_tie(equivalents)
                 available[equivalents] = False
                 picks.append(best - self.column_count)
-            elif gains[column] > self.threshold / 2:
+            elif of_columns[column] > self.threshold / 2:
                 best = column
             else:
                 break

@@ -443,6 +443,21 @@ class NoHeldOutGain(_GeneratedFrom):
         return f"did not clearly beat {self._name_inputs()} on held-out rows"
 
 
+@dataclass(frozen=True)
+class ReplacedByFeature(Reason):
+    code = "replaced"
+    feature: str
+
+    @property
+    def related(self) -> str:
+        return self.feature
+
+    def __str__(self) -> str:
+        return (
+            f"features made of it, such as `{self.feature}`, do better without it on held-out rows"
+        )
+
+
 # Correlation pruning
 
 Precedence = Literal["relevance", "position", "kept"]  # why the partner is the one that stays
@@ -565,11 +580,9 @@ class EliminatedForLimit(Reason):
     code = "limit"
     importance_share: float
     limit: int
-    is_setting: bool  # else the limit is the table's number of columns
 
     def __str__(self) -> str:
-        limit = f"max_features={self.limit}"
-        if not self.is_setting:
-            limit = f"the limit of one feature for each of {counted(self.limit, 'column')}"
-        share = f"{self.importance_share:.1%}"
-        return f"had {share} of the model's importance when it was dropped to meet {limit}"
+        return (
+            f"had {self.importance_share:.1%} of the model's importance when it was dropped to "
+            f"meet max_features={self.limit}"
+        )

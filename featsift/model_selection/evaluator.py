@@ -6,12 +6,15 @@ from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
+import polars as pl
 
 from featsift.data.computing import add_features
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds, subsample_rows, time_blocks
 from featsift.execution.workers import Deadline, Workers
 from featsift.features.feature import Feature, inputs_of
+from featsift.models.encoders.base import Encoder
+from featsift.models.encoders.target_mean import TargetMean
 from featsift.models.learner import Learner
 from featsift.stats.differences import Difference, relative_difference
 
@@ -45,6 +48,13 @@ Subset = tuple[Candidate, ...]
 def as_subset(names: Iterable[str]) -> Subset:
     """The columns of these names."""
     return tuple(Feature.raw(name) for name in names)
+
+
+def as_candidate(feature: Candidate) -> Candidate:
+    """A finished target mean has seen the target, so each fold must learn it again."""
+    if isinstance(feature, Feature) and feature.kind == TargetMean.kind:
+        return TargetMean.behind(feature)
+    return feature
 
 
 @dataclass(frozen=True)
@@ -142,9 +152,11 @@ class Evaluator:
         self, work: Callable[..., Result], subsets: Sequence[Subset], *shared: Any
     ) -> list[Result]:
         """`work(fold, *shared)` for each fold with its own subset, side by side."""
-        jobs = enumerate(zip(self.all_splits, subsets, strict=True))
-        context = (self.data, self.learner, self.vary_seed, self.deadline)
-        return self.workers.map(_run_fold, jobs, *context, work, *shared)
+        return self._map(work, enumerate(zip(self.all_splits, subsets, strict=True)), *shared)
+
+    def run_refit(self, work: Callable[..., Result], subset: Subset) -> Result:
+        """`work(fold)` for the refit alone."""
+        return self._map(work, [(len(self.splits), (self.all_splits[-1], subset))])[0]
 
     def cross_validate(self, subsets: Sequence[Subset], *, importances: bool = False) -> CVResult:
         """Fit each fold's training rows on that fold's subset, and score its test rows."""
@@ -159,7 +171,7 @@ class Evaluator:
                 importances=shares,
                 scores=np.array(scores[: len(self.splits)], float),
                 residuals=stacked,
-                losses=self.sum_by_unit(np.square(stacked).sum(axis=1) + self._loss_floor),
+                losses=self.sum_squared_errors(np.square(stacked).sum(axis=1)),
             )
         return self._memo[key]
 
@@ -176,6 +188,10 @@ class Evaluator:
         if self.data.weights is not None:
             losses = losses * self.data.weights[self.test_rows]
         return np.bincount(self._units, losses)
+
+    def sum_squared_errors(self, errors: np.ndarray) -> np.ndarray:
+        """The losses that results are compared by, from the squared errors of `test_rows`."""
+        return self.sum_by_unit(errors + self._loss_floor)
 
     def compare(self, result: CVResult, reference: CVResult) -> Difference:
         """How much higher the error is than the reference's, as a share of it.
@@ -197,6 +213,15 @@ class Evaluator:
         """The result with the lowest error; on a tie, the first."""
         first, *others = results
         return min([first, *others], key=lambda result: self.compare(result, first).mean)
+
+    def _map(
+        self,
+        work: Callable[..., Result],
+        jobs: Iterable[tuple[int, tuple[Split, Subset]]],
+        *shared: Any,
+    ) -> list[Result]:
+        context = (self.data, self.learner, self.vary_seed, self.deadline)
+        return self.workers.map(_run_fold, jobs, *context, work, *shared)
 
     @cached_property
     def _memo(self) -> dict[tuple[tuple[Subset, ...], bool], CVResult]:
@@ -226,8 +251,12 @@ def fit_subset(
     generated = [each for each in subset if each.name not in data.types]
     if generated:
         inputs = inputs_of(generated)
+        data = data.only([*columns, *inputs])
         seen = data.take(train, data.positions(inputs))
-        data = add_features(data.only([*columns, *inputs]), [each.fit(seen) for each in generated])
+        encoders = [each for each in map(as_candidate, generated) if isinstance(each, Encoder)]
+        encoded = {each.name: each.encode(data, train) for each in encoders}
+        fitted = [each.fit(seen) for each in generated if each.name not in encoded]
+        data = add_features(data, fitted).joined(pl.DataFrame(encoded))
     positions = data.positions(each.name for each in subset)
     return [data.take(rows, positions) for rows in parts]
 

@@ -11,7 +11,7 @@ from typing import Any
 from featsift.errors import FeatsiftError
 
 FORMAT = "featsift selection"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LIBRARIES = (
     "featsift",
     "polars",

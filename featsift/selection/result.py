@@ -12,7 +12,8 @@ import polars as pl
 from featsift.errors import FeatsiftError, listed
 from featsift.features.feature import Feature, inputs_of
 from featsift.files import replacing
-from featsift.selection import document, rows, sql, story
+from featsift.messages.generation import FittedRows
+from featsift.selection import document, fitted_rows, rows, sql, story
 
 WHERE_IT_RUNS = frozenset({"n_jobs", "scheduler", "cache_dir"})  # settings that change no result
 _VERDICT = dict.fromkeys(("feature", "kept", "stage", "code", "related", "reason"), pl.String) | {
@@ -61,22 +62,18 @@ class Selection:
 
         `data` is anything that `read_table` takes, and needs only the `inputs`.
         """
-        self._check_width(data)
-        source, notes = rows.opened(data, self._types, self._columns())
-        features = rows.computed(source, self._chosen, self._types)
+        features, notes = self._compute(data)
         for note in notes:
             warn(note, stacklevel=2)
-        if isinstance(data, pl.LazyFrame):
-            return features
-        with rows.explained("compute the features"):
-            return features.collect()
+        return features if isinstance(data, pl.LazyFrame) else rows.collected(features)
 
-    def to_sql(self, table: str) -> str:
-        """A SELECT that gives the same values from a table, in DuckDB or SQLite.
+    def to_sql(self, table: str, dialect: str | None = None) -> str:
+        """A SELECT that gives the same values from a table.
 
-        `table` is a name, such as `orders` or `sales.orders`. It is quoted for you.
+        `table` is a name, such as `orders` or `sales.orders`. It is quoted for you. Without a
+        `dialect`, such as "postgres" or "bigquery", the text runs on DuckDB and SQLite.
         """
-        return sql.query(self._chosen, self._types, table, self._columns())
+        return sql.query(self._chosen, self._types, table, self._columns(), dialect)
 
     def explain(self, name: str) -> str:
         """One column's or candidate's story through the stages."""
@@ -103,6 +100,29 @@ class Selection:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_document, (self._document(),)
+
+    def _compute(
+        self, data: Any, out_of_fold: fitted_rows.OutOfFold | None = None
+    ) -> tuple[pl.LazyFrame, list[str]]:
+        """The features, and what the user must be told. `out_of_fold` is for the fitted table."""
+        self._check_width(data)
+        source, notes = rows.opened(data, self._types, self._columns())
+        features, more = self._compute_opened(source, (), out_of_fold)
+        return features, [*notes, *more]
+
+    def _compute_opened(
+        self, source: pl.LazyFrame, copied: Sequence[str], out_of_fold: fitted_rows.OutOfFold | None
+    ) -> tuple[pl.LazyFrame, list[str]]:
+        features = rows.computed(source, self._chosen, self._types, copied)
+        if out_of_fold is not None:
+            return out_of_fold.substitute(features), []
+        if cross_fitted := fitted_rows.find_cross_fitted(self._chosen):
+            marks = fitted_rows.list_marks(self._chosen, self._types)
+            first = rows.computed(source, marks, self._types).head(fitted_rows.INSPECTED_ROWS)
+            saved = self._data.get("fitted_rows", {})
+            if fitted_rows.look_fitted(rows.collected(first), self._chosen, saved):
+                return features, [str(FittedRows([each.name for each in cross_fitted]))]
+        return features, []
 
     def _columns(self) -> list[str]:
         """The raw columns that the selection was made on."""

@@ -10,6 +10,7 @@ from featsift import reading
 from featsift.errors import FeatsiftError, did_you_mean, listed
 from featsift.features.feature import Feature, inputs_of
 from featsift.features.types import ARITHMETIC, DTYPES, column, type_of
+from featsift.reading.levels import as_levels
 
 # The types that may stand in for each type that was fitted.
 _ACCEPTED = dict.fromkeys(ARITHMETIC, ARITHMETIC) | {
@@ -83,14 +84,18 @@ def computed(
         return fitted.select(*values, *map(column, copied))
 
 
+def collected(features: pl.LazyFrame) -> pl.DataFrame:
+    with explained("compute the features"):
+        return features.collect()
+
+
 def _cast(rows: pl.LazyFrame, name: str, dtype: pl.DataType, wanted: str) -> pl.Expr | None:
     """What turns a column into the type that was fitted, if it is of another."""
     found = None if dtype == pl.Null else type_of(dtype)
     values = column(name)
     if found in _ACCEPTED.get(wanted, {wanted}):
-        if wanted == "text" and found == "float":  # as pandas holds whole numbers beside a gap
-            text = values.cast(pl.Float64).fill_nan(None).cast(pl.String)
-            return text.str.strip_suffix(".0").alias(name)
+        if wanted == "text" and found == "float":
+            return as_levels(values, dtype).alias(name)
         if {wanted, found} == {"datetime", "date"}:  # pandas has no dates; a file may have no times
             return values.cast(DTYPES[wanted])
         if wanted != "boolean" or found == "boolean" or _example(rows, name, dtype) is not None:

@@ -12,6 +12,7 @@ from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.types import column, type_of
 from featsift.files import replacing
 from featsift.selection import rows
+from featsift.selection.fitted_rows import OutOfFold
 from featsift.selection.result import Selection
 
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".csv": ",", ".tsv": "\t"}
@@ -21,13 +22,17 @@ _NUMBER = r"^[+-]?[0-9]*\.?[0-9]*$"
 
 
 def write_features(
-    selection: Selection, data: Any, out: str | os.PathLike[str], passthrough: Sequence[str] = ()
+    selection: Selection,
+    data: Any,
+    out: str | os.PathLike[str],
+    passthrough: Sequence[str] = (),
+    out_of_fold: OutOfFold | None = None,
 ) -> list[str]:
     """Write the features of every row, in order, and then the `passthrough` columns.
 
     `data` is whatever `transform` takes, a `reading.Source` or a `reading.Table`. The format goes
     by the suffix of `out`, which is replaced only when all is written. Returns what the user must
-    be told.
+    be told. `out_of_fold` is for the table that the selection was made on.
     """
     path = Path(out).expanduser()
     if (form := _FORMATS.get(path.suffix.lower())) is None:
@@ -40,7 +45,8 @@ def write_features(
     source, notes = rows.opened(data, selection._types, selection._columns(), passthrough)
     named = [_column_named(name, source.collect_schema().names()) for name in passthrough]
     copied = [name for name in dict.fromkeys(named) if not _is_feature(name, selection)]
-    frame = rows.computed(source, selection._chosen, selection._types, copied)
+    frame, more = selection._compute_opened(source, copied, out_of_fold)
+    notes += more
     if not selection.features:
         notes.append("The selection has no features.")
     with replacing(path) as scratch, rows.explained(f"write the features to {path.name}"):

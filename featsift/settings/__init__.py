@@ -8,8 +8,9 @@ from pydantic import ConfigDict, ValidationError
 
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.settings.flow import FlowSettings
+from featsift.settings.generation import GenerationSettings
 from featsift.settings.methods import MethodSettings
-from featsift.settings.registry import SELECTORS, method_hint
+from featsift.settings.registry import CORE_STAGES, SELECTORS, method_hint
 from featsift.settings.shared import SharedSettings
 from featsift.settings.tuning import TuningSettings
 
@@ -22,7 +23,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-class Settings(TuningSettings, MethodSettings, FlowSettings, SharedSettings):
+class Settings(TuningSettings, MethodSettings, GenerationSettings, FlowSettings, SharedSettings):
     """Every setting of a run. The preset supplies those that are not given.
 
     >>> Settings(preset="classic", base_count=6).correlation_threshold
@@ -53,6 +54,14 @@ class Settings(TuningSettings, MethodSettings, FlowSettings, SharedSettings):
                 )
         if self.gap and self.time is None:
             raise FeatsiftError("gap needs a time order. Name the column with time.")
+        if self.time_features and self.time is None:
+            raise FeatsiftError("time_features is about the time column. Name that with time.")
+        kept_formulas = [name for name in self.keep if name in (self.formulas or {})]
+        if kept_formulas and not self.runs_core_flow:
+            raise FeatsiftError(
+                f"keep names the formula {kept_formulas[0]!r}, and {self.method} selects among "
+                "the table's columns only. Add it to the table, or use the default flow."
+            )
         if self.preset == "staged" and self.method not in SELECTORS:
             hint = method_hint(self.method or "", SELECTORS)
             raise FeatsiftError(f"method {self.method!r} cannot be the last step of staged.{hint}")
@@ -60,6 +69,11 @@ class Settings(TuningSettings, MethodSettings, FlowSettings, SharedSettings):
             raise FeatsiftError(
                 "random_scaling is for the lasso's path alone. Unset it, or stability_method."
             )
+
+    @property
+    def runs_core_flow(self) -> bool:
+        """Whether the selection comes from the core flow, which alone has generated features."""
+        return self.preset != "staged" and self.method in (None, *CORE_STAGES)
 
     def to_config(self) -> dict[str, Any]:
         """These settings as Hamilton config, for `Builder().with_config(...)`."""
@@ -74,7 +88,7 @@ class Settings(TuningSettings, MethodSettings, FlowSettings, SharedSettings):
 
 
 def _described(name: str, value: Any) -> Any:
-    if value is None or isinstance(value, bool | int | float | str):
+    if value is None or isinstance(value, bool | int | float | str | dict):
         return value
     if isinstance(value, tuple):
         return f"{len(value)} given splits" if name == "cv" else list(value)

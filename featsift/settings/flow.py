@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, field_validator
 
+OPERATORS = "/-*+"
+
 
 class FlowSettings(BaseModel):
     booster: Literal["lightgbm", "xgboost"] = Field(
@@ -13,7 +15,7 @@ class FlowSettings(BaseModel):
         None, ge=1, description="How many top columns become base features; else the curve decides."
     )
     operators: str = Field(
-        "/-*+", description="Pair features to try, out of `/-*+`; empty for selection alone."
+        OPERATORS, description="Pair features to try, out of `/-*+`; empty for selection alone."
     )
     correlation_threshold: float | None = Field(
         None,
@@ -28,6 +30,6 @@ class FlowSettings(BaseModel):
     @field_validator("operators")
     @classmethod
     def _known_operators(cls, value: str) -> str:
-        if set(value) - set("/-*+"):
+        if set(value) - set(OPERATORS):
             raise ValueError("use any of the characters / - * +, or none")
-        return "".join(operator for operator in "/-*+" if operator in value)
+        return "".join(operator for operator in OPERATORS if operator in value)

@@ -18,8 +18,11 @@ class SharedSettings(BaseModel):
     max_inputs: int | None = Field(
         None, ge=1, description="Most raw columns that the features may need."
     )
-    keep: tuple[str, ...] = Field((), description="Columns that survive every stage.")
+    keep: tuple[str, ...] = Field((), description="Columns or formulas that survive every stage.")
     exclude: tuple[str, ...] = Field((), description="Columns that no stage sees.")
+    categorical: tuple[str, ...] = Field(
+        (), description="Columns of codes to treat as categories, though they hold numbers."
+    )
     groups: str | None = Field(
         None, description="Column of subjects; none is ever on both sides of a split."
     )
@@ -58,13 +61,10 @@ class SharedSettings(BaseModel):
         None, description="Folder of finished artifacts, from which a later run resumes."
     )
 
-    @field_validator("keep", "exclude", mode="before")
+    @field_validator("keep", "exclude", "categorical", mode="before")
     @classmethod
     def _names(cls, value: Any) -> Any:
-        if value is None:
-            return ()
-        one = isinstance(value, str) or not isinstance(value, Iterable)
-        return tuple(dict.fromkeys([value] if one else value))
+        return as_names(value)
 
     @field_validator("n_jobs", mode="before")
     @classmethod
@@ -92,6 +92,14 @@ class SharedSettings(BaseModel):
         if value is not None and (not usable or isinstance(value, type)):
             raise ValueError("use a scikit-learn estimator instance, such as Ridge()")
         return value
+
+
+def as_names(value: Any) -> tuple[Any, ...]:
+    """No name, one or several, as a tuple without repeats."""
+    if value is None:
+        return ()
+    one = isinstance(value, str) or not isinstance(value, Iterable)
+    return tuple(dict.fromkeys([value] if one else value))
 
 
 def reusable_splits(cv: Any) -> Any:

@@ -13,10 +13,11 @@ from featsift.data.splits import subsample_rows
 from featsift.generators.arithmetic import count_parents
 from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, as_subset
 from featsift.models.boosting import XGBoost
-from featsift.selectors.auto import generation
 from featsift.selectors.auto.path import SearchPath, choose_given_size, choose_size, trace
 from featsift.selectors.auto.relevance import Relevance
+from featsift.selectors.auto.screens import SCREEN_ROWS, count_candidates
 from featsift.settings.auto import AutoConfig
+from featsift.settings.flow import OPERATORS
 from featsift.stats.dependence import score_columns
 
 MAX_COLUMNS = 1000  # that a model is fitted on; or as many as there are rows, if that is more
@@ -77,16 +78,20 @@ def count_base(
     """How many base features there are, with those named in `keep`.
 
     A column that trees can spare may still make a good pair, so the cut leaves as many as can be
-    paired. It never reaches past the last relevant column.
+    paired, and each one that makes a relevant feature. It never reaches past the last relevant column.
     """
     data = evaluator.data
     names = data.usable(ranking["feature"])
     size = choose_given_size(curve, path, data.width)
     if size is None:
-        parents = count_parents(generation.count_candidates(data, config), "/-*+")
+        pairs = count_candidates(min(data.height, SCREEN_ROWS), config)
+        parents = count_parents(pairs, OPERATORS)
         last = max((at for at, name in enumerate(names, 1) if name in relevance.columns), default=0)
         last = max(last, int(relevance.has_signal))  # a given ranking may have no relevant column
-        size = min(last, max(choose_size(evaluator, path, config), parents))
+        needed = max(
+            (at for at, name in enumerate(names, 1) if name in relevance.inputs), default=0
+        )
+        size = min(last, max(choose_size(evaluator, path, config), parents, needed))
     return len({*names[:size], *data.keep})
 
 

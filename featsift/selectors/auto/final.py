@@ -1,15 +1,18 @@
 """The last stage of `auto`: eliminate among the columns and generated features that are left."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.features.feature import inputs_of
+from featsift.features.feature import Feature, inputs_of
 from featsift.messages import reasons
-from featsift.model_selection.evaluator import Evaluator, as_subset
+from featsift.model_selection.evaluator import Evaluator, as_candidate, as_subset
+from featsift.models.encoders.target_mean import TargetMean
 from featsift.selectors.auto.generation import Generated
 from featsift.selectors.auto.path import (
     SearchPath,
@@ -27,29 +30,35 @@ STAGE = "rfecv"
 def eliminate_finalists(
     evaluator: Evaluator,
     finalists: CheckedData,
+    defined: Sequence[Feature],
     generated: Generated,
-    limit: int,
+    limit: int | None,
     config: AutoConfig,
 ) -> SearchPath:
     """In place of the accepted features, which saw every row, each fold starts with its own.
 
     The columns were chosen on every row too, so the scores are biased by selection.
     """
-    data = evaluator.data
+    data = evaluator.data.keeping_formulas()
     columns = [name for name in data.names if name in finalists.types]
     computed = [name for name in finalists.names if name not in data.types]
-    accepted = {feature.name for feature in generated.accepted}.intersection(computed)
-    fixed = as_subset([*columns, *(name for name in computed if name not in accepted)])
-    own = generated.by_fold if accepted else [()] * len(evaluator.splits)
-    taken = {feature.name for feature in fixed}
+    # A target mean is learned again in each fold. The others' values are taken as they are.
+    means = {each.name: as_candidate(each) for each in defined if each.kind == TargetMean.kind}
+    refit = (*as_subset(columns), *(means.get(name) or Feature.raw(name) for name in computed))
+    accepted = {feature.name for feature in generated.accepted}
+    pruned = accepted.difference(computed)
+    accepted -= pruned
+    fixed = tuple(each for each in refit if each.name not in accepted)
+    left_out = pruned | {each.name for each in fixed}
     subsets = [
-        (*fixed, *(candidate for candidate in each[: len(accepted)] if candidate.name not in taken))
-        for each in own
+        (*fixed, *[each for each in own if each.name not in left_out][: len(accepted)])
+        for own in generated.by_fold
     ]
-    subsets.append(as_subset([*columns, *computed]))
+    subsets.append(refit)
     if computed:
-        inputs = inputs_of(candidate for each in own for candidate in each)
-        wider = data.only([*columns, *inputs]).beside(finalists.only(computed))
+        inputs = [name for name in inputs_of(chain(*subsets)) if name in data.types]
+        given = finalists.only(name for name in computed if name not in means)
+        wider = data.only([*columns, *inputs]).beside(given)
         evaluator = replace(evaluator, data=wider, given_splits=evaluator.splits)
     sizes = make_ladder(len(subsets[-1]), config.step)
     path = trace(evaluator, subsets, sizes, config, limit=limit)
@@ -60,12 +69,12 @@ def support(
     evaluator: Evaluator,
     path: SearchPath,
     curve: pl.DataFrame,
-    limit: int,
     max_features: int | None,
     config: AutoConfig,
 ) -> pl.DataFrame:
     """Verdicts, most useful first, with each feature's share of importance in its last fit."""
-    keep = evaluator.data.keep
+    keep = evaluator.data.keeping_formulas().keep
+    limit = max_features or len(path.order)
     size = choose_given_size(curve, path, limit) or choose_size(evaluator, path, config, limit)
     size = min(max(size, len(keep)), len(path.order))
     shares: dict[str, float] = {}
@@ -81,8 +90,8 @@ def support(
             reason = reasons.NamedInKeep()
         elif place < size:
             reason = reasons.SurvivedElimination(shares[name], size)
-        elif place >= limit and size == limit:
-            reason = reasons.EliminatedForLimit(shares[name], limit, limit == max_features)
+        elif size == max_features:
+            reason = reasons.EliminatedForLimit(shares[name], size)
         else:
             reason = reasons.EliminatedAtNoCost(shares[name], size)
         rows.append(Verdict.of(name, STAGE, reason))

@@ -10,6 +10,7 @@ from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.splits import subsample
 from featsift.features.feature import from_frame
 from featsift.messages import reasons
+from featsift.messages.reasons import Reason
 from featsift.model_selection.evaluator import Evaluator
 from featsift.selectors import clusters, redundancy
 from featsift.selectors.auto.generation import Generated
@@ -107,11 +108,9 @@ def _explain_losers(definitions: pl.DataFrame, generated: Generated) -> dict[str
     """Verdicts on the features that the search turned down; none if the user gave definitions."""
     if set(from_frame(definitions)) != set(generated.features):
         return {}
-    causes = [
-        *((each, reasons.NoHeldOutGain(each.inputs)) for each in generated.rejected),
-        *((each, reasons.NoGainOverInputs(each.inputs)) for each in generated.runners_up),
-    ]
-    return {
-        feature.name: Verdict.of(feature.name, redundancy.STAGE, reason)
-        for feature, reason in causes
+    causes: dict[str, Reason] = {
+        **{each.name: reasons.NoHeldOutGain(each.inputs) for each in generated.rejected},
+        **{each.name: reasons.NoGainOverInputs(each.inputs) for each in generated.runners_up},
+        **{name: reasons.ReplacedByFeature(by) for name, by in generated.replaced.items()},
     }
+    return {name: Verdict.of(name, redundancy.STAGE, reason) for name, reason in causes.items()}

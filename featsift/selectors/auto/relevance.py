@@ -1,21 +1,21 @@
 """Which columns are better than noise."""
 
-from dataclasses import dataclass, replace
-from itertools import combinations
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations, compress
 
 import numpy as np
 from scipy import stats
 
-from featsift.model_selection.evaluator import CVResult, Evaluator, Fold
+from featsift.features.feature import inputs_of
+from featsift.generators.protocol import Generator
+from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, as_subset
 from featsift.model_selection.signal import has_signal
+from featsift.selectors.auto.permutation import MAX_TESTED, list_candidates, measure_permutations
 from featsift.selectors.elimination import Path
 from featsift.settings.auto import AutoConfig
 from featsift.stats.basis import rank_basis, root_weights
 from featsift.stats.dependence import measure_dependence
-from featsift.stats.differences import relative_difference
-
-MAX_TESTED = 24  # the leading columns, which get the costlier tests
-_REPEATS = 2
 
 
 @dataclass(frozen=True)
@@ -23,84 +23,93 @@ class Relevance:
     has_signal: bool
     columns: frozenset[str]  # those that passed a test
     p_values: np.ndarray  # of each column by itself
+    inputs: frozenset[str] = frozenset()  # of the generated features that passed one
 
 
-def find_relevant(evaluator: Evaluator, path: Path, config: AutoConfig) -> Relevance:
+def find_relevant(
+    evaluator: Evaluator, path: Path, generators: Sequence[Generator], config: AutoConfig
+) -> Relevance:
     """The columns that pass a test of their own, of the residuals, or of permutation.
 
     If the others are significant together, the signal is spread too thinly for these tests to
-    tell it from noise, and every column counts as relevant.
+    tell it from noise, and every column counts as relevant. A column is relevant too if one of
+    the `generators` makes a relevant feature of it, as the hour of a timestamp may be.
     """
     data = evaluator.data
     marginal = measure_dependence(data, data.outcomes(), evaluator.learner.seed)
-    if not has_signal(evaluator, marginal.p_values, config.level, config.z, path.steps):
+    derived = _test_derived(evaluator, path, generators, config)
+    if not derived and not has_signal(
+        evaluator, marginal.p_values, config.level, config.z, path.steps
+    ):
         return Relevance(False, frozenset(), marginal.p_values)
 
     relevant = marginal.p_values * data.width < config.level
     if marginal.joint_p_value(np.flatnonzero(~relevant)) < config.joint_level:
         relevant[:] = True
+    relevant[data.positions(inputs_of(derived))] = True
+    generated = tuple(each for each in derived if each.name not in data.types)
     best = evaluator.find_best(path.steps)
     if not relevant.all() and not evaluator.deadline.passed:
         relevant |= _test_permutations(evaluator, path, best, relevant, config)
-        relevant |= _test_residuals(evaluator, relevant, config)
+        relevant |= _test_residuals(evaluator, relevant, generated, config)
         if evaluator.learner.users_model:
             relevant |= _test_products(evaluator, path, relevant, config)
     if not relevant.all():
         relevant |= _restore_if_worse(evaluator, path, best, relevant, config)
     names = frozenset(data.names[at] for at in np.flatnonzero(relevant))
-    return Relevance(True, names, marginal.p_values)
+    return Relevance(True, names, marginal.p_values, frozenset(inputs_of(generated)))
 
 
-def _cross_validate(evaluator: Evaluator, columns: np.ndarray) -> CVResult:
-    names = (evaluator.data.names[at] for at in np.flatnonzero(columns))
-    return evaluator.cross_validate(evaluator.in_every_fold(names), importances=True)
+def _cross_validate(evaluator: Evaluator, columns: np.ndarray, generated: Subset = ()) -> CVResult:
+    subset = (*as_subset(evaluator.data.names[at] for at in np.flatnonzero(columns)), *generated)
+    return evaluator.cross_validate([subset] * len(evaluator.all_splits), importances=True)
+
+
+def _pass_permutation(
+    evaluator: Evaluator, subsets: Sequence[Subset], names: Sequence[str], config: AutoConfig
+) -> np.ndarray:
+    rises = measure_permutations(evaluator, subsets, names)
+    return np.array([each.lower(config.permutation_z) > config.loss_per_feature for each in rises])
+
+
+def _test_derived(
+    evaluator: Evaluator, path: Path, generators: Sequence[Generator], config: AutoConfig
+) -> Subset:
+    """The candidates and leading columns that a model of both relies on, if there are candidates."""
+    data = evaluator.data
+    importances = np.zeros(data.width)
+    importances[data.positions(path.order)] = np.arange(len(path.order), 0, -1)
+    candidates = list_candidates(data, generators, importances, evaluator.learner.seed)
+    if not candidates or evaluator.deadline.passed:
+        return ()
+    subset = (*as_subset(path.order[:MAX_TESTED]), *candidates)
+    subsets = [subset] * len(evaluator.splits)
+    passed = _pass_permutation(evaluator, subsets, [each.name for each in subset], config)
+    return tuple(compress(subset, passed)) if passed[-len(candidates) :].any() else ()
 
 
 def _test_permutations(
     evaluator: Evaluator, path: Path, best: CVResult, relevant: np.ndarray, config: AutoConfig
 ) -> np.ndarray:
-    """Held-out permutation importance, which finds a column that matters only with another."""
     data = evaluator.data
     leaders = data.positions(path.order[: min(best.size, MAX_TESTED)])
     tested = leaders[~relevant[leaders]]
     passed = np.zeros(data.width, bool)
     if len(tested):
         names = [data.names[at] for at in tested]
-        without_refit = replace(evaluator, refit=False)
-        rises = np.hstack(without_refit.map_folds(_permute, best.subsets[:-1], names))
-        for column, rise in zip(tested, rises, strict=True):
-            permuted = best.losses + evaluator.sum_by_unit(rise)
-            difference = relative_difference(permuted, best.losses)
-            passed[column] = difference.lower(config.permutation_z) > config.loss_per_feature
+        passed[tested] = _pass_permutation(evaluator, best.subsets, names, config)
     return passed
 
 
-def _permute(fold: Fold, names: list[str]) -> np.ndarray:
-    """The rise in each test row's squared error when a column's values are drawn anew.
-
-    They are drawn from the training rows, since the test rows may be of only a few groups or times.
-    """
-    fitted = fold.learner.fit(fold.train)
-    errors = fitted.squared_errors(fold.test)
-    rng = np.random.default_rng(fold.learner.seed)
-    rises = np.zeros((len(names), fold.test.height))
-    for row, name in enumerate(names):
-        if name not in fold.train.types:
-            continue
-        (column,) = fold.train.positions([name])
-        X = fold.test.X.copy()
-        for _ in range(_REPEATS):
-            X[:, column] = rng.choice(fold.train.X[:, column], len(X))
-            rises[row] += (fitted.squared_errors(replace(fold.test, X=X)) - errors) / _REPEATS
-    return rises
-
-
-def _test_residuals(evaluator: Evaluator, relevant: np.ndarray, config: AutoConfig) -> np.ndarray:
+def _test_residuals(
+    evaluator: Evaluator, relevant: np.ndarray, generated: Subset, config: AutoConfig
+) -> np.ndarray:
     """A test against held-out residuals, which finds a weak effect that stronger ones hide."""
     others = np.flatnonzero(~relevant)
     passed = np.zeros(len(relevant), bool)
     if relevant.any() and len(others):
-        rows, residuals = evaluator.get_row_residuals(_cross_validate(evaluator, relevant))
+        result = _cross_validate(evaluator, relevant, generated)
+        rows, residuals = evaluator.get_row_residuals(result)
         part = evaluator.data.take(rows, others)
         p_values = measure_dependence(part, residuals, evaluator.learner.seed).p_values
         passed[others] = p_values * len(others) < config.level

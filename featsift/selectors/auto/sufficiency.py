@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from featsift.model_selection.evaluator import CVResult, Evaluator
+from featsift.model_selection.evaluator import CVResult, Evaluator, fit_subset
 from featsift.selectors.elimination import Path
 from featsift.settings.auto import AutoConfig
 from featsift.stats.dependence import measure_conditional_dependence
@@ -38,9 +38,9 @@ def _leaves_signal(
 ) -> bool:
     """Whether the dropped features explain what the refit's subset misses on held-out rows."""
     kept = [feature.name for feature in step.subsets[-1]]
-    result = evaluator.cross_validate(evaluator.in_every_fold(kept), importances=True)
+    result = evaluator.cross_validate([step.subsets[-1]] * len(step.subsets), importances=True)
     rows, residuals = evaluator.get_row_residuals(result)
-    data = evaluator.data.only(feature.name for feature in largest.subsets[-1]).take(rows)
+    (data,) = fit_subset(evaluator.data, largest.subsets[-1], evaluator.all_splits[-1][0], rows)
     given = np.array([name in kept for name in data.names])
     tests = measure_conditional_dependence(data, given, residuals, evaluator.learner.seed)
     return tests.any_significant(config.level)

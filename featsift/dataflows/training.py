@@ -1,0 +1,23 @@
+"""The features to train a model on."""
+
+from typing import Any
+
+import polars as pl
+
+from featsift.data.dataset import CheckedData
+from featsift.dataflows.artifact import artifact
+from featsift.model_selection.cross_fitting import find_out_of_fold
+from featsift.selection import Selection, rows
+from featsift.selection.fitted_rows import OutOfFold
+
+
+@artifact("selection", internal=True)
+def out_of_fold(checked_data: CheckedData, selection: Selection) -> OutOfFold:
+    """The values of the cross-fitted features, for each row from other rows alone."""
+    return find_out_of_fold(checked_data, selection._chosen)
+
+
+@artifact("selection")
+def training_features(data: Any, selection: Selection, out_of_fold: OutOfFold) -> pl.DataFrame:
+    """The selection's features for every row of `data`, out of fold where `cross_fit` needs it."""
+    return rows.collected(selection._compute(data, out_of_fold)[0])

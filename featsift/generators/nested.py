@@ -1,0 +1,154 @@
+"""Formulas of up to four columns, with logarithms, roots and powers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import subsample
+from featsift.features.feature import Feature
+from featsift.generators import algebra, beam
+from featsift.generators.algebra import Formula
+from featsift.generators.beam import Pool
+from featsift.generators.protocol import Proposals, find_leaders, make_proposals
+from featsift.stats.basis import root_weights, whiten
+from featsift.stats.correlation import ranks
+
+MAX_PARENTS = 7
+MAX_FORMULAS = 2
+MIN_ROWS = 40
+MAX_ROWS = 1000
+MIN_PRESENT = 0.8  # the share of rows in which a column must have a value to take part
+LINK_DEGREE = 5  # of the polynomial in a formula's rank, through which the target may follow it
+# What a unit of complexity must save in deviance: twice the log of the choices that it opens.
+PRICE = 15
+_LEAST_UNEXPLAINED = 1e-6
+
+
+@dataclass(frozen=True)
+class NestedGenerator:
+    """Few formulas, and mostly none: only one that is far better than any column or pair.
+
+    It must explain the share `margin` more than the best of those, or leave that much less.
+    """
+
+    operators: str
+    margin: float
+
+    def propose(self, train: CheckedData, importances: np.ndarray, count: int) -> Proposals:
+        is_full = np.isfinite(train.X).mean(axis=0) >= MIN_PRESENT
+        parents = find_leaders(importances, train.is_arithmetic & is_full, MAX_PARENTS)
+        if len(parents) < 2 or train.height < MIN_ROWS:
+            return make_proposals(train, [])
+        part = _trim(subsample(train.take(columns=parents), MAX_ROWS))
+        X = part.in_own_units()
+        X = np.where(np.isnan(X), np.nan_to_num(np.nanmedian(X, axis=0)), X)
+        outcomes = part.outcomes()
+        found: list[Formula] = []
+        with np.errstate(all="ignore"):
+            while len(found) < MAX_FORMULAS:
+                target = whiten(outcomes, root_weights(None, part.height)).astype(float)
+                formula = self._find(X, target) if target.size else None
+                if formula is None or formula in found:
+                    break
+                found.append(formula)
+                outcomes = _regress(_expand_link(Pool.of([formula], X).values)[0], target)
+        return make_proposals(train, [_as_feature(formula, part.names) for formula in found])
+
+    def _find(self, X: np.ndarray, target: np.ndarray) -> Formula | None:
+        positions = range(X.shape[1])
+        simple = Pool.of([*map(algebra.column, positions), *beam.list_plain_pairs(positions)], X)
+        if not simple.formulas:
+            return None
+        left = _leave_by_link(simple.values, target)
+        costs = _charge(left, simple.formulas, target)
+        to_beat = costs.min()
+        most_left = left.min() - self.margin * min(left.min(), 1 - left.min())
+
+        best = None
+        for level in beam.search(X, target):
+            pool = Pool.of((each for each in level if each.operators <= set(self.operators)), X)
+            if not pool.formulas:
+                continue
+            left = _leave_by_link(pool.values, target)
+            costs = _charge(left, pool.formulas, target)
+            at = int(costs.argmin())
+            if costs[at] < to_beat and left[at] < most_left:
+                to_beat = costs[at]
+                if _has_right_weights(pool.formulas[at], left[at], X, target):
+                    best = pool.formulas[at]
+        return best and _straighten(best, X, target)
+
+
+def _trim(data: CheckedData) -> CheckedData:
+    """Without the extremes of a numeric target, which would decide every correlation."""
+    if data.classes:
+        return data
+    low, high = np.quantile(data.y, [0.01, 0.99])
+    return data.take(np.flatnonzero((low <= data.y) & (data.y <= high)))
+
+
+def _expand_link(values: np.ndarray) -> np.ndarray:
+    """For each column, a design of itself and the powers of its rank: (columns, rows, terms)."""
+    design = np.ones((LINK_DEGREE + 2, *values.shape[::-1]))
+    design[0] = ((values - values.mean(axis=0)) / values.std(axis=0)).T
+    centred = ranks(values).T * (2 / (len(values) + 1)) - 1
+    for degree in range(2, len(design)):
+        np.multiply(design[degree - 1], centred, out=design[degree])
+    return np.nan_to_num(design, copy=False).transpose(1, 2, 0)
+
+
+def _regress(design: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The residuals of least squares, for one design or for a stack of them."""
+    transposed = design.swapaxes(-1, -2)
+    gram = transposed @ design + 1e-9 * len(target) * np.eye(design.shape[-1])
+    return target - design @ np.linalg.solve(gram, transposed @ target)
+
+
+def _leave(design: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The share of the target that least squares leaves unexplained."""
+    left = np.square(_regress(design, target)).sum(axis=(-1, -2)) / target.shape[1]
+    return np.maximum(left, _LEAST_UNEXPLAINED)
+
+
+def _leave_by_link(values: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """What a smooth curve of each column leaves unexplained."""
+    return _leave(_expand_link(values), target)
+
+
+def _charge(left: np.ndarray, formulas: Sequence[Formula], target: np.ndarray) -> np.ndarray:
+    """Each formula's deviance, and the price of its complexity."""
+    return target.size * np.log(left) + PRICE * np.array([each.complexity for each in formulas])
+
+
+def _has_right_weights(formula: Formula, left: float, X: np.ndarray, target: np.ndarray) -> bool:
+    """Whether a weighted sum of its columns, its terms and one pair does no better than it.
+
+    A formula has no coefficients. Where the truth has them, as 2a + b does, some formula imitates
+    it, and the columns and pairs are the honest answer.
+    """
+    terms = [each for each, _ in formula.operands if formula.operation == "sum"]
+    known = Pool.of([*map(algebra.column, formula.columns), *terms], X).values
+    pairs = Pool.of(beam.list_plain_pairs(formula.columns), X).values
+    designs = np.array([_standardize(np.c_[known, pair]) for pair in pairs.T])
+    rival = _leave(designs, target).min() if len(designs) else 1.0
+    return bool(target.size * np.log(left / rival) < PRICE)
+
+
+def _straighten(formula: Formula, X: np.ndarray, target: np.ndarray) -> Formula:
+    """The formula, or the root, logarithm or reciprocal of it that the target follows in a line."""
+    others = [algebra.power(formula, 0.5), algebra.log(formula), algebra.power(formula, -1)]
+    pool = Pool.of([formula, *others], X)
+    left = _leave(np.array([_standardize(values[:, None]) for values in pool.values.T]), target)
+    return pool.formulas[int(_charge(left, pool.formulas, target).argmin())]
+
+
+def _standardize(values: np.ndarray) -> np.ndarray:
+    return np.nan_to_num((values - values.mean(axis=0)) / values.std(axis=0))
+
+
+def _as_feature(formula: Formula, names: Sequence[str]) -> Feature:
+    places = {at: place for place, at in enumerate(formula.columns)}
+    inputs = tuple(names[at] for at in formula.columns)
+    return Feature(formula.write(names), "nested", inputs, {"tree": formula.to_tree(places)})

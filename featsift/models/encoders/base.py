@@ -1,0 +1,86 @@
+"""What all encoders share: the cells that rows fall in, and the table that is saved for them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from featsift.data.dataset import CheckedData
+from featsift.features.feature import Feature
+from featsift.stats.levels import level_codes
+
+
+class Cells(NamedTuple):
+    """The combinations of levels that occur in some columns. Missing is a level too."""
+
+    codes: np.ndarray  # each row's cell
+    first_rows: np.ndarray  # each cell's first row
+
+    @classmethod
+    def of(cls, data: CheckedData, names: Sequence[str]) -> "Cells":
+        combined = np.zeros(data.height, np.int64)
+        for position in data.positions(names):
+            count = max(len(data.columns[position].levels), 2)  # a boolean has two
+            combined = combined * (count + 1) + level_codes(data.X[:, position], count)
+        _, first_rows, codes = np.unique(combined, return_index=True, return_inverse=True)
+        return cls(codes, first_rows)
+
+    def total(self, rows: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+        """Each cell's sum of `values`, which are those of `rows`; or else its number of rows."""
+        return np.bincount(self.codes[rows], values, len(self.first_rows)).astype(float)
+
+
+class Learned(NamedTuple):
+    """A value, or a row of values, for each cell that is common enough to have its own."""
+
+    values: np.ndarray
+    has_own: np.ndarray
+    default: np.ndarray | float  # for the pooled rare cells, and for unseen ones
+
+    def look_up(self, codes: np.ndarray) -> np.ndarray:
+        values = self.values.copy()
+        values[~self.has_own] = self.default
+        return values[codes]
+
+
+@dataclass(frozen=True)
+class Encoder(ABC):
+    """A `Candidate` with a quick way to its values, for folds that need no saved `Feature`."""
+
+    name: str
+    inputs: tuple[str, ...]
+
+    @property
+    @abstractmethod
+    def kind(self) -> str: ...
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The inputs that are categories."""
+        return self.inputs
+
+    @abstractmethod
+    def learn(self, data: CheckedData, cells: Cells, rows: np.ndarray) -> Learned: ...
+
+    def encode(self, data: CheckedData, train: np.ndarray) -> np.ndarray:
+        """The value of every row, as learned on the rows `train`."""
+        cells = Cells.of(data, self.keys)
+        return self.learn(data, cells, train).look_up(cells.codes)
+
+    def fit(self, train: CheckedData) -> Feature:
+        cells = Cells.of(train, self.keys)
+        learned = self.learn(train, cells, np.arange(train.height))
+        examples = cells.first_rows[learned.has_own]
+        keys = train.positions(self.keys)
+        parameters = {
+            "levels": [train.columns[at].restore(train.X[examples, at]).to_list() for at in keys],
+            "values": learned.values[learned.has_own].tolist(),
+            "default": np.asarray(learned.default, float).tolist(),
+        }
+        return Feature(self.name, self.kind, self.inputs, parameters | self._record(cells))
+
+    def _record(self, cells: Cells) -> dict[str, Any]:
+        """Further parameters, which say how the table was learned."""
+        return {}

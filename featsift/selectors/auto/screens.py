@@ -1,0 +1,94 @@
+"""Each fold's own shortlist of generated features, from its training rows alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import Split, subsample
+from featsift.errors import FeatsiftError
+from featsift.execution.workers import Workers
+from featsift.generators.protocol import Generator, Proposals, propose_all
+from featsift.generators.screening import Screened, screen
+from featsift.model_selection.evaluator import Evaluator, Fold, Subset
+from featsift.settings.auto import AutoConfig
+
+SCREEN_ROWS = 2000  # on which pairs are screened
+MAX_INNER_FOLDS = 5
+
+
+def count_candidates(rows: int, config: AutoConfig) -> int:
+    return config.screen_cells // rows
+
+
+@dataclass(frozen=True)
+class Screen:
+    """The work of one round in one fold, whose training rows hold the columns of all subsets."""
+
+    round: Literal["categories", "nested", "pairs"]
+    generators: Sequence[Generator]
+    base: Sequence[str]  # the columns that features are made of
+    importances: Sequence[np.ndarray]  # of those, in each fold
+    subsets: Sequence[Subset]  # what each fold's model has so far
+    cv: tuple[Split, ...] | None
+    gap: int
+    config: AutoConfig
+
+    def __call__(self, fold: Fold) -> Screened:
+        config = self.config
+        train = fold.train
+        if self.round == "pairs":
+            train = subsample(train, SCREEN_ROWS, fold.learner.seed)
+        if fold.deadline.passed:
+            return Screened([], [])
+        proposals = self._propose(train, fold.number)
+        if not proposals.candidates or self.round == "nested":
+            return Screened(list(proposals.candidates), [])
+        return screen(
+            train,
+            proposals,
+            self._find_residuals(train, fold),
+            config.max_generated,
+            config.share_of_best_column,
+            # A category's encodings explain the target as the category does, which is no news.
+            on_target=self.round == "pairs",
+        )
+
+    def _propose(self, train: CheckedData, fold: int) -> Proposals:
+        count = count_candidates(train.height, self.config)
+        candidates, values = propose_all(
+            self.generators, train.only(self.base), self.importances[fold], count
+        )
+        held = {each.name for each in self.subsets[fold]}
+        new = [at for at, each in enumerate(candidates) if each.name not in held]
+        if len(new) == len(candidates):
+            return Proposals(candidates, values)
+        return Proposals([candidates[at] for at in new], values[:, new])
+
+    def _find_residuals(self, train: CheckedData, fold: Fold) -> np.ndarray:
+        """What the fold's model misses on each row when it is held out; 0 if it never is."""
+        inner = Evaluator(
+            train,
+            fold.learner,
+            Workers(deadline=fold.deadline),
+            cv=self.cv,
+            gap=self.gap,
+            default_folds=3 if train.height < self.config.few_rows else 2,
+        )
+        residuals = np.zeros(train.outcomes().shape)
+        try:
+            result = inner.cross_validate([self.subsets[fold.number]] * len(inner.splits))
+        except FeatsiftError:  # too few rows, groups or times to split again
+            return residuals
+        residuals[inner.test_rows] = result.residuals
+        return residuals
+
+
+def make_inner_cv(evaluator: Evaluator) -> tuple[Split, ...] | None:
+    """The user's own splits by row number, so that they hold within a fold's training rows too."""
+    if evaluator.cv is None or isinstance(evaluator.cv, int):
+        return None
+    rows = evaluator.data.rows
+    return tuple((rows[train], rows[test]) for train, test in evaluator.splits[-MAX_INNER_FOLDS:])

@@ -1,0 +1,57 @@
+"""The settings that say which new features are made."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel, Field, field_validator
+
+from featsift.settings.shared import as_names
+
+GeneratorName = Literal[
+    "pairs", "nested", "calendar", "spans", "counts", "group_statistics", "target_means", "crosses"
+]
+GENERATORS: tuple[str, ...] = get_args(GeneratorName)
+
+
+class GenerationSettings(BaseModel):
+    generate: tuple[GeneratorName, ...] | None = Field(
+        None,
+        description=f"Which generators `auto` runs, out of {', '.join(GENERATORS)}. "
+        "By default all, or none if `operators` is empty.",
+    )
+    formulas: dict[str, str] | None = Field(
+        None, description="Your own candidates: a formula in SQL syntax for each name."
+    )
+    time_features: bool = Field(
+        False, description="Lets the `time` column be a feature, and an input of features."
+    )
+    cross_fit: bool = Field(
+        False,
+        description="Allows target means of rare levels. Train on `training_features` then.",
+    )
+
+    @field_validator("generate", mode="before")
+    @classmethod
+    def _generator_names(cls, value: Any) -> Any:
+        if value is None:
+            return None
+        words = [word for name in as_names(value) for word in str(name).replace(",", " ").split()]
+        return tuple(dict.fromkeys(words))
+
+    @field_validator("formulas", mode="before")
+    @classmethod
+    def _named_formulas(cls, value: Any) -> Any:
+        """The command line gives a list of `name=formula`."""
+        if value is None or isinstance(value, Mapping):
+            pairs = list((value or {}).items())
+        elif all(isinstance(each, str) and "=" in each for each in as_names(value)):
+            split = (each.split("=", 1) for each in as_names(value))
+            pairs = [(name.strip(), text.strip()) for name, text in split]
+        else:
+            raise ValueError(
+                'give each formula a name, as in {"area": "width * depth"}, or on the command '
+                'line "area=width * depth"'
+            )
+        if len(dict(pairs)) < len(pairs) or not all(str(name).strip() for name, _ in pairs):
+            raise ValueError("give each formula a name of its own")
+        return dict(pairs) or None
