@@ -26,7 +26,7 @@ def generators(
 ) -> Rounds:
     """Which kinds of feature `auto` tries."""
     means = TargetMeanGenerator(cross_fit, seed, gap)
-    return make_rounds(generate, operators, means, auto_config.share_of_best_column)
+    return make_rounds(generate, operators, means, auto_config.formula_margin)
 
 
 @for_auto

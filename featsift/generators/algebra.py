@@ -113,9 +113,26 @@ def multiply(left: Formula, right: Formula) -> Formula:
 
 def add(left: Formula, right: Formula, sign: int) -> Formula:
     """The sum or difference, or its negative, which is the same to any model."""
+    if left.operation == right.operation == "log":
+        return log(multiply(left.operands[0][0], power(right.operands[0][0], sign)))
     terms = [*_split(left, "sum"), *((each, own * sign) for each, own in _split(right, "sum"))]
     terms.sort(key=lambda term: (-len(term[0].columns), term[0].columns))
     return Formula("sum", tuple((each, own * terms[0][1]) for each, own in terms))
+
+
+def negate(formula: Formula) -> Formula:
+    """The negative, if turning a difference or a ratio round gives it; else the formula itself."""
+    operands = list(formula.operands)
+    if formula.operation == "log" and len(formula.columns) > 1:
+        return log(power(operands[0][0], -1))
+    if formula.operation == "sum" and any(sign < 0 for _, sign in operands):
+        terms = sorted(((each, -sign) for each, sign in operands), key=lambda term: -term[1])
+        return Formula("sum", tuple(terms))
+    for place, (factor, exponent) in enumerate(operands if formula.operation == "product" else ()):
+        if abs(exponent) == 1 and (negative := negate(factor)) is not factor:
+            operands[place] = (negative, exponent)
+            return Formula("product", tuple(operands))
+    return formula
 
 
 def _split(formula: Formula, operation: str) -> tuple[tuple[Formula, float], ...]:

@@ -24,6 +24,7 @@ LINK_DEGREE = 5  # of the polynomial in a formula's rank, through which the targ
 # What a unit of complexity must save in deviance: twice the log of the choices that it opens.
 PRICE = 15
 _LEAST_UNEXPLAINED = 1e-6
+_LINK_ERROR = 1e-3  # the share of the target that the polynomial may miss of a true link
 
 
 @dataclass(frozen=True)
@@ -45,16 +46,18 @@ class NestedGenerator:
         X = part.in_own_units()
         X = np.where(np.isnan(X), np.nan_to_num(np.nanmedian(X, axis=0)), X)
         outcomes = part.outcomes()
-        found: list[Formula] = []
+        found: dict[Formula, Formula] = {}  # each as it is shown: rising with the target if it can
         with np.errstate(all="ignore"):
             while len(found) < MAX_FORMULAS:
                 target = whiten(outcomes, root_weights(None, part.height)).astype(float)
                 formula = self._find(X, target) if target.size else None
                 if formula is None or formula in found:
                     break
-                found.append(formula)
-                outcomes = _regress(_expand_link(Pool.of([formula], X).values)[0], target)
-        return make_proposals(train, [_as_feature(formula, part.names) for formula in found])
+                values = Pool.of([formula], X).values
+                rises = np.cov(values[:, 0], part.outcomes()[:, -1])[0, 1] > 0
+                found[formula] = formula if rises else algebra.negate(formula)
+                outcomes = _regress(_expand_link(values)[0], target)
+        return make_proposals(train, [_as_feature(each, part.names) for each in found.values()])
 
     def _find(self, X: np.ndarray, target: np.ndarray) -> Formula | None:
         positions = range(X.shape[1])
@@ -123,17 +126,27 @@ def _charge(left: np.ndarray, formulas: Sequence[Formula], target: np.ndarray) -
 
 
 def _has_right_weights(formula: Formula, left: float, X: np.ndarray, target: np.ndarray) -> bool:
-    """Whether a weighted sum of its columns, its terms and one pair does no better than it.
+    """Whether no weighted sum does as well as the formula, which has no coefficients.
 
-    A formula has no coefficients. Where the truth has them, as 2a + b does, some formula imitates
-    it, and the columns and pairs are the honest answer.
+    Where the truth has them, as 2a + b does, some formula imitates it, and the columns and pairs
+    are the honest answer. So it must beat the best weighted sum of its columns, unless it is one,
+    and it must pass a test for lack of fit: its columns, its terms and a pair add nothing to it.
     """
+
+    def measure_advantage(rival: np.ndarray) -> float:
+        return float(target.size * np.log(rival.min() / left))
+
+    columns = [algebra.column(at) for at in formula.columns]
     terms = [each for each, _ in formula.operands if formula.operation == "sum"]
-    known = Pool.of([*map(algebra.column, formula.columns), *terms], X).values
-    pairs = Pool.of(beam.list_plain_pairs(formula.columns), X).values
-    designs = np.array([_standardize(np.c_[known, pair]) for pair in pairs.T])
-    rival = _leave(designs, target).min() if len(designs) else 1.0
-    return bool(target.size * np.log(left / rival) < PRICE)
+    if set(terms) != set(columns):
+        index = target - _regress(_standardize(X[:, formula.columns]), target)
+        if measure_advantage(_leave_by_link(index, target)) < PRICE:
+            return False
+    known = Pool.of([*columns, *terms], X).values
+    pairs = Pool.of([*columns[:1], *beam.list_plain_pairs(formula.columns)], X).values
+    link = _expand_link(Pool.of([formula], X).values)[0]
+    designs = np.array([np.c_[link, _standardize(np.c_[known, pair])] for pair in pairs.T])
+    return measure_advantage(_leave(designs, target) + _LINK_ERROR) > -2 * PRICE
 
 
 def _straighten(formula: Formula, X: np.ndarray, target: np.ndarray) -> Formula:

@@ -28,7 +28,7 @@ def require_few(data: CheckedData, count: int | None, operators: str) -> int:
 
 
 def every_pair(data: CheckedData, names: Sequence[str], operators: str) -> pl.DataFrame:
-    """The definitions of the user's formulas, and of all pairs of the numeric columns among these."""
+    """The definitions of the user's formulas, and of all pairs of these numeric columns."""
     usable = [data.names[at] for at in data.positions(names) if data.is_arithmetic[at]]
     require_few(data, len(usable), operators)
     return to_frame([*data.formulas, *list_pairs(data, usable, operators)])

@@ -36,8 +36,8 @@ def screen(
     """Up to `count` candidates that explain clearly more than the columns that they are made of.
 
     One forward selection explains a model's held-out `residuals`, and so finds what the model
-    misses. With `on_target`, another explains the target, and so finds what could replace several columns. Their
-    picks are taken in turn.
+    misses. With `on_target`, another explains the target, and so finds what could replace several
+    columns. Their picks are taken in turn.
     """
     if not proposals.candidates:
         return Screened([], [])

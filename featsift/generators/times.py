@@ -1,7 +1,7 @@
 """Calendar parts of a timestamp, and the time between two."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class SpanGenerator:
             timed = np.flatnonzero(fits).tolist()
             leaders = find_leaders(importances, fits, MAX_SPAN_COLUMNS).tolist()
             # Columns that belong together, such as a start and an end, are mostly neighbours.
-            pairs = sorted({*combinations(leaders, 2), *zip(timed, timed[1:], strict=False)})
+            pairs = sorted({*combinations(leaders, 2), *pairwise(timed)})
             features += [_make_span(train.take(columns=pair), unit) for pair in pairs]
         return make_proposals(train, features)
 

@@ -444,18 +444,17 @@ class NoHeldOutGain(_GeneratedFrom):
 
 
 @dataclass(frozen=True)
-class ReplacedByFeature(Reason):
-    code = "replaced"
-    feature: str
+class BetterWithout(Reason):
+    code = "overfits"
+    feature: str | None  # one that is made of it
 
     @property
-    def related(self) -> str:
+    def related(self) -> str | None:
         return self.feature
 
     def __str__(self) -> str:
-        return (
-            f"features made of it, such as `{self.feature}`, do better without it on held-out rows"
-        )
+        instead = f"; `{self.feature}` stands in for it" if self.feature else ""
+        return f"the model overfits to it, and does clearly better on held-out rows without it{instead}"
 
 
 # Correlation pruning

@@ -11,8 +11,8 @@ from featsift.features.feature import Feature, inputs_of
 from featsift.features.types import ARITHMETIC, column
 
 MARKED_ROWS = 32  # the first fitted rows, whose digest is saved
-INSPECTED_ROWS = 2000
-_BY_CHANCE = 1e-6
+INSPECTED_ROWS = 20_000
+_BY_CHANCE = 1e-4
 _ROW = "\0row"  # a name that no file's column has
 
 

@@ -36,5 +36,11 @@ class AutoConfig:
     max_generated: int = 16  # At 4, the error rises by 3%.
     gain_per_feature: float = 0.003  # At 0, overlap falls by 0.07-0.2.
     gain_z: float = 1.5  # At 2.5, it is steadier and the error rises by 1%.
-    step_z: float = 0.0
-    swap_z: float = 1.0
+    reliance_z: float = 1.5
+    gain_per_encoding: float = 0.0003
+    many_levels: int = 50
+    careful_rounds: int = 60
+    careful_rate: float = 0.1
+    careful_columns: float = 0.6
+    formula_margin: float = 0.15
+    patience: int = 2

@@ -28,8 +28,8 @@ class Generated:
     runners_up: list[Feature] = field(default_factory=list)  # did not pass the screen
     # For each fold, those that it found on its own training rows in place of the accepted.
     by_fold: list[Subset] = field(default_factory=list)
-    # The columns that the model is better off without, each with a feature that stands for it.
-    replaced: dict[str, str] = field(default_factory=dict)
+    # The columns that the model is better off without, each with a feature made of it, if any is.
+    replaced: dict[str, str | None] = field(default_factory=dict)
 
     @property
     def features(self) -> list[Feature]:
@@ -47,11 +47,10 @@ def generate(
     """Run the rounds in turn. What is accepted is then fitted on `all_rows`."""
     search = Search(evaluator, base, max_features, config)
     search.add_direct(rounds.direct)
-    search.replace_categories(rounds.encodings)
-    search.add_screened("categories", rounds.categories)
-    search.drop_inputs()
     search.add_screened("nested", rounds.nested)
     search.add_screened("pairs", rounds.pairs)
+    search.add_encodings(rounds.encodings)
+    search.add_screened("categories", rounds.categories)
 
     *by_fold, accepted = (
         tuple(each for each in subset if each.name not in all_rows.types)
@@ -70,7 +69,7 @@ def generate(
         runners_up=fit_unseen([*search.runners_up, *all_rows.formulas], evaluator.data),
         by_fold=by_fold,
         replaced={
-            name: next(each.name for each in accepted if name in each.inputs)
+            name: next((each.name for each in accepted if name in each.inputs), None)
             for name in search.base
             if name not in search.trial.names
         },
@@ -106,52 +105,58 @@ class Search:
         """
         if self.evaluator.deadline.passed:
             return
-        candidates = self._list_direct(generators)
-        if not candidates:
-            return
+        trial = self.trial
+        for candidate in self._screen_by_permutation(self._list_direct(generators)):
+            larger = trial.change_everywhere((candidate,))
+            if not self.evaluator.deadline.passed and self._measure_gain(larger, trial, 0) > 0:
+                trial = larger
+        if trial is not self.trial and self._measure_gain(trial, self.trial, self.config.gain_z) > 0:
+            self.trial = trial
+
+    def add_encodings(self, generators: Sequence[Generator]) -> None:
+        """Add the encodings of single categories that a model relies on, if together they pay.
+
+        An encoding may serve best in its column's place, and the model may be better off with
+        neither. So both sides of the comparison first lose the inputs that do harm.
+        """
         config = self.config
+        data = self.evaluator.data.only(self.base)
+        candidates: Sequence[Candidate] = []
+        if data.is_text.any() and not self.evaluator.deadline.passed:
+            importances = self._measure_importances()[-1]
+            candidates = propose_all(generators, data, importances, data.width).candidates
+        relied_on = self._screen_by_permutation(candidates)
+        encoded = self.trial.change_everywhere(tuple(relied_on))
+        made = [each for each in self.trial.subsets[-1] if each.name not in data.types]
+        inputs = inputs_of([*candidates, *made])
+        self.trial = self._drop_harmful(self.trial, inputs)
+        if relied_on:
+            encoded = self._drop_harmful(encoded, inputs)
+            if encoded.measure_net_gain(self.trial, config.gain_z, config.gain_per_encoding) > 0:
+                self.trial = encoded
+
+    def _drop_harmful(self, trial: Trial, names: Sequence[str]) -> Trial:
+        """Without each of these times and categories that the model clearly overfits to."""
+        data = self.evaluator.data
+        for name in names:
+            is_free = name in trial.names - data.keep and data.types[name] not in ARITHMETIC
+            if is_free and len(trial.names) > 1 and not self.evaluator.deadline.passed:
+                without = trial.change_everywhere(removed=[name])
+                if self._measure_gain(without, trial, self.config.gain_z) > 0:
+                    trial = without
+        return trial
+
+    def _screen_by_permutation(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """Those that a model with all of them relies on for held-out rows, the most first."""
+        if not candidates:
+            return []
         with_all = [(*subset, *candidates) for subset in self.trial.subsets]
         rises = measure_permutations(self.evaluator, with_all, [each.name for each in candidates])
-        trial = self.trial
-        for rise, candidate in sorted(
-            zip(rises, candidates, strict=True), key=lambda x: -x[0].mean
-        ):
-            if rise.lower(config.gain_z) <= 0 or self.evaluator.deadline.passed:
-                self.runners_up.append(candidate)
-                continue
-            self.rejected.append(candidate)  # unless it ends up in the trial
-            larger = trial.change_everywhere((candidate,))
-            if larger.measure_net_gain(trial, config.step_z) > 0:
-                trial = larger
-        self._accept_if_better(trial, config.gain_z)
-
-    def replace_categories(self, generators: Sequence[Generator]) -> None:
-        """Put a category's encodings in its place, where its many levels make the model overfit."""
-        data = self.evaluator.data.only(self.base)
-        if not data.is_text.any() or self.evaluator.deadline.passed:
-            return
-        config = self.config
-        importances = self._measure_importances()[-1]
-        candidates = propose_all(generators, data, importances, data.width).candidates
-        trial = self.trial
-        for name in inputs_of(candidates):
-            if name in data.keep or self.evaluator.deadline.passed:
-                continue
-            encodings = tuple(each for each in candidates if each.inputs == (name,))
-            swapped = trial.change_everywhere(encodings, [name])
-            if swapped.measure_net_gain(trial, config.swap_z) > 0:
-                trial = swapped
-        self._accept_if_better(trial, config.gain_z)
-
-    def drop_inputs(self) -> None:
-        """Drop each time or category without which the features made of it do clearly better."""
-        data = self.evaluator.data
-        made = [each for each in self.trial.subsets[-1] if each.name not in data.types]
-        for name in inputs_of(made):
-            is_free = name in self.trial.names - data.keep and data.types[name] not in ARITHMETIC
-            if is_free and not self.evaluator.deadline.passed:
-                without = self.trial.change_everywhere(removed=[name])
-                self._accept_if_better(without, self.config.gain_z)
+        passed: list[Candidate] = []
+        for rise, each in sorted(zip(rises, candidates, strict=True), key=lambda x: -x[0].mean):
+            (passed if rise.lower(self.config.reliance_z) > 0 else self.runners_up).append(each)
+        self.rejected += passed  # unless they end up in the trial
+        return passed
 
     def add_screened(
         self, name: Literal["categories", "nested", "pairs"], generators: Sequence[Generator]
@@ -187,32 +192,31 @@ class Search:
         else:
             *folds, on_all_rows = evaluator.map_folds(screen, inputs)
         by_fold = [tuple(each.passed) for each in folds]
-        votes = Counter(candidate.name for passed in by_fold for candidate in passed)
-        ranked = sorted(on_all_rows.passed, key=lambda candidate: -votes[candidate.name])
+        # A fold's a/b is a vote for b/a too, or a strong pair could lose to its own variants.
+        votes = Counter(key for passed in by_fold for key in {frozenset(c.inputs) for c in passed})
+        exact = Counter(candidate.name for passed in by_fold for candidate in passed)
+        ranked = sorted(on_all_rows.passed, key=lambda c: -votes[frozenset(c.inputs)])
         self.rejected += ranked
         self.runners_up += on_all_rows.runners_up
         if not ranked:
             return
         # The folds' gain says less about the refit's features if most folds found other ones.
-        is_agreed = votes[ranked[0].name] > len(folds) / 2
+        is_agreed = exact[ranked[0].name] > len(folds) / 2
         if is_agreed or name != "nested":
             z = self.config.gain_z if is_agreed else self.config.z
             self._add_best_count([*by_fold, tuple(ranked)], z)
 
     def _add_best_count(self, screened: Sequence[Subset], z: float) -> None:
         available = len(screened[-1])
-        trials = []
+        trials = [(0.0, self.trial)]
         for count in sorted({min(2**power, available) for power in range(available)}):
-            if self.evaluator.deadline.passed:
-                break
-            trial = self.trial.change([passed[:count] for passed in screened])
-            trials.append((trial.measure_net_gain(self.trial, z), trial))
-        if trials:
-            self._accept_if_better(max(trials, key=lambda each: each[0])[1], z)
+            if not self.evaluator.deadline.passed:
+                trial = self.trial.change([passed[:count] for passed in screened])
+                trials.append((self._measure_gain(trial, self.trial, z), trial))
+        self.trial = max(trials, key=lambda each: each[0])[1]
 
-    def _accept_if_better(self, trial: Trial, z: float) -> None:
-        if trial is not self.trial and trial.measure_net_gain(self.trial, z) > 0:
-            self.trial = trial
+    def _measure_gain(self, trial: Trial, reference: Trial, z: float) -> float:
+        return trial.measure_net_gain(reference, z, self.config.gain_per_feature)
 
     def _list_direct(self, generators: Sequence[Generator]) -> list[Candidate]:
         data = self.evaluator.data

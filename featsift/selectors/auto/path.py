@@ -40,13 +40,18 @@ def trace(
     *,
     limit: int | None = None,
     criterion: Criterion | None = None,
+    patience: int = 1,
 ) -> SearchPath:
-    """Eliminate down through the sizes, past the limit, until the error has clearly risen."""
+    """Eliminate down through the sizes, past the limit, until the error has clearly risen.
+
+    It must have done so for `patience` steps in a row.
+    """
 
     def has_risen(steps: Sequence[CVResult]) -> bool:
         allowed = [each for each in steps if each.size <= (limit or each.size)] or steps[-1:]
-        excess = evaluator.compare(steps[-1], evaluator.find_best(allowed))
-        return excess.lower(config.z) > config.max_measured_loss
+        best = evaluator.find_best(allowed)
+        excesses = [evaluator.compare(step, best).lower(config.z) for step in steps[-patience:]]
+        return min(excesses) > config.max_measured_loss
 
     floor = max(1, len(evaluator.data.keep))
     sizes = {max(floor, size) for size in sizes}

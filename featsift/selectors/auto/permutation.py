@@ -34,7 +34,7 @@ def list_candidates(
     if len(others) > MAX_TESTED:
         scores = score_columns(part.only([]).joined(pl.DataFrame(values[:, others])))
         others = others[best_first(scores)[:MAX_TESTED]]
-    return [candidates[at] for at in np.union1d(others, np.flatnonzero(is_formula))]
+    return [candidates[at] for at in sorted([*others, *np.flatnonzero(is_formula)])]
 
 
 def measure_permutations(

@@ -111,6 +111,6 @@ def _explain_losers(definitions: pl.DataFrame, generated: Generated) -> dict[str
     causes: dict[str, Reason] = {
         **{each.name: reasons.NoHeldOutGain(each.inputs) for each in generated.rejected},
         **{each.name: reasons.NoGainOverInputs(each.inputs) for each in generated.runners_up},
-        **{name: reasons.ReplacedByFeature(by) for name, by in generated.replaced.items()},
+        **{name: reasons.BetterWithout(by) for name, by in generated.replaced.items()},
     }
     return {name: Verdict.of(name, redundancy.STAGE, reason) for name, reason in causes.items()}

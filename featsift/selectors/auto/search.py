@@ -1,5 +1,6 @@
 """The rows, folds and model that `auto` searches with."""
 
+from featsift.data.result_frames import best_first
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from featsift.models.fitted import Fitted
 from featsift.settings.auto import AutoConfig
 
 MAX_ROWS = 20_000  # of a longer table, a sample is searched
+MAX_COMPARED = 200  # columns, on which the two models are compared
 _TOTAL_SHRINKAGE = 10  # the learning rate times the rounds
 _LEAVES = (4, 31)
 
@@ -28,8 +30,12 @@ def prepare(data: CheckedData, rows: np.ndarray) -> CheckedData:
 
 
 def make_evaluator(evaluator: Evaluator, data: CheckedData, config: AutoConfig) -> Evaluator:
-    """Three folds, or five of a short table, and a refit on all rows that makes the choices."""
-    return replace(
+    """Three folds, or five of a short table, and a refit on all rows that makes the choices.
+
+    The quick model overfits to a category of many levels, and would then misjudge what helps. A
+    table with such a column gets the careful model, unless that is clearly worse.
+    """
+    quick = replace(
         evaluator,
         data=data,
         learner=evaluator.learner.by_default(SearchTrees(config)),
@@ -37,16 +43,26 @@ def make_evaluator(evaluator: Evaluator, data: CheckedData, config: AutoConfig) 
         refit=True,
         vary_seed=True,
     )
+    levels = np.array([len(column.levels) for column in data.columns])
+    if levels.max() <= config.many_levels or evaluator.learner.users_model:
+        return quick
+    careful = replace(quick, learner=quick.learner.by_default(SearchTrees(config, careful=True)))
+    compared = np.sort(best_first(levels)[:MAX_COMPARED])
+    subsets = quick.in_every_fold(data.names[at] for at in compared)
+    results = [each.cross_validate(subsets, importances=True) for each in (careful, quick)]
+    return quick if quick.compare(*results).lower(config.z) > 0 else careful
 
 
 @dataclass(frozen=True)
 class SearchTrees:
     """A quick booster of low variance, so that two subsets can be told apart on few rows.
 
-    It has no bagging, and its leaves are shrunk toward their parents.
+    It has no bagging, and its leaves are shrunk toward their parents. If `careful`, it learns more
+    slowly, from fewer columns a tree, and never splits off a rare level.
     """
 
     config: AutoConfig
+    careful: bool = False
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
         config = self.config
@@ -59,4 +75,11 @@ class SearchTrees:
             "max_bin": 63,
             "feature_fraction": min(1.0, config.columns_per_root_column / train.width**0.5),
         }
-        return LightGBM(parameters, config.rounds)(train, seed)
+        if not self.careful:
+            return LightGBM(parameters, config.rounds)(train, seed)
+        parameters |= {
+            "learning_rate": config.careful_rate,
+            "feature_fraction": min(parameters["feature_fraction"], config.careful_columns),
+            "cat_smooth": float(np.clip(train.height / 200, 1, 10)),
+        }
+        return LightGBM(parameters, config.careful_rounds)(train, seed)

@@ -41,12 +41,12 @@ class Trial:
     def change_everywhere(self, added: Subset = (), removed: Collection[str] = ()) -> "Trial":
         return self.change([added] * len(self.subsets), removed)
 
-    def measure_net_gain(self, reference: "Trial", z: float) -> float:
-        """A lower bound of the share of error saved, less the price of the further features."""
+    def measure_net_gain(self, reference: "Trial", z: float, price: float) -> float:
+        """A lower bound of the share of error saved, less a `price` for each further feature."""
         new = {each.name for each in self._used} - {each.name for each in reference._used}
         gone = {each.name for each in reference.subsets[-1]} - self.names
-        price = self.config.gain_per_feature * max(0, len(new) - len(gone))
-        return self.evaluator.compare(reference.result, self.result).lower(z) - price
+        cost = price * max(0, len(new) - len(gone))
+        return self.evaluator.compare(reference.result, self.result).lower(z) - cost
 
     @property
     def names(self) -> set[str]:

@@ -11,7 +11,8 @@ from tables import QUICK, get, kept, linear, noise, planted, select, verdict
 import featsift
 from featsift import FeatsiftError
 from featsift.features.feature import Feature
-from featsift.generators.protocol import Generator, Proposals
+from featsift.generators.protocol import Proposals
+from featsift.generators.rounds import Rounds
 
 x0, x1, x2, x3 = (pl.col(f"x{n}") for n in range(4))
 jitter = pl.col("y")
@@ -223,8 +224,8 @@ def test_another_generator_is_screened_and_used():
             values = train.only(["x0", "x1"]).X.prod(axis=1, keepdims=True)
             return Proposals([Feature("area", "product", ("x0", "x1"))], values)
 
-    def generators() -> list[Generator]:
-        return [Products()]
+    def generators() -> Rounds:
+        return Rounds(pairs=(Products(),))
 
     driver = featsift.build_driver(ad_hoc_utils.create_temporary_module(generators), **QUICK)
     inputs = {"data": noise(400, 4).with_columns(y=x0 * x1 + jitter / 5), "target": "y"}

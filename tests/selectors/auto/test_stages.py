@@ -7,10 +7,8 @@ import polars as pl
 import pytest
 from tables import get, kept, linear, noise, planted, verdict
 
-from featsift.generators.arithmetic import PairGenerator
 from featsift.model_selection.evaluator import CVResult, as_subset
 from featsift.selectors.auto import path as paths
-from featsift.selectors.auto.generation import generate
 from featsift.selectors.auto.sufficiency import find_sufficient_size
 from featsift.settings.auto import AutoConfig
 
@@ -114,8 +112,10 @@ def test_noisy_measures_of_one_cause_have_no_sufficient_subset():
 
 
 def generate_pairs(table, max_features=None):
-    evaluator = evaluator_of(table)
-    return generate(evaluator, evaluator.data.names, [PairGenerator("/-*+")], max_features, CONFIG)
+    overrides = {"base_features": table.drop("y").columns}
+    return get(
+        table, "generated", overrides=overrides, cv=3, generate="pairs", max_features=max_features
+    )
 
 
 def test_each_fold_finds_a_planted_product_on_its_own_rows():
