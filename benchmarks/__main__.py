@@ -1,15 +1,27 @@
 """Every comparison, or those named, each in a process of its own.
 
 python -m benchmarks DATA_FOLDER [NAME ...]
+
+`business` reads the folder of that name beside DATA_FOLDER.
 """
 
 import os
 import subprocess
 import sys
 
-NAMES = ("quality", "steadiness", "planted", "scale", "pruning", "stability", "apply", "matbench")
+NAMES = (
+    "quality",
+    "business",
+    "steadiness",
+    "planted",
+    "scale",
+    "pruning",
+    "stability",
+    "apply",
+    "matbench",
+)
 NEED_DATA = ("quality", "steadiness", "matbench")
-ONE_THREAD = ("quality", "pruning")  # for the peers and for featsift alike
+ONE_THREAD = ("quality", "business", "pruning")  # for the peers and for featsift alike
 POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
 
 if len(sys.argv) < 2 or not os.path.isdir(sys.argv[1]) or set(sys.argv[2:]) - set(NAMES):
@@ -17,5 +29,7 @@ if len(sys.argv) < 2 or not os.path.isdir(sys.argv[1]) or set(sys.argv[2:]) - se
 for name in sys.argv[2:] or NAMES:
     print(f"\n== {name}", flush=True)
     command = [sys.executable, "-m", f"benchmarks.{name}", *[sys.argv[1]] * (name in NEED_DATA)]
+    if name == "business":
+        command.append(os.path.join(sys.argv[1], os.pardir, name))
     limits = dict.fromkeys(POOLS, "1") if name in ONE_THREAD else {}
     subprocess.run(command, env=os.environ | limits, check=True)

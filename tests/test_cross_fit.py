@@ -20,7 +20,11 @@ def make_table(rows=2400, users=500, seed=0, effect=1.0):
     tastes = np.random.default_rng(99).normal(0, effect, users)
     x = rng.normal(size=rows)
     return pl.DataFrame(
-        {"user": [f"u{each}" for each in user], "x": x, "y": tastes[user] + x + rng.normal(size=rows)}
+        {
+            "user": [f"u{each}" for each in user],
+            "x": x,
+            "y": tastes[user] + x + rng.normal(size=rows),
+        }
     )
 
 

@@ -1,6 +1,7 @@
 """From every stage's verdicts to one final verdict on each column and candidate."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -81,7 +82,7 @@ def conclude(
         {name: data.types[name] for name in inputs_of(chosen)},
         verdicts,
         warnings=list(dict.fromkeys(map(str, notes))),
-        candidates=defined,
+        candidates=list(map(_without_levels, defined)),
         passed=[(v.feature, v.stage, v.reason) for stage in stages for v in stage if v.kept],
         settings=settings.described(),
         data={
@@ -93,6 +94,14 @@ def conclude(
             **mark_fitted_rows(data, chosen),
         },
     )
+
+
+def _without_levels(feature: Feature) -> Feature:
+    """Only a chosen feature needs its table of levels, which is large and comes from the data."""
+    if "levels" not in feature.parameters:
+        return feature
+    empty = {"levels": [[] for _ in feature.parameters["levels"]], "values": []}
+    return replace(feature, parameters={**feature.parameters, **empty})
 
 
 def _check_generation(settings: Settings) -> Iterator[Caution]:

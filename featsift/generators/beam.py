@@ -107,7 +107,7 @@ def _score(A: np.ndarray, B: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The share of the target that each a × b, a + b and a − b explains, in that order."""
     products = A.T @ B
     squares = np.square(A).T @ np.square(B)
-    of_product = sum(np.square((A.T * outcome) @ B) for outcome in target.T)
+    of_product = np.sum([np.square((A.T * outcome) @ B) for outcome in target.T], axis=0)
     scores = [_divide(of_product, squares - products**2 / len(A), squares)]
 
     means_a, means_b = A.mean(axis=0), B.mean(axis=0)

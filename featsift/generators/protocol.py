@@ -53,18 +53,16 @@ def make_proposals(train: CheckedData, candidates: Sequence[Named]) -> Proposals
     return Proposals(named, compute_values(train, named))
 
 
-def compute_values(train: CheckedData, candidates: Sequence[Candidate]) -> np.ndarray:
+def compute_values(train: CheckedData, candidates: Sequence[Feature | Encoder]) -> np.ndarray:
     """A column for each candidate. A row's own target is in none of its values."""
-    values = np.empty((train.height, len(candidates)), order="F")
-    every_row = np.arange(train.height)
-    for position, candidate in enumerate(candidates):
-        if isinstance(candidate, TargetMean):
-            values[:, position] = candidate.encode_out_of_fold(train)
-        elif isinstance(candidate, Encoder):
-            values[:, position] = candidate.encode(train, every_row)
-        else:
-            values[:, position] = train.compute([candidate.fit(train)]).to_series().to_numpy()
-    return values
+    stateless = train.compute([each for each in candidates if isinstance(each, Feature)])
+    columns = {series.name: series.to_numpy() for series in stateless}
+    for each in candidates:
+        if isinstance(each, TargetMean):
+            columns[each.name] = each.encode_out_of_fold(train)
+        elif isinstance(each, Encoder):
+            columns[each.name] = each.encode(train, np.arange(train.height))
+    return np.reshape([columns[each.name] for each in candidates], (-1, train.height)).T
 
 
 def propose_all(

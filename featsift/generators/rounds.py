@@ -23,9 +23,9 @@ class Rounds:
     """Each round's features must add to those of the rounds before."""
 
     direct: tuple[Generator, ...] = ()  # few candidates that learn nothing: a model tries them all
-    target_free: tuple[Generator, ...] = ()  # those and the counts, which can make a column relevant
+    target_free: tuple[Generator, ...] = ()  # those and counts: they can make a column relevant
     encodings: tuple[Generator, ...] = ()  # of one category, for which they may stand in
-    categories: tuple[Generator, ...] = ()  # many that learn from levels, and are screened on all rows
+    categories: tuple[Generator, ...] = ()  # many that learn from levels, screened on all rows
     nested: tuple[Generator, ...] = ()  # they screen themselves
     pairs: tuple[Generator, ...] = ()  # very many, screened on a sample
 

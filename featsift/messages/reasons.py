@@ -454,7 +454,7 @@ class BetterWithout(Reason):
 
     def __str__(self) -> str:
         instead = f"; `{self.feature}` stands in for it" if self.feature else ""
-        return f"the model overfits to it, and does clearly better on held-out rows without it{instead}"
+        return f"the model overfits to it: the held-out error is lower without it{instead}"
 
 
 # Correlation pruning

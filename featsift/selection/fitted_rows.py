@@ -1,4 +1,4 @@
-"""The rows that a cross-fitted selection learned from, whose plain values would leak their target."""
+"""The rows that a cross-fitted selection learned from, whose plain values leak their target."""
 
 import hashlib
 from collections.abc import Mapping, Sequence

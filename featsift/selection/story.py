@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from featsift.errors import FeatsiftError, did_you_mean
-from featsift.features.feature import Feature
 from featsift.messages.text import counted, printable, stage_name, width
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ def explain(selection: "Selection", name: str) -> str:
     lines += _others(selection, built, f"It is part of {counted(len(built), 'candidate')}:")
     for each in selection._candidates:
         if each.name == name:
-            lines += _others(selection, each.inputs, f"It is {described(each)}:")
+            lines += _others(selection, each.inputs, f"It is {each.describe()}:")
     rivals = selection.decisions.filter(~pl.col("kept"), related=name)["feature"]
     rivals = rivals.filter(~rivals.is_in([*built, name]))
     lines += _others(selection, list(rivals), f"{counted(len(rivals), 'feature')} gave way to it:")
@@ -77,14 +76,6 @@ def causes_of_drops(selection: "Selection") -> str:
     drops = selection.decisions.filter(~pl.col("kept")).group_by("code").len()
     counts = drops.sort("len", "code", descending=[True, False]).iter_rows()
     return ", ".join(f"{count:,} {code.replace('_', ' ')}" for code, count in counts)
-
-
-def described(feature: Feature) -> str:
-    """What a computed feature is, such as: the ratio of `a` and `b`."""
-    kind = feature.kind.replace("_", " ")
-    if len(feature.inputs) == 2:
-        return f"the {kind} of `{feature.inputs[0]}` and `{feature.inputs[1]}`"
-    return f"computed from {counted(len(feature.inputs), 'column')} ({kind})"
 
 
 def _verdict_on(selection: "Selection", name: str) -> dict:

@@ -43,4 +43,4 @@ class AutoConfig:
     careful_rate: float = 0.1
     careful_columns: float = 0.6
     formula_margin: float = 0.15
-    patience: int = 2
+    look_ahead: float = 0.4

@@ -95,7 +95,10 @@ def test_a_number_is_set_against_its_categorys_mean():
     zone = codes(1500, 40, 1)
     usual = np.random.default_rng(2).lognormal(0, 1, 40)[zone]
     table = noise(1500, 2).select(
-        y / 10 + pl.col("x0"), "x1", price=(4 + pl.col("x0")).abs() * pl.Series(usual), zone=as_text(zone)
+        y / 10 + pl.col("x0"),
+        "x1",
+        price=(4 + pl.col("x0")).abs() * pl.Series(usual),
+        zone=as_text(zone),
     )
     assert select(table).features[0] in ("price/mean(price by zone)", "rank(price by zone)")
 

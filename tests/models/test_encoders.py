@@ -62,7 +62,9 @@ def test_group_statistics_follow_the_groups_mean_and_rank():
         rank=(price.rank() / price.count()).over("shop"),
     )
     np.testing.assert_allclose(ENCODERS[4].encode(data, rows), expected["ratio"].to_numpy())
-    np.testing.assert_allclose(ENCODERS[6].encode(data, rows), expected["rank"].to_numpy(), atol=0.07)
+    np.testing.assert_allclose(
+        ENCODERS[6].encode(data, rows), expected["rank"].to_numpy(), atol=0.07
+    )
 
 
 def test_cross_fitted_means_of_new_rows_are_scikit_learns():
@@ -92,7 +94,9 @@ def test_by_default_only_large_levels_have_their_own_mean():
 )
 def test_many_rows_are_not_enough_for_a_mean_if_few_of_them_decide_it(change, settings):
     data = get(make_table().with_columns(**change), "checked_data", **settings)
-    assert mean_of("shop", position=1 if data.classes else None).fit(data).parameters["values"] == []
+    assert (
+        mean_of("shop", position=1 if data.classes else None).fit(data).parameters["values"] == []
+    )
 
 
 def out_of_fold(table, gap=0, **settings):

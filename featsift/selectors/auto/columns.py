@@ -78,7 +78,8 @@ def count_base(
     """How many base features there are, with those named in `keep`.
 
     A column that trees can spare may still make a good pair, so the cut leaves as many as can be
-    paired, and each one that makes a relevant feature. It never reaches past the last relevant column.
+    paired, and each one that makes a relevant feature. It never reaches past the last
+    relevant column.
     """
     data = evaluator.data
     names = data.usable(ranking["feature"])

@@ -1,9 +1,7 @@
 """The second stage of `auto`: generated features, which must clearly lower the held-out error."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import numpy as np
 
@@ -14,7 +12,7 @@ from featsift.generators.protocol import Generator, propose_all
 from featsift.generators.rounds import Rounds
 from featsift.model_selection.evaluator import Candidate, Evaluator, Subset, as_subset
 from featsift.selectors.auto.permutation import list_candidates, measure_permutations
-from featsift.selectors.auto.screens import Screen, make_inner_cv
+from featsift.selectors.auto.screens import Round, Screen, make_inner_cv
 from featsift.selectors.auto.trials import Trial
 from featsift.settings.auto import AutoConfig
 
@@ -58,15 +56,15 @@ def generate(
     )
     seen = set(search.trial.names)
 
-    def fit_unseen(candidates: Sequence[Candidate], rows: CheckedData) -> list[Feature]:
+    def fit_unseen(candidates: Sequence[Candidate]) -> list[Feature]:
         unseen = {each.name: each for each in candidates if each.name not in seen}
         seen.update(unseen)
-        return [each.fit(rows) for each in unseen.values()]
+        return [each.fit(evaluator.data) for each in unseen.values()]
 
     return Generated(
         accepted=[each.fit(all_rows) for each in accepted],
-        rejected=fit_unseen(search.rejected, evaluator.data),
-        runners_up=fit_unseen([*search.runners_up, *all_rows.formulas], evaluator.data),
+        rejected=fit_unseen(search.rejected),
+        runners_up=fit_unseen([*search.runners_up, *all_rows.formulas]),
         by_fold=by_fold,
         replaced={
             name: next((each.name for each in accepted if name in each.inputs), None)
@@ -110,7 +108,10 @@ class Search:
             larger = trial.change_everywhere((candidate,))
             if not self.evaluator.deadline.passed and self._measure_gain(larger, trial, 0) > 0:
                 trial = larger
-        if trial is not self.trial and self._measure_gain(trial, self.trial, self.config.gain_z) > 0:
+        if (
+            trial is not self.trial
+            and self._measure_gain(trial, self.trial, self.config.gain_z) > 0
+        ):
             self.trial = trial
 
     def add_encodings(self, generators: Sequence[Generator]) -> None:
@@ -158,9 +159,7 @@ class Search:
         self.rejected += passed  # unless they end up in the trial
         return passed
 
-    def add_screened(
-        self, name: Literal["categories", "nested", "pairs"], generators: Sequence[Generator]
-    ) -> None:
+    def add_screened(self, name: Round, generators: Sequence[Generator]) -> None:
         """Screen candidates in each fold, and accept as many as pay on held-out rows.
 
         Features that were screened on all rows would look good on any of them. So cross-validation
@@ -169,42 +168,24 @@ class Search:
         evaluator = self.evaluator
         if not generators or not self.base or evaluator.deadline.passed:
             return
-        subsets = self.trial.subsets
-        columns = dict.fromkeys([*self.base, *inputs_of(subsets[-1])])
         screen = Screen(
             name,
             generators,
             self.base,
             self._measure_importances(),
-            subsets,
+            self.trial.subsets,
             make_inner_cv(evaluator),
             evaluator.gap,
             self.config,
         )
-        inputs = evaluator.in_every_fold(columns)
-        on_all_rows = None
-        if name != "pairs":  # these rounds often find nothing, and then the folds need not look
-            on_all_rows = evaluator.run_refit(screen, inputs[-1])
-            if not on_all_rows.passed:
-                self.runners_up += on_all_rows.runners_up
-                return
-            folds = replace(evaluator, refit=False).map_folds(screen, inputs[:-1])
-        else:
-            *folds, on_all_rows = evaluator.map_folds(screen, inputs)
-        by_fold = [tuple(each.passed) for each in folds]
-        # A fold's a/b is a vote for b/a too, or a strong pair could lose to its own variants.
-        votes = Counter(key for passed in by_fold for key in {frozenset(c.inputs) for c in passed})
-        exact = Counter(candidate.name for passed in by_fold for candidate in passed)
-        ranked = sorted(on_all_rows.passed, key=lambda c: -votes[frozenset(c.inputs)])
-        self.rejected += ranked
-        self.runners_up += on_all_rows.runners_up
-        if not ranked:
-            return
+        shortlists = screen.run(evaluator)
+        self.rejected += shortlists.passed[-1]
+        self.runners_up += shortlists.runners_up
         # The folds' gain says less about the refit's features if most folds found other ones.
-        is_agreed = exact[ranked[0].name] > len(folds) / 2
-        if is_agreed or name != "nested":
-            z = self.config.gain_z if is_agreed else self.config.z
-            self._add_best_count([*by_fold, tuple(ranked)], z)
+        if shortlists.is_agreed:
+            self._add_best_count(shortlists.passed, self.config.gain_z)
+        elif name != "nested":
+            self._add_best_count(shortlists.passed, self.config.z)
 
     def _add_best_count(self, screened: Sequence[Subset], z: float) -> None:
         available = len(screened[-1])

@@ -40,24 +40,22 @@ def trace(
     *,
     limit: int | None = None,
     criterion: Criterion | None = None,
-    patience: int = 1,
+    look_ahead: float = 0.0,
 ) -> SearchPath:
-    """Eliminate down through the sizes, past the limit, until the error has clearly risen.
-
-    It must have done so for `patience` steps in a row.
-    """
+    """Eliminate down through the sizes, past the limit, until the error has clearly risen."""
 
     def has_risen(steps: Sequence[CVResult]) -> bool:
         allowed = [each for each in steps if each.size <= (limit or each.size)] or steps[-1:]
-        best = evaluator.find_best(allowed)
-        excesses = [evaluator.compare(step, best).lower(config.z) for step in steps[-patience:]]
-        return min(excesses) > config.max_measured_loss
+        excess = evaluator.compare(steps[-1], evaluator.find_best(allowed))
+        return excess.lower(config.z) > config.max_measured_loss
 
     floor = max(1, len(evaluator.data.keep))
     sizes = {max(floor, size) for size in sizes}
     _require_defined_metric(evaluator, evaluator.cross_validate(subsets, importances=True))
     criterion = criterion or _make_criterion(evaluator, subsets, config)
-    path = eliminate(evaluator, subsets, sizes, criterion, stop=has_risen, reach=limit)
+    path = eliminate(
+        evaluator, subsets, sizes, criterion, stop=has_risen, reach=limit, look_ahead=look_ahead
+    )
     pool = _make_pooling(subsets)
     importances = tuple(
         {each.name: share for each, share in zip(result.subsets[-1], pool(result), strict=True)}

@@ -75,7 +75,7 @@ def _pass_permutation(
 def _test_derived(
     evaluator: Evaluator, path: Path, generators: Sequence[Generator], config: AutoConfig
 ) -> Subset:
-    """The candidates and leading columns that a model of both relies on, if there are candidates."""
+    """The candidates and leading columns that a model of both relies on, if any candidate is."""
     data = evaluator.data
     importances = np.zeros(data.width)
     importances[data.positions(path.order)] = np.arange(len(path.order), 0, -1)

@@ -1,8 +1,10 @@
 """Each fold's own shortlist of generated features, from its training rows alone."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,13 +12,22 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, subsample
 from featsift.errors import FeatsiftError
 from featsift.execution.workers import Workers
+from featsift.features.feature import inputs_of
 from featsift.generators.protocol import Generator, Proposals, propose_all
 from featsift.generators.screening import Screened, screen
-from featsift.model_selection.evaluator import Evaluator, Fold, Subset
+from featsift.model_selection.evaluator import Candidate, Evaluator, Fold, Subset
 from featsift.settings.auto import AutoConfig
 
 SCREEN_ROWS = 2000  # on which pairs are screened
 MAX_INNER_FOLDS = 5
+
+Round = Literal["categories", "nested", "pairs"]
+
+
+class Shortlists(NamedTuple):
+    passed: list[Subset]  # in each fold and then in the refit, the best first
+    runners_up: list[Candidate]  # of the refit
+    is_agreed: bool  # whether most folds found the refit's best
 
 
 def count_candidates(rows: int, config: AutoConfig) -> int:
@@ -27,7 +38,7 @@ def count_candidates(rows: int, config: AutoConfig) -> int:
 class Screen:
     """The work of one round in one fold, whose training rows hold the columns of all subsets."""
 
-    round: Literal["categories", "nested", "pairs"]
+    round: Round
     generators: Sequence[Generator]
     base: Sequence[str]  # the columns that features are made of
     importances: Sequence[np.ndarray]  # of those, in each fold
@@ -35,6 +46,22 @@ class Screen:
     cv: tuple[Split, ...] | None
     gap: int
     config: AutoConfig
+
+    def run(self, evaluator: Evaluator) -> Shortlists:
+        """The refit's shortlist is sorted by how many folds found a feature of the same columns."""
+        inputs = evaluator.in_every_fold(dict.fromkeys([*self.base, *inputs_of(self.subsets[-1])]))
+        if self.round == "pairs":
+            *folds, refit = evaluator.map_folds(self, inputs)
+        else:  # these rounds often find nothing, and then the folds need not look
+            refit = evaluator.run_refit(self, inputs[-1])
+            without_refit = replace(evaluator, refit=False)
+            folds = without_refit.map_folds(self, inputs[:-1]) if refit.passed else []
+        by_fold = [tuple(each.passed) for each in folds]
+        # A fold's a/b is a vote for b/a too, or a strong pair could lose to its own variants.
+        votes = Counter(key for passed in by_fold for key in {frozenset(c.inputs) for c in passed})
+        ranked = tuple(sorted(refit.passed, key=lambda each: -votes[frozenset(each.inputs)]))
+        finders = sum(each.name == best.name for best in ranked[:1] for each in chain(*by_fold))
+        return Shortlists([*by_fold, ranked], refit.runners_up, finders > len(folds) / 2)
 
     def __call__(self, fold: Fold) -> Screened:
         config = self.config

@@ -1,11 +1,11 @@
 """The rows, folds and model that `auto` searches with."""
 
-from featsift.data.result_frames import best_first
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from featsift.data.dataset import CheckedData
+from featsift.data.result_frames import best_first
 from featsift.data.splits import subsample_rows
 from featsift.data.target import winsorize
 from featsift.model_selection.evaluator import Evaluator
