@@ -144,7 +144,7 @@ CONTENDERS = {
 
 
 def measure_error(fold: Fold, features: Features) -> float:
-    """The squared test error of the mean of three early-stopped boosters, with native categories."""
+    """The squared test error of three early-stopped boosters' mean, with native categories."""
     train, test = features
     if not train.width:
         return float(np.square(fold.y_test - fold.y_train.mean()).sum())

@@ -40,7 +40,7 @@ class SpanGenerator:
     def propose(self, train: CheckedData, importances: np.ndarray, count: int) -> Proposals:
         features = []
         for types, unit in ((("date", "datetime"), "days"), (("time",), "hours")):
-            fits = np.array([column.type in types for column in train.columns])
+            fits = np.array([column.type in types for column in train.columns], bool)
             timed = np.flatnonzero(fits).tolist()
             leaders = find_leaders(importances, fits, MAX_SPAN_COLUMNS).tolist()
             # Columns that belong together, such as a start and an end, are mostly neighbours.

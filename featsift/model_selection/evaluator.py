@@ -13,8 +13,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds, subsample_rows, time_blocks
 from featsift.execution.workers import Deadline, Workers
 from featsift.features.feature import Feature, inputs_of
-from featsift.models.encoders.base import Encoder
-from featsift.models.encoders.target_mean import TargetMean
+from featsift.models.encoders.relearning import find_encoder
 from featsift.models.learner import Learner
 from featsift.stats.differences import Difference, relative_difference
 
@@ -48,13 +47,6 @@ Subset = tuple[Candidate, ...]
 def as_subset(names: Iterable[str]) -> Subset:
     """The columns of these names."""
     return tuple(Feature.raw(name) for name in names)
-
-
-def as_candidate(feature: Candidate) -> Candidate:
-    """A finished target mean has seen the target, so each fold must learn it again."""
-    if isinstance(feature, Feature) and feature.kind == TargetMean.kind:
-        return TargetMean.behind(feature)
-    return feature
 
 
 @dataclass(frozen=True)
@@ -246,14 +238,17 @@ class Evaluator:
 def fit_subset(
     data: CheckedData, subset: Subset, train: np.ndarray, *parts: np.ndarray
 ) -> list[CheckedData]:
-    """The subset's values on each of `parts`, with whatever it learns learned on `train` alone."""
+    """The subset's values on each of `parts`, with whatever it learns learned on `train` alone.
+
+    That holds for a finished encoding too, which has seen other rows and is learned again.
+    """
     columns = [each.name for each in subset if each.name in data.types]
     generated = [each for each in subset if each.name not in data.types]
     if generated:
         inputs = inputs_of(generated)
         data = data.only([*columns, *inputs])
         seen = data.take(train, data.positions(inputs))
-        encoders = [each for each in map(as_candidate, generated) if isinstance(each, Encoder)]
+        encoders = filter(None, map(find_encoder, generated))
         encoded = {each.name: each.encode(data, train) for each in encoders}
         fitted = [each.fit(seen) for each in generated if each.name not in encoded]
         data = add_features(data, fitted).joined(pl.DataFrame(encoded))

@@ -1,13 +1,13 @@
 """A number against the others of its category: as a ratio, a difference or a rank."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.models.encoders.base import Cells, Encoder, Learned
 
+STATISTICS = ("ratio", "difference", "rank")
 MIN_ROWS = 5  # a rarer level is compared with all rows, as an unseen one is
 QUANTILES = (np.arange(10) + 0.5) / 10
 
@@ -16,7 +16,7 @@ QUANTILES = (np.arange(10) + 0.5) / 10
 class GroupStatistic(Encoder):
     """Its inputs are the number and the category."""
 
-    statistic: Literal["ratio", "difference", "rank"]
+    statistic: str  # one of STATISTICS
 
     @property
     def kind(self) -> str:

@@ -11,8 +11,8 @@ from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.features.feature import Feature, inputs_of
 from featsift.messages import reasons
-from featsift.model_selection.evaluator import Evaluator, as_candidate, as_subset
-from featsift.models.encoders.target_mean import TargetMean
+from featsift.model_selection.evaluator import Evaluator, as_subset
+from featsift.models.encoders.relearning import find_encoder
 from featsift.selectors.auto.generation import Generated
 from featsift.selectors.auto.path import (
     SearchPath,
@@ -42,9 +42,9 @@ def eliminate_finalists(
     data = evaluator.data.keeping_formulas()
     columns = [name for name in data.names if name in finalists.types]
     computed = [name for name in finalists.names if name not in data.types]
-    # A target mean is learned again in each fold. The others' values are taken as they are.
-    means = {each.name: as_candidate(each) for each in defined if each.kind == TargetMean.kind}
-    refit = (*as_subset(columns), *(means.get(name) or Feature.raw(name) for name in computed))
+    # An encoding is learned again in each fold. The others' values are taken as they are.
+    encoders = {each.name: each for each in map(find_encoder, defined) if each}
+    refit = (*as_subset(columns), *(encoders.get(name) or Feature.raw(name) for name in computed))
     accepted = {feature.name for feature in generated.accepted}
     pruned = accepted.difference(computed)
     accepted -= pruned
@@ -57,7 +57,7 @@ def eliminate_finalists(
     subsets.append(refit)
     if computed:
         inputs = [name for name in inputs_of(chain(*subsets)) if name in data.types]
-        given = finalists.only(name for name in computed if name not in means)
+        given = finalists.only(name for name in computed if name not in encoders)
         wider = data.only([*columns, *inputs]).beside(given)
         evaluator = replace(evaluator, data=wider, given_splits=evaluator.splits)
     sizes = make_ladder(len(subsets[-1]), config.step)

@@ -166,6 +166,7 @@ class Search:
         judges the procedure: each fold adds its own best m, for m = 1, 2, 4 and so on.
         """
         evaluator = self.evaluator
+        config = self.config
         if not generators or not self.base or evaluator.deadline.passed:
             return
         screen = Screen(
@@ -176,24 +177,24 @@ class Search:
             self.trial.subsets,
             make_inner_cv(evaluator),
             evaluator.gap,
-            self.config,
+            config,
         )
         shortlists = screen.run(evaluator)
         self.rejected += shortlists.passed[-1]
         self.runners_up += shortlists.runners_up
         # The folds' gain says less about the refit's features if most folds found other ones.
-        if shortlists.is_agreed:
-            self._add_best_count(shortlists.passed, self.config.gain_z)
-        elif name != "nested":
-            self._add_best_count(shortlists.passed, self.config.z)
+        z = config.gain_z if shortlists.is_agreed else config.z
+        price = config.gain_per_encoding if name == "categories" else config.gain_per_feature
+        if shortlists.is_agreed or name != "nested":
+            self._add_best_count(shortlists.passed, z, price)
 
-    def _add_best_count(self, screened: Sequence[Subset], z: float) -> None:
+    def _add_best_count(self, screened: Sequence[Subset], z: float, price: float) -> None:
         available = len(screened[-1])
         trials = [(0.0, self.trial)]
         for count in sorted({min(2**power, available) for power in range(available)}):
             if not self.evaluator.deadline.passed:
                 trial = self.trial.change([passed[:count] for passed in screened])
-                trials.append((self._measure_gain(trial, self.trial, z), trial))
+                trials.append((trial.measure_net_gain(self.trial, z, price), trial))
         self.trial = max(trials, key=lambda each: each[0])[1]
 
     def _measure_gain(self, trial: Trial, reference: Trial, z: float) -> float:

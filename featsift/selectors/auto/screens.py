@@ -1,7 +1,7 @@
 """Each fold's own shortlist of generated features, from its training rows alone."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Literal, NamedTuple
@@ -12,7 +12,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, subsample
 from featsift.errors import FeatsiftError
 from featsift.execution.workers import Workers
-from featsift.features.feature import inputs_of
+from featsift.features.feature import Feature, inputs_of
 from featsift.generators.protocol import Generator, Proposals, propose_all
 from featsift.generators.screening import Screened, screen
 from featsift.model_selection.evaluator import Candidate, Evaluator, Fold, Subset
@@ -48,7 +48,7 @@ class Screen:
     config: AutoConfig
 
     def run(self, evaluator: Evaluator) -> Shortlists:
-        """The refit's shortlist is sorted by how many folds found a feature of the same columns."""
+        """The refit's shortlist is sorted by how many folds found each feature."""
         inputs = evaluator.in_every_fold(dict.fromkeys([*self.base, *inputs_of(self.subsets[-1])]))
         if self.round == "pairs":
             *folds, refit = evaluator.map_folds(self, inputs)
@@ -57,9 +57,8 @@ class Screen:
             without_refit = replace(evaluator, refit=False)
             folds = without_refit.map_folds(self, inputs[:-1]) if refit.passed else []
         by_fold = [tuple(each.passed) for each in folds]
-        # A fold's a/b is a vote for b/a too, or a strong pair could lose to its own variants.
-        votes = Counter(key for passed in by_fold for key in {frozenset(c.inputs) for c in passed})
-        ranked = tuple(sorted(refit.passed, key=lambda each: -votes[frozenset(each.inputs)]))
+        votes = Counter(key for passed in by_fold for key in set(map(_identify, passed)))
+        ranked = tuple(sorted(refit.passed, key=lambda each: -votes[_identify(each)]))
         finders = sum(each.name == best.name for best in ranked[:1] for each in chain(*by_fold))
         return Shortlists([*by_fold, ranked], refit.runners_up, finders > len(folds) / 2)
 
@@ -111,6 +110,12 @@ class Screen:
             return residuals
         residuals[inner.test_rows] = result.residuals
         return residuals
+
+
+def _identify(candidate: Candidate) -> Hashable:
+    """A fold's a/b is a vote for b/a too, or the votes for a strong ratio could be split."""
+    is_ratio = isinstance(candidate, Feature) and candidate.kind == "ratio"
+    return frozenset(candidate.inputs) if is_ratio else candidate.name
 
 
 def make_inner_cv(evaluator: Evaluator) -> tuple[Split, ...] | None:
