@@ -9,16 +9,20 @@ import polars as pl
 
 from featsift import memory, reading
 from featsift.data.checking import named_roles
+from featsift.data.class_shares import measure_enrichment
 from featsift.data.dataset import CheckedData
 from featsift.data.target import MOST_CLASSES, MOST_INFERRED_CLASSES
 from featsift.features.types import column, type_of
 from featsift.messages import cautions
+from featsift.messages.validity import EnrichedClass
 
 FEWEST_OF_A_CLASS = 10  # rows, or groups, as far as the class has them
 FEWEST_GROUPS = 10
+NOTABLE_ENRICHMENT = 1.5  # times its share, from which the user is told of a class
 MOST_AUTOMATIC_ROWS = 1_000_000
 _COPIES = 2  # as floats, beside the table itself: the checked data, and one fold of it
 _ROW = "\0row"  # a name that no file's column has
+_RATE = "\0rate"
 
 
 @dataclass(frozen=True)
@@ -28,13 +32,23 @@ class Sample:
     table: reading.Table
     rows: np.ndarray | None = None
     total: int = 0
+    rates: np.ndarray | None = None  # for each row, the share of its class that was drawn
 
     def placed(self, data: CheckedData) -> CheckedData:
         """The checked sample, with its rows numbered as in the whole table."""
         if self.rows is None:
             return data
         summary = {**data.table, "rows": self.total, "sampled": True}
-        return replace(data, rows=self.rows[data.rows], table=summary)
+        notes = data.notes
+        if data.classes and self.rates is not None:
+            counts = np.bincount(data.y, 1 / self.rates[data.rows])
+            enrichment = measure_enrichment(data, counts)
+            if enrichment is not None:
+                summary["enrichment"] = enrichment.tolist()
+            if enrichment is not None and enrichment.max() >= NOTABLE_ENRICHMENT:
+                caution = EnrichedClass(data.classes[enrichment.argmax()], enrichment.max())
+                notes = (*notes, str(caution))
+        return replace(data, rows=self.rows[data.rows], table=summary, notes=notes)
 
 
 def draw(
@@ -61,8 +75,9 @@ def draw(
         frame, scheme, notes = _sampled(lazy, named, task, max_samples, seed, total)
     sampled = cautions.Sampled(frame.height, total, max_samples, max_rows is None, scheme, seed)
     rows = frame.drop_in_place(_ROW).to_numpy().astype(np.intp)
+    rates = frame.drop_in_place(_RATE).to_numpy() if _RATE in frame.columns else None
     table = reading.Table(frame, (*(loaded.notes if loaded else ()), *notes, str(sampled)))
-    return Sample(table, rows, total)
+    return Sample(table, rows, total, rates)
 
 
 def _rows_that_fit(lazy: pl.LazyFrame, total: int) -> int:
@@ -100,12 +115,19 @@ def _sampled(
         rows = rows.filter(column(roles["weights"]).ne_missing(0))
     label = _class_label(rows, target, schema[target], task)
     stratum = (pl.col(_ROW).is_null() if label is None else label).cast(pl.String)
+    sizes = _collected(rows.group_by(stratum.alias("stratum")).len()).sort("stratum")
+    scheme: cautions.SamplingScheme
     if "groups" in roles and (
         whole := _whole_groups(rows, roles["groups"], stratum, max_samples, seed)
     ):
-        return *whole, notes
-    scheme = cautions.RandomRows(label is not None, roles.get("groups"), roles.get("time"))
-    return _by_stratum(rows, stratum, max_samples, seed), scheme, notes
+        frame, scheme = whole
+    else:
+        frame = _by_stratum(rows, stratum, sizes, max_samples, seed)
+        scheme = cautions.RandomRows(label is not None, roles.get("groups"), roles.get("time"))
+    if label is not None and frame.height:
+        whole_size = stratum.replace_strict(sizes["stratum"], sizes["len"])
+        frame = frame.with_columns((pl.len().over(stratum) / whole_size).alias(_RATE))
+    return frame, scheme, notes
 
 
 def _present(name: str, dtype: pl.DataType) -> pl.Expr:
@@ -114,21 +136,28 @@ def _present(name: str, dtype: pl.DataType) -> pl.Expr:
     return column(name).is_finite() if dtype.is_float() else column(name).is_not_null()
 
 
+def _as_text(name: str, dtype: pl.DataType) -> pl.Expr:
+    """A key for each distinct value. Polars casts no duration to text, and cuts a time short."""
+    values = column(name).to_physical() if type_of(dtype) in ("duration", "time") else column(name)
+    return values.cast(pl.String)
+
+
 def _class_label(
     rows: pl.LazyFrame, target: str, dtype: pl.DataType, task: str | None
 ) -> pl.Expr | None:
-    if task == "regression" or type_of(dtype) in (None, "duration"):
+    if task == "regression" or type_of(dtype) is None:
         return None
-    label = column(target).cast(pl.String).alias("label")
+    label = _as_text(target, dtype).alias("label")
     max_classes = MOST_CLASSES if task or type_of(dtype) == "text" else MOST_INFERRED_CLASSES
     if _collected(rows.select(label.approx_n_unique())).item() > 2 * max_classes:
         return None
     return label if _collected(rows.select(label).unique()).height <= max_classes else None
 
 
-def _by_stratum(rows: pl.LazyFrame, stratum: pl.Expr, max_samples: int, seed: int) -> pl.DataFrame:
+def _by_stratum(
+    rows: pl.LazyFrame, stratum: pl.Expr, sizes: pl.DataFrame, max_samples: int, seed: int
+) -> pl.DataFrame:
     """In each stratum, its share of the rows: those with the lowest lottery numbers."""
-    sizes = _collected(rows.group_by(stratum.alias("stratum")).len()).sort("stratum")
     if not sizes.height:
         return _collected(rows)
     names, counts = sizes["stratum"], sizes["len"].to_numpy().astype(np.int64)
@@ -174,7 +203,10 @@ def _whole_groups(
     rows: pl.LazyFrame, name: str, stratum: pl.Expr, max_samples: int, seed: int
 ) -> tuple[pl.DataFrame, cautions.WholeGroups] | None:
     """As many random groups as fit, with those of each class in proportion; None if too few do."""
-    group = column(name).cast(pl.String).fill_null("\0")  # the checks report a missing one
+    dtype = rows.collect_schema()[name]
+    if type_of(dtype) is None:  # the checks refuse it
+        return None
+    group = _as_text(name, dtype).fill_null("\0")  # the checks report a missing one
     cells = _collected(rows.group_by(group.alias("group"), stratum.alias("stratum")).len())
     groups = (  # each counts for the rarest class in it
         cells.sort(pl.col("len").sum().over("stratum"), "stratum")

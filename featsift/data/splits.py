@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold
 
 from featsift.data.dataset import CheckedData
@@ -12,6 +13,9 @@ from featsift.errors import FeatsiftError
 from featsift.messages.text import counted
 
 Split = tuple[np.ndarray, np.ndarray]  # positions of the training rows and of the test rows
+
+_SORTED = 0.99  # the rank correlation of the target with its own sorted values
+_FEWEST_SORTED_ROWS = 10
 
 
 def make_folds(
@@ -24,7 +28,10 @@ def make_folds(
     shuffle: bool = True,
     setting: str = "cv",
 ) -> list[Split]:
-    """The folds that `cv` asks for. A default count, or any count in a part, shrinks to fit."""
+    """The folds that `cv` asks for. A default count, or any count in a part, shrinks to fit.
+
+    Rows that are sorted by the target are shuffled, whatever `shuffle` says.
+    """
     if isinstance(cv, tuple):
         return _verified(data, _carried(data, cv, setting), setting, gap)
     if cv is not None and not isinstance(cv, int):
@@ -32,6 +39,7 @@ def make_folds(
     count = _fold_count(data, cv, default, setting)
     if data.time is not None:
         return _in_time(data, count, gap)
+    shuffle = shuffle or is_sorted_by_target(data)
     state = seed if shuffle else None
     if data.groups is not None:
         return _by_group(data, count, seed)
@@ -43,6 +51,18 @@ def make_folds(
         return list(splitter.split(data.y, data.y))
 
 
+def is_sorted_by_target(data: CheckedData) -> bool:
+    """Whether the rows are all but in the order of a numeric target, rising or falling.
+
+    Folds in row order would then each test a range of the target that their model never saw.
+    """
+    if data.classes or data.height < _FEWEST_SORTED_ROWS or not np.ptp(data.y):
+        return False
+    ranks = rankdata(data.y)
+    rising = np.sort(ranks)
+    return any(np.corrcoef(ranks, each)[0, 1] > _SORTED for each in (rising, rising[::-1]))
+
+
 def holdout(data: CheckedData, test_share: float, rng: np.random.Generator, gap: int = 0) -> Split:
     """One random split. With `time`, the test rows are the latest, from a cut that varies."""
     if data.time is None:
@@ -52,6 +72,34 @@ def holdout(data: CheckedData, test_share: float, rng: np.random.Generator, gap:
     share = test_share * rng.uniform(0.75, 1.25)
     cut = int(np.clip(round(len(times) * (1 - share)), gap + 1, len(times) - 1))
     return _usable_in_time(data, [_around(data, times, cut, len(times), gap)])[0]
+
+
+def split_off_test(data: CheckedData, first_test_row: int, gap: int) -> Split:
+    """The split of two tables that were joined. The gap is taken from the end of the first."""
+    in_test = data.rows >= first_test_row
+    train, test = np.flatnonzero(~in_test), np.flatnonzero(in_test)
+    if len(train) < 2 or not len(test):
+        lacking = "data has fewer than 2 rows" if len(test) else "test has no row"
+        weighted = "" if data.weights is None else " and a weight above 0"
+        raise FeatsiftError(f"{lacking} with a target{weighted}. Pass more rows.")
+    if data.groups is not None and (both := np.isin(data.groups[test], data.groups[train])).any():
+        raise FeatsiftError(
+            f"data and test have a group on both sides, first in row "
+            f"{data.rows[test[both][0]] - first_test_row + 1:,} of test. Remove from test the "
+            "groups that data has, or pass all the rows as data and leave test unset."
+        )
+    if data.time is None:
+        return train, test
+    if (early := data.time[test] < data.time[train].max()).any():
+        raise FeatsiftError(
+            f"data has rows later than {counted(int(early.sum()), 'row')} of test. Keep in test "
+            "only what follows data's last time, or pass all the rows as data and leave test unset."
+        )
+    if gap:
+        train = train[data.time[train] < data.time[test].min() - gap]
+    if len(train) < 2:
+        raise FeatsiftError(f"gap={gap} leaves data no rows to train on. Use a smaller gap.")
+    return train, test
 
 
 def partition(data: CheckedData, share: float, rng: np.random.Generator) -> Split:

@@ -14,9 +14,9 @@ from featsift.selectors import coefficients
 
 
 @artifact("model", internal=True)
-def linear_fit(checked_data: CheckedData, learner: Learner) -> LinearFit:
+def linear_fit(checked_data: CheckedData, standardize: bool, learner: Learner) -> LinearFit:
     """Least squares, or logistic regression, with no penalty."""
-    return linear.fit_least_squares(checked_data, learner)
+    return linear.fit_least_squares(checked_data, standardize, learner)
 
 
 @artifact("model", internal=True)

@@ -10,7 +10,6 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.data.splits import subsample
 from featsift.decisions import advice, conclusion
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, from_frame, inputs_of
@@ -19,6 +18,7 @@ from featsift.messages.cautions import Caution
 from featsift.messages.reasons import Place, Reason
 from featsift.model_selection import signal
 from featsift.model_selection.evaluator import Evaluator
+from featsift.model_selection.subsampling import draw_sample
 from featsift.models import linear
 from featsift.models.boosting import QuickTrees
 from featsift.schemas import Ranking, Verdicts
@@ -70,7 +70,7 @@ def conclude(
     result = result.filter(pl.col("feature").is_in(list(known)))
     notes = list(advice.on_method(data, settings, result))
     evaluator = _make_quick(evaluator)
-    p_values = univariate.corrected(data, univariate.f_test(data))
+    p_values = univariate.compute_p_values(data, "f")
     has_signal = signal.has_signal(evaluator, p_values, SIGNAL_LEVEL, SIGNAL_Z)
     if "rank" in result.columns:
         cut = _Cut(data, result, defined, evaluator, settings, repeat)
@@ -122,7 +122,7 @@ def on_inputs(data: CheckedData, definitions: pl.DataFrame) -> list[Verdict]:
 
 def _make_quick(evaluator: Evaluator) -> Evaluator:
     """A sample of the rows, a few shuffled folds and a small booster."""
-    data = subsample(evaluator.data, MAX_ROWS, evaluator.learner.seed)
+    data = draw_sample(evaluator.data, MAX_ROWS, evaluator.learner)
     return replace(
         evaluator,
         data=data,

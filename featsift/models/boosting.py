@@ -1,6 +1,7 @@
 """LightGBM and XGBoost as models: each takes training rows and gives a `Fitted`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
@@ -20,10 +21,35 @@ def library(name: str) -> ModuleType:
     """LightGBM or XGBoost, imported when first needed."""
     try:
         return __import__(name)
-    except (OSError, ValueError) as error:  # what each raises when its shared library won't load
+    except (ImportError, OSError, ValueError) as error:  # when a shared library won't load
+        fix = (
+            "It needs the system's OpenMP library: `apt-get install libgomp1` on Debian, "
+            "`brew install libomp` on macOS."
+        )
+        if isinstance(error, ModuleNotFoundError):
+            fix = f"Install it with `pip install {name}`."
+        if name == "xgboost":
+            fix += " Or set booster to 'lightgbm'."
+        raise FeatsiftError(f"{name} could not load ({summarize_error(error)}). {fix}") from error
+
+
+def summarize_error(error: Exception) -> str:
+    """The first line of another library's message, without its full stop."""
+    lines = str(error).strip().splitlines()
+    return lines[0].rstrip(".") if lines else type(error).__name__
+
+
+@contextmanager
+def explain_failure(name: str, train: CheckedData, kind: type[Exception]) -> Iterator[None]:
+    """Turn a model's own errors of this kind into ours."""
+    try:
+        yield
+    except (FeatsiftError, MemoryError):
+        raise
+    except kind as error:
         raise FeatsiftError(
-            f"{name} could not load ({str(error).strip().splitlines()[0]}). It needs the system's "
-            "OpenMP library: `apt-get install libgomp1` on Debian, `brew install libomp` on macOS."
+            f"{name} failed on {train.height:,} rows and {train.width:,} features: "
+            f"{summarize_error(error)}. Change what it objects to, or pass another estimator."
         ) from error
 
 
@@ -53,6 +79,13 @@ def text_parameters(train: CheckedData) -> dict[str, float]:
     }
 
 
+def _has_rare_class(train: CheckedData) -> bool:
+    """By rows or by weight: a subsample's rare class has many rows, of little weight."""
+    count = len(train.classes)
+    sizes = [np.bincount(train.y, weights, count) for weights in (None, relative_weights(train))]
+    return bool(np.min(sizes) < RARE * train.height)
+
+
 @dataclass(frozen=True)
 class LightGBM:
     """With no parameters, the library's default model. Importance is total gain."""
@@ -79,7 +112,7 @@ class LightGBM:
             "verbose": -1,
             **self.parameters,
         }
-        if classes and np.bincount(train.y, minlength=classes).min() < RARE * train.height:
+        if classes and _has_rare_class(train):
             parameters["max_delta_step"] = 4  # a rare class's first steps overshoot, and diverge
         rows = lightgbm.Dataset(
             train.X,
@@ -88,9 +121,10 @@ class LightGBM:
             categorical_feature=np.flatnonzero(train.is_text).tolist(),
             params=parameters,
         )
-        booster = lightgbm.Booster(parameters, rows)
-        for _ in range(self.rounds):
-            booster.update()
+        with explain_failure("LightGBM", train, lightgbm.basic.LightGBMError):
+            booster = lightgbm.Booster(parameters, rows)
+            for _ in range(self.rounds):
+                booster.update()
 
         def output(X: np.ndarray) -> np.ndarray:
             values = booster.predict(X, num_threads=1)
@@ -138,9 +172,9 @@ class XGBoost:
             enable_categorical=True,
             feature_types=["c" if text else "q" for text in train.is_text],
         )
-        model.fit(
-            train.X, y if train.classes else train.y / unit, sample_weight=relative_weights(train)
-        )
+        with explain_failure("XGBoost", train, xgboost.core.XGBoostError):
+            target = y if train.classes else train.y / unit
+            model.fit(train.X, target, sample_weight=relative_weights(train))
 
         def output(X: np.ndarray) -> np.ndarray:
             if not train.classes:

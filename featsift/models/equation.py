@@ -12,7 +12,8 @@ def equation(fit: LinearFit) -> str:
     if len(lines) > 1:
         lines.append("The classes' probabilities are the softmax of these scores.")
     used = [column for column, row in zip(fit.columns, fit.raw, strict=True) if row.any()]
-    if (fit.has_missing & fit.raw.any(axis=1)).any():
+    is_number = np.array([column.type != "text" for column in fit.columns])
+    if (is_number & fit.has_missing & fit.raw.any(axis=1)).any():
         lines.append("A missing number counts as its column's median.")
     if any(column.type in ("date", "datetime", "duration", "time") for column in used):
         lines.append("Dates count in days and other times in seconds, from 1970 or from midnight.")
@@ -23,10 +24,11 @@ def _line(fit: LinearFit, outcome: int) -> str:
     intercept, terms = float(fit.intercepts[outcome]), []
     for position in map(int, best_first(np.abs(fit.standardized[:, outcome]))):
         column, coefficient = fit.columns[position], fit.raw[position, outcome]
-        if position not in fit.levels:
+        if column.type != "text":
             terms.append((coefficient, _named(column.name)))
+        if position not in fit.effects:
             continue
-        first, *effects = coefficient * fit.levels[position]
+        first, *effects = fit.effects[position][:, outcome]
         intercept += first
         tests = [f"== {level!r}" for level in column.levels[1:]]
         tests += ["is None"] * int(fit.has_missing[position])

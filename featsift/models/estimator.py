@@ -1,18 +1,22 @@
 """Any scikit-learn estimator as a model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
+from sklearn import config_context
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 from sklearn.utils.validation import has_fit_parameter
 
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
-from featsift.models.boosting import among_all_classes, target_unit
+from featsift.models.boosting import among_all_classes, explain_failure, target_unit
 from featsift.models.fitted import Fitted
 from featsift.stats.imputation import Imputer
 
@@ -35,11 +39,19 @@ class Estimator:
                 f"estimator {name} does not suit a {data.task} task. "
                 "Pass one that does, or set task."
             )
-        if data.weights is not None and self._weight_argument() is None:
+        if data.weights is not None and self._weight_argument is None:
             raise FeatsiftError(
                 f"estimator {name} takes no sample_weight, so it cannot honour weights. "
                 "Pass one that does, or leave weights unset."
             )
+
+    @property
+    def takes_added_weights(self) -> bool:
+        """Whether weights of ours can stand for rows. Balancing by row counts would miss them."""
+        balances = any(
+            isinstance(value, str) for value in _get_class_weights(self.estimator).values()
+        )
+        return self._weight_argument is not None and not balances
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
         model = clone(self.estimator)
@@ -48,18 +60,16 @@ class Estimator:
         takes_missing = not self.is_ours and get_tags(model).input_tags.allow_nan
         imputer = None if takes_missing else Imputer.learn(train)
         X = imputer.apply(train.X) if imputer else train.X.copy()
-        present, codes = np.unique(train.y, return_inverse=True)
+        present = np.unique(train.y)
         unit = target_unit(train) if self.is_ours else 1.0
-        weights = {} if train.weights is None else {str(self._weight_argument()): train.weights}
+        name = f"estimator {type(self.estimator).__name__}"
 
         def output(X: np.ndarray) -> np.ndarray:
             X = imputer.apply(X) if imputer else X
-            try:
+            with explain_failure(name, train, Exception):
                 if not train.classes:
                     return np.ravel(model.predict(X)).astype(float) * unit
                 return among_all_classes(_probabilities(model, X), present, len(train.classes))
-            except ValueError as error:
-                raise self._failure(train, error) from error
 
         def importances() -> np.ndarray:
             last = _last_step(model)
@@ -73,25 +83,68 @@ class Estimator:
                 return own
             return _by_permutation(fitted, train, seed)
 
-        try:
-            model.fit(X, codes if train.classes else train.y / unit, **weights)
-        except ValueError as error:
-            raise self._failure(train, error) from error
+        with explain_failure(name, train, Exception):
+            if train.classes:
+                self._fit_classes(model, X, train)
+            else:
+                self._fit(model, X, train.y / unit, train.weights)
         fitted = Fitted(output, importances, np.arange(len(train.classes)))
         return fitted
 
-    def _weight_argument(self) -> str | None:
-        last = _last_step(self.estimator)
-        if not has_fit_parameter(last, "sample_weight"):
-            return None
-        step = "" if last is self.estimator else f"{self.estimator.steps[-1][0]}__"
-        return f"{step}sample_weight"
+    def _fit_classes(self, model: Any, X: np.ndarray, train: CheckedData) -> None:
+        """On the labels as given, which the model's parameters may name."""
+        present, codes = np.unique(train.y, return_inverse=True)
+        absent = set(train.classes) - {train.classes[at] for at in present}
+        named = {
+            name: {label: weight for label, weight in weights.items() if label not in absent}
+            for name, weights in _get_class_weights(model).items()
+            if isinstance(weights, dict)
+        }
+        model.set_params(**named)
+        labels = codes if self.is_ours else np.array(train.classes)[train.y]
+        try:
+            self._fit(model, X, labels, train.weights)
+        except (ValueError, TypeError):
+            # XGBoost takes only 0, 1, ..., and no classifier takes dates or fractions.
+            if named or np.array_equal(labels, codes):
+                raise
+            self._fit(model, X, codes, train.weights)
 
-    def _failure(self, train: CheckedData, error: Exception) -> FeatsiftError:
-        return FeatsiftError(
-            f"estimator {type(self.estimator).__name__} failed on {train.height:,} rows and "
-            f"{train.width:,} features: {str(error).strip().splitlines()[0]}"
-        )
+    def _fit(self, model: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        if weights is None:
+            model.fit(X, y)
+            return
+        # The user's own choice of routing holds in one thread only, so the requests decide.
+        with config_context(enable_metadata_routing=self._routes_weights):
+            model.fit(X, y, **{str(self._weight_argument): weights})
+
+    @cached_property
+    def _routes_weights(self) -> bool:
+        """Whether its steps ask for `sample_weight` by metadata routing, and none is undecided."""
+        with config_context(enable_metadata_routing=True):
+            try:
+                if not get_routing_for_object(self.estimator).consumes("fit", ["sample_weight"]):
+                    return False
+                process_routing(self.estimator, "fit", sample_weight=np.ones(1))
+            except (UnsetMetadataPassedError, NotImplementedError, TypeError, AttributeError):
+                return False
+        return True
+
+    @cached_property
+    def _weight_argument(self) -> str | None:
+        if self._routes_weights:
+            return "sample_weight"
+        model, prefix = self.estimator, ""
+        while isinstance(model, Pipeline):
+            step, model = model.steps[-1]
+            prefix += f"{step}__"
+        return f"{prefix}sample_weight" if has_fit_parameter(model, "sample_weight") else None
+
+
+def _get_class_weights(model: Any) -> dict[str, Any]:
+    """The `class_weight` parameters, at any depth."""
+    parameters = model.get_params()
+    return {name: parameters[name] for name in parameters if name.endswith("class_weight")}
 
 
 def _last_step(model: Any) -> Any:

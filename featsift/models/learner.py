@@ -31,6 +31,12 @@ class Learner:
         check_oversampling(data, self.oversampling)
         return self
 
+    @property
+    def fits_with_weights(self) -> bool:
+        """Whether a weight of 2 does what two rows would. Oversampling goes by rows alone."""
+        takes_them = not isinstance(self.model, Estimator) or self.model.takes_added_weights
+        return takes_them and self.oversampling == "none"
+
     def by_default(self, model: Model, seed: int | None = None) -> "Learner":
         """The learner with a stage's usual model, unless the user gave an estimator."""
         if self.users_model:

@@ -7,8 +7,10 @@ from joblib import effective_n_jobs
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.model_selection.evaluator import Evaluator, Fold
+from featsift.model_selection.subsampling import map_sampled_folds
 from featsift.models import linear, regularization
 from featsift.models.linear import LinearFit
+from featsift.models.metrics import UndefinedScoreError
 from featsift.models.scaling import require_copies
 
 TEST_ROWS = 5000  # of a fold, on which each penalty is scored
@@ -25,9 +27,13 @@ def fit_penalised(
         at_once = min(len(evaluator.splits), effective_n_jobs(evaluator.workers.n_jobs))
         require_copies(data, 5 * at_once, "a linear fit")
         alphas = regularization.grid(linear.pose_problem(data, standardize, learner)[1], penalty)
-        evaluator = evaluator.with_max_rows(test=TEST_ROWS)
         subsets = evaluator.in_every_fold(data.names)
-        scores = np.array(evaluator.map_folds(_score_path, subsets, penalty, alphas, standardize))
+        shared = (penalty, alphas, standardize)
+        scores = np.array(
+            map_sampled_folds(evaluator, _score_path, subsets, *shared, test=TEST_ROWS)
+        )
+        if np.ptp(data.y):
+            learner.metric.require_defined(scores.ravel(), data)
         scores = scores[np.isfinite(scores).any(axis=1)]
         means = np.nan_to_num(scores.mean(axis=0), nan=-np.inf) if len(scores) else None
         alpha = alphas[len(alphas) // 2 if means is None else means.argmax()]
@@ -61,7 +67,11 @@ def _score_path(fold: Fold, penalty: str, alphas: np.ndarray, standardize: bool)
         return scores
     design, problem = linear.pose_problem(train, standardize, fold.learner)
     for step, model in enumerate(regularization.path(problem, penalty, alphas, 1e-4)):
-        scores[step] = fold.learner.metric(linear.make_predictor(model, train, design), fold.test)
+        try:
+            predictor = linear.make_predictor(model, train, design)
+            scores[step] = fold.learner.metric(predictor, fold.test)
+        except UndefinedScoreError as error:
+            raise error.with_fix(f"Pass another metric, or set {penalty}_alpha.") from None
         worse = scores[: step + 1] < np.fmax.reduce(scores)
         if train.classes and step >= PATIENCE and (worse[-PATIENCE:].all() or fold.deadline.passed):
             break

@@ -41,6 +41,8 @@ def choose_size(evaluator: Evaluator, order: Sequence[Feature], ranker: Ranker |
     for size in _grow(len(order)):
         sizes.append(size)
         result = evaluator.cross_validate([(*forced, *each[:size]) for each in orders])
+        if size:  # a correlation, say, is undefined for a constant alone
+            evaluator.learner.metric.require_defined(result.scores, data)
         fold_scores.append(result.scores)
         scores = np.ma.masked_invalid(fold_scores)
         best = int(scores.mean(axis=1).argmax())
@@ -48,9 +50,10 @@ def choose_size(evaluator: Evaluator, order: Sequence[Feature], ranker: Ranker |
             break
 
     shortfalls = scores[best] - scores
-    excess = shortfalls.mean(axis=1).filled(0)
+    excess = shortfalls.mean(axis=1).filled(np.inf)
+    gain = excess[np.isfinite(excess)][0]
     standard_errors = (shortfalls.std(axis=1, ddof=1) / len(orders) ** 0.5).filled(0)
-    tolerance = np.maximum(STANDARD_ERRORS * standard_errors, LEVEL * excess[0])
+    tolerance = np.maximum(STANDARD_ERRORS * standard_errors, LEVEL * gain)
     return max(smallest_size(sizes, excess, tolerance), fewest)
 
 

@@ -16,7 +16,7 @@ CELLS = 10_000_000  # correlations come from a sample of rows about this large
 
 def ranking(data: CheckedData, seed: int, deadline: Deadline) -> pl.DataFrame:
     """Each next column has the highest F over its mean |correlation| with those before it."""
-    relevance = np.minimum(f_test(data)[0], 1e15)  # a copy of the target has no finite F
+    relevance = np.minimum(f_test(data).statistic, 1e15)  # a copy of the target has no finite F
     rows = subsample(data, max(2000, CELLS // data.width), seed)
     require_copies(rows, 2, "mrmr_ranking")
     units = _unit_columns(rows)

@@ -10,6 +10,7 @@ from featsift.data import result_frames
 from featsift.data.splits import Split, holdout, subsample
 from featsift.memory import require_memory
 from featsift.model_selection.evaluator import Evaluator, Fold
+from featsift.model_selection.subsampling import map_sampled_folds
 from featsift.models.boosting import QuickTrees
 from featsift.models.fitted import Fitted
 from featsift.stats.correlation import correlation_matrix, explained_share
@@ -34,10 +35,14 @@ def ranking(evaluator: Evaluator, threshold: float | None) -> pl.DataFrame:
         evaluator,
         learner=evaluator.learner.by_default(QuickTrees(data.height)),
         given_splits=_split(replace(evaluator, shuffle=True)),
-    ).with_max_rows(train=TRAINING_ROWS, test=TEST_ROWS)
+    )
     variance = np.average(Fitted.constant(data).squared_errors(data), weights=data.weights)
     subsets = evaluator.in_every_fold(data.names)
-    trials = np.ma.masked_invalid(evaluator.map_folds(_measure_drops, subsets, families, variance))
+    measured = map_sampled_folds(
+        evaluator, _measure_drops, subsets, families, variance, train=TRAINING_ROWS, test=TEST_ROWS
+    )
+    evaluator.learner.metric.require_defined([each[0] for each in measured], data)
+    trials = np.ma.masked_invalid(measured)
     base, drops = trials[:, 0], trials[:, 1:][:, families]
     relative = bool(base.count() and base.mean() > NEAR_ZERO)
     if relative:

@@ -87,7 +87,9 @@ def held_out_curve(evaluator: Evaluator, names: Sequence[str]) -> pl.DataFrame:
     usable = evaluator.data.usable(names)
 
     def scores(size: int) -> list[float]:
-        return evaluator.cross_validate(evaluator.in_every_fold(usable[:size])).scores.tolist()
+        result = evaluator.cross_validate(evaluator.in_every_fold(usable[:size]))
+        evaluator.learner.metric.require_defined(result.scores, evaluator.data)
+        return result.scores.tolist()
 
     return _traced(scores, len(usable), evaluator.workers)
 

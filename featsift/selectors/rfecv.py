@@ -32,7 +32,10 @@ def trace(evaluator: Evaluator, sizes: Sequence[int], reach: int | None = None) 
     """Elimination of all the evaluator's columns by the model's importances."""
     data = evaluator.data
     criterion = partial(_rank_by_importance, data.keep)
-    return eliminate(evaluator, evaluator.in_every_fold(data.names), sizes, criterion, reach=reach)
+    path = eliminate(evaluator, evaluator.in_every_fold(data.names), sizes, criterion, reach=reach)
+    if data.width:
+        evaluator.learner.metric.require_defined(path.steps[0].scores, data)
+    return path
 
 
 def support(evaluator: Evaluator, curve: pl.DataFrame, limit: int | None) -> pl.DataFrame:

@@ -8,26 +8,21 @@ from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError, listed
 from featsift.execution.workers import Workers
-from featsift.models.scaling import completed, moments
 from featsift.stats import association
-from featsift.stats.correlation import column_blocks, explained_share, ranks
+from featsift.stats.correlation import explained_share, ranks
 from featsift.stats.levels import level_codes
-
-Test = tuple[np.ndarray, np.ndarray, np.ndarray]  # F statistics, degrees of freedom, p-values
+from featsift.stats.p_values import Test, corrected
 
 
 def ranking(data: CheckedData, test: str, rate: float, seed: int, workers: Workers) -> pl.DataFrame:
     """A Ranking by the statistic. `kept` marks Benjamini and Hochberg's discoveries."""
     more = {}
-    if test == "f":
-        scores = (tested := f_test(data))[0]
-    elif test == "chi_squared":
-        scores, tested = _chi_squared(data)
-    elif test == "mutual_information":
-        scores, tested = association.mutual_information(data, seed, workers), _independence(data)
-    else:
-        more["correlation"], tested = _correlation(data, test)
-        scores = np.abs(more["correlation"])
+    scores, tested = _run_test(data, test)
+    if test == "mutual_information":
+        scores = association.mutual_information(data, seed, workers)
+    elif test in ("pearson", "spearman"):
+        more["correlation"] = scores
+        scores = np.abs(scores)
     p_values = corrected(data, tested)
     adjusted = association.adjusted(p_values)
     kept = (adjusted <= rate) | data.must_keep
@@ -37,46 +32,19 @@ def ranking(data: CheckedData, test: str, rate: float, seed: int, workers: Worke
     return frame.with_columns(pl.col("kept").fill_null(False))
 
 
-def f_test(data: CheckedData) -> Test:
-    statistic, p_values = association.f_test(data)
-    return statistic, _freedom(data), p_values
+def compute_p_values(data: CheckedData, test: str) -> np.ndarray:
+    """The p-values of `ranking`, in the columns' order."""
+    return corrected(data, _run_test(data, test)[1])
 
 
-def corrected(data: CheckedData, test: Test) -> np.ndarray:
-    """The p-values, raised where rows of one group or of neighbouring times repeat each other."""
-    statistic, freedom, p_values = test
-    if data.groups is None and data.time is None:
-        return p_values
-    effect = np.concatenate([_design_effect(data.take(columns=b)) for b in column_blocks(data)])
-    rest = np.maximum(data.height / effect - 2, 1)
-    return np.maximum(p_values, stats.f.sf(statistic / effect, freedom, rest))
-
-
-def _design_effect(data: CheckedData) -> np.ndarray:
-    """How many rows are worth one independent row: Moulton's factor, and Bartlett's for time."""
-    values = np.c_[completed(data), data.outcomes()]
-    centres, spreads = moments(values, None)
-    values, effect = (values - centres) / np.where(spreads > 0, spreads, np.inf), 1.0
-    if data.groups is not None:
-        order = np.argsort(data.groups, kind="stable")
-        _, starts, sizes = np.unique(data.groups[order], return_index=True, return_counts=True)
-        pairs = max(1, int(sizes @ (sizes - 1)))
-        sums = np.add.reduceat(values[order], starts)
-        alike = (((sums**2).sum(axis=0) - (values**2).sum(axis=0)) / pairs).clip(0, 1)
-        effect = 1 + pairs / data.height * alike[: data.width] * alike[data.width :].max()
-    if data.time is not None:
-        values = values[np.argsort(data.time, kind="stable")]
-        alike = (values[1:] * values[:-1]).mean(axis=0).clip(0, 0.999)
-        both = alike[: data.width] * alike[data.width :].max()
-        effect = np.maximum(effect, (1 + both) / (1 - both))
-    return np.asarray(effect)
-
-
-def _freedom(data: CheckedData) -> np.ndarray:
-    freedom = np.full(data.width, max(1.0, len(data.classes) - 1))
-    for position in np.flatnonzero(data.is_text):
-        freedom[position] *= max(1, len(np.unique(data.X[:, position])) - 1)
-    return freedom
+def _run_test(data: CheckedData, test: str) -> tuple[np.ndarray, Test]:
+    """The test's own statistic, and the test as an F test."""
+    if test == "chi_squared":
+        return _chi_squared(data)
+    if test in ("pearson", "spearman"):
+        return _correlation(data, test)
+    tested = association.f_test(data) if test == "f" else _independence(data)
+    return tested.statistic, tested
 
 
 def _chi_squared(data: CheckedData) -> tuple[np.ndarray, Test]:
@@ -89,8 +57,7 @@ def _chi_squared(data: CheckedData) -> tuple[np.ndarray, Test]:
             f"chi-squared is for counts, and there are negative values in {listed(negative)}. "
             f"{instead}"
         )
-    statistic, p_values = association.chi_squared(data)
-    return statistic, (statistic / _freedom(data), _freedom(data), p_values)
+    return association.chi_squared(data)
 
 
 def _correlation(data: CheckedData, test: str) -> tuple[np.ndarray, Test]:
@@ -106,11 +73,12 @@ def _correlation(data: CheckedData, test: str) -> tuple[np.ndarray, Test]:
     rest = (weights @ present) ** 2 / np.maximum(weights**2 @ present, 1e-300) - 2
     statistic = np.where(rest > 0, r**2 * rest / np.maximum(1 - r**2, 1e-300), np.nan)
     p_values = stats.f.sf(statistic, 1, rest)
+    freedom = np.ones(data.width)
     if (text := np.flatnonzero(data.is_text)).size:
         part = data.take(columns=text)
         r[text] = np.sqrt(explained_share(part))
-        statistic[text], _, p_values[text] = f_test(part)
-    return r, (statistic, _freedom(data), p_values)
+        statistic[text], freedom[text], p_values[text], _ = association.f_test(part)
+    return r, Test(statistic, freedom, p_values, by_rank=test == "spearman")
 
 
 def _independence(data: CheckedData) -> Test:
@@ -127,7 +95,7 @@ def _independence(data: CheckedData) -> Test:
         expected = stats.contingency.expected_freq(counts)
         statistic[position] = ((counts - expected) ** 2 / expected).sum()
         freedom[position] = (counts.shape[0] - 1) * (counts.shape[1] - 1) or np.nan
-    return statistic / freedom, freedom, stats.chi2.sf(statistic, freedom)
+    return Test(statistic / freedom, freedom, stats.chi2.sf(statistic, freedom), by_rank=True)
 
 
 def _bins(values: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from sklearn.feature_selection import mutual_info_classif, mutual_info_regressio
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score
 
+from featsift.data.class_shares import count_classes, measure_enrichment, reweight
 from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import unscorable
 from featsift.data.splits import subsample
@@ -14,26 +15,30 @@ from featsift.execution.workers import Workers
 from featsift.stats.correlation import column_blocks, explained_share, pearson, ranks
 from featsift.stats.imputation import impute
 from featsift.stats.levels import level_codes
+from featsift.stats.p_values import Test, corrected
 
 NEIGHBOUR_ROWS = 5000  # mutual information is estimated on at most this many rows
+BINS, FINE_BINS = 12, 100  # at most; a rare class may fill only a narrow range of a column
 LOGISTIC_CELLS = 20_000_000
 
 
 def analyse(data: CheckedData, seed: int, workers: Workers) -> pl.DataFrame:
     """An `Analyses` frame, in the table's column order."""
-    statistic, p_value = f_test(data)
+    tested = f_test(data)
+    p_value = corrected(data, tested)
     columns = {
         "missing_share": np.isnan(data.X).mean(axis=0),
         "spread": spreads(data),
         "pearson": target_correlations(data),
         "spearman": target_correlations(data, by_rank=True),
-        "f_statistic": statistic,
+        "f_statistic": tested.statistic,
         "p_value": p_value,
         "p_adjusted": adjusted(p_value),
         "mutual_information": mutual_information(data, seed, workers),
     }
     if data.classes:
-        columns["chi_squared"], columns["chi_squared_p_value"] = chi_squared(data)
+        columns["chi_squared"], tested = chi_squared(data)
+        columns["chi_squared_p_value"] = corrected(data, tested)
         columns["logistic_coefficient"] = logistic_coefficients(data, seed)
     scored = pl.DataFrame({"source": data.names, **columns}, nan_to_null=True)
     # A repeated column has its twin's statistics; a constant or unusable one has none.
@@ -73,7 +78,7 @@ def target_correlations(data: CheckedData, *, by_rank: bool = False) -> np.ndarr
     return np.where(data.is_text, np.nan, result)
 
 
-def f_test(data: CheckedData) -> tuple[np.ndarray, np.ndarray]:
+def f_test(data: CheckedData) -> Test:
     """Each column's F statistic and p-value, on the rows where it is present."""
     shares, rows = explained_share(data), _effective_rows(data)
     outcomes = max(1, len(data.classes) - 1)
@@ -85,7 +90,7 @@ def f_test(data: CheckedData) -> tuple[np.ndarray, np.ndarray]:
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = shares / between / (np.maximum(1 - shares, 1e-300) / within)
     statistic[within <= 0] = np.nan
-    return statistic, stats.f.sf(statistic, between, within)
+    return Test(statistic, np.maximum(between, 1), stats.f.sf(statistic, between, within))
 
 
 def adjusted(p_values: np.ndarray) -> np.ndarray:
@@ -97,14 +102,24 @@ def adjusted(p_values: np.ndarray) -> np.ndarray:
 
 
 def mutual_information(data: CheckedData, seed: int, workers: Workers) -> np.ndarray:
-    """In nats. Scikit-learn's neighbour estimate takes no weights, so weighted rows are binned."""
+    """In nats. Scikit-learn's neighbour estimate takes no weights, so weighted rows are binned.
+
+    So is a long table with a rare class, of which a sample has either too few rows or too many.
+    """
     rows = subsample(data, NEIGHBOUR_ROWS, seed)
+    has_rare_class = measure_enrichment(rows, count_classes(data)) is not None
+    if has_rare_class:
+        rows = data
     blocks = np.array_split(np.arange(rows.width), -(-rows.width // 64))
-    return np.concatenate(workers.map(_information, blocks, rows, seed))
+    return np.concatenate(workers.map(_information, blocks, rows, has_rare_class, seed))
 
 
-def chi_squared(data: CheckedData) -> tuple[np.ndarray, np.ndarray]:
-    """As scikit-learn's `chi2`, so NaN for a column with negative values; text by its counts."""
+def chi_squared(data: CheckedData) -> tuple[np.ndarray, Test]:
+    """As scikit-learn's `chi2`, so NaN for a column with negative values; text by its counts.
+
+    That test takes a column's variance to be its mean. The F test measures the variance, so where
+    counts are overdispersed its p-value is the larger, and is used.
+    """
     members = data.outcomes()
     if data.weights is not None:
         members *= (data.weights / data.weights.mean())[:, None]
@@ -125,16 +140,22 @@ def chi_squared(data: CheckedData) -> tuple[np.ndarray, np.ndarray]:
             expected = (observed.sum() * sizes / sizes.sum())[sizes > 0]
             differences = observed[sizes > 0] - expected
             statistic[position] = (differences**2 / expected).sum() * numbers.max()
-    return statistic, stats.chi2.sf(statistic, freedom)
+    measured = f_test(data)
+    p_values = np.maximum(stats.chi2.sf(statistic, freedom), np.nan_to_num(measured.p_values))
+    as_f = np.minimum(statistic / measured.freedom, np.nan_to_num(measured.statistic, nan=np.inf))
+    return statistic, Test(as_f, measured.freedom, p_values)
 
 
 def logistic_coefficients(data: CheckedData, seed: int) -> np.ndarray:
     """Of one model on all standardised columns; for several classes, each column's largest."""
     rows = subsample(data, max(1000, LOGISTIC_CELLS // data.width), seed)
+    rows = reweight(rows, count_classes(data))
     if rows.y.min() == rows.y.max():
         return np.full(data.width, np.nan)
     X = impute(rows)
-    X = (X - X.mean(axis=0)) / np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1)
+    shares = None if data.weights is not None else rows.weights  # those that undo the sampling
+    X = X - np.average(X, axis=0, weights=shares)
+    X = X / np.where(np.ptp(X, axis=0) > 0, np.average(X**2, axis=0, weights=shares) ** 0.5, 1)
     weights = None if rows.weights is None else rows.weights / rows.weights.mean()
     coefficients = LogisticRegression(max_iter=300).fit(X, rows.y, weights).coef_
     return coefficients[np.abs(coefficients).argmax(axis=0), np.arange(data.width)]
@@ -150,19 +171,24 @@ def _effective_rows(data: CheckedData) -> np.ndarray:
     return rows
 
 
-def _information(block: np.ndarray, data: CheckedData, seed: int) -> np.ndarray:
+def _information(
+    block: np.ndarray, data: CheckedData, has_rare_class: bool, seed: int
+) -> np.ndarray:
     part = data.take(columns=block)
     repeated = not data.classes or np.bincount(data.y).max() > 1
-    binned = part.is_text | (data.weights is not None or data.height < 8 or not repeated)
+    by_neighbours = data.weights is None and data.height >= 8 and repeated and not has_rare_class
+    binned = part.is_text | (not by_neighbours)
+    most = FINE_BINS if has_rare_class else BINS
     result = np.empty(part.width)
     if not binned.all():
         estimate = mutual_info_classif if data.classes else mutual_info_regression
         X = impute(part.take(columns=np.flatnonzero(~binned)))
         result[~binned] = estimate(X, data.y, discrete_features=False, random_state=seed)
-    y = data.y if data.classes else _bins(data.y)
+    y = data.y if data.classes else _bins(data.y, BINS)
     for position in np.flatnonzero(binned):
         values = part.X[:, position]
-        x = np.unique(values, return_inverse=True)[1] if part.is_text[position] else _bins(values)
+        is_text = part.is_text[position]
+        x = np.unique(values, return_inverse=True)[1] if is_text else _bins(values, most)
         counts = np.zeros((x.max() + 1, y.max() + 1))
         np.add.at(counts, (x, y), 1 if data.weights is None else data.weights / data.weights.mean())
         chance = (counts.any(axis=1).sum() - 1) * (counts.any(axis=0).sum() - 1) / (2 * len(x))
@@ -171,8 +197,8 @@ def _information(block: np.ndarray, data: CheckedData, seed: int) -> np.ndarray:
     return result
 
 
-def _bins(values: np.ndarray) -> np.ndarray:
+def _bins(values: np.ndarray, most: int) -> np.ndarray:
     """Quantile bins, with one more for missing."""
-    count = int(np.clip(round(len(values) ** (1 / 3)), 2, 12))
+    count = int(np.clip(round(len(values) ** (1 / 3)), 2, most))
     shares = ranks(values[:, None])[:, 0] / (np.isfinite(values).sum() + 1)
     return level_codes(np.floor(shares * count), count)

@@ -43,18 +43,10 @@ def level_values(train: CheckedData, position: int) -> np.ndarray:
     Level means always fit their own rows, even for noise. So unless the levels differ clearly
     (F-test, p < 0.001), their ranks by frequency are used, which know nothing of the target.
     """
-    count = len(train.columns[position].levels) + 1
-    codes = level_codes(train.X[:, position], count - 1)
-    weights = (
-        np.ones(train.height) if train.weights is None else train.weights / train.weights.mean()
-    )
-    outcomes = train.outcomes()
-    outcomes = outcomes - np.average(outcomes, axis=0, weights=weights)
-    sizes = np.bincount(codes, weights, count)
-    sums = np.column_stack([np.bincount(codes, weights * each, count) for each in outcomes.T])
+    sizes, sums, total = _sum_by_level(train, position)
+    count = len(sizes)
     seen = int((sizes > 0).sum())
     between = (sums[sizes > 0] ** 2 / sizes[sizes > 0, None]).sum()
-    total = (weights @ outcomes**2).sum()
     if seen <= 2:
         return np.arange(count, dtype=float)
     by_frequency = np.r_[rank_levels(train, position), count - 1]
@@ -63,6 +55,25 @@ def level_values(train: CheckedData, position: int) -> np.ndarray:
     ratio = between / (seen - 1) / max((total - between) / (train.height - seen), total * 1e-12)
     if stats.f.sf(ratio, seen - 1, train.height - seen) >= 1e-3:
         return by_frequency
+    return level_means(train, position)
+
+
+def level_means(train: CheckedData, position: int) -> np.ndarray:
+    """Each level's mean target, shrunk toward 0. For classes, along their main contrast."""
+    sizes, sums, _ = _sum_by_level(train, position)
     effects = sums / (sizes[:, None] + 2)
     direction = np.linalg.svd(effects * np.sqrt(sizes)[:, None], full_matrices=False)[2][0]
     return effects @ (direction * np.sign(direction[np.abs(direction).argmax()]))
+
+
+def _sum_by_level(train: CheckedData, position: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """Each level's weight and its sums of the centred outcomes, and their total sum of squares."""
+    count = len(train.columns[position].levels) + 1
+    codes = level_codes(train.X[:, position], count - 1)
+    weights = (
+        np.ones(train.height) if train.weights is None else train.weights / train.weights.mean()
+    )
+    outcomes = train.outcomes()
+    outcomes = outcomes - np.average(outcomes, axis=0, weights=weights)
+    sums = np.column_stack([np.bincount(codes, weights * each, count) for each in outcomes.T])
+    return np.bincount(codes, weights, count), sums, float((weights @ outcomes**2).sum())

@@ -11,12 +11,15 @@ from typing import Any
 import numpy as np
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, subsample_rows
+from featsift.data.splits import Split
 from featsift.execution.workers import Deadline, Workers
 from featsift.messages import cautions
 from featsift.messages.cautions import Caution
-from featsift.model_selection.evaluator import Evaluator
+from featsift.model_selection.cross_fitting import compute_for_training
+from featsift.model_selection.evaluator import Evaluator, Fold, Subset
+from featsift.model_selection.subsampling import map_sampled_folds
 from featsift.models.learner import Learner
+from featsift.models.metrics import UndefinedScoreError
 from featsift.selection import Selection
 from featsift.tuning import space
 from featsift.tuning.model import TunedModel
@@ -44,7 +47,11 @@ class Plan:
         if self.as_published:
             return range(100)
         trees = len(data.classes) if len(data.classes) > 2 else 1
-        work = trees * (data.width + 10) * sum(len(train) + 3_000 for train, _ in folds)
+        work = (
+            trees
+            * (data.width + 10)
+            * sum(min(len(train), MOST_ROWS) + 3_000 for train, _ in folds)
+        )
         return range(int(np.clip(DEFAULT_WORK / work, 6, 50)))
 
     def deadline(self, shared: Deadline) -> Deadline:
@@ -62,7 +69,10 @@ def tune(
     workers: Workers,
 ) -> TunedModel:
     """Search on the folds, then refit the best trials on every row."""
-    data = checked.as_features(selection._chosen)
+    features = tuple(selection._chosen)
+    generated = compute_for_training(checked, [each for each in features if each.kind != "column"])
+    raw = checked.only(each.name for each in features if each.kind == "column")
+    data = raw.joined(generated).only(selection.features)
     if plan.as_published and data.classes:
         learner = learner.scoring_by_default("f1_weighted")
     metric = learner.metric.name(data)
@@ -71,7 +81,9 @@ def tune(
         return TunedModel(
             selection, data, (), parameters=(), trials=0, metric=metric, warnings=notes
         )
-    ranked, count = _search(data, folds, learner, plan, workers)
+    # The folds compute the features themselves, since a target mean must not see their test rows.
+    evaluator = Evaluator(checked, learner, workers, given_splits=folds)
+    ranked, count = _search(data, evaluator, features, plan)
     hurried = workers.deadline.passed
     best = ranked or [Trial(space.starts(data)[0])]
     if plan.as_published or hurried:
@@ -90,38 +102,48 @@ def tune(
 
 
 def _search(
-    data: CheckedData, folds: Sequence[Split], learner: Learner, plan: Plan, workers: Workers
+    data: CheckedData, evaluator: Evaluator, features: Subset, plan: Plan
 ) -> tuple[list[Trial], int]:
     """The trials that were scored on every fold, best first, and how many were tried."""
-    deadline, seed = plan.deadline(workers.deadline), learner.seed
-    folds = [
-        (subsample_rows(data, train, MOST_ROWS, seed), subsample_rows(data, test, MOST_ROWS, seed))
-        for train, test in reversed(folds)  # in time order, the last have the most training rows
-    ]
+    deadline, seed = plan.deadline(evaluator.deadline), evaluator.learner.seed
+    folds = evaluator.splits[::-1]  # in time order, the last have the most training rows
     first = math.ceil(len(folds) / 3)
     scored: list[tuple[float, Trial]] = []
     count = 0
+    undefined = None
     with _study(seed, plan.as_published) as (study, states):
         for start in () if plan.as_published else space.starts(data):
             study.enqueue_trial(start)
         for _ in plan.numbers(data, folds):
             asked = study.ask()
             (space.suggest_as_published if plan.as_published else space.suggest)(asked, data)
-            trying = replace(learner, model=Trial(asked.params, deadline))
-            scores = _score(data, trying, workers, folds[:first])
-            asked.report(float(np.nanmean(scores)), step=0)
-            pruned = not np.isnan(scores).all() and asked.should_prune()
-            if not pruned:
-                scores += _score(data, trying, workers, folds[first:])
+            learner = replace(evaluator.learner, model=Trial(asked.params, deadline))
+            trying = replace(evaluator, learner=learner)
+            try:
+                scores = _score(trying, features, folds[:first])
+                asked.report(_average(scores), step=0)
+                pruned = not np.isnan(scores).all() and asked.should_prune()
+                if not pruned:
+                    scores += _score(trying, features, folds[first:])
+            except UndefinedScoreError as error:  # other parameters may predict within its range
+                undefined, scores, pruned = error, [], False
             if deadline.passed:  # some of its fits were cut short
                 break
             count += 1
-            if pruned or not np.isfinite(score := float(np.nanmean(scores))):
+            if pruned or not np.isfinite(score := _average(scores)):
                 study.tell(asked, state=states.PRUNED if pruned else states.FAIL)
             else:
                 study.tell(asked, score)
                 scored.append((score, Trial(asked.params)))
+    if undefined and not scored:
+        raise undefined.with_fix("Pass another metric.")
     return [trial for _, trial in sorted(scored, key=lambda pair: -pair[0])], count
+
+
+def _average(scores: Sequence[float]) -> float:
+    """The mean over the folds in which the metric is defined."""
+    defined = [score for score in scores if not math.isnan(score)]
+    return float(np.mean(defined)) if defined else math.nan
 
 
 @contextmanager
@@ -140,13 +162,16 @@ def _study(seed: int, as_published: bool) -> Iterator[tuple[Any, Any]]:
         optuna.logging.set_verbosity(verbosity)
 
 
-def _score(
-    data: CheckedData, learner: Learner, workers: Workers, folds: Sequence[Split]
-) -> list[float]:
+def _score(evaluator: Evaluator, features: Subset, folds: Sequence[Split]) -> list[float]:
     if not folds:
         return []
-    evaluator = Evaluator(data, learner, workers, given_splits=folds)
-    return evaluator.cross_validate(evaluator.in_every_fold(data.names)).scores.tolist()
+    evaluator = replace(evaluator, given_splits=folds)
+    subsets = [features] * len(folds)
+    return map_sampled_folds(evaluator, _score_fold, subsets, train=MOST_ROWS, test=MOST_ROWS)
+
+
+def _score_fold(fold: Fold) -> float:
+    return fold.learner.metric(fold.learner.fit(fold.train), fold.test)
 
 
 def _refitted(member: tuple[int, Trial], data: CheckedData, learner: Learner) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.execution.workers import Deadline
-from featsift.models.boosting import library, relative_weights, text_parameters
+from featsift.models.boosting import explain_failure, library, relative_weights, text_parameters
 from featsift.models.fitted import Fitted
 
 
@@ -134,11 +134,12 @@ class Trial:
         rows = lightgbm.Dataset(
             train.X, label, weight=weights, categorical_feature=text, params=parameters
         )
-        booster = lightgbm.Booster(parameters, rows)
-        for _ in range(rounds):
-            booster.update()
-            if self.deadline.passed:
-                break
+        with explain_failure("LightGBM", train, lightgbm.basic.LightGBMError):
+            booster = lightgbm.Booster(parameters, rows)
+            for _ in range(rounds):
+                booster.update()
+                if self.deadline.passed:
+                    break
         booster.free_dataset()
         trees = Trees(booster, classes, **scale)
         return Fitted(trees, lambda: booster.feature_importance("gain"), np.arange(classes))

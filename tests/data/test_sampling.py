@@ -62,6 +62,27 @@ def test_groups_are_taken_whole():
     assert "30 whole groups of the 500" in data.notes[-1]
 
 
+@pytest.mark.parametrize("dtype", [pl.Duration("us"), pl.Time, pl.Date, pl.Datetime("ns", "UTC")])
+def test_groups_of_any_temporal_type_are_taken_whole(dtype):
+    data = sample(TABLE.with_columns(shift=(ROW % 500).cast(dtype)), groups="shift")
+    assert np.bincount(data.groups).tolist() == [10] * 30
+
+
+def test_groups_of_an_unusable_type_are_refused_as_in_a_short_table():
+    with pytest.raises(FeatsiftError, match="'visits' holds List"):
+        sample(TABLE.with_columns(visits=pl.concat_list(ROW % 500)), groups="visits")
+
+
+def test_a_rare_class_of_durations_survives():
+    data = sample(TABLE.with_columns(y=(ROW < 12).cast(pl.Int64).cast(pl.Duration("ms"))))
+    assert np.bincount(data.y).tolist() == [290, 10]
+
+
+def test_a_class_that_got_more_than_its_share_is_named():
+    data = sample(TABLE.with_columns(y=ROW < 25), 500)
+    assert "Class True is rare, so the sample has 4.1 times its share" in data.notes[-1]
+
+
 def test_groups_too_large_to_take_whole_are_all_represented():
     data = sample(TABLE.with_columns(site=ROW % 5), groups="site")
     assert (len(set(data.groups)), data.height) == (5, 300)
@@ -115,4 +136,4 @@ def test_run_reads_only_the_sample_whole_and_writes_every_row(tmp_path, monkeypa
 
 
 def only_the_selection(driver, data, *_):
-    return driver.execute(["selection"], overrides={"checked_data": data})
+    return driver.execute(["selection", "out_of_fold"], overrides={"checked_data": data})
