@@ -1,6 +1,5 @@
 """Methods and presets side by side, each repeated on the same folds and scored by one model."""
 
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,11 +8,9 @@ import polars as pl
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
-from featsift.driver import Driver, driver_for
+from featsift.driver import driver_for
 from featsift.errors import FeatsiftError
-from featsift.evaluation import make_outer_evaluator, outer_folds
-from featsift.model_selection import nested
-from featsift.selection import Selection
+from featsift.evaluation import hold_out, outer_folds, time_selection
 from featsift.settings import PRESETS, Settings
 from featsift.settings.registry import COMPARED, METHODS, method_hint
 from featsift.stats.agreement import nogueira
@@ -32,6 +29,7 @@ _SCHEMA: dict[str, Any] = {
     "metric": pl.String,
     "features": pl.List(pl.String),
     "warnings": pl.List(pl.String),
+    "conclusive": pl.Boolean,
 }
 
 
@@ -92,20 +90,15 @@ def side_by_side(
     whole = {}
     for name, driver in drivers.items():
         on_run(f"{name}, all rows")
-        whole[name] = _timed(driver, data)
-    evaluator = make_outer_evaluator(driver_for(common), data, folds)
-    tested = evaluator.splits
-    everything, constant = nested.score_baselines(evaluator)
+        whole[name] = time_selection(driver, data)
+
+    def announce(name: str, number: int) -> None:
+        on_run(f"{name}, fold {number + 1} of {len(folds)}")
+
     rows = []
-    for name, driver in drivers.items():
-        runs = []
-        for number, (train, _) in enumerate(folds, 1):
-            on_run(f"{name}, fold {number} of {len(folds)}")
-            runs.append(_timed(driver, data.take(train)))
-        selections = [selection for selection, _ in runs]
-        ours = nested.score(evaluator, [selection._chosen for selection in selections])
-        gain = nested.compared(ours, everything, tested)
-        values = pl.Series([each.score for each in ours], dtype=pl.Float64).fill_nan(None)
+    for name, held in hold_out(drivers, driver_for(common), data, folds, announce).items():
+        selections = held.selections
+        values = pl.Series([each.score for each in held.selected], dtype=pl.Float64).fill_nan(None)
         free = [set(selection.inputs) - data.keep for selection in selections]
         rows.append(
             {
@@ -114,20 +107,15 @@ def side_by_side(
                 "spread": values.std(),
                 "size": np.mean([len(selection.features) for selection in selections]),
                 "inputs": np.mean([len(selection.inputs) for selection in selections]),
-                "seconds": np.median([seconds for _, seconds in (whole[name], *runs)]),
+                "seconds": np.median([whole[name][1], *held.seconds]),
                 "stability": nogueira(free, int((~data.must_keep).sum())),
-                "difference": gain.difference,
-                "outcome": gain.outcome,
-                "beats_constant": nested.beats_constant(ours, constant, tested),
-                "metric": evaluator.learner.metric.name(data),
+                "difference": held.gain.difference,
+                "outcome": held.gain.outcome,
+                "beats_constant": held.beats_constant,
+                "metric": held.metric,
                 "features": whole[name][0].features,
                 "warnings": whole[name][0].warnings,
+                "conclusive": held.conclusive,
             }
         )
     return pl.DataFrame(rows, _SCHEMA).fill_nan(None)
-
-
-def _timed(driver: Driver, data: CheckedData) -> tuple[Selection, float]:
-    start = time.perf_counter()
-    selection = driver.execute(["selection"], overrides={"checked_data": data})["selection"]
-    return selection, time.perf_counter() - start

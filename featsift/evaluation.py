@@ -1,7 +1,8 @@
 """Honest evaluation: the whole selection, repeated without the rows that it is scored on."""
 
+import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,14 +11,24 @@ import polars as pl
 
 from featsift import reading
 from featsift.data.checking import column_named
+from featsift.data.class_shares import count_classes
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, make_folds
+from featsift.data.splits import Split, make_folds, split_off_test
 from featsift.driver import Driver, driver_for
 from featsift.errors import FeatsiftError, listed
 from featsift.model_selection import nested
-from featsift.model_selection.evaluator import Evaluator
+from featsift.model_selection.nested import Scored
+from featsift.selection import Selection
 from featsift.settings import Settings
 from featsift.settings.shared import reusable_splits
+
+# Up to this size, the default folds are cut a second time if the first cannot tell.
+REPEAT_ROWS, REPEAT_CELLS = 1000, 10_000
+_OPENINGS = {
+    "helped": "The selection helped",
+    "hurt": "The selection hurt",
+    "no measurable difference": "The selection made no measurable difference",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,9 +44,31 @@ class Evaluation:
     beats_constant: bool
     mean_features: float
     verdict: str  # all of this in words
+    conclusive: bool = True  # False is "can't tell": the interval holds 0 and large differences
 
     def __repr__(self) -> str:
         return self.verdict
+
+
+class OuterFolds(list[Split]):
+    """The folds, and in `spare` a second cut of the same rows for when these cannot tell."""
+
+    spare: Sequence[Split] = ()
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """What one way of selecting did in the outer folds. Each list has an item for each fold."""
+
+    selections: list[Selection]
+    seconds: list[float]
+    selected: list[Scored]
+    everything: list[Scored]
+    constant: list[Scored]
+    gain: nested.Comparison  # over all columns
+    conclusive: bool
+    beats_constant: bool
+    metric: str
 
 
 def evaluate(
@@ -44,8 +77,9 @@ def evaluate(
     """Score the selection on rows that it never saw, beside all columns and a constant.
 
     The selection is repeated inside each fold of `outer_cv` (a count, a splitter or a list of
-    splits; 5 by default), or made once on `data` and scored on the table `test`. The scoring
-    model is your `estimator`, or else LightGBM. Other keywords are those of `Settings`.
+    splits; 5 by default, and 5 more if those of a small table cannot tell), or made once on `data`
+    and scored on the table `test`. The scoring model is your `estimator`, or else LightGBM. Other
+    keywords are those of `Settings`.
     """
     driver = driver_for(Settings(**settings))
     if test is None:
@@ -62,20 +96,82 @@ def outer_folds(data: CheckedData, outer_cv: Any, settings: Settings) -> list[Sp
         outer_cv = reusable_splits(outer_cv)
     except ValueError as error:
         raise FeatsiftError(f"outer_cv cannot be {outer_cv!r:.80}: {error}.") from None
-    # Another seed than the inner folds', which would otherwise line up with these.
-    return make_folds(
-        data,
-        outer_cv,
-        default=5,
-        seed=settings.seed + 1,
-        gap=settings.gap,
-        setting="outer_cv",
-    )
+
+    def cut(seed: int) -> list[Split]:
+        return make_folds(data, outer_cv, seed=seed, gap=settings.gap, setting="outer_cv")
+
+    # Other seeds than the inner folds', which would otherwise line up with these.
+    folds = OuterFolds(cut(settings.seed + 1))
+    small = data.height <= REPEAT_ROWS and data.X.size <= REPEAT_CELLS
+    # Time can be cut in one way only, and so can a few groups that each make a fold.
+    can_differ = data.time is None and (data.groups is None or len(set(data.groups)) > len(folds))
+    if outer_cv is None and small and can_differ and settings.time_budget is None:
+        folds.spare = cut(settings.seed + 2)
+    return folds
 
 
-def make_outer_evaluator(driver: Driver, data: CheckedData, folds: Sequence[Split]) -> Evaluator:
-    evaluator = driver.execute(["evaluator"], overrides={"checked_data": data})["evaluator"]
-    return nested.make_evaluator(evaluator, folds)
+def time_selection(driver: Driver, data: CheckedData) -> tuple[Selection, float]:
+    """The driver's selection on these rows, and the seconds that it took."""
+    start = time.perf_counter()
+    selection = driver.execute(["selection"], overrides={"checked_data": data})["selection"]
+    return selection, time.perf_counter() - start
+
+
+def hold_out(
+    drivers: Mapping[str, Driver],
+    scoring: Driver,
+    data: CheckedData,
+    folds: Sequence[Split],
+    on_run: Callable[[str, int], None],
+) -> dict[str, HeldOut]:
+    """Run each driver on each fold's training rows alone, and score what it chose on the rest.
+
+    `scoring` supplies the model and the metric. If any result is inconclusive and there are spare
+    folds, every driver runs on those too.
+    """
+    inner = scoring.execute(["evaluator"], overrides={"checked_data": data})["evaluator"]
+    selections: dict[str, list[Selection]] = {name: [] for name in drivers}
+    seconds: dict[str, list[float]] = {name: [] for name in drivers}
+    selected: dict[str, list[Scored]] = {name: [] for name in drivers}
+    everything: list[Scored] = []
+    constant: list[Scored] = []
+    done: list[Split] = []
+    margin = 0.0
+    for cut in (folds, folds.spare if isinstance(folds, OuterFolds) else ()):
+        gains = (nested.compared(each, everything, done) for each in selected.values())
+        if not cut or (done and all(gain.is_conclusive(margin) for gain in gains)):
+            break
+        evaluator = nested.make_evaluator(inner, cut)
+        baselines = nested.score_baselines(evaluator)  # first, as it may refuse the metric
+        everything += baselines[0]
+        constant += baselines[1]
+        for name, driver in drivers.items():
+            for number, (train, _) in enumerate(cut):
+                on_run(name, number)
+                selection, taken = time_selection(driver, data.take(train))
+                selections[name].append(selection)
+                seconds[name].append(taken)
+            subsets = [selection._chosen for selection in selections[name][len(done) :]]
+            selected[name] += nested.score(evaluator, subsets)
+        done += cut
+        margin = nested.find_margin(everything, inner.learner.metric)
+    evaluator = nested.make_evaluator(inner, done)
+    results = {}
+    for name, ours in selected.items():
+        gain = nested.compared(ours, everything, done)
+        subsets = [selection._chosen for selection in selections[name]]
+        results[name] = HeldOut(
+            selections=selections[name],
+            seconds=seconds[name],
+            selected=ours,
+            everything=everything,
+            constant=constant,
+            gain=gain,
+            conclusive=gain.is_conclusive(margin),
+            beats_constant=nested.beats_constant(evaluator, subsets, ours, constant),
+            metric=inner.learner.metric.name(data),
+        )
+    return results
 
 
 def in_folds(
@@ -84,26 +180,14 @@ def in_folds(
     folds: Sequence[Split],
     on_fold: Callable[[int], None] = lambda fold: None,
 ) -> Evaluation:
-    """Run the driver on each fold's training rows alone, and score what it chose on the rest."""
-    evaluator = make_outer_evaluator(driver, data, folds)
-    tested = evaluator.splits
-    subsets = []
-    for number, (train, _) in enumerate(folds):
-        on_fold(number)
-        overrides = {"checked_data": data.take(train)}
-        subsets.append(driver.execute(["selection"], overrides=overrides)["selection"]._chosen)
-    chosen = [[feature.name for feature in subset] for subset in subsets]
-    selected = nested.score(evaluator, subsets)
-    everything, constant = nested.score_baselines(evaluator)
-    gain = nested.compared(selected, everything, tested)
+    """The evaluation of the driver's selection on these folds."""
+    held = hold_out({"": driver}, driver, data, folds, lambda _, number: on_fold(number))[""]
+    chosen = [selection.features for selection in held.selections]
+    models = {"selected": held.selected, "all": held.everything, "constant": held.constant}
     scores = pl.DataFrame(
         [
             (model, fold, result.score)
-            for model, each in {
-                "selected": selected,
-                "all": everything,
-                "constant": constant,
-            }.items()
+            for model, each in models.items()
             for fold, result in enumerate(each)
         ],
         {"model": pl.String, "fold": pl.Int64, "score": pl.Float64},
@@ -111,22 +195,23 @@ def in_folds(
     ).fill_nan(None)
     counts = Counter(name for names in chosen for name in names).most_common()
     frequencies = pl.DataFrame(
-        [(name, count / len(folds)) for name, count in counts],
+        [(name, count / len(chosen)) for name, count in counts],
         {"feature": pl.String, "frequency": pl.Float64},
         orient="row",
     )
     result = Evaluation(
         scores=scores,
         frequencies=frequencies,
-        metric=evaluator.learner.metric.name(data),
-        difference=gain.difference,
-        interval=(gain.low, gain.high),
-        outcome=gain.outcome,
-        beats_constant=nested.beats_constant(selected, constant, tested),
+        metric=held.metric,
+        difference=held.gain.difference,
+        interval=(held.gain.low, held.gain.high),
+        outcome=held.gain.outcome,
+        beats_constant=held.beats_constant,
         mean_features=float(np.mean([len(names) for names in chosen])),
         verdict="",
+        conclusive=held.conclusive,
     )
-    return replace(result, verdict=_in_words(result, data.width))
+    return replace(result, verdict=_in_words(result, data, len(chosen)))
 
 
 def _with_test_rows(
@@ -147,11 +232,10 @@ def _with_test_rows(
             )
     inputs = {"data": both, "target": target}
     checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
-    split = (np.arange(first.height), np.arange(first.height, both.height))
-    return checked, make_folds(checked, (split,), gap=driver.config["gap"], setting="data and test")
+    return checked, [split_off_test(checked, first.height, driver.config["gap"])]
 
 
-def _in_words(result: Evaluation, columns: int) -> str:
+def _in_words(result: Evaluation, data: CheckedData, folds: int) -> str:
     means = dict(result.scores.group_by("model").agg(pl.mean("score")).iter_rows())
     sign = -1 if result.metric.startswith("neg_") else 1
     name = nested.plain_name(result.metric)
@@ -161,22 +245,43 @@ def _in_words(result: Evaluation, columns: int) -> str:
         else "undefined"
         for model in ("selected", "all", "constant")
     )
-    opening = {"helped": "The selection helped", "hurt": "The selection hurt"}.get(
-        result.outcome, "The selection made no measurable difference"
-    )
+    opening = _OPENINGS[result.outcome]
+    if not result.conclusive:
+        opening = "We can't tell whether the selection helped or hurt"
     low, high = sorted(sign * end for end in result.interval)
     digits = nested.decimals(means)
     spread = f"95% interval {low:+,.{digits}f} to {high:+,.{digits}f}"
     sentence = (
         f"{opening}: held-out {name} ({'lower' if sign < 0 else 'higher'} is better) is {ours} "
-        f"with {result.mean_features:.3g} features and {theirs} with all {columns:,} columns "
+        f"with {result.mean_features:.3g} features and {theirs} with all {data.width:,} columns "
         f"(difference {sign * result.difference:+,.{digits}f}, "
         f"{spread if np.isfinite(low) else 'too few rows for an interval'}). "
         f"A constant prediction gives {constant}."
     )
+    if not result.conclusive:
+        sentence += f" To find out, {_advise(data, folds)}."
     if result.beats_constant:
         return sentence
     if means["all"] is not None and result.outcome == "hurt" and means["all"] > means["constant"]:
         return f"The selected features do not beat a constant prediction. {sentence}"
     doubt = "measurably " * bool((means["selected"] or 0) > (means["constant"] or 0))
     return f"Nothing beats a constant prediction: this is not {doubt}better than chance. {sentence}"
+
+
+def _advise(data: CheckedData, folds: int) -> str:
+    """What would narrow the interval."""
+    if data.groups is not None:
+        more = "more groups"
+    elif data.time is not None:
+        more = "a longer span of time"
+    elif data.classes and (sizes := count_classes(data)).min() < sizes.max() / 4:
+        more = f"more rows of class {data.classes[sizes.argmin()]!r}"
+    else:
+        more = "more rows"
+    if folds == 1:
+        return f"hold out {more}"
+    if data.table.get("sampled"):
+        return "raise max_rows"
+    if folds < nested.FEWEST_FOLDS:
+        return f"use {nested.FEWEST_FOLDS} outer folds or more, or evaluate on {more}"
+    return f"evaluate on {more}: four times as much about halves the interval"

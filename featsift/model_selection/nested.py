@@ -5,19 +5,24 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
 from featsift.features.feature import Feature
-from featsift.model_selection.evaluator import Evaluator, Fold
+from featsift.model_selection import intervals
+from featsift.model_selection.evaluator import Evaluator, Fold, Subset
+from featsift.model_selection.subsampling import map_sampled_folds
 from featsift.models.boosting import LightGBM
-from featsift.models.fitted import Fitted
 from featsift.models.learner import Learner
+from featsift.models.metrics import Metric, UndefinedScoreError
 
 MOST_TEST_ROWS = 100_000
 TRAINING_CELLS = 20_000_000
-PARTS = 10  # of a test set, whose scores stand in for those of folds
+# A t interval on fewer folds is so wide that it would call any signal chance.
+FEWEST_FOLDS = 5
+# An interval around 0 says "no difference" only if it stays within this share of the error.
+MARGIN = 0.1
+SMALLEST_SHORTFALL = 0.05  # the least error of a score that is at best 1, such as ROC AUC
 _PLAIN_NAMES = {
     "neg_root_mean_squared_error": "RMSE",
     "neg_mean_absolute_error": "MAE",
@@ -28,7 +33,7 @@ _PLAIN_NAMES = {
 
 class Scored(NamedTuple):
     score: float
-    by_part: list[float]
+    pseudo_values: intervals.PseudoValues  # empty where the folds are enough for an interval
 
 
 class Comparison(NamedTuple):
@@ -42,23 +47,38 @@ class Comparison(NamedTuple):
     def outcome(self) -> str:
         return "helped" if self.low > 0 else "hurt" if self.high < 0 else "no measurable difference"
 
+    def is_conclusive(self, margin: float) -> bool:
+        """Whether the interval excludes either 0 or every difference beyond the margin."""
+        return self.low > 0 or self.high < 0 or max(-self.low, self.high) <= margin
+
 
 def make_evaluator(evaluator: Evaluator, folds: Sequence[Split]) -> Evaluator:
-    """For the outer folds, which are subsampled on a very large table."""
-    data = evaluator.data
-    outer = replace(evaluator, learner=_choose_learner(evaluator.learner, data), given_splits=folds)
-    return outer.with_max_rows(train=max(10_000, TRAINING_CELLS // data.width), test=MOST_TEST_ROWS)
+    """For the outer folds."""
+    learner = _choose_learner(evaluator.learner, evaluator.data)
+    return replace(evaluator, learner=learner, given_splits=folds)
 
 
 def score(evaluator: Evaluator, subsets: Sequence[Sequence[Feature]]) -> list[Scored]:
     """Each outer fold's score with the features that were chosen on its training rows."""
-    return evaluator.map_folds(_score_fold, [tuple(subset) for subset in subsets])
+    return _score_folds(evaluator, [tuple(subset) for subset in subsets])
 
 
 def score_baselines(evaluator: Evaluator) -> tuple[list[Scored], list[Scored]]:
     """The scores with all the columns, and those of a constant prediction."""
-    everything = evaluator.map_folds(_score_fold, evaluator.in_every_fold(evaluator.data.names))
-    return everything, evaluator.map_folds(_score_fold, evaluator.in_every_fold([]))
+    everything = _score_folds(evaluator, evaluator.in_every_fold(evaluator.data.names), 2)
+    evaluator.learner.metric.require_defined([each.score for each in everything], evaluator.data)
+    return everything, _score_folds(evaluator, evaluator.in_every_fold([]))
+
+
+def _score_folds(
+    evaluator: Evaluator, subsets: Sequence[Subset], fewest_folds: int = FEWEST_FOLDS
+) -> list[Scored]:
+    """With fewer than `fewest_folds`, by parts too. A very large table's folds are subsampled."""
+    train = max(10_000, TRAINING_CELLS // evaluator.data.width)
+    parts = intervals.PARTS // len(subsets) if len(subsets) < fewest_folds else 0
+    return map_sampled_folds(
+        evaluator, _score_fold, subsets, parts, train=train, test=MOST_TEST_ROWS
+    )
 
 
 def _choose_learner(learner: Learner, data: CheckedData) -> Learner:
@@ -75,16 +95,42 @@ def _choose_learner(learner: Learner, data: CheckedData) -> Learner:
     return learner.by_default(LightGBM(parameters, rounds=250))
 
 
-def _score_fold(fold: Fold) -> Scored:
+def _score_fold(fold: Fold, parts: int) -> Scored:
+    metric, test = fold.learner.metric, fold.test
     fitted = fold.learner.fit(fold.train)
-    return Scored(fold.learner.metric(fitted, fold.test), _by_part(fold.learner, fitted, fold.test))
+    predicted = fitted.output(test.X)
+    if not callable(metric.scorer):  # only a function of the user's could read the columns
+        test = test.take(columns=[])
+
+    def score_rows(rows: np.ndarray) -> float:
+        part = test.take(rows)
+
+        def output(X: np.ndarray) -> np.ndarray:
+            return predicted[rows] if X is part.X else fitted.output(X)
+
+        return metric(replace(fitted, output=output), part)
+
+    def score_rest(rows: np.ndarray) -> float:
+        try:
+            return score_rows(rows)
+        except UndefinedScoreError:
+            return np.nan
+
+    whole = score_rows(np.arange(test.height))
+    return Scored(whole, intervals.jackknife(score_rest, test, parts) if parts else {})
 
 
 def beats_constant(
-    ours: Sequence[Scored], constant: Sequence[Scored], folds: Sequence[Split]
+    evaluator: Evaluator,
+    subsets: Sequence[Sequence[Feature]],
+    ours: Sequence[Scored],
+    constant: Sequence[Scored],
 ) -> bool:
-    # A t interval on two or three folds is so wide that it would call any signal chance.
-    return compared(ours, constant, folds, fewest_folds=5).low > 0
+    """By squared error, if the metric is one such as a correlation, which no constant has."""
+    if np.isnan([each.score for each in constant]).all():
+        evaluator = replace(evaluator, learner=replace(evaluator.learner, metric=Metric()))
+        ours, constant = score(evaluator, subsets), score(evaluator, [()] * len(subsets))
+    return compared(ours, constant, evaluator.splits, FEWEST_FOLDS).low > 0
 
 
 def compared(
@@ -98,18 +144,25 @@ def compared(
     differences = differences[np.isfinite(differences)]
     if not len(differences):
         return Comparison(np.nan, -np.inf, np.inf)
-    difference = float(differences.mean())
-    overlap = float(np.mean([len(test) / len(train) for train, test in folds]))
-    widening = 1 + len(differences) * overlap * (len(folds) > 1)
     if len(folds) < fewest_folds:
-        pairs = zip(ours, theirs, strict=True)
-        differences = np.hstack([np.subtract(a.by_part, b.by_part) for a, b in pairs])
-        differences = differences[np.isfinite(differences)]
-    if len(differences) < 2:
-        return Comparison(difference, -np.inf, np.inf)
-    error = (differences.var(ddof=1) / len(differences) * widening) ** 0.5
-    reach = float(stats.t.ppf(0.975, len(differences) - 1) * error)
+        reach = intervals.reach_of_difference(
+            [each.pseudo_values for each in ours], [each.pseudo_values for each in theirs]
+        )
+    else:
+        reach = intervals.reach_of_mean(differences)
+    if len(folds) > 1:
+        overlap = float(np.mean([len(test) / len(train) for train, test in folds]))
+        reach *= (1 + len(differences) * overlap) ** 0.5
+    difference = float(differences.mean())
     return Comparison(difference, difference - reach, difference + reach)
+
+
+def find_margin(everything: Sequence[Scored], metric: Metric) -> float:
+    """The largest difference that counts as none: a share of the error with all columns."""
+    scores = np.array([each.score for each in everything])
+    scores = scores[np.isfinite(scores)]
+    perfect = 0.0 if metric.scorer is None else metric.perfect(scores)
+    return MARGIN * max(abs(perfect - float(scores.mean())), SMALLEST_SHORTFALL * perfect)
 
 
 def plain_name(metric: str) -> str:
@@ -120,9 +173,3 @@ def decimals(scores: Mapping[str, float | None]) -> int:
     """Enough decimal places for four significant digits of the selection's score."""
     size = abs(scores["selected"] or scores["constant"] or 1.0)
     return int(np.clip(3 - np.floor(np.log10(size)), 0, 12))
-
-
-def _by_part(learner: Learner, fitted: Fitted, test: CheckedData) -> list[float]:
-    units = test.groups if test.groups is not None else np.arange(test.height)
-    parts = np.unique(units, return_inverse=True)[1] % PARTS
-    return [learner.metric(fitted, test.take(np.flatnonzero(parts == k))) for k in np.unique(parts)]
