@@ -17,6 +17,7 @@ NAMES = (
     "scale",
     "pruning",
     "stability",
+    "coverage",
     "apply",
     "matbench",
 )

@@ -7,6 +7,7 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
+from featsift.data.splits import is_sorted_by_target
 from featsift.decisions import diagnostics
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature, inputs_of
@@ -14,6 +15,7 @@ from featsift.messages import cautions, reasons
 from featsift.messages.cautions import Caution
 from featsift.messages.generation import SettingsNotUsed
 from featsift.messages.reasons import Reason
+from featsift.messages.validity import SortedByTarget
 from featsift.model_selection.cross_fitting import mark_fitted_rows
 from featsift.selection import Selection
 from featsift.settings import Settings
@@ -72,6 +74,7 @@ def conclude(
         *warnings,
         *diagnostics.about_features(data, chosen),
         *_check_generation(settings),
+        *_check_row_order(data, settings),
         *_check_outcome(bool(chosen), signal, method),
     ]
     if workers.deadline.passed:
@@ -100,7 +103,7 @@ def _without_levels(feature: Feature) -> Feature:
     """Only a chosen feature needs its table of levels, which is large and comes from the data."""
     if "levels" not in feature.parameters:
         return feature
-    empty = {"levels": [[] for _ in feature.parameters["levels"]], "values": []}
+    empty: dict[str, list] = {"levels": [[] for _ in feature.parameters["levels"]], "values": []}
     return replace(feature, parameters={**feature.parameters, **empty})
 
 
@@ -114,6 +117,13 @@ def _check_generation(settings: Settings) -> Iterator[Caution]:
     unused = [name for name, value in asked.items() if value]
     if unused and not (settings.runs_core_flow and settings.preset == "auto"):
         yield SettingsNotUsed(unused, settings.method or settings.preset)
+
+
+def _check_row_order(data: CheckedData, settings: Settings) -> Iterator[Caution]:
+    """The recipes cut their folds in row order, unless that is the order of the target."""
+    in_row_order = data.time is None and data.groups is None and isinstance(settings.cv, int | None)
+    if settings.preset in ("classic", "paper") and in_row_order and is_sorted_by_target(data):
+        yield SortedByTarget(data.target)
 
 
 def _check_outcome(has_features: bool, signal: bool, method: str | None) -> Iterator[Caution]:
