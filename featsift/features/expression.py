@@ -113,7 +113,7 @@ _TEXT = _Accepted("text", frozenset({"text"}))
 _CONDITION = _Accepted("conditions", frozenset({CONDITION}))
 _TEMPORAL = _Accepted("dates or times", TEMPORAL)
 _KEY = _Accepted("text, integers or booleans", frozenset({"text", "integer", "boolean"}))
-_NULLABLE = _Accepted("checked values", TEMPORAL | {NUMBER, CONDITION, "text", "duration"})
+_NULLABLE = _Accepted("checked values", TEMPORAL | {NUMBER, "text", "duration"})
 _LEVEL_TYPES = {"text": str, "integer": int, "boolean": bool}
 
 _SIGNATURES = {
@@ -301,6 +301,11 @@ def children_of(expression: Expression) -> tuple[Expression, ...]:
             return expression.keys
         case _:
             return ()
+
+
+def is_deeper(expression: Expression, depth: int) -> bool:
+    """Whether anything lies more than `depth` levels below the expression."""
+    return depth < 0 or any(is_deeper(child, depth - 1) for child in children_of(expression))
 
 
 def to_number(value: Expression) -> Call:

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from featsift.features.expression import Column, Level, Lookup
+from featsift.features.levels import match_numerals
 from featsift.features.types import column, finite
 
 _INT64 = range(-(2**63), 2**63)
@@ -31,10 +33,24 @@ def compile_lookup(lookup: Lookup) -> pl.Expr:
     return _replace(row_code, table_codes, values, default)
 
 
+def to_levels(stored: pl.Expr) -> pl.Expr:
+    """A column as text, with a number in its shortest spelling: 3.0 is "3", and NaN is missing."""
+    text = stored.cast(pl.String)
+    numeral = pl.when(text != "NaN").then(text.str.replace(r"(\.\d*[1-9])0+$|\.0+$", "${1}"))
+    return pl.when(_is_number(stored)).then(numeral).otherwise(text)
+
+
+def _is_number(stored: pl.Expr) -> pl.Expr:
+    return pl.dtype_of(stored).matches(cs.numeric())
+
+
 def _map_levels(key: Column, levels: Sequence[Level], values: pl.Series, default: float) -> pl.Expr:
     stored = column(key.name)
     if key.type == "text":
-        return _replace(stored.cast(pl.String), pl.Series(levels, dtype=pl.String), values, default)
+        text = to_levels(stored)
+        if respelled := {n: level for n, level in match_numerals(levels).items() if n != level}:
+            text = pl.when(_is_number(stored)).then(text.replace(respelled)).otherwise(text)
+        return _replace(text, pl.Series(levels, dtype=pl.String), values, default)
     numbers = [None if level is None else int(level) for level in levels]
     dtype = pl.Int64 if all((number or 0) in _INT64 for number in numbers) else pl.Int128
     whole = stored.cast(dtype, strict=False)

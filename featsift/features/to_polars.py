@@ -17,8 +17,9 @@ from featsift.features.expression import (
     Lookup,
     Operation,
     children_of,
+    is_deeper,
 )
-from featsift.features.polars_lookups import compile_lookup
+from featsift.features.polars_lookups import compile_lookup, to_levels
 from featsift.features.polars_times import TIME_OPERATIONS
 from featsift.features.summation import sum_pairwise
 from featsift.features.types import column, finite
@@ -58,22 +59,20 @@ def _compile_call(call: Call) -> pl.Expr:
     arguments = [to_polars(argument) for argument in call.arguments]
     if call.operation in TIME_OPERATIONS:
         return TIME_OPERATIONS[call.operation](*call.constants, call.arguments[0].type, *arguments)
-    operation = functools.partial(_OPERATIONS[call.operation], *call.constants)
+    operation: Callable[..., pl.Expr] = functools.partial(
+        _OPERATIONS[call.operation], *call.constants
+    )
     if call.operation == Operation.DIVIDE and _is_constant(call.arguments[1]):
-        operation = functools.partial(_divide_exactly)
+        operation = _divide_exactly
     elif call.operation not in _REPEATING:
         return operation(*arguments)
-    if _is_deeper(call, MAX_REPEATED_DEPTH):
+    if is_deeper(call, MAX_REPEATED_DEPTH):
         return _compute_once(operation, arguments)
     return operation(*arguments)
 
 
 def _is_constant(expression: Expression) -> bool:
     return not isinstance(expression, Column) and all(map(_is_constant, children_of(expression)))
-
-
-def _is_deeper(expression: Expression, depth: int) -> bool:
-    return depth < 0 or any(_is_deeper(child, depth - 1) for child in children_of(expression))
 
 
 def _compute_once(operation: Callable[..., pl.Expr], arguments: Sequence[pl.Expr]) -> pl.Expr:
@@ -101,6 +100,13 @@ def _to_integer(value: pl.Expr) -> pl.Expr:
 def _divide_exactly(dividend: pl.Expr, divisor: pl.Expr) -> pl.Expr:
     """Polars would multiply by a constant's reciprocal, and 49 × (1 / 49) is less than 1."""
     return dividend / (divisor + dividend.is_null().cast(pl.Float64))
+
+
+def _log10(x: pl.Expr) -> pl.Expr:
+    """Polars divides two logarithms, and so gives 2.9999999999999996 for 1000."""
+    logarithm = pl.when(x > 0).then(x).log10()
+    whole = logarithm.round()
+    return pl.when(pl.lit(10.0).pow(whole) == x).then(whole).otherwise(logarithm)
 
 
 def _remainder(dividend: pl.Expr, divisor: pl.Expr) -> pl.Expr:
@@ -132,7 +138,7 @@ def _sum_block(
 _OPERATIONS: dict[Operation, Callable[..., pl.Expr]] = {
     Operation.TO_NUMBER: _to_number,
     Operation.TO_INTEGER: _to_integer,
-    Operation.TO_TEXT: lambda value: value.cast(pl.String),
+    Operation.TO_TEXT: to_levels,
     Operation.ADD: operator.add,
     Operation.SUBTRACT: operator.sub,
     Operation.MULTIPLY: operator.mul,
@@ -155,7 +161,7 @@ _OPERATIONS: dict[Operation, Callable[..., pl.Expr]] = {
     Operation.WHOLE_POWER: lambda exponent, x: functools.reduce(operator.mul, [x] * exponent),
     Operation.POWER: operator.pow,
     Operation.LN: lambda x: pl.when(x > 0).then(x).log(),
-    Operation.LOG10: lambda x: pl.when(x > 0).then(x).log10(),
+    Operation.LOG10: _log10,
     Operation.EXP: lambda x: pl.when(x <= LARGEST_EXPONENT).then(x).exp(),
     Operation.SQRT: lambda x: pl.when(x >= 0).then(x).sqrt(),
     Operation.ABS: pl.Expr.abs,

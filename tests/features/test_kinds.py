@@ -155,7 +155,7 @@ def test_the_deepest_formula_does_not_grow_exponentially():
     tree = A
     for _ in range((MAX_DEPTH - 1) // 3):
         tree = call("sqrt", call("divide", call("power", tree, 2), 4))
-    assert compute("formula", {"a": [2.0**13, None]}, tree=tree) == [1, None]
+    assert compute("formula", {"a": [2.0**21, None]}, tree=tree) == [1, None]
 
 
 def nest(depth):

@@ -13,7 +13,7 @@ import datetime as dt
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from featsift.features.expression import Column, Expression, Literal
+from featsift.features.expression import Column, Expression, ExpressionError, Literal, is_deeper
 from featsift.features.kinds.formula_text import write_formula
 from featsift.features.kinds.functions import FUNCTIONS, Moment, Value, as_number
 from featsift.features.kinds.protocol import Definition, Parameters
@@ -21,7 +21,8 @@ from featsift.features.kinds.times import require_zone
 from featsift.features.parameters import is_unicode, require_numbers, require_parameters
 from featsift.features.types import TEMPORAL
 
-MAX_DEPTH = 40
+MAX_DEPTH = 64
+MAX_EXPRESSION_DEPTH = 130  # a call may build several levels, and the back ends recurse
 MAX_NODES = 1000
 
 Tree = Mapping[str, Any]
@@ -31,7 +32,10 @@ class Formula:
     """Functions of the inputs, nested as a `tree`."""
 
     def build(self, inputs: Sequence[Column], parameters: Parameters) -> Expression:
-        return as_number(_build_node(parameters["tree"], inputs))
+        value = as_number(_build_node(parameters["tree"], inputs))
+        if is_deeper(value, MAX_EXPRESSION_DEPTH):
+            raise ExpressionError("its functions are nested too deeply")
+        return value
 
     def check(self, input_count: int, parameters: Parameters) -> None:
         require_parameters(parameters, "tree")

@@ -53,6 +53,7 @@ class WrongType(ExpressionError):
         held = _TYPE_WORDS.get(value.type, "a number")
         super().__init__(f"{subject} is {held}, where {wanted} is needed")
         self.value = value
+        self.wanted = wanted
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return ExpressionError, (str(self),)
@@ -208,7 +209,7 @@ def _is_in(value: Value, *options: Value) -> Expression:
 def _is_null(value: Value) -> Expression:
     if isinstance(value, Moment):
         value = _as_milliseconds(value)[0]
-    elif value.type in {*ARITHMETIC, UNCHECKED}:
+    elif value.type in {*ARITHMETIC, UNCHECKED, CONDITION}:
         value = to_number(value)
     return Call(Operation.IS_MISSING, (value,))
 
