@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow lint benchmarks
+.PHONY: demo test test-slow test-postgres lint benchmarks
 
 demo: $(VENV)/installed
 	$(BIN)/featsift demo
@@ -12,6 +12,9 @@ test: $(VENV)/installed-test
 
 test-slow: $(VENV)/installed-test
 	$(BIN)/pytest -m slow
+
+test-postgres: $(VENV)/installed-test
+	PYTEST=$(BIN)/pytest bash .ci/postgres
 
 lint: $(VENV)/installed-test
 	$(BIN)/ruff check .

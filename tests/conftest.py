@@ -17,6 +17,25 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.fixture(
+    scope="session",
+    params=[
+        "duckdb",
+        "sqlite",
+        pytest.param("duckdb-dialect", marks=pytest.mark.slow),
+        pytest.param("sqlite-dialect", marks=pytest.mark.slow),
+        pytest.param("postgres-dialect", marks=pytest.mark.postgres),
+    ],
+)
+def database(request):
+    """Each engine, with the SQL that DuckDB and SQLite share and with its own dialect."""
+    from databases import connect
+
+    connected = connect(request.param)
+    yield connected
+    connected.close()
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The public data that is kept beside the checkout, and is no part of it."""

@@ -1,13 +1,13 @@
-"""The SQL back end of expressions, in the SQL that DuckDB and SQLite share."""
+"""The SQL back end of expressions."""
 
-import sys
-from collections.abc import Callable, Sequence
-from typing import assert_never
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, assert_never
 
-from featsift.errors import FeatsiftError
+from featsift.errors import listed
 from featsift.features.expression import (
-    NUMBER,
-    UNCHECKED,
     Call,
     Case,
     Column,
@@ -15,118 +15,161 @@ from featsift.features.expression import (
     Literal,
     Lookup,
     Operation,
+    children_of,
 )
-from featsift.features.summation import sum_pairwise
+from featsift.features.sql.arithmetic import ARITHMETIC, read_number
+from featsift.features.sql.dialects import Dialect, find_dialect
+from featsift.features.sql.lookups import read_exact_text, read_text, write_compared, write_lookups
+from featsift.features.sql.query import Binding, Names, Query, Sql
+from featsift.features.sql.templates import BREAK
+from featsift.features.sql.times import NativeTimes, TextTimes
 
-_LARGEST_DOUBLE = repr(sys.float_info.max)
+_ROOM_FOR_A_NUMBER = 6
+_COMPARISONS = {
+    Operation.LESS: "{0} < {1}",
+    Operation.LESS_OR_EQUAL: "{0} <= {1}",
+    Operation.GREATER: "{0} > {1}",
+    Operation.GREATER_OR_EQUAL: "{0} >= {1}",
+    Operation.EQUAL: "{0} = {1}",
+    Operation.IS_MISSING: "{0} IS NULL",
+}
+_LOGIC = {
+    Operation.AND: ("{0:and} AND {1:and}", Binding.AND),
+    Operation.OR: ("{0} OR {1}", Binding.OR),
+    Operation.NOT: ("NOT {0:comparison}", Binding.NOT),
+}
 
 
-def to_sql(outputs: Sequence[tuple[str, Expression]], table: Sequence[str]) -> str:
-    """Compile named expressions to one SELECT from a table, given as the parts of its name.
+def to_sql(
+    outputs: Sequence[tuple[str, Expression]], table: Sequence[str], dialect: str | None = None
+) -> str:
+    """Compile named expressions to one query on a table, given as the parts of its name.
 
-    An inner SELECT reads and converts each column once, and the outer one computes from that.
+    Without a dialect, the text runs on both DuckDB and SQLite.
     """
-    source = ".".join(map(_quote, table))
-    if not outputs:  # SQL has no table without columns
-        return f"SELECT NULL AS no_features\nFROM {source}"
-    compiler = _Compiler()
-    outer = ",\n".join(f"  {compiler.compile(value)} AS {_quote(name)}" for name, value in outputs)
-    inner = ",\n".join(f"    {text} AS {alias}" for text, alias in compiler.aliases.items())
-    return f"SELECT\n{outer}\nFROM (\n  SELECT\n{inner}\n  FROM {source} AS t\n) AS t"
+    query = Query(find_dialect(dialect), table)
+    compiler = _Compiler(query, outputs)
+    values = []
+    for name, expression in outputs:
+        query.subject = name
+        values.append(compiler.compile(expression))
+    names = _adapt_names([name for name, _ in outputs], query.dialect)
+    return query.write(list(zip(names, values, strict=True)))
+
+
+def _adapt_names(names: Sequence[str], dialect: Dialect) -> list[str]:
+    allowed = [name for name in names if dialect.adapt_name(name) == name]
+    free = Names(dialect, allowed)
+    longest = dialect.longest_name - _ROOM_FOR_A_NUMBER
+    renamed = {n: free.take(n, longest) for n in names if dialect.adapt_name(n) != n}
+    if renamed:
+        warnings.warn(
+            f"{dialect.name} cannot name a column {listed(renamed)}, so the query has "
+            f"{listed(renamed.values())} instead.",
+            stacklevel=5,
+        )
+    return [renamed.get(name, name) for name in names]
+
+
+def _find_lookups(expression: Expression) -> Iterator[Lookup]:
+    if isinstance(expression, Lookup):
+        yield expression
+    for child in children_of(expression):
+        yield from _find_lookups(child)
 
 
 class _Compiler:
-    """Writes the outer SELECT's values, and collects what they need from the inner one."""
+    def __init__(self, query: Query, outputs: Sequence[tuple[str, Expression]]) -> None:
+        self._query = query
+        self._times = NativeTimes(query) if query.dialect.has("naive") else TextTimes(query)
+        tables: defaultdict[object, dict[Lookup, str]] = defaultdict(dict)
+        for name, expression in outputs:
+            for lookup in _find_lookups(expression):
+                tables[lookup.keys, lookup.levels].setdefault(lookup, name)
+        self._lookups: dict[Lookup, Sql] = {}
+        for names in tables.values():
+            values = write_lookups(query, [(name, lookup) for lookup, name in names.items()])
+            self._lookups.update(zip(names, values, strict=True))
 
-    def __init__(self) -> None:
-        self.aliases: dict[str, str] = {}
-
-    def compile(self, expression: Expression) -> str:
+    def compile(self, expression: Expression) -> Sql:
+        query = self._query
         match expression:
             case Column():
-                return self._select_inside(_write_column(expression))
-            case Call(arguments=(Column() as column,)):
-                return self._select_inside(_write_call(expression, [_write_column(column)]))
-            case Call():
-                return _write_call(expression, [self.compile(a) for a in expression.arguments])
+                return query.store(query.column(expression.name), expression.name)
+            case Literal(value=None):
+                return Sql(query.dialect.template("double").format("NULL"), digits=0)
+            case Literal(value=str() as text):
+                return Sql(query.dialect.write_text(text))
             case Literal():
-                return _write_number(float(expression.value or 0))
-            case Case():
-                branches = " ".join(
-                    f"WHEN {self.compile(condition)} THEN {self.compile(value)}"
-                    for condition, value in expression.branches
-                )
-                return f"CASE {branches} END"
+                return query.number(float(expression.value or 0))
             case Lookup():
-                raise FeatsiftError("a lookup has no SQL form. Use transform.")
+                return self._lookups[expression]
+            case Case():
+                return self._compile_case(expression)
+            case Call():
+                return self._compile_call(expression)
             case _:
                 assert_never(expression)
 
-    def _select_inside(self, text: str) -> str:
-        return "t." + self.aliases.setdefault(text, f"x{len(self.aliases) + 1}")
+    def _compile_case(self, case: Case) -> Sql:
+        parts = [self.compile(part) for branch in case.branches for part in branch]
+        clauses = [f"WHEN {{{at}}} THEN {{{at + 1}}}" for at in range(0, len(parts), 2)]
+        values = parts[1::2]
+        if case.otherwise != Literal(None):
+            clauses.append(f"ELSE {{{len(parts)}}}")
+            parts.append(self.compile(case.otherwise))
+            values.append(parts[-1])
+        template = f"CASE {' '.join(clauses)} END"
+        if len(case.branches) > 1:
+            template = f"{BREAK}  ".join(["CASE", *clauses]) + f"{BREAK}END"
+        digits = max(value.digits for value in values)
+        return replace(self._query.fill(template, *parts), label="case", digits=digits)
 
+    def _compile_call(self, call: Call) -> Sql:
+        query = self._query
+        constants: tuple[Any, ...] = call.constants
+        match call.operation, call.arguments:
+            case Operation.TO_NUMBER, (Column() as column,):
+                return read_number(query, column)
+            case Operation.TO_INTEGER, (Column() as column,):
+                return read_number(query, column, keep_digits=True)
+            case Operation.TO_TEXT, (Column() as column,):
+                return read_text(query, column)
+            case Operation.CALENDAR_PART, (Column() as column,):
+                return self._times.read_part(column, *constants)
+            case Operation.MILLISECONDS, (Column() as column,):
+                return self._times.count_milliseconds(column, *constants)
+            case Operation.TO_INTEGER | Operation.TO_TEXT, (converted,):
+                return self.compile(converted)
+            case Operation.NOT, (Call(operation=Operation.NOT, arguments=(condition,)),):
+                return self.compile(condition)
+            case Operation.NOT, (Call(operation=Operation.EQUAL, arguments=sides),):
+                numbers = map(self.compile, sides)
+                return query.fill("{0} <> {1}", *numbers, binding=Binding.COMPARISON)
+            case Operation.SAME_TEXT, sides:
+                texts = map(self._compile_compared, sides)
+                return query.fill("{0} = {1}", *texts, binding=Binding.COMPARISON)
+            case Operation.IS_IN_TEXT, (value,):
+                options = [write_compared(query, text) for text in constants[0]]
+                return self._write_in(self._compile_compared(value), options)
+            case Operation.IS_IN, (value,):
+                options = [query.number(number).text for number in constants[0]]
+                return self._write_in(self.compile(value), options)
+        arguments = [self.compile(argument) for argument in call.arguments]
+        if call.operation in _COMPARISONS:
+            return query.fill(_COMPARISONS[call.operation], *arguments, binding=Binding.COMPARISON)
+        if call.operation in _LOGIC:
+            template, binding = _LOGIC[call.operation]
+            return query.fill(template, *arguments, binding=binding)
+        return ARITHMETIC[call.operation](query, *constants, *arguments)
 
-def _write_call(call: Call, arguments: Sequence[str]) -> str:
-    if call.operation in _INFIX:
-        operands = [
-            f"({text})" if isinstance(node, Call) and node.operation in _INFIX else text
-            for node, text in zip(call.arguments, arguments, strict=True)
-        ]
-        return _INFIX[call.operation].format(*operands)
-    if call.operation == Operation.TO_NUMBER and call.arguments[0].type in (NUMBER, UNCHECKED):
-        return _keep_finite(*arguments)  # already a double
-    return _FUNCTIONS[call.operation](*call.constants, *arguments)
+    def _compile_compared(self, text: Expression) -> Sql:
+        if isinstance(text, Literal):
+            return Sql(write_compared(self._query, str(text.value)))
+        if isinstance(text, Column):
+            return read_exact_text(self._query, text)
+        return self._compile_compared(children_of(text)[0])  # a conversion to text
 
-
-def _write_column(column: Column) -> str:
-    """Qualified, because SQLite reads a bare quoted name that it cannot find as a string."""
-    return f"t.{_quote(column.name)}"
-
-
-def _write_number(number: float) -> str:
-    """A double. Without an exponent, DuckDB would read it as a DECIMAL."""
-    text = repr(float(number))
-    text = text if "e" in text else f"{text}e0"
-    return f"({text})" if text.startswith("-") else text
-
-
-def _quote(name: str) -> str:
-    if not name or "\0" in name:
-        raise FeatsiftError(f"SQL cannot name {name!r}. Rename it, or use transform.")
-    return '"' + name.replace('"', '""') + '"'
-
-
-def _to_double(value: str) -> str:
-    return f"CAST({value} AS DOUBLE PRECISION)"
-
-
-def _keep_finite(double: str, then: str | None = None) -> str:
-    """NaN fails the test too: DuckDB sorts it above infinity, and SQLite makes it NULL."""
-    return f"CASE WHEN ABS({double}) <= {_LARGEST_DOUBLE} THEN {then or double} END"
-
-
-def _sum_weighted(centres: Sequence[float], weights: Sequence[float], *values: str) -> str:
-    terms = [
-        f"COALESCE(({value} - {_write_number(centre)}) * {_write_number(weight)}, 0)"
-        for value, centre, weight in zip(values, centres, weights, strict=True)
-    ]
-    return sum_pairwise(terms, "({} + {})".format)
-
-
-# These need parentheses when they are operands themselves.
-_INFIX = {
-    Operation.ADD: "{} + {}",
-    Operation.SUBTRACT: "{} - {}",
-    Operation.MULTIPLY: "{} * {}",
-    Operation.DIVIDE: "{} / NULLIF({}, 0)",
-    Operation.LESS: "{} < {}",
-    Operation.LESS_OR_EQUAL: "{} <= {}",
-    Operation.GREATER_OR_EQUAL: "{} >= {}",
-}
-# Each takes a call's constants, then its compiled arguments.
-_FUNCTIONS: dict[Operation, Callable[..., str]] = {
-    Operation.TO_NUMBER: lambda value: _keep_finite(_to_double(value)),
-    Operation.TO_INTEGER: lambda value: _keep_finite(_to_double(value), then=value),
-    Operation.TO_TEXT: lambda value: f"CAST({value} AS VARCHAR)",
-    Operation.WEIGHTED_SUM: _sum_weighted,
-}
+    def _write_in(self, value: Sql, options: Sequence[str]) -> Sql:
+        listed_options = Sql(", ".join(options))
+        return self._query.fill("{0} IN ({1})", value, listed_options, binding=Binding.COMPARISON)

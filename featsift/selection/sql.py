@@ -1,4 +1,4 @@
-"""A selection as one SELECT, in the SQL that DuckDB and SQLite share."""
+"""A selection as one SQL query."""
 
 import re
 import warnings
@@ -6,10 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, inputs_of
+from featsift.features.sql.dialects import find_dialect
 from featsift.features.to_sql import to_sql
 
 _PART = r'"(?:[^"]|"")+"|[^."]+'
-_CASE_BLIND = "DuckDB and SQLite do not tell names apart by letter case"
+_CASE_BLIND = "most databases do not tell names apart by letter case"
+_CASE_SENSITIVE = ("postgres", "snowflake")  # for quoted names
 
 
 def query(
@@ -21,8 +23,9 @@ def query(
 ) -> str:
     """The SELECT that computes the features. `others` names the table's other columns."""
     parts = _split_table_name(table)
-    _check_case(inputs_of(features), others)
-    return to_sql([(feature.name, feature.build(types)) for feature in features], parts)
+    if find_dialect(dialect).name not in _CASE_SENSITIVE:
+        _check_case(inputs_of(features), others)
+    return to_sql([(feature.name, feature.build(types)) for feature in features], parts, dialect)
 
 
 def _split_table_name(table: str) -> list[str]:
@@ -36,7 +39,7 @@ def _split_table_name(table: str) -> list[str]:
 
 
 def _check_case(inputs: Sequence[str], others: Iterable[str]) -> None:
-    """Either engine would read one column in place of the other, without a word."""
+    """An engine would read one column in place of the other, without a word."""
     first_with: dict[bytes, str] = {}
     for name in inputs:
         if (twin := first_with.setdefault(name.encode().lower(), name)) != name:

@@ -1,5 +1,6 @@
 """selection.json: what it holds, and what `load` does with good and bad files."""
 
+import datetime as dt
 import json
 import pickle
 import subprocess
@@ -14,13 +15,22 @@ from tables import planted, select
 
 import featsift
 from featsift import FeatsiftError
-from featsift.features.kinds import PAIRS
+from featsift.features.kinds import KINDS, PAIRS
 from featsift.selection.document import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 VERSION_1 = FIXTURES / "selection-v1.json"  # never edited: users hold files like it
+VERSION_2 = FIXTURES / "selection-v2.json"
 TABLE = planted(80, 3).rename({"x0": '価格 "a"'})
 ROWS = pl.DataFrame({"a": [1, 2, 6], "b": [2.0, 0.0, None], "town": ["Oslo", None, "Lima"]})
+ROWS_2 = ROWS.with_columns(
+    t=pl.Series([dt.datetime(2024, 3, 31, 1), dt.datetime(2024, 3, 31, 0, 30), None])
+    .dt.replace_time_zone("UTC")
+    .dt.convert_time_zone("Europe/Berlin"),
+    day=pl.Series([dt.date(2024, 3, 31), dt.date(2024, 2, 27), None]),
+    opens=pl.Series([dt.time(8, 15), None, dt.time(0)]),
+    member=pl.Series([True, None, True]),
+)
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +93,31 @@ def test_a_file_of_version_1_gives_the_values_that_it_always_gave():
         "spline",
     }
     assert "identical to `a`" in loaded.explain("copy")
+
+
+def test_a_file_of_version_2_gives_the_values_that_it_always_gave():
+    loaded = featsift.load(VERSION_2)
+    older = featsift.load(VERSION_1).transform(ROWS).to_dict(as_series=False)
+    assert loaded.transform(ROWS_2).to_dict(as_series=False) == older | {
+        "hour of t": [3, 1, None],
+        "days to month end of day": [0, 2, None],
+        "time of day of opens": [8.25, None, 0],
+        "hours from day to t": [3, 33 * 24 + 1.5, None],
+        "count of town": [120, 50, 0],
+        "target mean of town, a, member": [0.75, 0.25, 0.5],
+        "b over its town's mean": [0.25, 0, None],
+        "b minus its town's mean": [-6, -4, None],
+        "rank of b in town": [0.5, 0.25, None],
+        "sqrt(a^2*b^2)": [2, 0, None],
+        "late": [-1, 2, None],
+    }
+    assert {feature.kind for feature in loaded._chosen} == {"column", *KINDS}
+
+
+def test_each_kind_names_its_inputs_when_it_is_described():
+    features = featsift.load(VERSION_2)._chosen
+    assert features
+    assert all(f"`{name}`" in feature.describe() for feature in features for name in feature.inputs)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -154,10 +189,12 @@ def test_loading_and_applying_import_neither_hamilton_nor_a_model_library(tmp_pa
     ROWS.write_csv(tmp_path / "rows.csv")
     script = f"""
 import sys, featsift, featsift.cli
+import featsift.features.formulas
+featsift.load({str(VERSION_2)!r}).to_sql("t")
 selection = featsift.load({str(VERSION_1)!r})
 selection.transform("rows.csv"), selection.to_sql("t"), selection.explain("a"), repr(selection)
 assert featsift.cli.main(["apply", {str(VERSION_1)!r}, "rows.csv", "--out", "out.parquet"]) == 0
-heavy = {{"hamilton", "lightgbm", "xgboost", "sklearn", "pandera"}} & set(sys.modules)
+heavy = {{"hamilton", "lightgbm", "xgboost", "sklearn", "pandera", "sqlglot"}} & set(sys.modules)
 assert not heavy, heavy
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

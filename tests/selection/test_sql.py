@@ -1,83 +1,73 @@
 import datetime as dt
+import re
 import sqlite3
+from pathlib import Path
 
 import duckdb
 import polars as pl
+import psycopg
 import pytest
+import sqlglot
+from databases import connect
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 from selections import selection_of
+from sqlglot import exp
+from test_saving import ROWS_2
 
+import featsift
 from featsift import FeatsiftError
+from featsift.features.feature import Feature
+from featsift.features.formulas import parse_formula
 
 INF, NAN = float("inf"), float("nan")
 PAIRS = [("a", symbol, "b") for symbol in "/-*+"]
-TYPES = {pl.Float64: "DOUBLE", pl.Int64: "BIGINT", pl.Boolean: "BOOLEAN", pl.String: "VARCHAR"}
+VERSION_2 = Path(__file__).parents[1] / "fixtures" / "selection-v2.json"
+UNRUN = ["bigquery", "snowflake", "spark", "mysql", "tsql"]
 
 
-def quoted(name):
-    return '"' + name.replace('"', '""') + '"'
-
-
-@pytest.fixture(params=["duckdb", "sqlite"], scope="module")
-def run(request):
-    """Runs a query on a real table that holds the frame, and gives the names and the rows."""
-    database = duckdb.connect() if request.param == "duckdb" else sqlite3.connect(":memory:")
-    database.execute("ATTACH ':memory:' AS sales")
-
-    def run(query, frame, table="t"):
-        columns = ", ".join(f"{quoted(n)} {TYPES[type(t)]}" for n, t in frame.schema.items())
-        database.execute(f"DROP TABLE IF EXISTS {table}")
-        database.execute(f"CREATE TABLE {table} ({columns})")
-        marks = ", ".join("?" * frame.width)
-        database.executemany(f"INSERT INTO {table} VALUES ({marks})", frame.rows())
-        result = database.execute(query)
-        return [column[0] for column in result.description], result.fetchall()
-
-    yield run
-    database.close()
-
-
-def assert_same(run, frame, *wanted):
+def assert_same(database, frame, *wanted):
     selection = selection_of(frame, *wanted)
-    names, rows = run(selection.to_sql("t"), frame)
+    database.load(frame)
+    names, rows = database.run(selection.to_sql("t", database.dialect))
     assert names == selection.features
     assert rows == selection.transform(frame).rows()
     return rows
 
 
-def test_whole_numbers_divide_exactly_and_a_zero_denominator_gives_missing(run):
+def test_whole_numbers_divide_exactly_and_a_zero_denominator_gives_missing(database):
     frame = pl.DataFrame({"a": [1, 2, 3], "b": [2, 0, -1]})
-    assert assert_same(run, frame, ("a", "/", "b")) == [(0.5,), (None,), (-3.0,)]
+    assert assert_same(database, frame, ("a", "/", "b")) == [(0.5,), (None,), (-3.0,)]
 
 
-def test_nan_infinity_and_overflow_are_missing(run):
+def test_nan_infinity_and_overflow_are_missing(database):
     values = [None, NAN, INF, -INF, 0.0, -0.0, 1.7976931348623157e308, -1e308, 5e-324, 1.5]
     frame = pl.DataFrame({"a": values}).join(pl.DataFrame({"b": values}), how="cross")
-    rows = assert_same(run, frame, "a", *PAIRS)
+    rows = assert_same(database, frame, "a", *PAIRS)
     assert set(rows[:40]) == {(None,) * 5}
 
 
-def test_large_whole_numbers_neither_overflow_nor_round(run):
+def test_large_whole_numbers_neither_overflow_nor_round(database):
     frame = pl.DataFrame({"a": [2**63 - 1, -(2**63), 2**53 + 1], "b": [2**62, -1, None]})
-    assert [row[0] for row in assert_same(run, frame, "a", *PAIRS)] == frame["a"].to_list()
+    assert [row[0] for row in assert_same(database, frame, "a", *PAIRS)] == frame["a"].to_list()
 
 
-def test_booleans_count_as_numbers_and_text_stays_text(run):
+def test_booleans_count_as_numbers_and_text_stays_text(database):
     frame = pl.DataFrame(
         {"a": [True, False, None], "b": [True, True, False], "c": ["01", "", None]}
     )
-    assert_same(run, frame, "a", "c", *PAIRS)
+    assert_same(database, frame, "a", "c", *PAIRS)
 
 
 @settings(max_examples=15, deadline=None)
 @given(st.lists(st.tuples(st.none() | st.floats(), st.none() | st.floats()), min_size=1))
-def test_any_doubles_give_the_values_of_transform(run, rows):
+def test_any_doubles_give_the_values_of_transform(database, rows):
     frame = pl.DataFrame(rows, schema={"a": pl.Float64, "b": pl.Float64}, orient="row")
-    assert_same(run, frame, "b", *PAIRS)
+    assert_same(database, frame, "b", *PAIRS)
 
 
-def test_any_name_is_only_a_name(run):
+def test_any_name_is_only_a_name(database):
     names = [
         '"; DROP TABLE t; --',
         "価格",
@@ -90,9 +80,16 @@ def test_any_name_is_only_a_name(run):
         "?",
         "it's\n",
         "from",
+        "{0}",
+        "back\\",
+        "100%s",
+        "row_order",
     ]
-    frame = pl.DataFrame({name: [float(i + 1), 2.0] for i, name in enumerate(names)})
-    assert_same(run, frame, *names, *((name, "-", names[0]) for name in names[1:]))
+    frame = pl.DataFrame({name: [i + 1, 2] for i, name in enumerate(names)})
+    table = {"levels": [list(range(30))], "values": list(range(30)), "default": 0}
+    counts = [Feature(f"count of {name}", "count", (name,), table) for name in names]
+    pairs = [(name, "-", names[0]) for name in names[1:]]
+    assert_same(database, frame, *names, *pairs, *counts)
 
 
 @pytest.mark.parametrize(
@@ -102,23 +99,27 @@ def test_any_name_is_only_a_name(run):
         ('sales."v1.2"', 'sales."v1.2"'),
         ("my table", '"my table"'),
         ("select", '"select"'),
+        ("inputs", "inputs"),
         ('t"; DROP TABLE t; --', '"t""; DROP TABLE t; --"'),
     ],
 )
-def test_a_table_may_have_a_schema_or_any_name(run, name, table):
+def test_a_table_may_have_a_schema_or_any_name(database, name, table):
     frame = pl.DataFrame({"a": [1.5]})
-    assert run(selection_of(frame, "a").to_sql(name), frame, table)[1] == [(1.5,)]
+    database.load(frame, table)
+    assert database.run(selection_of(frame, "a").to_sql(name, database.dialect))[1] == [(1.5,)]
 
 
-def test_an_absent_column_is_an_error_and_not_a_string(run):
-    query = selection_of(pl.DataFrame({"gone": ["x"]}), "gone").to_sql("t")
-    with pytest.raises((duckdb.Error, sqlite3.Error), match="gone"):
-        run(query, pl.DataFrame({"a": [1]}))
+def test_an_absent_column_is_an_error_and_not_a_string(database):
+    query = selection_of(pl.DataFrame({"gone": ["x"]}), "gone").to_sql("t", database.dialect)
+    database.load(pl.DataFrame({"a": [1]}))
+    with pytest.raises((duckdb.Error, sqlite3.Error, psycopg.Error), match="gone"):
+        database.run(query)
 
 
-def test_an_empty_selection_keeps_the_row_count(run):
+def test_an_empty_selection_keeps_the_row_count(database):
     frame = pl.DataFrame({"a": [1, 2]})
-    assert run(selection_of(frame).to_sql("t"), frame)[1] == [(None,), (None,)]
+    database.load(frame)
+    assert database.run(selection_of(frame).to_sql("t", database.dialect))[1] == [(None,)] * 2
 
 
 def test_names_that_differ_only_in_case_are_never_confused_silently():
@@ -129,8 +130,8 @@ def test_names_that_differ_only_in_case_are_never_confused_silently():
         selection_of(frame, "A").to_sql("t")
 
 
-def test_case_beyond_ascii_is_told_apart(run):
-    assert_same(run, pl.DataFrame({"é": [3], "É": [4]}), ("é", "/", "É"))
+def test_case_beyond_ascii_is_told_apart(database):
+    assert_same(database, pl.DataFrame({"é": [3], "É": [4]}), ("é", "/", "É"))
 
 
 def test_dates_and_decimals_come_through_duckdb():
@@ -145,3 +146,95 @@ def test_dates_and_decimals_come_through_duckdb():
 def test_what_cannot_be_a_table_name_is_refused(table):
     with pytest.raises(FeatsiftError, match="name"):
         selection_of(pl.DataFrame({"a": [1]}), "a").to_sql(table)
+
+
+@pytest.mark.parametrize("alias", ["PostgreSQL", "pg"])
+def test_a_dialect_has_aliases(alias):
+    selection = featsift.load(VERSION_2)
+    assert selection.to_sql("t", alias) == selection.to_sql("t", "postgres")
+    assert selection.to_sql("t", "SQL Server") == selection.to_sql("t", "tsql")
+
+
+def test_an_unknown_dialect_gets_the_nearest():
+    with pytest.raises(FeatsiftError, match="Did you mean 'snowflake'"):
+        featsift.load(VERSION_2).to_sql("t", "snowflak")
+
+
+def test_every_kind_gives_the_values_of_transform(database):
+    selection = featsift.load(VERSION_2)
+    database.load(ROWS_2)
+    rows = database.run(selection.to_sql("t", database.dialect))[1]
+    assert rows == selection.transform(ROWS_2).rows()
+
+
+def test_the_query_can_be_a_view(database):
+    selection = featsift.load(VERSION_2)
+    database.load(ROWS_2)
+    database.execute(f"CREATE VIEW features AS {selection.to_sql('t', database.dialect)}")
+    rows = database.run("SELECT * FROM features")[1]
+    database.execute("DROP VIEW features")
+    assert rows == selection.transform(ROWS_2).rows()
+
+
+def test_a_name_that_a_dialect_forbids_is_changed_with_a_warning():
+    frame = pl.DataFrame({"a": [1], "b": [1], "é" * 40: [1]})
+    with pytest.warns(UserWarning, match="has 'a_over_b' instead"):
+        assert "AS `a_over_b`" in selection_of(frame, ("a", "/", "b")).to_sql("t", "bigquery")
+    long = selection_of(frame, ("é" * 40, "/", "a"), ("é" * 40, "/", "b"))
+    with pytest.warns(UserWarning, match="postgres cannot name"):
+        names = sqlglot.parse_one(long.to_sql("t", "postgres"), "postgres").named_selects
+    assert names == ["é" * 28, "é" * 28 + "_2"]
+
+
+def lookup_of(levels, name="n"):
+    table = {"levels": [levels], "values": list(range(1, len(levels) + 1)), "default": 0}
+    return Feature(name, "count", ("word",), table)
+
+
+AWKWARD = ["it's", "back\\", "\\'; --", "a\nb", '"', "価 "]
+# What sqlglot leaves in MySQL's and SQL Server's form, or takes for a narrower type.
+UNTRANSLATED = {
+    r"CHAR CHARACTER SET utf8mb4": "TEXT",
+    r"(?s)\(ROW(\(.*?\))\)": r"\1",
+    r"\+ N'\|'": "|| '|'",
+    r"\bN'": "'",
+    r"AS REAL": "AS DOUBLE",
+}
+FORMULA = (
+    "ln(a) + log10(a) + exp(b) + sqrt(a) + round(a / 3) + a % 2 + a ^ b + ceil(a / 4) + sign(b)"
+    " + sin(a) * cos(a) + least(a, b) + greatest(a, b) + coalesce(nullif(a, 1), -abs(b))"
+    " + (word IN ('it''s') OR NOT flag AND b IS NULL)"
+)
+
+
+@pytest.mark.filterwarnings("ignore:bigquery cannot name")
+@pytest.mark.parametrize("dialect", UNRUN)
+def test_every_kind_is_parsed_back_in_the_dialects_that_are_not_run(dialect):
+    selection = featsift.load(VERSION_2)
+    parsed = sqlglot.parse_one(selection.to_sql("sales.orders", dialect), dialect)
+    assert len(parsed.selects) == len(selection.features)
+
+
+@pytest.mark.parametrize("dialect", UNRUN)
+def test_arithmetic_and_lookups_keep_their_values_when_translated_back_to_duckdb(dialect):
+    words = [*AWKWARD, "IT'S", "価", None]
+    frame = pl.DataFrame({"word": words}).with_columns(
+        a=pl.int_range(pl.len()), b=pl.int_range(pl.len()) / 2 - 1, flag=True
+    )
+    types = {"word": "text", "a": "integer", "b": "float", "flag": "boolean"}
+    many = lookup_of([*AWKWARD, None, *(f"level {n}" for n in range(30))], "many")
+    selection = selection_of(frame, lookup_of(AWKWARD), many, parse_formula("f", FORMULA, types))
+    parsed = sqlglot.parse_one(selection.to_sql("t", dialect), dialect)
+    for node in list(parsed.find_all(exp.Collate)):  # DuckDB has other collations
+        node.replace(node.this)
+    translated = parsed.sql("duckdb")
+    for pattern, replacement in UNTRANSLATED.items():
+        translated = re.sub(pattern, replacement, translated)
+    database = connect("duckdb")
+    database.load(frame)
+    for name, symbol in {"add": "+", "subtract": "-", "multiply": "*"}.items():
+        database.execute(f"CREATE MACRO safe_{name}(a, b) AS a {symbol} b")
+    rows = database.run(translated)[1]
+    database.close()
+    found = pl.DataFrame(rows, selection.features, orient="row").cast(pl.Float64).sort(pl.all())
+    assert_frame_equal(found, selection.transform(frame).sort(pl.all()), rel_tol=1e-12)

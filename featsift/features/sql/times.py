@@ -1,0 +1,192 @@
+"""Dates and times in SQL: with an engine's own types, or from their ISO text."""
+
+from dataclasses import replace
+
+from featsift.features.expression import Column, Part
+from featsift.features.sql.query import Binding, Query, Sql, make_name
+from featsift.features.sql.templates import BREAK
+from featsift.features.sql.zones import Zones
+
+_DIGITS = 16  # of the milliseconds to any date
+# PostgreSQL would read these names as fixed offsets. The IANA database links them to these.
+_LINKED_ZONES = {
+    "CET": "Europe/Brussels",
+    "MET": "Europe/Brussels",
+    "EET": "Europe/Athens",
+    "WET": "Europe/Lisbon",
+}
+
+
+class NativeTimes:
+    """For a dialect with types for dates and times."""
+
+    def __init__(self, query: Query) -> None:
+        self._query = query
+        self._zones = Zones(query)
+        self._clocks: dict[tuple[Column, str | None], Sql] = {}
+
+    def read_part(self, column: Column, zone: str | None, part: Part) -> Sql:
+        return self._as_double(part, self._read_clock(column, zone))
+
+    def count_milliseconds(self, column: Column, zone: str | None) -> Sql:
+        name = "time_milliseconds" if column.type == "time" else "milliseconds"
+        count = self._as_double(name, self._read_clock(column, zone))
+        return self._query.store(count, make_name(column.name, "ms"))
+
+    def _as_double(self, template: str, clock: Sql) -> Sql:
+        double = self._query.apply("double", self._query.apply(template, clock))
+        return replace(double, label=template, digits=_DIGITS)
+
+    def _read_clock(self, column: Column, zone: str | None) -> Sql:
+        if (column, zone) not in self._clocks:
+            self._clocks[column, zone] = self._write_clock(column, zone)
+        return self._clocks[column, zone]
+
+    def _write_clock(self, column: Column, zone: str | None) -> Sql:
+        query = self._query
+        stored = query.column(column.name)
+        if zone is None:
+            template = "time" if column.type == "time" else "naive"
+            return query.store(query.apply(template, stored), column.name)
+        name = make_name(column.name, "utc" if zone == "UTC" else "local")
+        if zone == "UTC" and query.dialect.has("utc"):
+            return query.store(query.apply("utc", stored), name)
+        if query.dialect.has("local"):
+            literal = Sql(query.dialect.write_text(_LINKED_ZONES.get(zone, zone)))
+            return query.store(query.apply("local", stored, literal), name)
+        seconds = query.fill("{0} / 1000", self.count_milliseconds(column, "UTC"))
+        seconds = query.store(seconds, make_name(column.name, "seconds"))
+        offset = self._zones.write_offset(zone, seconds, make_name(column.name, "offset"))
+        return query.store(query.apply("shifted", self._read_clock(column, "UTC"), offset), name)
+
+
+def _number_at(start: int, length: int = 2, text: str = "{0}") -> str:
+    """The digits at a place in the text, or 0 if it ends before them."""
+    return f"CAST('0' || SUBSTR({text}, {start}, {length}) AS DOUBLE PRECISION)"
+
+
+def _format(code: str) -> str:
+    """DuckDB takes STRFTIME's arguments in SQLite's order too."""
+    return f"CAST(STRFTIME('%{code}', {{0}}) AS DOUBLE PRECISION)"
+
+
+_YEAR = _format("Y")
+_IS_LEAP = f"MOD({_YEAR}, 4) = 0{BREAK}    AND (MOD({_YEAR}, 100) > 0 OR MOD({_YEAR}, 400) = 0)"
+# From a date.
+_DATE_PARTS = {
+    Part.YEAR: _YEAR,
+    Part.QUARTER: f"CEIL({_format('m')} / 3)",
+    Part.MONTH: _format("m"),
+    Part.DAY: _format("d"),
+    Part.DAY_OF_YEAR: _format("j"),
+    Part.WEEKDAY: f"(MOD({_format('w')} + 6, 7) + 1)",
+    Part.DAYS_TO_MONTH_END: f"(CASE{BREAK}"
+    f"  WHEN STRFTIME('%m', {{0}}) IN ('04', '06', '09', '11') THEN 30{BREAK}"
+    f"  WHEN STRFTIME('%m', {{0}}) <> '02' THEN 31{BREAK}"
+    f"  WHEN {_IS_LEAP} THEN 29{BREAK}"
+    f"  ELSE 28{BREAK}END - {_format('d')})",
+}
+# From the seconds since any midnight.
+_CLOCK_PARTS = {
+    Part.HOUR: "(FLOOR({0} / 3600) - 24 * FLOOR({0} / 86400))",
+    Part.MINUTE: "(FLOOR({0} / 60) - 60 * FLOOR({0} / 3600))",
+    Part.SECOND: "({0} - 60 * FLOOR({0} / 60))",
+}
+# From a time of day as text, which may go on with a fraction and an offset.
+_SECONDS = (
+    f"{_number_at(1)} * 3600 + {_number_at(4)} * 60{BREAK}"
+    f"  + CASE WHEN SUBSTR({{0}}, 6, 1) = ':' THEN {_number_at(7)} ELSE 0 END"
+)
+_OFFSET = "LTRIM({0}, '0123456789:. ')"
+_FRACTION = f"SUBSTR({{0}}, 10, LENGTH({{0}}) - LENGTH({_OFFSET}) - 9)"
+_MILLISECONDS = (
+    f"CASE WHEN SUBSTR({{0}}, 9, 1) = '.'{BREAK}"
+    f"  THEN CAST(SUBSTR(RTRIM({_FRACTION}) || '000', 1, 3) AS INTEGER) ELSE 0 END"
+)
+# From an offset without its colons.
+_OFFSET_SECONDS = (
+    f"CASE SUBSTR({{0}}, 1, 1) WHEN '+' THEN 1 WHEN '-' THEN -1 ELSE 0 END{BREAK}"
+    f"  * ({_number_at(2)} * 3600 + {_number_at(4)} * 60{BREAK}  + {_number_at(6)})"
+)
+
+
+class TextTimes:
+    """For SQLite, which keeps times as ISO text, and for DuckDB beside it.
+
+    DuckDB writes a zoned time with the offset of the session's zone, so the instant is the same
+    in every session. The text is cut up here, as SQLite's functions would round its seconds.
+    """
+
+    def __init__(self, query: Query) -> None:
+        self._query = query
+        self._zones = Zones(query)
+        self._local_seconds: dict[tuple[Column, str], Sql] = {}
+
+    def read_part(self, column: Column, zone: str | None, part: Part) -> Sql:
+        if part in _DATE_PARTS:
+            value = self._query.fill(_DATE_PARTS[part], self._read_date(column, zone))
+        else:
+            seconds = self._count_seconds(column, zone) if zone else self._read_seconds(column)
+            value = self._query.fill(_CLOCK_PARTS[part], seconds)
+        return replace(value, label=part, digits=_DIGITS)
+
+    def count_milliseconds(self, column: Column, zone: str | None) -> Sql:
+        seconds = self._count_seconds(column, zone)
+        if column.type == "date":
+            count = self._store(column, "ms", "{0:product} * 1000", seconds)
+        else:
+            fraction = self._query.fill(_MILLISECONDS, self._read_clock(column))
+            count = self._store(column, "ms", "{0:product} * 1000 + {1}", seconds, fraction)
+        return replace(count, digits=_DIGITS)
+
+    def _store(self, column: Column, noun: str, template: str, *values: Sql) -> Sql:
+        value = self._query.fill(template, *values, binding=Binding.SUM)
+        return self._query.store(value, make_name(column.name, noun))
+
+    def _read(self, column: Column, noun: str, part: str) -> Sql:
+        """A part of the column's text, which is missing unless that has the ISO form."""
+        text = self._query.dialect.template("text").format(self._query.column(column.name))
+        form = "__:__%" if column.type == "time" else "____-__-__%"
+        value = Sql(f"CASE WHEN {text} LIKE '{form}' THEN {part.format(text)} END")
+        return self._query.store(value, make_name(column.name, noun))
+
+    def _read_clock(self, column: Column) -> Sql:
+        return self._read(column, "clock", "{0}" if column.type == "time" else "SUBSTR({0}, 12)")
+
+    def _read_date(self, column: Column, zone: str | None) -> Sql:
+        if zone is None:
+            return self._read(column, "date", "DATE(SUBSTR({0}, 1, 10))")
+        days = self._query.fill("FLOOR({0} / 86400)", self._count_seconds(column, zone))
+        return self._query.store(
+            self._query.apply("date", days), make_name(column.name, "local_date")
+        )
+
+    def _read_seconds(self, column: Column) -> Sql:
+        return self._store(column, "seconds_of_day", _SECONDS, self._read_clock(column))
+
+    def _count_seconds(self, column: Column, zone: str | None) -> Sql:
+        """Since 1970 on the zone's wall clock, or as the text has it if there is no zone."""
+        query = self._query
+        if column.type == "time":
+            return self._read_seconds(column)
+        if zone is None:
+            date = self._read_date(column, None)
+            year = replace(query.fill(_YEAR, date), label="year")
+            days = query.store(query.apply("days", date, year), make_name(column.name, "days"))
+            if column.type == "date":
+                return query.fill("{0} * 86400", days, binding=Binding.PRODUCT)
+            template = "{0} * 86400 + {1}"
+            return query.fill(template, days, self._read_seconds(column), binding=Binding.SUM)
+        if zone == "UTC":
+            offset = self._store(
+                column, "suffix", f"REPLACE({_OFFSET}, ':', '')", self._read_clock(column)
+            )
+            written = self._count_seconds(column, None)
+            template = "{1} - " + _OFFSET_SECONDS
+            return self._store(column, "utc_seconds", template, offset, written)
+        if (column, zone) not in self._local_seconds:
+            utc = self._count_seconds(column, "UTC")
+            offset = self._zones.write_offset(zone, utc, make_name(column.name, "offset"))
+            local = self._store(column, "local_seconds", "{0} + {1}", utc, offset)
+            self._local_seconds[column, zone] = local
+        return self._local_seconds[column, zone]
