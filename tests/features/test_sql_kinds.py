@@ -1,7 +1,9 @@
 """Times, lookups and formulas give the same values in Polars and in each database."""
 
+import contextlib
 import datetime as dt
 import random
+import sqlite3
 import zoneinfo
 from decimal import Decimal
 
@@ -107,6 +109,17 @@ def test_columns_in_one_zone_share_its_offsets(database):
     hours = [calendar("datetime", BERLIN, ["hour"], name)[0] for name in frame.columns]
     database.assert_same(frame, *hours)
     assert to_sql([("t", hours[0]), ("u", hours[1])], ["t"]).count("VALUES") == 1
+
+
+def test_sqlite_parses_a_zoned_time_once_for_all_its_parts():
+    def count_parses(parts):
+        outputs = list(zip(parts, calendar("datetime", BERLIN, parts), strict=True))
+        program = database.execute(f"EXPLAIN {to_sql(outputs, ['t'], 'sqlite')}")
+        return sum("julianday" in str(instruction) for instruction in program)
+
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE TABLE t (t)")
+        assert 0 < count_parses(["hour", "minute", "month"]) == count_parses(["hour"])
 
 
 def test_a_zoned_input_that_is_stored_without_a_zone_is_utc(database):

@@ -136,6 +136,11 @@ class Query:
             digits=value.digits,
         )
 
+    def compute_once(self, stored: Sql) -> Sql:
+        """A result of `store`, whose step an engine may not inline: it is slow, and much used."""
+        self._steps[stored.step - 1].is_fenced = True
+        return replace(stored, copies=1)
+
     def add_table(self, name: str, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         """Define a table of literals, with columns that are quoted already. Gives its name."""
         name = self.dialect.quote(self._relations.take(name))

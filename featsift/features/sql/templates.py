@@ -148,8 +148,8 @@ SQLITE = SHARED | {
     "days": "JULIANDAY({0}) - JULIANDAY('1970-01-01')",
     "date": "DATE({0:product} * 86400, 'unixepoch')",
 }
-# `naive` and `time` read a column, and `local` reads a zoned one on a zone's wall clock. In all
-# dialects a zoned input that is stored without a zone is taken for UTC.
+# `naive` and `time` read a column, and `local` reads a zoned one on a zone's wall clock. A zoned
+# input that is stored without a zone is taken for UTC, where the dialect can tell the two apart.
 DUCKDB = _NATIVE_EXTREMES | {
     "rounded": "ROUND({0})",
     "is_number": "(TYPEOF({0}) SIMILAR TO '.*INT|U?INTEGER|DOUBLE|FLOAT|DECIMAL.*')",

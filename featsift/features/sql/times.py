@@ -185,7 +185,7 @@ class TextTimes:
             template = "{1} - " + _OFFSET_SECONDS
             return self._store(column, "utc_seconds", template, offset, written)
         if (column, zone) not in self._local_seconds:
-            utc = self._count_seconds(column, "UTC")
+            utc = query.compute_once(self._count_seconds(column, "UTC"))
             offset = self._zones.write_offset(zone, utc, make_name(column.name, "offset"))
             local = self._store(column, "local_seconds", "{0} + {1}", utc, offset)
             self._local_seconds[column, zone] = local
