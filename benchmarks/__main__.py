@@ -19,6 +19,7 @@ NAMES = (
     "stability",
     "coverage",
     "apply",
+    "sql",
     "matbench",
 )
 NEED_DATA = ("quality", "steadiness", "matbench")
