@@ -223,7 +223,7 @@ def _with_test_rows(
     optional = driver.config["exclude"]
     if absent := [n for n in first.columns if n not in second.columns and n not in optional]:
         raise FeatsiftError(f"test lacks {listed(absent)}. Give it the same columns as data.")
-    shared = pl.DataFrame([series for series in second if series.name in first.columns])
+    shared = pl.DataFrame({each.name: each for each in second if each.name in first.columns})
     both = pl.concat([first, shared], how="diagonal_relaxed")
     for series in first:
         if (both[series.name].dtype == pl.String) and series.dtype.is_numeric():

@@ -122,6 +122,8 @@ def _settings_behind(driver: "Driver", name: str, settings: Mapping[str, Any]) -
         return dict(settings)
     read = {"preset", *(node.name for node in driver.what_is_upstream_of(name))}
     read |= {_SPLITS} if "cv" in read else set()
+    if not read & {"feature_definitions", "settings"} and name != "feature_definitions":
+        read.discard("operators")  # a ranking of the columns serves with any operators
     return {key: value for key, value in settings.items() if key in read or "settings" in read}
 
 

@@ -82,7 +82,7 @@ def test_a_text_column_is_one_feature_and_stays_text(preset):
     table = planted(150, 3).with_columns(city=city, y=pl.col("y") + 9 * (city == "Lima").cast(int))
     selection = select(table, preset=preset)
     assert selection.transform(table)["city"].to_list() == city.to_list()
-    assert [name for name in selection.decisions["feature"] if "city" in name] == ["city"]
+    assert [name for name in selection.features if "city" in name] == ["city"]
 
 
 @every_preset

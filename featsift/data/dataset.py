@@ -147,8 +147,8 @@ class CheckedData:
                     )
         expressions = [feature.expression(self.types) for feature in features]
         inputs = self.positions(inputs_of(features))
-        frame = pl.DataFrame([self.columns[at].restore(self.X[:, at]) for at in inputs])
-        return frame.select(expressions)
+        restored = {self.names[at]: self.columns[at].restore(self.X[:, at]) for at in inputs}
+        return pl.DataFrame(restored).select(expressions)
 
     def joined(self, frame: pl.DataFrame) -> "CheckedData":
         """These columns, then those of a frame with the same rows."""

@@ -22,6 +22,12 @@ class Proposals(NamedTuple):
     candidates: Sequence[Candidate]
     values: np.ndarray  # a column for each candidate; NaN is missing
 
+    @property
+    def varies(self) -> np.ndarray:
+        """Whether each candidate has more than one value. Missing counts as a value."""
+        values = np.nan_to_num(self.values, nan=np.inf)
+        return (values != values[:1]).any(axis=0)
+
 
 class Generator(Protocol):
     def propose(self, train: CheckedData, importances: np.ndarray, count: int) -> Proposals:

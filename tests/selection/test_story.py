@@ -42,7 +42,7 @@ def test_a_kept_column_is_followed_through_each_stage_in_order(selection):
 
 def test_a_ratio_is_told_with_its_inputs(selection):
     story = selection.explain("bmi/s5")
-    assert "It is the ratio of `bmi` and `s5`:" in story
+    assert "It is `bmi` divided by `s5`:" in story
     assert verdict(selection.decisions, "s5")["reason"] in story
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -125,7 +126,9 @@ class Search:
         candidates: Sequence[Candidate] = []
         if data.is_text.any() and not self.evaluator.deadline.passed:
             importances = self._measure_importances()[-1]
-            candidates = propose_all(generators, data, importances, data.width).candidates
+            proposals = propose_all(generators, data, importances, data.width)
+            # The counts of equal levels vary in a fold, but are constant once fitted on all rows.
+            candidates = list(compress(proposals.candidates, proposals.varies))
         relied_on = self._screen_by_permutation(candidates)
         encoded = self.trial.change_everywhere(tuple(relied_on))
         made = [each for each in self.trial.subsets[-1] if each.name not in data.types]

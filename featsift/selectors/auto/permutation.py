@@ -27,10 +27,10 @@ def list_candidates(
     The user's formulas are never left out.
     """
     part = subsample(data, PREFILTER_ROWS, seed)
-    candidates, values = propose_all(generators, part, importances, MAX_TESTED)
+    proposals = propose_all(generators, part, importances, MAX_TESTED)
+    candidates, values = proposals
     is_formula = np.array([each in data.formulas for each in candidates], bool)
-    values = np.nan_to_num(values, nan=np.inf)
-    others = np.flatnonzero((values != values[:1]).any(axis=0) & ~is_formula)
+    others = np.flatnonzero(proposals.varies & ~is_formula)
     if len(others) > MAX_TESTED:
         scores = score_columns(part.only([]).joined(pl.DataFrame(values[:, others])))
         others = others[best_first(scores)[:MAX_TESTED]]
