@@ -1,4 +1,4 @@
-"""An Airflow 3 DAG: rank and stability in parallel, then select, evaluate and apply.
+"""An Airflow 3 DAG: rank and stability in parallel, then select, evaluate, check drift and apply.
 
 Copy it into your DAGs folder, and trigger it with paths that every worker can see:
 
@@ -50,6 +50,7 @@ def compute(artifact: str, *given: dict[str, str]) -> dict[str, str]:
         "target": Param(type="string", description="The column to predict."),
         "new_data": Param(type="string", description="The rows to compute the features of."),
         "out": Param(type="string", description="A folder that every worker can see."),
+        "fail_on_drift": Param(False, type="boolean", description="Apply only if nothing drifted."),
         "settings": Param({}, type="object", description="Keywords of featsift.Settings."),
     },
 )
@@ -76,12 +77,23 @@ def feature_selection():
         print(json.loads(Path(paths["evaluation"]).read_text())["value"]["verdict"])
         return paths
 
+    @task(retries=0)  # rows that drifted will still have drifted at the next try
+    def drift(selected):
+        params = get_current_context()["params"]
+        return tasks.drift(
+            selected["selection"],
+            params["new_data"],
+            out=run_folder() / "drift.parquet",
+            fail=params["fail_on_drift"],
+        )
+
     @task
     def apply(evaluated):
         new_data = get_current_context()["params"]["new_data"]
         return tasks.apply(evaluated["selection"], new_data, out=run_folder() / "features.parquet")
 
-    apply(evaluate(select(rank(), stability())))
+    selected = select(rank(), stability())
+    drift(selected) >> apply(evaluate(selected))
 
 
 feature_selection()

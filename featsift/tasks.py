@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from featsift import handover
+from featsift import handover, reading
 from featsift.errors import FeatsiftError, did_you_mean, listed
 from featsift.files import replacing
 from featsift.selection import Selection, document, load
+from featsift.selection.monitoring import list_warnings, measure_drift
 from featsift.selection.writing import write_features
 
 if TYPE_CHECKING:
     from featsift.driver import Driver
 
-__all__ = ["apply", "compute"]
+__all__ = ["apply", "compute", "drift"]
 
 _Path = str | os.PathLike[str]
 _EVALUATION = "evaluation"
@@ -78,6 +79,31 @@ def apply(selection: _Path, data: Any, *, out: _Path, passthrough: Sequence[str]
     path = _local(out)
     copied = [passthrough] if isinstance(passthrough, str) else passthrough
     _warn(write_features(load(selection), data, path, copied))
+    return str(path)
+
+
+def drift(selection: _Path, data: Any, *, out: _Path, fail: bool = False) -> str:
+    """Write a saved selection's `drift(data)` into the file `out`, and return its path.
+
+    `out` ends in .parquet or .json. Each column that drifted is warned of. With `fail` it is an
+    error, raised once the file is written, which stops the tasks downstream.
+    """
+    path = _local(out)
+    if (suffix := path.suffix.lower()) not in (".parquet", ".json"):
+        raise FeatsiftError(f"cannot write drift to {path.name!r}. End it with .parquet or .json.")
+    saved = load(selection)
+    if reading.holds(data, path) or (path.exists() and path.samefile(_local(selection))):
+        raise FeatsiftError(f"{path} is an input, or would be part of one. Write somewhere else.")
+    found, notes = measure_drift(saved, data)
+    with replacing(path) as scratch:
+        (found.write_json if suffix == ".json" else found.write_parquet)(scratch)
+    alarms = list_warnings(found)
+    _warn([*notes, *alarms])
+    if fail and alarms:
+        raise FeatsiftError(
+            f"{listed(found.filter('drifted')['column'])} drifted: {path} says how. "
+            "Mend the new rows, or select again on recent ones."
+        )
     return str(path)
 
 

@@ -40,7 +40,8 @@ assert {task.task_id: task.upstream_task_ids for task in dag.tasks} == {
     "stability": set(),
     "select": {"rank", "stability"},
     "evaluate": {"select"},
-    "apply": {"evaluate"},
+    "drift": {"select"},
+    "apply": {"evaluate", "drift"},
 }
 
 paths = {"data": "train.parquet", "new_data": "new.parquet", "out": "out"}
@@ -54,6 +55,7 @@ assert states == dict.fromkeys(dag.task_ids, ("success", 1)) | {"select": ("succ
 
 [folder] = (here / "out").iterdir()
 assert sorted(path.name for path in folder.iterdir()) == [
+    "drift.parquet",
     "evaluation.json",
     "features.parquet",
     "importance_ranking.parquet",
@@ -67,4 +69,11 @@ stable = pl.read_parquet(folder / "stability_scores.parquet").filter("kept")["fe
 assert {"column_0", "column_1"} <= set(stable)
 assert json.loads((folder / "evaluation.json").read_text())["value"]["beats_constant"]
 assert pl.read_parquet(folder / "features.parquet").equals(selection.transform(new))
-print("The DAG succeeded, with one task retried, and its outputs are right.")
+assert pl.read_parquet(folder / "drift.parquet").equals(selection.drift(new))
+
+new.with_columns(pl.col("column_0") * 1000).write_parquet("new.parquet")
+tasks.compute = compute
+run = dag.test(run_conf=conf | {"target": "y", "settings": settings, "fail_on_drift": True})
+states = {each.task_id: each.state for each in run.get_task_instances()}
+assert (states["drift"], states["apply"]) == ("failed", "upstream_failed"), states
+print("The DAG succeeded with one task retried, its outputs are right, and drift stops it.")

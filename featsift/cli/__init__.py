@@ -6,11 +6,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from featsift.cli import apply, compare, get, lineage, run
+from featsift.cli import apply, compare, drift, get, lineage, run
 from featsift.cli.arguments import Parser
 from featsift.errors import FeatsiftError
 
-_COMMANDS = (run, get, apply, compare, lineage)
+_COMMANDS = (run, get, apply, drift, compare, lineage)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -27,14 +27,18 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit 0 on success, 2 on a mistake that the user can put right, 130 on Ctrl-C."""
+    """Exit 0 on success, 2 on a mistake that the user can put right, 130 on Ctrl-C.
+
+    A command may return another status, as `drift --fail` does.
+    """
     os.environ.setdefault("HAMILTON_AUTOLOAD_EXTENSIONS", "0")  # two seconds of unused plug-ins
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    status = 0
     try:
         arguments = parser().parse_args(argv)
-        arguments.handle(arguments)
+        status = arguments.handle(arguments) or 0
         sys.stdout.flush()
     except FeatsiftError as error:
         print(f"error: {error}", file=sys.stderr)
@@ -47,4 +51,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     except BrokenPipeError:  # as in `featsift get ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return 0
+    return status

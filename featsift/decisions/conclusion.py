@@ -9,6 +9,7 @@ from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.splits import is_sorted_by_target
 from featsift.decisions import diagnostics
+from featsift.decisions.profiling import profile_columns
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature, inputs_of
 from featsift.messages import cautions, reasons
@@ -96,6 +97,7 @@ def conclude(
             **described,
             **mark_fitted_rows(data, chosen),
         },
+        profile=profile_columns(data, inputs_of(chosen)),
     )
 
 

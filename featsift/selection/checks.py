@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from featsift.drift.profile import Profile
 from featsift.features.expression import ExpressionError
 from featsift.features.feature import Feature
 from featsift.features.kinds import ALL_KINDS
@@ -47,6 +48,7 @@ class _Document(_Record):
     decisions: list[_Decision]
     candidates: list[_Feature]
     passed: list[_Passed]
+    profile: dict[str, Profile] | None = None
 
 
 def first_fault(document: dict[str, Any]) -> str | None:
@@ -59,6 +61,7 @@ def first_fault(document: dict[str, Any]) -> str | None:
         if problem["type"] == "missing":
             return f"{place} is missing"
         cause = "should be an object" if problem["type"] == "model_type" else problem["msg"]
+        cause = cause.removeprefix("Value error, ")
         return f"{place} {cause.removeprefix('Input ').removeprefix('List ')}"
     return next(_faults(checked), None)
 

@@ -35,10 +35,12 @@ class Selection:
         passed: Sequence[tuple[str, str, str]],
         settings: Mapping[str, Any],
         data: Mapping[str, Any],
+        profile: Mapping[str, Any] | None = None,
     ) -> None:
         self._chosen, self._types = tuple(chosen), dict(types)
         self._candidates, self._settings, self._data = tuple(candidates), dict(settings), dict(data)
         self._passed = tuple(passed)  # feature, stage and reason, for each stage that kept it
+        self._profile = profile  # by column, for `drift`; files of format 1 have none
         self._versions = dict(document.library_versions())
         self.decisions = decisions
         self.warnings = list(warnings)
@@ -66,6 +68,19 @@ class Selection:
         for note in notes:
             warn(note, stacklevel=2)
         return features if isinstance(data, pl.LazyFrame) else rows.collected(features)
+
+    def drift(self, rows: Any) -> pl.DataFrame:
+        """How new rows differ from those that the selection was made on.
+
+        `rows` is anything that `transform` takes. The result has a row for each of `inputs`:
+        `column`, `drifted`, `reason`, and the figures behind them.
+        """
+        from featsift.selection.monitoring import measure_drift  # `transform` needs none of it
+
+        drift, notes = measure_drift(self, rows)
+        for note in notes:
+            warn(note, stacklevel=2)
+        return drift
 
     def to_sql(self, table: str, dialect: str | None = None) -> str:
         """A SELECT that gives the same values from a table.
@@ -164,6 +179,7 @@ class Selection:
                 "decisions": self.decisions.to_dicts(),
                 "candidates": [vars(feature) for feature in self._candidates],
                 "passed": [dict(zip(fields, step, strict=True)) for step in self._passed],
+                **({} if self._profile is None else {"profile": self._profile}),
             }
         )
 
@@ -194,6 +210,7 @@ def _from_document(saved: Mapping[str, Any]) -> Selection:
         passed=[(step["feature"], step["stage"], step["reason"]) for step in saved["passed"]],
         settings=saved["settings"],
         data=saved["data"],
+        profile=saved.get("profile"),
     )
     selection._versions = dict(saved["versions"])
     return selection

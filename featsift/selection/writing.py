@@ -11,7 +11,7 @@ from featsift import reading
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.types import column, type_of
 from featsift.files import replacing
-from featsift.selection import rows
+from featsift.selection import monitoring, rows
 from featsift.selection.fitted_rows import OutOfFold
 from featsift.selection.result import Selection
 
@@ -32,7 +32,7 @@ def write_features(
 
     `data` is whatever `transform` takes, a `reading.Source` or a `reading.Table`. The format goes
     by the suffix of `out`, which is replaced only when all is written. Returns what the user must
-    be told. `out_of_fold` is for the table that the selection was made on.
+    be told, such as gross drift. `out_of_fold` is for the table that the selection was made on.
     """
     path = Path(out).expanduser()
     if (form := _FORMATS.get(path.suffix.lower())) is None:
@@ -51,16 +51,17 @@ def write_features(
         notes.append("The selection has no features.")
     with replacing(path) as scratch, rows.explained(f"write the features to {path.name}"):
         if form == "parquet":
-            frame.sink_parquet(scratch)
+            sink = frame.sink_parquet(scratch, lazy=True)
         elif form == "ipc":
-            frame.sink_ipc(scratch)
+            sink = frame.sink_ipc(scratch, lazy=True)
         elif frame.collect_schema():
-            _for_spreadsheets(frame).sink_csv(scratch, separator=form)
+            sink = _for_spreadsheets(frame).sink_csv(scratch, separator=form, lazy=True)
         else:
             raise FeatsiftError(
                 "the selection has no features, and a text file needs a column. "
                 "Add one with --passthrough, or write Parquet."
             )
+        notes += monitoring.sink_and_check(selection, source, sink)
     return notes
 
 

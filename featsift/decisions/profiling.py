@@ -1,0 +1,222 @@
+"""The profiles of the fitted columns, which a selection saves in order to measure drift."""
+
+import math
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from featsift.data.columns import Column
+from featsift.data.dataset import CheckedData
+from featsift.drift.bloom import BloomFilter
+from featsift.drift.profile import Grouping, Levels, Numbers, Profile, Times
+from featsift.drift.times import read_hours
+
+QUANTILES = np.array([1, 2.5, 5, *range(10, 100, 10), 95, 97.5, 99]) / 100
+LISTED_LEVELS = 20
+MAX_LEVEL_LENGTH = 100  # characters; a longer level is only in the Bloom filter
+CENTURY = {"date": 36_525, "datetime": 36_525 * 86_400}  # how far times may plausibly move on
+_SHARE_DIGITS = 5
+_SAME_NUMBER = 1e-12  # relative; values this close differ only by rounding
+_SINGLE_PRECISION = 1e-6  # relative; the margin around a constant
+
+
+def profile_columns(data: CheckedData, names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """Each named column's profile, as it is saved."""
+    # New rows will not be enriched with a rare class. Nor will they be weighted by the user.
+    enrichment = data.table.get("enrichment")
+    weights = np.ones(data.height) if enrichment is None else 1 / np.array(enrichment)[data.y]
+    profiles = {}
+    for position in data.positions(names):
+        profiler = _Profiler(data.columns[position], data.X[:, position], weights, data.groups)
+        profile = profiler.build(_is_time(data, position))
+        profiles[data.names[position]] = profile.model_dump(exclude_none=True)
+    return profiles
+
+
+def _is_time(data: CheckedData, position: int) -> bool:
+    """Whether this is the `time` column, which `time_features` lets be an input."""
+    if data.time is None or data.hidden_time is not None:
+        return False
+    codes = data.X[:, position]
+    by_rank = np.full(data.time.max() + 1, np.nan)
+    by_rank[data.time] = codes
+    if not np.array_equal(by_rank[data.time], codes):
+        return False
+    in_order = by_rank[~np.isnan(by_rank)]
+    if data.is_text[position]:  # whose codes are in alphabetical order
+        in_order = np.sort(in_order)
+    return bool((np.diff(in_order) > 0).all())
+
+
+class _Profiler:
+    """Describes one column. It notes how far each share that it saves goes by group."""
+
+    def __init__(
+        self, column: Column, codes: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
+    ) -> None:
+        present = ~np.isnan(codes)
+        self._column = column
+        self._codes = codes[present]
+        self._missing = _round_share(np.average(~present, weights=weights))
+        self._rows = float(weights.sum() ** 2 / np.square(weights).sum())  # by Kish
+        self._weights = weights[present] / (weights[present].sum() or 1)
+        self._all_groups = groups
+        self._groups = None if groups is None else groups[present]
+        self._correlation = 0.0 if groups is None else _correlate_within(~present, groups)
+
+    def build(self, is_time: bool) -> Profile:
+        kind = self._column.type
+        values = self._column.numbers(self._codes)
+        part: dict[str, Any] = {}
+        if not len(values) or (is_time and kind == "text"):
+            pass  # only the share of missing values can be compared
+        elif is_time or kind in CENTURY:
+            part["times"] = self._describe_times(values)
+        elif kind == "text":
+            part["levels"] = self._describe_levels(self._codes, self._column.levels)
+        elif kind == "boolean":
+            part["levels"] = self._describe_levels(values, ("false", "true"))
+        else:
+            part["numbers"] = self._describe_numbers(values)
+        rows = round(self._rows / self._design_effect, 1)
+        return Profile(rows=rows, missing=self._missing, grouping=self._grouping, **part)
+
+    @cached_property
+    def _grouping(self) -> Grouping | None:
+        """To be read only once every share has been noted."""
+        if self._all_groups is None:
+            return None
+        sizes = np.bincount(self._all_groups).astype(float)
+        size = round(float(sizes @ sizes / sizes.sum()), 1)
+        return Grouping(correlation=_round_share(self._correlation), size=size)
+
+    @property
+    def _design_effect(self) -> float:
+        grouping = self._grouping
+        effect = 1 + (grouping.size - 1) * grouping.correlation if grouping else 1.0
+        return min(effect, self._rows)
+
+    def _share(self, indicator: np.ndarray) -> float:
+        if self._groups is not None:
+            self._correlation = max(self._correlation, _correlate_within(indicator, self._groups))
+        return _round_share(self._weights @ indicator)
+
+    def _describe_numbers(self, values: np.ndarray) -> Numbers:
+        distinct, places = np.unique(values, return_inverse=True)
+        cumulative = np.cumsum(np.bincount(places, self._weights))
+        cuts = _choose_cuts(distinct, cumulative)
+        nonzero = values != 0
+        log_size = log_spread = 0.0
+        if nonzero.any():
+            sizes = np.log(np.abs(values[nonzero]))
+            log_size = float(np.average(sizes, weights=self._weights[nonzero]))
+            log_spread = float(sizes.std())
+        return Numbers(
+            cuts=cuts,
+            below=[self._share(values < cut) for cut in cuts],
+            median=float(distinct[np.searchsorted(cumulative, 0.5)]),
+            log_size=round(log_size, _SHARE_DIGITS),
+            log_spread=round(log_spread, _SHARE_DIGITS),
+        )
+
+    def _describe_levels(self, values: np.ndarray, names: tuple[str, ...]) -> Levels:
+        codes = values.astype(np.intp)
+        shares = np.bincount(codes, self._weights, len(names))
+        seen = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)].tolist()
+        listed = [code for code in seen[:LISTED_LEVELS] if len(names[code]) <= MAX_LEVEL_LENGTH]
+        others = [code for code in seen if code not in listed]
+        # By Good and Turing, new values are unseen as often as fitted ones are alone in their
+        # level. With groups, it is a group that must be alone.
+        units = codes
+        if self._groups is not None:
+            units = np.unique(self._groups * len(names) + codes) % len(names)
+        occurrences = np.bincount(units, minlength=len(names))
+        unseen = self._share(occurrences[codes] == 1)
+        listed_shares = {names[code]: self._share(codes == code) for code in listed}
+        # That estimate varies more than a plain share does, by the levels that occur twice.
+        once, twice = (int((occurrences == count).sum()) for count in (1, 2))
+        inflation = 1 + 2 * twice / (1 + once * (1 - unseen))
+        rows = self._rows * (1 - self._missing) / self._design_effect / inflation
+        return Levels(
+            shares=listed_shares,
+            count=len(seen),
+            largest_other=_round_share(shares[others[0]]) if others else 0.0,
+            others=BloomFilter.of([names[code] for code in others]).encode() if others else None,
+            unseen=unseen,
+            unseen_rows=max(round(rows, 1), 1.0),
+        )
+
+    def _describe_times(self, values: np.ndarray) -> Times:
+        kind, zone = self._column.type, self._column.zone
+        first, last = float(values.min()), float(values.max())
+        hours = None
+        if kind == "datetime":
+            hours = read_hours(self._column.restore(self._codes), zone)
+        if hours is not None:  # rows that share a timestamp are one event
+            self._rows = min(self._rows, float(len(np.unique(values))))
+        return Times(
+            earliest=_finite(first - (last - first)),
+            latest=last + CENTURY[kind] if kind in CENTURY else None,
+            hours=None if hours is None else self._describe_numbers(hours.to_numpy()),
+            zone=zone,
+        )
+
+
+def _choose_cuts(distinct: np.ndarray, cumulative: np.ndarray) -> list[float]:
+    """Cuts on both sides of each of `QUANTILES`' ties, and just outside the range.
+
+    A cut lies between two values, never on one. Otherwise a change in the last digit, as from
+    32-bit storage, would move a whole tie across it.
+    """
+    halves = distinct / 2  # whose sums and differences cannot overflow
+    radii = np.diff(halves)
+    gaps = np.flatnonzero(radii > _SAME_NUMBER * np.abs(halves[1:]))
+    if not len(gaps):
+        margin = abs(float(distinct[0])) * _SINGLE_PRECISION or _SAME_NUMBER
+        return [_finite(float(distinct[0]) - margin), _finite(float(distinct[-1]) + margin)]
+    below = cumulative[gaps]
+    after = np.minimum(np.searchsorted(below, QUANTILES), len(gaps) - 1)
+    before = np.maximum(after - 1, 0)
+    is_tie = below[after] - below[before] > QUANTILES[0]
+    chosen = gaps[np.union1d(after, before[is_tie])]
+    first, last = float(radii[gaps[0]]), float(radii[gaps[-1]])
+    return [
+        _shorten(float(distinct[0]) - first, first),
+        *(_shorten(float(halves[at] + halves[at + 1]), float(radii[at])) for at in chosen),
+        _shorten(float(distinct[-1]) + last, last),
+    ]
+
+
+def _shorten(value: float, radius: float) -> float:
+    """A number of few digits, within half of `radius` from the value."""
+    try:
+        return round(_finite(value), -math.floor(math.log10(radius)))
+    except OverflowError:
+        return _finite(value)
+
+
+def _finite(value: float) -> float:
+    return float(np.nan_to_num(value))
+
+
+def _round_share(share: float) -> float:
+    return min(round(float(share), _SHARE_DIGITS), 1.0)
+
+
+def _correlate_within(indicator: np.ndarray, groups: np.ndarray) -> float:
+    """The intraclass correlation, by one-way analysis of variance. With one group, it is 1."""
+    sizes = np.bincount(groups).astype(float)
+    hits = np.bincount(groups, indicator)[sizes > 0]
+    sizes = sizes[sizes > 0]
+    total, count = len(groups), len(sizes)
+    if hits.sum() in (0, total) or count == total:
+        return 0.0
+    if count == 1:
+        return 1.0
+    explained = (hits**2 / sizes).sum()
+    between = (explained - hits.sum() ** 2 / total) / (count - 1)
+    within = (hits.sum() - explained) / (total - count)
+    typical_size = (total - sizes @ sizes / total) / (count - 1)
+    return float(np.clip((between - within) / (between + (typical_size - 1) * within), 0, 1))

@@ -1,0 +1,1 @@
+"""Comparing new rows with the saved profile of a column. It needs neither NumPy nor SciPy."""

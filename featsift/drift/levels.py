@@ -1,0 +1,80 @@
+"""Does a column of categories have unseen levels, or the known ones in other shares?"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from featsift.drift.bloom import BloomFilter
+from featsift.drift.profile import Levels
+from featsift.drift.shares import Finding, Shift, Threshold, find_largest
+from featsift.messages import drift as messages
+
+EXAMPLES = 3  # of unseen levels
+_CHECKS = 3  # unseen levels, one level's share, and several levels' share together
+
+
+class LevelCheck:
+    """Compares present values with saved levels, at these effective sample sizes."""
+
+    def __init__(
+        self, values: pl.Series, fitted: Levels, fitted_rows: float, new_rows: float
+    ) -> None:
+        self._fitted = fitted
+        self._sizes = (fitted_rows, new_rows)
+        counts = (
+            values.alias("level").value_counts().sort("count", "level", descending=[True, False])
+        )
+        self._shares = {level: count / len(values) for level, count in counts.iter_rows()}
+        self._unlisted = [level for level in self._shares if level not in fitted.shares]
+        self._unseen = self._unlisted
+        expected = fitted.unseen
+        if fitted.others is not None:
+            others = BloomFilter.decode(fitted.others)
+            self._unseen = [level for level in self._unlisted if level not in others]
+            expected *= 1 - others.false_positive_rate  # as many unseen levels will pass for seen
+        share = min(math.fsum(self._shares[level] for level in self._unseen), 1.0)
+        self.unseen = Shift(expected, share, fitted.unseen_rows, new_rows)
+
+    def measure_distance(self) -> float:
+        """The total variation distance, with the unlisted levels pooled."""
+        return self._pool_fallen()[1].difference
+
+    def find_change(self, threshold: Threshold) -> Finding | None:
+        threshold = threshold.split(_CHECKS)
+        unseen = self.unseen
+        if unseen.new > unseen.fitted and threshold.is_met(unseen):
+            examples = self._unseen[:EXAMPLES]
+            return Finding(messages.UnseenLevels(unseen.fitted, unseen.new, examples), unseen)
+        if single := find_largest(self._list_single_levels(), threshold):
+            return single
+        names, shift = self._pool_fallen()
+        change = messages.ChangedLevels(names, shift.fitted, shift.new)
+        # A level is known only if it occurred, so its first row is no evidence of its share.
+        discounted = max(shift.fitted - len(names) / shift.fitted_rows, shift.new)
+        shift = replace(shift, fitted=discounted)
+        return Finding(change, shift) if threshold.is_met(shift) else None
+
+    def _list_single_levels(self) -> Iterator[Finding]:
+        tries = math.log(2 * self._fitted.count)
+        for level, share in self._fitted.shares.items():
+            new = self._shares.get(level, 0.0)
+            change = messages.ChangedLevels([level], share, new)
+            yield Finding(change, Shift(share, new, *self._sizes, tries))
+        ceiling = self._fitted.largest_other
+        for level in self._unlisted[:1]:
+            if (new := self._shares[level]) > ceiling:
+                rise = messages.RareLevelRose(level, ceiling, new)
+                yield Finding(rise, Shift(ceiling, new, *self._sizes, tries))
+
+    def _pool_fallen(self) -> tuple[list[str], Shift]:
+        """The listed levels that fell, as one. It shows many small changes that add up."""
+        fitted = self._fitted.shares
+        names = [level for level, share in fitted.items() if self._shares.get(level, 0) < share]
+        before = min(math.fsum(fitted[level] for level in names), 1.0)
+        after = math.fsum(self._shares.get(level, 0) for level in names)
+        # The data picked this set, among all sets of at most so many levels.
+        count = self._fitted.count
+        tries = min(count * math.log(2), len(fitted) * math.log(count + 1))
+        return names, Shift(before, after, *self._sizes, tries)

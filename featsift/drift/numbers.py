@@ -1,0 +1,102 @@
+"""Has the distribution of a column of numbers changed, and would other units explain it?"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from featsift.drift.profile import Numbers
+from featsift.drift.shares import Finding, Shift, Threshold, find_largest
+from featsift.messages import drift as messages
+
+MIN_FACTOR = 1.5  # less than this, either way, is told as a change of distribution
+FACTOR_ERRORS = 4  # standard errors within which a familiar factor is preferred to the estimate
+FACTOR_SLACK = 0.03  # and so much more, on the log scale, for the source's own slow change
+MAX_LOG_FACTOR = 700  # beyond this, a factor overflows
+MAX_UNEXPLAINED = 0.2  # the part of the distance that may remain once the units are undone
+FAMILIAR_FACTORS = (
+    *(7, 12, 24, 60, 365, 1440, 3600, 86_400),  # time
+    *(1024, 1024**2, 1024**3),  # bytes
+    *(1.609, 2.54, 3.281, 10.76, 25.4),  # miles, inches, feet and square feet
+    *(2.205, 3.785, 28.35, 3.6),  # pounds, gallons, ounces, and km/h
+)
+TEMPERATURES = ((1.8, 32.0), (1 / 1.8, -32 / 1.8), (1.0, 273.15), (1.0, -273.15))
+
+
+@dataclass(frozen=True)
+class NumberCheck:
+    """Compares present values with a saved distribution, at these effective sample sizes."""
+
+    fitted: Numbers
+    fitted_rows: float
+    new_rows: float
+
+    def list_shifts(self, values: pl.Series) -> list[Shift]:
+        """At each cut, the share of the values under it."""
+        counts = values.sort().search_sorted(pl.Series(self.fitted.cuts, dtype=pl.Float64))
+        tries = math.log(2 * len(self.fitted.cuts))  # each share may rise or fall
+        return [
+            Shift(below, count / len(values), self.fitted_rows, self.new_rows, tries)
+            for below, count in zip(self.fitted.below, counts, strict=True)
+        ]
+
+    def measure_distance(self, values: pl.Series) -> float:
+        """The Kolmogorov-Smirnov distance, as far as the cuts show it."""
+        return max(shift.difference for shift in self.list_shifts(values))
+
+    def find_change(self, values: pl.Series, threshold: Threshold) -> Finding | None:
+        found = self._find_shift(values, threshold)
+        if found is None:
+            return None
+        for factor, offset in self._propose_units(values):
+            undone = (values - offset) / factor
+            remaining = self._find_shift(undone, threshold)
+            unexplained = remaining.shift.difference if remaining else 0.0
+            if unexplained <= MAX_UNEXPLAINED * found.shift.difference:
+                return Finding(messages.ChangedUnits(factor, offset), found.shift)
+        return found
+
+    def _find_shift(self, values: pl.Series, threshold: Threshold) -> Finding | None:
+        medians = (self.fitted.median, _as_number(values.median()))
+        candidates = (
+            Finding(messages.ChangedNumbers(cut, shift.fitted, shift.new, *medians), shift)
+            for cut, shift in zip(self.fitted.cuts, self.list_shifts(values), strict=True)
+        )
+        return find_largest(candidates, threshold)
+
+    def _propose_units(self, values: pl.Series) -> Iterator[tuple[float, float]]:
+        """Factors and offsets that could have made the new values, likeliest first."""
+        factors = [(factor, 0.0) for factor in self._propose_factors(values)]
+        distance = self.measure_distance(values)
+        for factor, offset in TEMPERATURES:
+            # A plain factor can look much the same, so the closer fit comes first.
+            left = self.measure_distance((values - offset) / factor)
+            rivals = (self.measure_distance(values / each) for each, _ in factors[:1])
+            if left <= MAX_UNEXPLAINED * distance and left < min(rivals, default=1):
+                yield factor, offset
+        yield from factors
+
+    def _propose_factors(self, values: pl.Series) -> Iterator[float]:
+        """Familiar factors near the ratio of the geometric means, and then that ratio itself."""
+        sizes = values.filter(values != 0).abs().log()
+        if sizes.is_empty():
+            return
+        estimate = _as_number(sizes.mean()) - self.fitted.log_size
+        if not math.log(MIN_FACTOR) <= abs(estimate) <= MAX_LOG_FACTOR:
+            return
+        variance = (1 / self.fitted_rows + 1 / self.new_rows) * len(values) / len(sizes)
+        reach = FACTOR_ERRORS * self.fitted.log_spread * math.sqrt(variance) + FACTOR_SLACK
+
+        def miss(factor: float) -> float:
+            return abs(math.log(factor) - estimate)
+
+        power_of_ten = 10.0 ** round(estimate / math.log(10))
+        nearest = min((each ** math.copysign(1, estimate) for each in FAMILIAR_FACTORS), key=miss)
+        yield from (each for each in (power_of_ten, nearest) if each != 1 and miss(each) <= reach)
+        yield float(f"{math.exp(estimate):.3g}")
+
+
+def _as_number(statistic: object) -> float:
+    assert isinstance(statistic, float)
+    return statistic

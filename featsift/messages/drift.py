@@ -1,0 +1,182 @@
+"""How a column of new rows differs from the fitted rows: a class for each kind of change."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from featsift.errors import listed
+from featsift.messages.cautions import Caution
+from featsift.messages.text import shortened
+
+NO_PROFILE = (
+    "this selection has no profile of the rows that it was made on, so drift cannot be measured. "
+    "Files of format 1 have none. Select again with this release, and save the result."
+)
+_LEVEL_WIDTH = 40
+
+
+class Change(ABC):
+    """`code` names the kind of change, and `str` gives its text."""
+
+    code: ClassVar[str]
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def _then_and_now(fitted: float, new: float, what: str) -> str:
+    return f"{_percent(new)} of the values {what}, against {_percent(fitted)} when fitted"
+
+
+def _quote(levels: Sequence[str]) -> str:
+    return listed((shortened(level, _LEVEL_WIDTH) for level in levels), most=3)
+
+
+class NoChange(Change):
+    code = "none"
+
+    def __str__(self) -> str:
+        return "no clear change"
+
+
+class NoRows(Change):
+    code = "none"
+
+    def __str__(self) -> str:
+        return "no rows to compare"
+
+
+@dataclass(frozen=True)
+class MoreMissing(Change):
+    code = "missing"
+    fitted: float
+    new: float
+
+    def __str__(self) -> str:
+        new, fitted = _percent(self.new), _percent(self.fitted)
+        return f"more missing values: {new}, against {fitted} when fitted"
+
+
+@dataclass(frozen=True)
+class ChangedUnits(Change):
+    code = "units"
+    factor: float
+    offset: float
+
+    def __str__(self) -> str:
+        steps = []
+        if self.factor > 1:
+            steps.append(f"multiplied by {_number(self.factor)}")
+        elif self.factor < 1:
+            steps.append(f"divided by {_number(1 / self.factor)}")
+        if self.offset:
+            steps.append(f"shifted by {self.offset:+.5g}")
+        scale = ", as between temperature scales" if self.offset else ""
+        return f"likely changed units: the values look {' and '.join(steps)}{scale}"
+
+
+@dataclass(frozen=True)
+class ChangedNumbers(Change):
+    code = "distribution"
+    cut: float
+    fitted_below: float
+    new_below: float
+    fitted_median: float
+    new_median: float
+
+    def __str__(self) -> str:
+        fitted, new, side = self.fitted_below, self.new_below, "below"
+        if new < fitted:  # name the side that grew
+            fitted, new, side = 1 - fitted, 1 - new, "above"
+        cut = f"{self.cut:,.12g}"
+        return (
+            f"changed distribution: {_then_and_now(fitted, new, f'are {side} {cut}')} "
+            f"(median {_number(self.new_median)}, was {_number(self.fitted_median)})"
+        )
+
+
+@dataclass(frozen=True)
+class UnseenLevels(Change):
+    code = "unseen"
+    expected: float
+    new: float
+    examples: Sequence[str]
+
+    def __str__(self) -> str:
+        return (
+            f"unseen levels, such as {_quote(self.examples)}, in {_percent(self.new)} of the "
+            f"values, where {_percent(self.expected)} was expected"
+        )
+
+
+@dataclass(frozen=True)
+class ChangedLevels(Change):
+    code = "distribution"
+    levels: Sequence[str]
+    fitted: float
+    new: float
+
+    def __str__(self) -> str:
+        what = f"are {'among ' * (len(self.levels) > 1)}{_quote(self.levels)}"
+        return f"changed distribution: {_then_and_now(self.fitted, self.new, what)}"
+
+
+@dataclass(frozen=True)
+class RareLevelRose(Change):
+    code = "distribution"
+    level: str
+    ceiling: float
+    new: float
+
+    def __str__(self) -> str:
+        return (
+            f"changed distribution: {_percent(self.new)} of the values are "
+            f"{_quote([self.level])}, which was rare or unseen when fitted"
+        )
+
+
+@dataclass(frozen=True)
+class ImplausibleTimes(Change):
+    code = "distribution"
+    side: str
+    new: float
+    example: str
+
+    def __str__(self) -> str:
+        return (
+            f"changed distribution: {_percent(self.new)} of the values, such as {self.example}, "
+            f"lie far {self.side} the fitted period"
+        )
+
+
+@dataclass(frozen=True)
+class ChangedHours(Change):
+    code = "distribution"
+    hour: float
+    fitted_before: float
+    new_before: float
+
+    def __str__(self) -> str:
+        hours, minutes = divmod(round(min(max(self.hour, 0), 24) * 60), 60)
+        what = f"are before {hours:02}:{minutes:02}"
+        shares = _then_and_now(self.fitted_before, self.new_before, what)
+        return f"changed distribution of the time of day, as from another time zone: {shares}"
+
+
+@dataclass(frozen=True)
+class Drifted(Caution):
+    code = "drifted"
+    column: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"Drift in column {self.column!r}: {self.reason}."

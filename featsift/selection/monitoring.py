@@ -1,0 +1,91 @@
+"""New rows against a selection's saved profile, through a sample that is drawn as they stream."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from featsift.drift import comparison
+from featsift.drift.profile import Profile
+from featsift.drift.shares import Threshold
+from featsift.errors import FeatsiftError
+from featsift.features.feature import Feature
+from featsift.features.types import column
+from featsift.messages.drift import NO_PROFILE, Drifted
+from featsift.selection import rows
+
+if TYPE_CHECKING:
+    from featsift.selection.result import Selection
+
+# A share is then known to within 0.3 points, and no alarm is about less than 2.
+SAMPLED_ROWS = 100_000
+GLANCED_ROWS = 2_000  # enough for gross drift
+MAX_CELLS = 10_000_000
+_ROW = "\0row"  # a name that no file's column has
+
+
+@dataclass(frozen=True)
+class Monitor:
+    """The profiles of a selection's inputs, with their types and the name of its `groups`."""
+
+    profiles: Mapping[str, Profile]
+    types: Mapping[str, str]
+    groups: str | None
+
+    @classmethod
+    def of(cls, selection: "Selection") -> "Monitor | None":
+        """None if the selection has no profile."""
+        saved = selection._profile
+        if saved is None or not saved.keys() >= set(selection.inputs):
+            return None
+        profiles = {name: Profile.model_validate(saved[name]) for name in selection.inputs}
+        return cls(profiles, selection._types, selection._settings.get("groups"))
+
+    def sample(self, source: pl.LazyFrame, size: int) -> pl.LazyFrame:
+        """Rows drawn evenly from all of the source, in one pass and in bounded memory."""
+        size = min(size, max(MAX_CELLS // len(self.profiles), GLANCED_ROWS))
+        inputs = [Feature.raw(name) for name in self.profiles]
+        names = source.collect_schema().names()
+        copied = [name for name in names if self._is_groups(name)][:1]
+        numbered = rows.computed(source, inputs, self.types, copied).with_row_index(_ROW)
+        return numbered.bottom_k(size, by=column(_ROW).hash(seed=0)).sort(_ROW).drop(_ROW)
+
+    def compare(self, sample: pl.DataFrame, threshold: Threshold) -> pl.DataFrame:
+        groups = next((each for each in sample if self._is_groups(each.name)), None)
+        with rows.explained("measure drift"):
+            return comparison.compare(sample, self.profiles, self.types, groups, threshold)
+
+    def _is_groups(self, name: str) -> bool:
+        if not isinstance(self.groups, str) or name in self.profiles:
+            return False
+        return name.strip().casefold() == self.groups.strip().casefold()
+
+
+def measure_drift(selection: "Selection", data: Any) -> tuple[pl.DataFrame, list[str]]:
+    """The frame of `Selection.drift`, and what the user must be told about reading the rows."""
+    if (monitor := Monitor.of(selection)) is None:
+        raise FeatsiftError(NO_PROFILE)
+    selection._check_width(data)
+    source, notes = rows.opened(data, selection._types, selection._columns())
+    if not monitor.profiles:
+        return pl.DataFrame(schema=comparison.SCHEMA), notes
+    with rows.explained("measure drift"):
+        sample = monitor.sample(source, SAMPLED_ROWS).collect(engine="streaming")
+    return monitor.compare(sample, comparison.NOTABLE), notes
+
+
+def sink_and_check(selection: "Selection", source: pl.LazyFrame, sink: pl.LazyFrame) -> list[str]:
+    """Run a lazy sink that reads `source`, and warn of gross drift, in the same pass."""
+    monitor = Monitor.of(selection)
+    if monitor is None or not monitor.profiles:
+        sink.collect(engine="streaming")
+        return []
+    _, sample = pl.collect_all([sink, monitor.sample(source, GLANCED_ROWS)], engine="streaming")
+    return list_warnings(monitor.compare(sample, comparison.GROSS))
+
+
+def list_warnings(drift: pl.DataFrame) -> list[str]:
+    """A sentence for each column that drifted."""
+    drifted = drift.filter("drifted").select("column", "reason")
+    return [str(Drifted(*row)) for row in drifted.iter_rows()]
