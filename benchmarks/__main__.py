@@ -13,6 +13,7 @@ NAMES = (
     "quality",
     "business",
     "steadiness",
+    "refit",
     "planted",
     "scale",
     "pruning",
@@ -22,7 +23,7 @@ NAMES = (
     "sql",
     "matbench",
 )
-NEED_DATA = ("quality", "steadiness", "matbench")
+NEED_DATA = ("quality", "steadiness", "refit", "matbench")
 ONE_THREAD = ("quality", "business", "pruning")  # for the peers and for featsift alike
 POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
 

@@ -1,9 +1,8 @@
 """Honest evaluation: the whole selection, repeated without the rows that it is scored on."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,11 @@ from featsift.data.checking import column_named
 from featsift.data.class_shares import count_classes
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds, split_off_test
+from featsift.decisions import across_folds
 from featsift.driver import Driver, driver_for
 from featsift.errors import FeatsiftError, listed
 from featsift.model_selection import nested
+from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.nested import Scored
 from featsift.selection import Selection
 from featsift.settings import Settings
@@ -45,6 +46,10 @@ class Evaluation:
     mean_features: float
     verdict: str  # all of this in words
     conclusive: bool = True  # False is "can't tell": the interval holds 0 and large differences
+    # As `Selection.frontier`, but scored on rows that the selection never saw.
+    frontier: pl.DataFrame = field(default_factory=pl.DataFrame)
+    # `frequencies`, with the share of folds that chose the feature or one much like it.
+    families: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def __repr__(self) -> str:
         return self.verdict
@@ -69,6 +74,7 @@ class HeldOut:
     conclusive: bool
     beats_constant: bool
     metric: str
+    evaluator: Evaluator  # of those folds
 
 
 def evaluate(
@@ -170,6 +176,7 @@ def hold_out(
             conclusive=gain.is_conclusive(margin),
             beats_constant=nested.beats_constant(evaluator, subsets, ours, constant),
             metric=inner.learner.metric.name(data),
+            evaluator=evaluator,
         )
     return results
 
@@ -179,8 +186,12 @@ def in_folds(
     data: CheckedData,
     folds: Sequence[Split],
     on_fold: Callable[[int], None] = lambda fold: None,
+    final: Selection | None = None,
 ) -> Evaluation:
-    """The evaluation of the driver's selection on these folds."""
+    """The evaluation of the driver's selection on these folds.
+
+    `final` is the selection on all rows, if there is one. Its features are among the `families`.
+    """
     held = hold_out({"": driver}, driver, data, folds, lambda _, number: on_fold(number))[""]
     chosen = [selection.features for selection in held.selections]
     models = {"selected": held.selected, "all": held.everything, "constant": held.constant}
@@ -193,15 +204,9 @@ def in_folds(
         {"model": pl.String, "fold": pl.Int64, "score": pl.Float64},
         orient="row",
     ).fill_nan(None)
-    counts = Counter(name for names in chosen for name in names).most_common()
-    frequencies = pl.DataFrame(
-        [(name, count / len(chosen)) for name, count in counts],
-        {"feature": pl.String, "frequency": pl.Float64},
-        orient="row",
-    )
     result = Evaluation(
         scores=scores,
-        frequencies=frequencies,
+        frequencies=across_folds.count_features(held.selections),
         metric=held.metric,
         difference=held.gain.difference,
         interval=(held.gain.low, held.gain.high),
@@ -210,8 +215,13 @@ def in_folds(
         mean_features=float(np.mean([len(names) for names in chosen])),
         verdict="",
         conclusive=held.conclusive,
+        frontier=across_folds.score_frontier(held.evaluator, held.selections),
+        families=across_folds.count_families(held.evaluator, held.selections, final),
     )
-    return replace(result, verdict=_in_words(result, data, len(chosen)))
+    verdict = _in_words(result, data, len(chosen))
+    if driver.config["previous"] is not None:
+        verdict += " If previous was selected on some of these rows, the score is optimistic."
+    return replace(result, verdict=verdict)
 
 
 def _with_test_rows(

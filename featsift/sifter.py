@@ -1,6 +1,7 @@
 """`FeatureSifter`: the selection as a scikit-learn transformer."""
 
 import inspect
+import os
 import re
 import warnings
 from typing import Any, ClassVar, Literal, Self
@@ -16,6 +17,7 @@ from featsift import reading
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.feature import Feature, distinctly_named
 from featsift.features.types import as_floats
+from featsift.selection.result import Selection, as_selection
 from featsift.settings import PRESETS, Settings
 
 # A setting that some preset supplies defaults to None here, which leaves it to the preset.
@@ -74,7 +76,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
             raise FeatsiftError("FeatureSifter requires y to be passed, but the target y is None.")
         given = {k: v for k in _DEFAULTS if (v := getattr(self, k)) is not _DEFAULTS[k]}
         table = self._table(X, reset=True)
-        frame, target = _beside(table.frame, y, "y")
+        frame, target = _beside(table.frame, y, "y", _get_previous_target(given.get("previous")))
         for setting, argument, values in (
             ("weights", "sample_weight", sample_weight),
             ("groups", "groups", groups),
@@ -225,9 +227,17 @@ def _distinct(names: list[str], taken: list[str]) -> list[str]:
     return [feature.name for feature in distinctly_named(map(Feature.raw, names), taken)]
 
 
-def _beside(frame: pl.DataFrame, values: Any, argument: str) -> tuple[pl.DataFrame, str]:
+def _get_previous_target(previous: Any) -> str | None:
+    """A `y` that has no name is taken for the target of the `previous` selection."""
+    is_selection = isinstance(previous, Selection | str | os.PathLike)
+    return as_selection(previous)._data["target"] if is_selection else None
+
+
+def _beside(
+    frame: pl.DataFrame, values: Any, argument: str, default_name: str | None = None
+) -> tuple[pl.DataFrame, str]:
     """The frame with one more column, and that column's name, which no other column has."""
-    label = getattr(values, "name", None)
+    label = getattr(values, "name", None) or default_name
     if hasattr(values, "to_frame"):
         values = values.to_frame()
     elif not hasattr(values, "columns"):

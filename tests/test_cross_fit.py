@@ -72,7 +72,8 @@ def test_the_sifter_and_the_command_line_give_the_training_features(fitted, tmp_
         features = sifter.fit_transform(TABLE.drop("y"), TABLE["y"])
     assert features[MEAN].equals(fitted[1][MEAN])
     TABLE.write_parquet(tmp_path / "t.parquet")
-    flags = "--target y --cv 2 --no-evaluate --cross-fit --generate target_means --out".split()
+    flags = ["--target", "y", "--cv", "2", "--no-evaluate", "--cross-fit"]
+    flags += ["--generate", "target_means", "--out"]
     main(["run", str(tmp_path / "t.parquet"), *flags, str(tmp_path)])
     assert pl.read_parquet(tmp_path / "features.parquet")[MEAN].equals(fitted[1][MEAN])
 

@@ -12,6 +12,8 @@ from featsift.caching.keys import Key
 from featsift.dataflows.rerun import being_repeated
 from featsift.selection.document import library_versions
 
+_FILES = frozenset({"data", "previous"})  # arguments that may name a file, whose content can change
+
 
 class Cache(NodeExecutionMethod):
     """A result is known by its node's code and by the content of its arguments.
@@ -34,7 +36,7 @@ class Cache(NodeExecutionMethod):
         node_kwargs: dict[str, Any],
         **_: Any,
     ) -> Any:
-        is_pure = code.is_ours(node_tags.get("module", "")) and "data" not in node_kwargs
+        is_pure = code.is_ours(node_tags.get("module", "")) and _FILES.isdisjoint(node_kwargs)
         is_worth_a_key = is_pure and not being_repeated.get()
         key = _key(node_name, node_callable, node_kwargs) if is_worth_a_key else None
         if key is None:

@@ -73,6 +73,8 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         options: dict[str, Any] = {"metavar": "|".join(choices) or "VALUE"}
         if name == "formulas":
             options = {"nargs": "+", "action": "extend", "metavar": "NAME=FORMULA"}
+        elif name == "costs":
+            options = {"nargs": "+", "action": "extend", "metavar": "COLUMN=PRICE"}
         elif any(get_origin(kind) is tuple for kind in kinds):
             options = {"nargs": "+", "action": "extend", "metavar": "NAME"}
         elif bool in kinds:

@@ -64,6 +64,7 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
                 data,
                 folds,
                 lambda fold: progress.next_pass(f"evaluating, fold {fold + 1} of {len(folds)}"),
+                selection,
             )
     tuned_lines, tuned = tune.summed_up(artifacts["tuned_model"]) if tuning else ([], None)
     with ExitStack() as stack:  # no output is replaced until all are written
@@ -132,9 +133,12 @@ def _print_summary(
         print(f"\nKept {counted(count, 'feature')}, from {sources}.")
         kept = selection.decisions.head(min(count, LISTED_FEATURES)).select("feature", "reason")
         if evaluated:
-            shares = dict(evaluated.frequencies.iter_rows())
-            chosen = [f"{shares.get(name, 0):.0%} of folds" for name in kept["feature"]]
-            kept.insert_column(1, pl.Series("chosen in", chosen))
+            shares = kept.join(evaluated.families, on="feature", maintain_order="left")
+            own = [f"{share:.0%} of folds" for share in shares["frequency"]]
+            kept.insert_column(1, pl.Series("chosen in", own))
+            if not shares["family_frequency"].equals(shares["frequency"]):
+                family = [f"{share:.0%}" for share in shares["family_frequency"]]
+                kept.insert_column(2, pl.Series("or one like it", family))
         console.print_frame(kept)
         if count > LISTED_FEATURES:
             print(f"... and {count - LISTED_FEATURES:,} more")

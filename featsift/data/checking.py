@@ -14,6 +14,7 @@ from featsift.data.formulas import parse_formulas
 from featsift.data.target import encode_target, is_present
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features import types
+from featsift.features.costs import sum_prices
 from featsift.features.feature import inputs_of
 from featsift.features.types import ARITHMETIC, as_floats, type_of
 from featsift.memory import require_memory
@@ -73,6 +74,7 @@ def check(
     categorical: Sequence[str] = (),
     formulas: Mapping[str, str] | None = None,
     time_features: bool = False,
+    costs: Mapping[str, float] | None = None,
 ) -> CheckedData:
     """The usable rows and columns, and a verdict on each column that is not."""
     frame, names = table.frame, table.frame.columns
@@ -88,6 +90,7 @@ def check(
         raise FeatsiftError(
             f"{clash[0]!r} is never a feature ({hidden[clash[0]]}). Remove it from keep."
         )
+    prices = {column_named(name, names, "costs"): price for name, price in (costs or {}).items()}
     used, notes = _usable_rows(frame, roles)
     rows, mask = np.flatnonzero(used), pl.Series(used)
 
@@ -113,7 +116,7 @@ def check(
     columns: list[Column] = []
     set_aside: list[Verdict] = []
     candidates = (on_used_rows(series) for series in frame if series.name != roles["target"])
-    for outcome in _sorted_out(candidates, hidden, kept.union(inputs_of(parsed))):
+    for outcome in _sorted_out(candidates, hidden, kept.union(inputs_of(parsed)), prices):
         if isinstance(outcome, Verdict):
             set_aside.append(outcome)
             digest.update(repr(outcome).encode())
@@ -147,6 +150,7 @@ def check(
         keep=kept,
         formulas=parsed,
         kept_formulas=kept_formulas,
+        costs=prices,
         hidden_time=hidden_time,
         set_aside=tuple(set_aside),
         table=summary,
@@ -216,7 +220,10 @@ def _role_values(series: pl.Series, role: str) -> np.ndarray:
 
 
 def _sorted_out(
-    candidates: Iterator[pl.Series], hidden: Mapping[str, str], kept: frozenset[str]
+    candidates: Iterator[pl.Series],
+    hidden: Mapping[str, str],
+    kept: frozenset[str],
+    costs: Mapping[str, float],
 ) -> Iterator[Verdict | tuple[Column, np.ndarray, bytes]]:
     """Each column with its codes and their digest, or the verdict that sets it aside."""
     first_with: dict[tuple[Any, ...], str] = {}
@@ -231,9 +238,9 @@ def _sorted_out(
         else:
             column, codes = encode(series)
             content = hashlib.sha256(np.ascontiguousarray(codes).data).digest()
-            twin = first_with.setdefault(
-                (content, column.levels, column.scale, column.offset), name
-            )
+            # A copy at another price is no duplicate, so that the cheaper one can win.
+            key = (content, column.levels, column.scale, column.offset, sum_prices([name], costs))
+            twin = first_with.setdefault(key, name)
             flaw = None if name in kept else _find_flaw(column, codes, twin)
             yield Verdict.of(name, STAGE, flaw) if flaw else (column, codes, content)
 

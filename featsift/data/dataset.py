@@ -50,6 +50,7 @@ class CheckedData:
     keep: frozenset[str] = frozenset()
     formulas: tuple[Feature, ...] = ()  # the user's own candidates
     kept_formulas: frozenset[str] = frozenset()
+    costs: Mapping[str, float] = field(default_factory=dict)  # of the columns that have a price
     # The `time` column where it is no feature, and its code for each rank in `time`.
     hidden_time: tuple[Column, np.ndarray] | None = None
     set_aside: tuple[Verdict, ...] = ()  # the columns that no stage sees, and why
@@ -71,6 +72,11 @@ class CheckedData:
     @property
     def task(self) -> str:
         return "classification" if self.classes else "regression"
+
+    @property
+    def saved_classes(self) -> list[Any]:
+        """The labels as a saved selection holds them."""
+        return [each if isinstance(each, int | float | str) else str(each) for each in self.classes]
 
     @cached_property
     def names(self) -> list[str]:

@@ -2,8 +2,10 @@
 
 from featsift.dataflows import (
     agreement,
+    alternatives,
     base,
     coefficients,
+    constraints,
     filters,
     final,
     inputs,
@@ -19,6 +21,6 @@ from featsift.dataflows import (
 )
 
 DATAFLOWS = [
-    *(inputs, search, base, pairs, redundancy, final, training, tuning),
+    *(inputs, search, base, pairs, redundancy, constraints, final, alternatives, training, tuning),
     *(filters, coefficients, models, agreement, new_columns, methods, staged),
 ]

@@ -12,6 +12,7 @@ from featsift.models.learner import Learner
 from featsift.schemas import Analyses, Curve, Ranking
 from featsift.selectors import recipes
 from featsift.selectors.auto import columns
+from featsift.selectors.auto.costs import Purchase
 from featsift.selectors.auto.path import SearchPath
 from featsift.selectors.auto.relevance import Relevance, find_relevant
 from featsift.selectors.size import take_top
@@ -103,8 +104,8 @@ def forward_curve__paper(evaluator: Evaluator, importance_ranking: pl.DataFrame)
 
 
 @for_auto
-@artifact("base")
-def base_features__auto(
+@artifact("base", internal=True)
+def top_columns(
     search_evaluator: Evaluator,
     importance_ranking: pl.DataFrame,
     forward_curve: pl.DataFrame,
@@ -119,6 +120,13 @@ def base_features__auto(
         search_evaluator, importance_ranking, forward_curve, ranked_path, relevance, auto_config
     )
     return take_top(search_evaluator.data, importance_ranking, min(count, max_inputs or count))
+
+
+@for_auto
+@artifact("base")
+def base_features__auto(top_columns: list[str], purchase: Purchase) -> list[str]:
+    """The top of the ranking, down to where more columns stop paying."""
+    return purchase.apply(top_columns)
 
 
 @for_recipes
@@ -156,12 +164,29 @@ def base_verdicts__auto(
     base_features: list[str],
     importance_ranking: pl.DataFrame,
     relevance: Relevance,
+    purchase: Purchase,
 ) -> list[Verdict]:
     """Why each column is or is not a base feature."""
     noise = set(checked_data.names) - relevance.columns
-    return conclusion.on_base(
-        checked_data, base_features, importance_ranking, relevance.has_signal, noise
+    top = purchase.undo(base_features)
+    verdicts = conclusion.on_base(
+        checked_data, top, importance_ranking, relevance.has_signal, noise
     )
+    return purchase.amend(verdicts, base_features)
+
+
+@for_auto
+@artifact("base", internal=True)
+def associated_columns__auto(relevance: Relevance) -> frozenset | None:
+    """The columns with a clear effect by themselves. A refit looks for those that have lost it."""
+    return relevance.associated
+
+
+@for_recipes
+@artifact("base", internal=True)
+def associated_columns__recipes() -> frozenset | None:
+    """Not known: the recipes make no such test."""
+    return None
 
 
 @for_recipes

@@ -16,6 +16,8 @@ from featsift.selectors import recipes, rfecv
 from featsift.selectors.auto import final
 from featsift.selectors.auto.generation import Generated
 from featsift.selectors.auto.path import SearchPath
+from featsift.selectors.auto.refit import Refit
+from featsift.selectors.frontier import Tracer
 from featsift.settings import Settings
 from featsift.settings.auto import AutoConfig
 
@@ -97,12 +99,13 @@ def rfecv_support__recipes(
 def selection__core(
     workers: Workers,  # first, so that the time budget counts from the start
     checked_data: CheckedData,
-    feature_definitions: pl.DataFrame,
+    refit: Refit,
     base_verdicts: list[Verdict],
     correlation_pruned_set: pl.DataFrame,
     cluster_representatives: pl.DataFrame,
-    rfecv_support: pl.DataFrame,
     signal_found: bool,
+    associated_columns: frozenset | None,
+    tracer: Tracer,
     data_warnings: list[str],
     generation_warnings: list[str],
     settings: Settings,
@@ -113,8 +116,15 @@ def selection__core(
         result_frames.verdicts_in(correlation_pruned_set),
         result_frames.verdicts_in(cluster_representatives),
     ]
-    defined = from_frame(feature_definitions)
-    warnings = [*data_warnings, *generation_warnings]
     return conclusion.conclude(
-        checked_data, defined, stages, rfecv_support, warnings, settings, workers, signal_found
+        checked_data,
+        refit.defined,
+        stages,
+        refit.support,
+        [*data_warnings, *generation_warnings, *refit.warnings],
+        settings,
+        workers,
+        signal_found,
+        tracer=tracer,
+        associated=associated_columns,
     )

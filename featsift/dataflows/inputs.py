@@ -5,6 +5,7 @@ from typing import Any
 from featsift.data import sampling
 from featsift.data.checking import check
 from featsift.data.dataset import CheckedData
+from featsift.data.limits import require_affordable
 from featsift.dataflows.artifact import artifact
 from featsift.decisions import diagnostics
 from featsift.execution.workers import Workers
@@ -28,6 +29,8 @@ def checked_data(
     categorical: tuple,
     formulas: dict | None,
     time_features: bool,
+    costs: dict | None,
+    max_cost: float | None,
     max_rows: int | None,
     seed: int,
 ) -> CheckedData:
@@ -43,8 +46,10 @@ def checked_data(
         categorical=categorical,
         formulas=formulas,
         time_features=time_features,
+        costs=costs,
         **roles,
     )
+    require_affordable(checked, max_cost)
     return sample.placed(checked)
 
 

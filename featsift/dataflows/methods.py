@@ -17,6 +17,7 @@ from featsift.features.feature import from_frame
 from featsift.model_selection.evaluator import Evaluator
 from featsift.schemas import Ranking
 from featsift.selection import Selection
+from featsift.selectors.frontier import Tracer
 from featsift.settings import Settings
 from featsift.settings.registry import COMPONENTS, CORE_STAGES, SELECTORS, list_names, look_up
 
@@ -86,6 +87,7 @@ def selection__core_stage(
     results: list[pl.DataFrame],
     signal_found: bool,
     data_warnings: list[str],
+    tracer: Tracer,
     settings: Settings,
 ) -> Selection:
     """The features that the core flow has kept so far, and the reason for every candidate."""
@@ -93,7 +95,15 @@ def selection__core_stage(
     stages = [base_verdicts, *map(result_frames.verdicts_in, earlier)]
     defined = from_frame(feature_definitions)
     return conclusion.conclude(
-        checked_data, defined, stages, last, data_warnings, settings, workers, signal_found
+        checked_data,
+        defined,
+        stages,
+        last,
+        data_warnings,
+        settings,
+        workers,
+        signal_found,
+        tracer=tracer,
     )
 
 

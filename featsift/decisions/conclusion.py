@@ -1,14 +1,15 @@
 """From every stage's verdicts to one final verdict on each column and candidate."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
+from featsift.data.limits import Limits
 from featsift.data.splits import is_sorted_by_target
-from featsift.decisions import diagnostics
+from featsift.decisions import alternatives, diagnostics
 from featsift.decisions.profiling import profile_columns
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature, inputs_of
@@ -19,6 +20,7 @@ from featsift.messages.reasons import Reason
 from featsift.messages.validity import SortedByTarget
 from featsift.model_selection.cross_fitting import mark_fitted_rows
 from featsift.selection import Selection
+from featsift.selectors.frontier import Tracer
 from featsift.settings import Settings
 
 
@@ -62,15 +64,26 @@ def conclude(
     workers: Workers,
     signal: bool,
     method: str | None = None,
+    *,
+    tracer: Tracer | None = None,
+    associated: Collection[str] | None = None,
 ) -> Selection:
     """The Selection that these verdicts amount to.
 
     `defined` is every candidate that is not a raw column. `last` is the deciding stage's verdicts,
     ordered by its `score` column if it has one; anything else ends at the first stage to drop it.
     `signal` is whether any columns beat a constant. `method` is the single method that chose, if
-    the core flow did not.
+    the core flow did not. `associated` has the columns with a clear effect by themselves.
     """
-    chosen, verdicts = _settle(data, defined, stages, last, settings)
+    known = {name: Feature.raw(name) for name in data.names} | {f.name: f for f in defined}
+    chosen, verdicts = _settle(data, known, stages, last, settings)
+    was_cut_short = workers.deadline.passed
+    frontier = None
+    if tracer:
+        others = alternatives.list_runners_up(known, verdicts, last, tracer.runners_up)
+        frontier = tracer.trace(chosen, others)
+        verdicts = alternatives.mark_redundant(data, chosen, others, verdicts, settings.seed)
+    offered = list(dict.fromkeys([*chosen, *(frontier.features if frontier else ())]))
     notes = [
         *warnings,
         *diagnostics.about_features(data, chosen),
@@ -78,9 +91,11 @@ def conclude(
         *_check_row_order(data, settings),
         *_check_outcome(bool(chosen), signal, method),
     ]
-    if workers.deadline.passed:
+    if was_cut_short:
         notes.append(cautions.SearchStoppedEarly(settings.time_budget))
     described = {key: value for key, value in data.table.items() if key != "columns"}
+    if associated is not None:
+        described["associated"] = [name for name in inputs_of(offered) if name in associated]
     return Selection(
         chosen,
         {name: data.types[name] for name in inputs_of(chosen)},
@@ -92,12 +107,13 @@ def conclude(
         data={
             "target": data.target,
             "task": data.task,
-            "classes": [c if isinstance(c, int | float | str) else str(c) for c in data.classes],
+            "classes": data.saved_classes,
             "columns": len(data.table["columns"]) - 1,
             **described,
-            **mark_fitted_rows(data, chosen),
+            **mark_fitted_rows(data, offered),
         },
-        profile=profile_columns(data, inputs_of(chosen)),
+        profile=profile_columns(data, inputs_of(offered)),
+        frontier=frontier,
     )
 
 
@@ -137,13 +153,12 @@ def _check_outcome(has_features: bool, signal: bool, method: str | None) -> Iter
 
 def _settle(
     data: CheckedData,
-    defined: Sequence[Feature],
+    known: Mapping[str, Feature],
     stages: Iterable[Sequence[Verdict]],
     last: pl.DataFrame,
     settings: Settings,
 ) -> tuple[list[Feature], pl.DataFrame]:
     """The chosen features, most useful first, and a Verdicts frame that starts with them."""
-    known = {name: Feature.raw(name) for name in data.names} | {f.name: f for f in defined}
     final: dict[str, Verdict] = {verdict.feature: verdict for verdict in data.set_aside}
     for stage in stages:
         for verdict in stage:
@@ -160,7 +175,8 @@ def _settle(
             deciding[name] = result_frames.protected(name, "input")
     final |= deciding
     wanted = [known[name] for name, verdict in deciding.items() if verdict.kept]
-    chosen, cut = _within_limits(wanted, keep, settings.max_features, settings.max_inputs)
+    limits = Limits(settings.max_features, settings.max_inputs, settings.max_cost, data.costs)
+    chosen, cut = _within_limits(wanted, keep, limits)
     final |= {verdict.feature: verdict for verdict in cut}
     for name in known.keys() - final.keys():
         final[name] = Verdict.of(name, "override", reasons.LeftOutOfOverride())
@@ -171,27 +187,16 @@ def _settle(
 
 
 def _within_limits(
-    wanted: Sequence[Feature],
-    keep: Collection[str],
-    max_features: int | None,
-    max_inputs: int | None,
+    wanted: Sequence[Feature], keep: Collection[str], limits: Limits
 ) -> tuple[list[Feature], list[Verdict]]:
-    inputs = set(inputs_of(feature for feature in wanted if feature.name in keep))
-    count = len(keep)
-    chosen = []
+    """Each feature in turn stays if it fits beside those in `keep` and those before it."""
+    if not limits.find_broken(wanted):
+        return list(wanted), []
+    held = {feature for feature in wanted if feature.name in keep}
     cut = []
     for feature in wanted:
-        broken = None
-        if feature.name not in keep:
-            if max_features is not None and count >= max_features:
-                broken = reasons.OverLimit("max_features", max_features)
-            elif max_inputs is not None and len(inputs | set(feature.inputs)) > max_inputs:
-                broken = reasons.OverLimit("max_inputs", max_inputs)
-            else:
-                inputs.update(feature.inputs)
-                count += 1
-        if broken:
+        if feature not in held and (broken := limits.find_broken([*held, feature])):
             cut.append(Verdict.of(feature.name, "limit", broken))
         else:
-            chosen.append(feature)
-    return chosen, cut
+            held.add(feature)
+    return [feature for feature in wanted if feature in held], cut

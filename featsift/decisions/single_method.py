@@ -18,13 +18,13 @@ from featsift.messages.cautions import Caution
 from featsift.messages.reasons import Place, Reason
 from featsift.model_selection import signal
 from featsift.model_selection.evaluator import Evaluator
-from featsift.model_selection.subsampling import draw_sample
+from featsift.model_selection.subsampling import make_quick
 from featsift.models import linear
-from featsift.models.boosting import QuickTrees
 from featsift.schemas import Ranking, Verdicts
 from featsift.schemas.validation import validated
 from featsift.selection import Selection
 from featsift.selectors import forward, univariate
+from featsift.selectors.frontier import Tracer
 from featsift.settings import PRESETS, Settings
 from featsift.settings.registry import look_up, method_hint
 from featsift.stats.correlation import explained_share
@@ -32,7 +32,6 @@ from featsift.stats.correlation import explained_share
 STAGE = "ranking"
 SIGNAL_LEVEL = 0.02
 SIGNAL_Z = 2.5
-MAX_ROWS = 20_000  # on which a ranking is cut
 ROWS_PER_COLUMN = 50  # with more, a ranking is hardly biased by having seen the test rows
 
 # A method run again on other rows: its frame, and the definitions of its new features.
@@ -69,13 +68,14 @@ def conclude(
     data.usable(name for name in result["feature"] if name not in known)  # refuses unknown names
     result = result.filter(pl.col("feature").is_in(list(known)))
     notes = list(advice.on_method(data, settings, result))
-    evaluator = _make_quick(evaluator)
+    evaluator = make_quick(evaluator)
     p_values = univariate.compute_p_values(data, "f")
     has_signal = signal.has_signal(evaluator, p_values, SIGNAL_LEVEL, SIGNAL_Z)
     if "rank" in result.columns:
         cut = _Cut(data, result, defined, evaluator, settings, repeat)
         last = result_frames.verdicts(cut.verdicts(has_signal))
         notes += cut.notes
+        evaluator = cut.evaluator
     elif "score" in result.columns or defined:
         last = result
     else:
@@ -93,6 +93,7 @@ def conclude(
         evaluator.workers,
         has_signal,
         method,
+        tracer=Tracer(evaluator, ()),
     )
 
 
@@ -118,18 +119,6 @@ def on_inputs(data: CheckedData, definitions: pl.DataFrame) -> list[Verdict]:
             reason = reasons.NotANumber()
         rows.append(Verdict.of(name, "components", reason))
     return rows
-
-
-def _make_quick(evaluator: Evaluator) -> Evaluator:
-    """A sample of the rows, a few shuffled folds and a small booster."""
-    data = draw_sample(evaluator.data, MAX_ROWS, evaluator.learner)
-    return replace(
-        evaluator,
-        data=data,
-        learner=evaluator.learner.by_default(QuickTrees(data.height)),
-        default_folds=5 if data.height < 2000 else 3,
-        shuffle=True,
-    )
 
 
 class _Cut:

@@ -54,12 +54,12 @@ class Feature:
         return to_polars(self.build(types)).alias(self.name)
 
 
-class _HasInputs(Protocol):
+class HasInputs(Protocol):
     @property
     def inputs(self) -> tuple[str, ...]: ...
 
 
-def inputs_of(features: Iterable[_HasInputs]) -> list[str]:
+def inputs_of(features: Iterable[HasInputs]) -> list[str]:
     """The raw columns that the features need, in order of first use."""
     return list(dict.fromkeys(name for feature in features for name in feature.inputs))
 
@@ -104,3 +104,8 @@ def from_frame(definitions: pl.DataFrame) -> list[Feature]:
         )
         for row in definitions.iter_rows(named=True)
     ]
+
+
+def from_record(saved: Mapping[str, Any]) -> Feature:
+    """The feature in a saved selection's record of it."""
+    return Feature(saved["name"], saved["kind"], tuple(saved["inputs"]), saved["parameters"])

@@ -48,10 +48,12 @@ class LeftOutOfOverride(Reason):
 @dataclass(frozen=True)
 class OverLimit(Reason):
     code = "limit"
-    setting: Literal["max_features", "max_inputs"]
-    limit: int
+    setting: Literal["max_features", "max_inputs", "max_cost"]
+    limit: float
 
     def __str__(self) -> str:
+        if self.setting == "max_cost":
+            return f"its columns cost more than is left of max_cost={self.limit:g}"
         return f"more useful features already fill {self.setting}={self.limit}"
 
 

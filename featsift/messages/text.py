@@ -17,6 +17,7 @@ _STAGES = {
     "cluster": "clustering",
     "rfecv": "elimination",
     "limit": "size limit",
+    "previous": "comparison with previous",
 }
 
 

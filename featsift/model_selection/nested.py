@@ -17,6 +17,7 @@ from featsift.models.learner import Learner
 from featsift.models.metrics import Metric, UndefinedScoreError
 
 MOST_TEST_ROWS = 100_000
+CURVE_ROWS = 20_000
 TRAINING_CELLS = 20_000_000
 # A t interval on fewer folds is so wide that it would call any signal chance.
 FEWEST_FOLDS = 5
@@ -61,6 +62,14 @@ def make_evaluator(evaluator: Evaluator, folds: Sequence[Split]) -> Evaluator:
 def score(evaluator: Evaluator, subsets: Sequence[Sequence[Feature]]) -> list[Scored]:
     """Each outer fold's score with the features that were chosen on its training rows."""
     return _score_folds(evaluator, [tuple(subset) for subset in subsets])
+
+
+def score_quickly(evaluator: Evaluator, subsets: Sequence[Subset]) -> np.ndarray:
+    """As `score`, for a curve of many sizes: on fewer rows of a long table, with no interval."""
+    scored = map_sampled_folds(
+        evaluator, _score_fold, subsets, 0, train=CURVE_ROWS, test=CURVE_ROWS
+    )
+    return np.array([each.score for each in scored])
 
 
 def score_baselines(evaluator: Evaluator) -> tuple[list[Scored], list[Scored]]:

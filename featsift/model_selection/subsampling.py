@@ -14,9 +14,12 @@ from featsift.data.class_shares import count_classes, reweight, thin
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample
 from featsift.model_selection.evaluator import Evaluator, Fold, Subset
+from featsift.models.boosting import QuickTrees
 from featsift.models.learner import Learner
 
 Result = TypeVar("Result")
+
+QUICK_ROWS = 20_000
 
 
 def draw_sample(data: CheckedData, max_samples: int, learner: Learner) -> CheckedData:
@@ -24,6 +27,18 @@ def draw_sample(data: CheckedData, max_samples: int, learner: Learner) -> Checke
     sample = subsample(data, max_samples, learner.seed)
     can_weight = learner.fits_with_weights and learner.metric.takes_weights
     return _restore_shares(sample, count_classes(data), can_weight, learner.seed)
+
+
+def make_quick(evaluator: Evaluator) -> Evaluator:
+    """A sample of the rows, a few shuffled folds and a small booster."""
+    data = draw_sample(evaluator.data, QUICK_ROWS, evaluator.learner)
+    return replace(
+        evaluator,
+        data=data,
+        learner=evaluator.learner.by_default(QuickTrees(data.height)),
+        default_folds=5 if data.height < 2000 else 3,
+        shuffle=True,
+    )
 
 
 def map_sampled_folds(

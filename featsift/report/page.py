@@ -82,6 +82,8 @@ def _prose(sentence: str, marked: bool) -> Markup:
 
 def _features(selection: Selection, evaluation: Evaluation | None) -> list[dict[str, Any]]:
     shares = dict(evaluation.frequencies.iter_rows()) if evaluation else {}
+    rows = evaluation.families.iter_rows(named=True) if evaluation else ()
+    family_shares = {row["feature"]: row["family_frequency"] for row in rows}
     reasons = dict(selection.decisions.filter("kept").select("feature", "reason").iter_rows())
     return [
         {
@@ -89,6 +91,7 @@ def _features(selection: Selection, evaluation: Evaluation | None) -> list[dict[
             "kind": feature.kind.replace("_", " "),
             "reason": reasons[feature.name],
             "share": shares.get(feature.name, 0.0),
+            "family_share": family_shares.get(feature.name, 0.0),
         }
         for feature in selection._chosen[:MOST_FEATURES]
     ]

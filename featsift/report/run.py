@@ -49,7 +49,7 @@ def write_report(
         artifacts = gathered(driver, checked)
         evaluated = evaluation if isinstance(evaluation, Evaluation) else None
         if folds:
-            evaluated = in_folds(driver, checked, folds)
+            evaluated = in_folds(driver, checked, folds, final=artifacts["selection"])
         scratch.write_text(page(artifacts, evaluated), encoding="utf-8")
     return artifacts["selection"]
 

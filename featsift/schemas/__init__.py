@@ -6,8 +6,20 @@ from featsift.schemas.frames import (
     Curve,
     Definitions,
     Features,
+    Frontier,
     Ranking,
+    Substitutes,
     Verdicts,
 )
 
-__all__ = ["Analyses", "Clusters", "Curve", "Definitions", "Features", "Ranking", "Verdicts"]
+__all__ = [
+    "Analyses",
+    "Clusters",
+    "Curve",
+    "Definitions",
+    "Features",
+    "Frontier",
+    "Ranking",
+    "Substitutes",
+    "Verdicts",
+]

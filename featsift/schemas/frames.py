@@ -45,6 +45,30 @@ class Curve(_Frame):
     spread: float = pa.Field(nullable=True, ge=0)
 
 
+class Frontier(_Frame):
+    """The best set found at each size. A score that was not `measured` is interpolated."""
+
+    size: int = pa.Field(ge=1, unique=True)
+    features: pl.List = pa.Field(dtype_kwargs={"inner": pl.String()})
+    score: float = pa.Field(nullable=True)
+    spread: float = pa.Field(nullable=True, ge=0)
+    cost: float = pa.Field(ge=0)
+    measured: bool
+    metric: str
+
+
+class Substitutes(_Frame):
+    """A column that could replace a feature, or one of its inputs. Losses are in the metric."""
+
+    feature: str
+    substitute: str
+    similarity: float = pa.Field(ge=0, le=1)
+    loss: float = pa.Field(nullable=True)
+    standard_error: float = pa.Field(nullable=True, ge=0)
+    loss_if_dropped: float = pa.Field(nullable=True)
+    replaces: str
+
+
 class Definitions(_Frame):
     """How each new feature is computed from raw columns. `parameters` is a JSON object."""
 

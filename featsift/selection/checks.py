@@ -36,12 +36,33 @@ class _Decision(_Passed):
     related: str | None
 
 
+class _Entry(_Record):
+    feature: str
+    size: int = Field(ge=1)
+
+
+class _Point(_Record):
+    size: int
+    score: float
+    spread: float | None
+
+
+class _Frontier(_Record):
+    metric: str
+    entries: list[_Entry]
+    points: list[_Point]
+    others: list[_Feature]
+    inputs: dict[str, str]
+    costs: dict[str, float]
+
+
 class _Document(_Record):
     format: Literal["featsift selection"]
     format_version: int = Field(ge=1)
     features: list[_Feature]
     inputs: dict[str, str]
     warnings: list[str]
+    frontier: _Frontier | None = None
     data: dict[str, Any]
     settings: dict[str, Any]
     versions: dict[str, str]
@@ -78,6 +99,23 @@ def _faults(document: _Document) -> Iterator[str]:
             yield f"the feature {feature.name!r} {fault}"
     for feature in document.features:
         if fault := _check_inputs(feature, document.inputs):
+            yield fault
+    if document.frontier:
+        yield from _check_frontier(document.frontier, document)
+
+
+def _check_frontier(frontier: _Frontier, document: _Document) -> Iterator[str]:
+    defined = {each.name: each for each in (*document.features, *frontier.others)}
+    decided = {each.feature for each in document.decisions}
+    for name, kind in frontier.inputs.items():
+        if kind not in DTYPES:
+            yield f"the frontier's input {name!r} has the unknown type {kind!r}"
+    for name in (entry.feature for entry in frontier.entries):
+        if name not in defined or name not in decided:
+            yield f"the frontier's feature {name!r} has no definition or no decision"
+        elif fault := _check_definition(defined[name]):
+            yield f"the frontier's feature {name!r} {fault}"
+        elif fault := _check_inputs(defined[name], frontier.inputs):
             yield fault
 
 

@@ -46,11 +46,18 @@ def list_marks(features: Sequence[Feature], types: Mapping[str, str]) -> list[Fe
 
 
 def mark(rows: Sequence[int], marks: pl.DataFrame) -> dict[str, Any]:
-    """What is saved to know these rows again, given their values of `list_marks`."""
+    """What is saved to know these rows again, given their values of `list_marks`.
+
+    Each column has a digest of its own, since another size of the frontier has other columns.
+    """
+    return {"rows": list(rows), "digests": {each.name: _digest(each) for each in marks}}
+
+
+def _digest(values: pl.Series) -> str:
     # In single precision, since the checked data may differ from the table in the last digit.
-    rounded = marks.cast(pl.Float64).cast(pl.Float32).rows()
-    text = repr([[None if value is None else value + 0.0 for value in row] for row in rounded])
-    return {"rows": list(rows), "digest": hashlib.sha256(text.encode()).hexdigest()}
+    rounded = values.alias("").cast(pl.Float64).cast(pl.Float32)
+    text = repr([None if value is None else value + 0.0 for value in rounded])
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def look_fitted(first: pl.DataFrame, features: Sequence[Feature], saved: Mapping[str, Any]) -> bool:
@@ -60,7 +67,7 @@ def look_fitted(first: pl.DataFrame, features: Sequence[Feature], saved: Mapping
     unseen level, where so many new rows would all but surely have one.
     """
     rows = [row for row in saved.get("rows", []) if row < first.height]
-    if rows and mark(rows, first[rows]) == saved:
+    if rows and mark(rows, first[rows])["digests"].items() <= saved.get("digests", {}).items():
         return True
     return any(
         (1 - each.parameters["fit"].get("unseen_share", 0)) ** first.height < _BY_CHANCE

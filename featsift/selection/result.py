@@ -10,10 +10,11 @@ from warnings import warn
 import polars as pl
 
 from featsift.errors import FeatsiftError, listed
-from featsift.features.feature import Feature, inputs_of
+from featsift.features.feature import Feature, from_record, inputs_of
 from featsift.files import replacing
 from featsift.messages.generation import FittedRows
-from featsift.selection import document, fitted_rows, rows, sql, story
+from featsift.selection import document, fitted_rows, resizing, rows, sql, story
+from featsift.selection.frontier import Frontier
 
 WHERE_IT_RUNS = frozenset({"n_jobs", "scheduler", "cache_dir"})  # settings that change no result
 _VERDICT = dict.fromkeys(("feature", "kept", "stage", "code", "related", "reason"), pl.String) | {
@@ -36,11 +37,13 @@ class Selection:
         settings: Mapping[str, Any],
         data: Mapping[str, Any],
         profile: Mapping[str, Any] | None = None,
+        frontier: Frontier | None = None,
     ) -> None:
         self._chosen, self._types = tuple(chosen), dict(types)
         self._candidates, self._settings, self._data = tuple(candidates), dict(settings), dict(data)
         self._passed = tuple(passed)  # feature, stage and reason, for each stage that kept it
         self._profile = profile  # by column, for `drift`; files of format 1 have none
+        self._frontier = frontier
         self._versions = dict(document.library_versions())
         self.decisions = decisions
         self.warnings = list(warnings)
@@ -54,6 +57,26 @@ class Selection:
     def inputs(self) -> list[str]:
         """The raw columns that the features need."""
         return inputs_of(self._chosen)
+
+    @property
+    def frontier(self) -> pl.DataFrame:
+        """The best set found at each size: `size`, `features`, `score`, `spread` and `cost`.
+
+        The score is cross-validated, in the run's `metric`, and higher is better. The features were
+        chosen on the same rows, so it is optimistic; `evaluate` gives the curve without that bias.
+        """
+        return self._get_frontier().to_frame()
+
+    def at(self, size: int | None = None, *, max_cost: float | None = None) -> "Selection":
+        """The selection at another point of the frontier, without another search.
+
+        Pass a `size`, or else `max_cost` for the set with the best score that costs no more.
+        """
+        frontier = self._get_frontier()
+        size = resizing.find_size(frontier, size, max_cost)
+        if size == len(self._chosen):
+            return self
+        return _from_document(document.plain(resizing.resize(self._document(), frontier, size)))
 
     def expressions(self) -> list[pl.Expr]:
         """One Polars expression for each feature."""
@@ -139,6 +162,13 @@ class Selection:
                 return features, [str(FittedRows([each.name for each in cross_fitted]))]
         return features, []
 
+    def _get_frontier(self) -> Frontier:
+        if self._frontier is None:
+            raise FeatsiftError(
+                "this selection has no frontier, since an earlier release saved it. Select again."
+            )
+        return self._frontier
+
     def _columns(self) -> list[str]:
         """The raw columns that the selection was made on."""
         names = {*self.decisions["feature"], str(self._data.get("target"))}
@@ -166,6 +196,7 @@ class Selection:
 
     def _document(self) -> dict[str, Any]:
         fields = ("feature", "stage", "reason")
+        frontier = {"frontier": self._frontier.to_document(self._chosen)} if self._frontier else {}
         return document.plain(
             {
                 "format": document.FORMAT,
@@ -173,6 +204,7 @@ class Selection:
                 "features": [vars(feature) for feature in self._chosen],
                 "inputs": self._types,
                 "warnings": self.warnings,
+                **frontier,
                 "data": self._data,
                 "settings": self._settings,
                 "versions": self._versions,
@@ -194,23 +226,24 @@ def load(path: str | os.PathLike[str]) -> Selection:
     return _from_document(document.read(path))
 
 
-def _from_document(saved: Mapping[str, Any]) -> Selection:
-    def features(key: str) -> list[Feature]:
-        return [
-            Feature(each["name"], each["kind"], tuple(each["inputs"]), each["parameters"])
-            for each in saved[key]
-        ]
+def as_selection(given: Selection | str | os.PathLike[str]) -> Selection:
+    return given if isinstance(given, Selection) else load(given)
 
+
+def _from_document(saved: Mapping[str, Any]) -> Selection:
+    chosen = list(map(from_record, saved["features"]))
+    frontier = saved.get("frontier")
     selection = Selection(
-        features("features"),
+        chosen,
         saved["inputs"],
         pl.DataFrame({key: [row[key] for row in saved["decisions"]] for key in _VERDICT}, _VERDICT),
         warnings=saved["warnings"],
-        candidates=features("candidates"),
+        candidates=list(map(from_record, saved["candidates"])),
         passed=[(step["feature"], step["stage"], step["reason"]) for step in saved["passed"]],
         settings=saved["settings"],
         data=saved["data"],
         profile=saved.get("profile"),
+        frontier=frontier and Frontier.from_document(frontier, chosen),
     )
     selection._versions = dict(saved["versions"])
     return selection

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ConfigDict, ValidationError
 
 from featsift.errors import FeatsiftError, did_you_mean
+from featsift.settings.constraints import ConstraintSettings
 from featsift.settings.flow import FlowSettings
 from featsift.settings.generation import GenerationSettings
 from featsift.settings.methods import MethodSettings
@@ -23,7 +24,14 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-class Settings(TuningSettings, MethodSettings, GenerationSettings, FlowSettings, SharedSettings):
+class Settings(
+    TuningSettings,
+    MethodSettings,
+    ConstraintSettings,
+    GenerationSettings,
+    FlowSettings,
+    SharedSettings,
+):
     """Every setting of a run. The preset supplies those that are not given.
 
     >>> Settings(preset="classic", base_count=6).correlation_threshold
@@ -62,6 +70,11 @@ class Settings(TuningSettings, MethodSettings, GenerationSettings, FlowSettings,
                 f"keep names the formula {kept_formulas[0]!r}, and {self.method} selects among "
                 "the table's columns only. Add it to the table, or use the default flow."
             )
+        if self.previous is not None and (self.preset != "auto" or self.method):
+            raise FeatsiftError(
+                f"{self.method or self.preset} cannot start from a previous selection. "
+                "Use the preset auto without a method, or leave previous out."
+            )
         if self.preset == "staged" and self.method not in SELECTORS:
             hint = method_hint(self.method or "", SELECTORS)
             raise FeatsiftError(f"method {self.method!r} cannot be the last step of staged.{hint}")
@@ -94,6 +107,8 @@ def _described(name: str, value: Any) -> Any:
         return f"{len(value)} given splits" if name == "cv" else list(value)
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if name == "previous":
+        return value.features
     return re.sub(r" at 0x[0-9a-f]+", "", " ".join(repr(value).split()))
 
 

@@ -1,11 +1,10 @@
 """The settings that say which new features are made."""
 
-from collections.abc import Mapping
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field, field_validator
 
-from featsift.settings.shared import as_names
+from featsift.settings.shared import as_mapping, as_names
 
 GeneratorName = Literal[
     "pairs", "nested", "calendar", "spans", "counts", "group_statistics", "target_means", "crosses"
@@ -41,17 +40,5 @@ class GenerationSettings(BaseModel):
     @field_validator("formulas", mode="before")
     @classmethod
     def _named_formulas(cls, value: Any) -> Any:
-        """The command line gives a list of `name=formula`."""
-        if value is None or isinstance(value, Mapping):
-            pairs = list((value or {}).items())
-        elif all(isinstance(each, str) and "=" in each for each in as_names(value)):
-            split = (each.split("=", 1) for each in as_names(value))
-            pairs = [(name.strip(), text.strip()) for name, text in split]
-        else:
-            raise ValueError(
-                'give each formula a name, as in {"area": "width * depth"}, or on the command '
-                'line "area=width * depth"'
-            )
-        if len(dict(pairs)) < len(pairs) or not all(str(name).strip() for name, _ in pairs):
-            raise ValueError("give each formula a name of its own")
-        return dict(pairs) or None
+        example = '{"area": "width * depth"}, or on the command line "area=width * depth"'
+        return as_mapping(value, example)

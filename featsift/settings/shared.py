@@ -1,6 +1,6 @@
 """The settings that every stage honours."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -100,6 +100,21 @@ def as_names(value: Any) -> tuple[Any, ...]:
         return ()
     one = isinstance(value, str) or not isinstance(value, Iterable)
     return tuple(dict.fromkeys([value] if one else value))
+
+
+def as_mapping(value: Any, example: str, *, names_hold_equals: bool = False) -> dict | None:
+    """A mapping as a dict, or the command line's list of `name=value`. `example` shows both."""
+    if value is None or isinstance(value, Mapping):
+        pairs = list((value or {}).items())
+    elif all(isinstance(each, str) and "=" in each for each in as_names(value)):
+        split = str.rsplit if names_hold_equals else str.split
+        parts = (split(each, "=", 1) for each in as_names(value))
+        pairs = [(name.strip(), text.strip()) for name, text in parts]
+    else:
+        raise ValueError(f"give each one a name, as in {example}")
+    if len(dict(pairs)) < len(pairs) or not all(str(name).strip() for name, _ in pairs):
+        raise ValueError("give each one a name of its own")
+    return dict(pairs) or None
 
 
 def reusable_splits(cv: Any) -> Any:

@@ -65,6 +65,7 @@ def test_a_formula_that_cannot_serve_is_refused_with_the_cause(settings, message
 
 def test_the_command_line_takes_named_formulas(tmp_path):
     TABLE.write_csv(tmp_path / "t.csv")
-    flags = "--target y --cv 2 --no-evaluate --generate pairs calendar --formulas".split()
+    flags = ["--target", "y", "--cv", "2", "--no-evaluate"]
+    flags += ["--generate", "pairs", "calendar", "--formulas"]
     main(["run", str(tmp_path / "t.csv"), *flags, "off = abs(x0*x1 - 4)", "--out", str(tmp_path)])
     assert pl.read_parquet(tmp_path / "features.parquet").columns[0] == "off"

@@ -49,7 +49,10 @@ def test_the_graph_shows_every_artifact_and_just_the_real_dependencies(settings)
     for name in shown:
         downstream = {node.name for node in driver.what_is_downstream_of(name)}
         if settings.get("preset") == "staged" and name == "rfe_ranking":  # which it repeats
-            downstream |= {"selection", *(n.name for n in driver.what_is_downstream_of("selection"))}
+            downstream |= {
+                "selection",
+                *(n.name for n in driver.what_is_downstream_of("selection")),
+            }
         assert reachable(edges(graph), name) == downstream & shown - {name}
 
 

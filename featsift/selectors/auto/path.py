@@ -74,6 +74,28 @@ def shrink(
     return eliminate(evaluator, subsets, sizes, criterion, reach=size).steps[-1]
 
 
+def order_by_elimination(
+    evaluator: Evaluator, subset: Subset, sizes: Sequence[int], config: AutoConfig
+) -> Sequence[str]:
+    """The names, the last to go first, as all folds drop the same features down the sizes."""
+    orders: dict[int, np.ndarray] = {}
+
+    def by_vote(result: CVResult, fold: int, size: int) -> np.ndarray:
+        if result.size not in orders:
+            orders[result.size] = rank_by_vote(evaluator, result, size, config)
+        return orders[result.size]
+
+    return eliminate(evaluator, [subset] * len(evaluator.splits), sizes, by_vote).order
+
+
+def rank_by_vote(
+    evaluator: Evaluator, result: CVResult, size: int, config: AutoConfig
+) -> np.ndarray:
+    """Positions in a subset that all folds share, the `size` best to keep first."""
+    importances = np.mean(result.importances, axis=0)
+    return _rank(evaluator, result.subsets[-1], -1, importances, size, config)
+
+
 def choose_size(
     evaluator: Evaluator, path: SearchPath, config: AutoConfig, limit: int | None = None
 ) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, compress
 
 import numpy as np
@@ -23,7 +24,12 @@ class Relevance:
     has_signal: bool
     columns: frozenset[str]  # those that passed a test
     p_values: np.ndarray  # of each column by itself
-    inputs: frozenset[str] = frozenset()  # of the generated features that passed one
+    associated: frozenset[str] = frozenset()  # those that passed that test
+    derived: Subset = ()  # the generated features that passed a test
+
+    @cached_property
+    def inputs(self) -> frozenset[str]:
+        return frozenset(inputs_of(self.derived))
 
 
 def find_relevant(
@@ -44,6 +50,7 @@ def find_relevant(
         return Relevance(False, frozenset(), marginal.p_values)
 
     relevant = marginal.p_values * data.width < config.level
+    associated = frozenset(compress(data.names, relevant))
     if marginal.joint_p_value(np.flatnonzero(~relevant)) < config.joint_level:
         relevant[:] = True
     relevant[data.positions(inputs_of(derived))] = True
@@ -57,7 +64,7 @@ def find_relevant(
     if not relevant.all():
         relevant |= _restore_if_worse(evaluator, path, best, relevant, config)
     names = frozenset(data.names[at] for at in np.flatnonzero(relevant))
-    return Relevance(True, names, marginal.p_values, frozenset(inputs_of(generated)))
+    return Relevance(True, names, marginal.p_values, associated, generated)
 
 
 def _cross_validate(evaluator: Evaluator, columns: np.ndarray, generated: Subset = ()) -> CVResult:

@@ -1,0 +1,53 @@
+"""The limits that a set of features must stay within."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from featsift.data.dataset import CheckedData
+from featsift.errors import FeatsiftError, listed
+from featsift.features.costs import sum_prices
+from featsift.features.feature import HasInputs, inputs_of
+from featsift.messages.reasons import OverLimit
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_features: int | None = None
+    max_inputs: int | None = None
+    max_cost: float | None = None
+    costs: Mapping[str, float] = field(default_factory=dict)
+
+    def find_broken(self, features: Collection[HasInputs]) -> OverLimit | None:
+        """The first limit that these features exceed, if any."""
+        inputs = inputs_of(features)
+        if self.max_features is not None and len(features) > self.max_features:
+            return OverLimit("max_features", self.max_features)
+        if self.max_inputs is not None and len(inputs) > self.max_inputs:
+            return OverLimit("max_inputs", self.max_inputs)
+        if self.max_cost is not None and sum_prices(inputs, self.costs) > self.max_cost:
+            return OverLimit("max_cost", self.max_cost)
+        return None
+
+
+def list_forced_columns(data: CheckedData) -> list[str]:
+    """The columns that are paid for whatever is chosen: those in `keep`, and its formulas'."""
+    formulas = (each for each in data.formulas if each.name in data.kept_formulas)
+    return list(dict.fromkeys([*sorted(data.keep), *inputs_of(formulas)]))
+
+
+def require_affordable(data: CheckedData, max_cost: float | None) -> None:
+    """Refuse a budget that cannot pay for the kept columns, or for any column."""
+    if max_cost is None:
+        return
+    forced = list_forced_columns(data)
+    if (cost := sum_prices(forced, data.costs)) > max_cost:
+        raise FeatsiftError(
+            f"keep needs {listed(forced)}, at a cost of {cost:g}, which is more than "
+            f"max_cost={max_cost:g}. Raise max_cost, or keep fewer."
+        )
+    cheapest = min(data.names, key=lambda name: sum_prices([name], data.costs))
+    if (cost := sum_prices([cheapest], data.costs)) > max_cost:
+        raise FeatsiftError(
+            f"max_cost={max_cost:g} buys no column: the cheapest, {cheapest!r}, costs {cost:g}. "
+            "Raise max_cost."
+        )

@@ -1,0 +1,196 @@
+"""Which base features are worth their price: cheaper substitutes first, then the budget."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from featsift.data.dataset import Verdict
+from featsift.data.limits import Limits, list_forced_columns
+from featsift.features.costs import sum_prices
+from featsift.messages import frontier as messages
+from featsift.messages.reasons import Reason
+from featsift.model_selection.evaluator import CVResult, Evaluator, as_subset
+from featsift.selectors.auto.relevance import Relevance
+from featsift.selectors.auto.trials import Trial
+from featsift.selectors.substitutes import WORTH_A_TRIAL, compare_features
+from featsift.settings.auto import AutoConfig
+from featsift.stats.dependence import measure_dependence
+
+MAX_TRIALS = 40  # of each kind: swaps for a cheaper column, and additions within the budget
+MAX_COLUMNS = 1000  # of the ranking, among which substitutes are looked for
+STEP = 0.7  # the share of the cost that is kept between two fits, on the way down to the budget
+
+
+@dataclass(frozen=True)
+class Purchase:
+    """How costs changed the base features: a verdict on each column that they dropped or added."""
+
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+
+    def apply(self, columns: Sequence[str]) -> list[str]:
+        names = dict.fromkeys([*columns, *self.verdicts])
+        return [name for name in names if name not in self.verdicts or self.verdicts[name].kept]
+
+    def undo(self, columns: Sequence[str]) -> list[str]:
+        """The top columns again, unless the user's own took the place of our result."""
+        if any(each.kept != (name in columns) for name, each in self.verdicts.items()):
+            return list(columns)
+        names = dict.fromkeys([*columns, *self.verdicts])
+        return [name for name in names if name not in self.verdicts or not self.verdicts[name].kept]
+
+    def amend(self, verdicts: Sequence[Verdict], base: Collection[str]) -> list[Verdict]:
+        """The verdicts, with ours in their place unless the user's own `base` overruled it."""
+        ours = {name: each for name, each in self.verdicts.items() if each.kept == (name in base)}
+        return [ours.get(each.feature, each) for each in verdicts]
+
+
+def purchase(
+    evaluator: Evaluator,
+    top: Sequence[str],
+    ranking: Sequence[str],
+    relevance: Relevance,
+    limits: Limits,
+    config: AutoConfig,
+) -> Purchase:
+    """From the `top` columns, to those that serve as well for less, and fit within the limits."""
+    search = _Search(evaluator, top, relevance, limits, config)
+    others = [name for name in evaluator.data.usable(ranking)[:MAX_COLUMNS] if name not in top]
+    search.prefer_cheaper(others)
+    if limits.max_cost is not None:
+        relevant = [name for name in others if name in relevance.columns]
+        search.meet_budget([*top, *relevant], limits.max_cost)
+    changed = [name for name in (*top, *others) if (name in top) != (name in search.columns)]
+    return Purchase({name: Verdict.of(name, "base", search.reasons[name]) for name in changed})
+
+
+class _Search:
+    """`columns` is what is held so far, and `reasons` says why each last came or went."""
+
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        top: Sequence[str],
+        relevance: Relevance,
+        limits: Limits,
+        config: AutoConfig,
+    ) -> None:
+        self.evaluator = evaluator
+        self.derived = relevance.derived
+        self.max_features = limits.max_features
+        self.limits = replace(limits, max_features=None)
+        self.config = config
+        self.forced = set(list_forced_columns(evaluator.data))
+        self.columns = set(top)
+        self.reasons: dict[str, Reason] = {}
+
+    def prefer_cheaper(self, others: Sequence[str]) -> None:
+        """From the dearest column down, swap each for the most similar cheaper one if that serves.
+
+        It serves if the error, since the start, has not clearly risen. The less alike the two are,
+        the less evidence of a rise it takes.
+        """
+        data = self.evaluator.data
+        start = frozenset(self.columns)
+        dearest = sorted(self._in_order(start - self.forced), key=lambda name: -self._price(name))
+        pool = self._in_order({*start, *others})
+        seed = self.evaluator.learner.seed
+        matrix = compare_features(data, as_subset(dearest), as_subset(pool), seed)
+        prices = np.array([self._price(name) for name in pool])
+        trials = 0
+        for name, similarities in zip(dearest, matrix, strict=True):
+            was_dropped = [each in start - self.columns for each in pool]
+            eligible = (prices < self._price(name)) & ~np.array(was_dropped)
+            similarities = similarities * eligible
+            cheaper, similarity = pool[similarities.argmax()], similarities.max()
+            if similarity < WORTH_A_TRIAL or trials == MAX_TRIALS or self.evaluator.deadline.passed:
+                continue
+            trials += 1
+            trial = self.columns - {name} | {cheaper}
+            excess = self.evaluator.compare(self._fit(trial), self._fit(start))
+            if excess.lower(self.config.z * similarity**2) <= self.config.max_measured_loss:
+                self.columns = trial
+                both = (sum_prices([each], data.costs) for each in (name, cheaper))
+                self.reasons[name] = messages.CheaperServes(cheaper, *both)
+                self.reasons.setdefault(cheaper, messages.CheaperSubstitute(name))
+
+    def meet_budget(self, candidates: Sequence[str], max_cost: float) -> None:
+        """Backward elimination by importance per price, and then a local search."""
+        if self._fits(self.columns):
+            return
+        before = set(self.columns)
+        names = dict.fromkeys([*candidates, *self._in_order(before)])
+        affordable = [name for name in names if self._fits({name})]
+        self.columns &= set(affordable)
+        while not self._fits(self.columns):
+            budget = max(max_cost, STEP * self._cost(self.columns))
+            self.columns = self._evict(self.columns, max_cost if self._is_late else budget)
+        self._improve(affordable, max_cost)
+        for name in before - self.columns:
+            price = sum_prices([name], self.limits.costs)
+            self.reasons[name] = messages.OverBudget(price, max_cost)
+        self.reasons |= dict.fromkeys(self.columns - before, messages.WithinBudget(max_cost))
+
+    def _improve(self, candidates: Sequence[str], max_cost: float) -> None:
+        """Add a column and evict others to pay for it, as long as that lowers the error."""
+        waiting = self._order_by_promise(candidates)
+        for _ in range(MAX_TRIALS):
+            if not waiting or (self._is_late and self.columns):
+                return
+            name = waiting.pop(0)
+            trial = self._evict(self.columns | {name}, max_cost, spared={name})
+            gain = self.evaluator.compare(self._fit(self.columns), self._fit(trial)).mean
+            if gain > self.config.gain_per_feature:
+                self.columns = trial
+                waiting = self._order_by_promise(candidates)
+
+    def _order_by_promise(self, candidates: Sequence[str]) -> list[str]:
+        """The columns that are not held, by their dependence on the held-out residuals."""
+        evaluator = self.evaluator
+        names = [name for name in candidates if name not in self.columns]
+        if not names:
+            return []
+        rows, residuals = evaluator.get_row_residuals(self._fit(self.columns))
+        part = evaluator.data.take(rows, evaluator.data.positions(names))
+        p_values = measure_dependence(part, residuals, evaluator.learner.seed).p_values
+        return [names[at] for at in np.argsort(p_values, kind="stable")]
+
+    def _evict(self, columns: set[str], budget: float, spared: Collection[str] = ()) -> set[str]:
+        """Without the columns of least importance per price, as many as must go."""
+        left = set(columns)
+        if self._fits(left, budget):
+            return left
+        result = self._fit(columns)
+        worth = dict.fromkeys(self._in_order(columns - self.forced - set(spared)), 0.0)
+        for subset, shares in zip(result.subsets, result.importances, strict=True):
+            for feature, share in zip(subset, shares, strict=True):
+                for name in worth.keys() & set(feature.inputs):
+                    worth[name] += share / (self._price(name) or np.finfo(float).eps)
+        for name in sorted(worth, key=worth.__getitem__):
+            if not self._fits(left, budget):
+                left.remove(name)
+        return left
+
+    def _fit(self, columns: Collection[str]) -> CVResult:
+        """With the relevant features that are derived from them, and within `max_features`."""
+        derived = (each for each in self.derived if set(each.inputs) <= {*columns, *self.forced})
+        subsets = [(*as_subset(self._in_order(columns)), *derived)] * len(self.evaluator.all_splits)
+        return Trial(self.evaluator, self.config, self.max_features, subsets).result
+
+    def _fits(self, columns: Collection[str], budget: float | None = None) -> bool:
+        limits = self.limits if budget is None else replace(self.limits, max_cost=budget)
+        return not limits.find_broken(as_subset(self._in_order({*columns, *self.forced})))
+
+    def _cost(self, columns: Collection[str]) -> float:
+        return sum_prices(self._in_order({*columns, *self.forced}), self.limits.costs)
+
+    def _price(self, name: str) -> float:
+        """What a column adds to the cost: nothing, if it is paid for in any case."""
+        return 0.0 if name in self.forced else sum_prices([name], self.limits.costs)
+
+    def _in_order(self, columns: Collection[str]) -> list[str]:
+        return [name for name in self.evaluator.data.names if name in columns]
+
+    @property
+    def _is_late(self) -> bool:
+        return self.evaluator.deadline.passed

@@ -1,0 +1,197 @@
+"""A refit: the previous features stay, unless their signal is gone or others clearly win."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from featsift.data import result_frames
+from featsift.data.dataset import Verdict
+from featsift.data.limits import Limits
+from featsift.features.feature import Feature
+from featsift.messages import reasons
+from featsift.messages import refit as messages
+from featsift.messages.cautions import Caution
+from featsift.messages.reasons import Reason
+from featsift.model_selection.evaluator import CVResult, Evaluator
+from featsift.selectors.auto.path import rank_by_vote
+from featsift.selectors.auto.previous import Incumbents
+from featsift.selectors.auto.relevance import Relevance
+from featsift.settings.auto import AutoConfig
+from featsift.stats.differences import Difference
+
+STAGE = "previous"
+MAX_CHALLENGERS = 20  # new features that are tried one by one; the rest can only win together
+
+
+@dataclass(frozen=True)
+class Refit:
+    support: pl.DataFrame  # in place of `rfecv_support`
+    defined: list[Feature]  # in place of `feature_definitions`
+    warnings: list[Caution]
+
+
+def refit(
+    evaluator: Evaluator,
+    incumbents: Incumbents,
+    support: pl.DataFrame,
+    defined: Sequence[Feature],
+    relevance: Relevance,
+    sufficient_size: int | None,
+    limits: Limits,
+    config: AutoConfig,
+) -> Refit:
+    """`support` is the verdict of a fresh search, whose features challenge the incumbents."""
+    data = evaluator.data.keeping_formulas()
+    known = {name: Feature.raw(name) for name in data.names}
+    known |= {each.name: each for each in (*defined, *incumbents.features)}
+    fresh = [known[name] for name in result_frames.survivors(support) if name in known]
+    forced = [each for name, each in known.items() if name in data.keep]
+    held = list(dict.fromkeys([*forced, *incumbents.features]))
+    search = _Search(replace(evaluator, data=data, refit=False), held, limits, config)
+    says_all = not fresh or sufficient_size == len(fresh)
+    suspects = _find_suspects(data.names, incumbents, fresh, says_all, relevance, config)
+
+    search.drop_unneeded(suspects)
+    search.meet_limits()
+    challengers = [each for each in fresh if each not in held]
+    for challenger in challengers[:MAX_CHALLENGERS]:
+        search.challenge(challenger)
+    search.challenge_together(fresh)
+    search.drop_unneeded(suspects)
+
+    shares = search.measure_importances()
+    outcomes: dict[str, Reason] = {each.name: messages.NoClearGain() for each in challengers}
+    outcomes |= {name: messages.Stays(share) for name, share in shares.items()}
+    outcomes |= search.changes
+    outcomes |= {each.name: reasons.NamedInKeep() for each in forced}
+    verdicts = {name: Verdict.of(name, STAGE, reason) for name, reason in outcomes.items()}
+    rows = [verdicts.pop(name) for name in sorted(shares, key=lambda name: -shares[name])]
+    rest = [each for each in result_frames.verdicts_in(support) if each.feature not in outcomes]
+    return Refit(
+        result_frames.verdicts([*rows, *verdicts.values(), *rest]),
+        [each for each in known.values() if each.kind != "column"],
+        _report(incumbents, outcomes),
+    )
+
+
+def _find_suspects(
+    names: Sequence[str],
+    incumbents: Incumbents,
+    fresh: Sequence[Feature],
+    says_all: bool,
+    relevance: Relevance,
+    config: AutoConfig,
+) -> list[Feature]:
+    """The incumbents that must prove that they are needed.
+
+    One that the fresh search dropped must if that search's features say all there is to say, or if
+    an input shows no effect by itself. One that it kept must only if an input has lost its effect.
+    """
+    quiet = {name for name, p in zip(names, relevance.p_values, strict=True) if p >= config.level}
+    quiet -= relevance.inputs
+    faded = quiet if incumbents.associated is None else quiet & incumbents.associated
+
+    def is_suspect(feature: Feature) -> bool:
+        if feature in fresh:
+            return not faded.isdisjoint(feature.inputs)
+        return says_all or not quiet.isdisjoint(feature.inputs)
+
+    return [each for each in reversed(incumbents.features) if is_suspect(each)]
+
+
+def _report(incumbents: Incumbents, outcomes: dict[str, Reason]) -> list[Caution]:
+    before = [each.name for each in incumbents.features]
+    dropped = {name: outcomes[name] for name in before if not outcomes[name].kept}
+    added = {name: each for name, each in outcomes.items() if each.kept and name not in before}
+    dropped = {**incumbents.unavailable, **dropped}
+    count = len(before) + len(incumbents.unavailable)
+    return [messages.ChangedSincePrevious(count, dropped, added)] if dropped or added else []
+
+
+class _Search:
+    """`held` has the features so far, and `changes` says why each one last came or went."""
+
+    def __init__(
+        self, evaluator: Evaluator, held: list[Feature], limits: Limits, config: AutoConfig
+    ) -> None:
+        self.evaluator = evaluator
+        self.held = held
+        self.limits = limits
+        self.config = config
+        self.changes: dict[str, Reason] = {}
+        self._first = frozenset(held)
+
+    def drop_unneeded(self, suspects: Sequence[Feature]) -> None:
+        for suspect in suspects:
+            if suspect in self.held and suspect.name not in self.evaluator.data.keep:
+                without = [each for each in self.held if each != suspect]
+                if self._measure_gain(self.held, without).lower(self.config.gain_z) <= 0:
+                    self.held = without
+                    self.changes[suspect.name] = messages.SignalGone()
+
+    def meet_limits(self) -> None:
+        """The limits may be tighter than they were."""
+        if broken := self.limits.find_broken(self.held):
+            left = self._evict(self.held)
+            self.changes |= {each.name: broken for each in self.held if each not in left}
+            self.held = left
+
+    def challenge(self, challenger: Feature) -> None:
+        """To take a free place it must pay, as any new feature; to take another's, clearly win."""
+        if self.evaluator.deadline.passed:
+            return
+        trial = self._evict([*self.held, challenger], spared=[challenger])
+        if self.limits.find_broken(trial):
+            return
+        z = self.config.gain_z if len(trial) > len(self.held) else self.config.z
+        gain = self._measure_gain(trial, self.held)
+        if gain.lower(z) > self.config.gain_per_feature:
+            self._adopt(trial, gain, challenger.name)
+
+    def challenge_together(self, fresh: Sequence[Feature]) -> None:
+        """If the fresh features clearly win, they keep beside them those that do no harm."""
+        config = self.config
+        fresh = self._evict(fresh)
+        gain = self._measure_gain(fresh, self.held)
+        if self.held and gain.lower(config.z) <= config.gain_per_feature:
+            return
+        both = self._evict(list(dict.fromkeys([*fresh, *self.held])), spared=fresh)
+        does_harm = self._measure_gain(fresh, both).lower(config.z) > config.max_measured_loss
+        trial = fresh if does_harm else both
+        self._adopt(trial, self._measure_gain(trial, self.held), None)
+
+    def measure_importances(self) -> dict[str, float]:
+        shares = np.mean(self._fit(self.held).importances, axis=0).tolist()
+        return dict(zip((each.name for each in self.held), shares, strict=True))
+
+    def _adopt(self, trial: list[Feature], gain: Difference, winner: str | None) -> None:
+        for feature in (*self.held, *trial):
+            if feature not in trial:
+                is_new = feature not in self._first
+                lost = messages.NoClearGain() if is_new else messages.Replaced(winner, gain.mean)
+                self.changes[feature.name] = lost
+            elif feature in self._first:
+                self.changes.pop(feature.name, None)
+            elif feature not in self.held:
+                self.changes[feature.name] = messages.Enters(gain.mean, alone=bool(winner))
+        self.held = trial
+
+    def _evict(self, features: Sequence[Feature], spared: Sequence[Feature] = ()) -> list[Feature]:
+        """Without the least useful, as many as the limits require."""
+        left = list(features)
+        if self.limits.find_broken(left):
+            order = rank_by_vote(self.evaluator, self._fit(features), 1, self.config)
+            for feature in (features[at] for at in order[::-1]):
+                is_free = feature not in spared and feature.name not in self.evaluator.data.keep
+                if is_free and self.limits.find_broken(left):
+                    left.remove(feature)
+        return left
+
+    def _measure_gain(self, trial: Sequence[Feature], reference: Sequence[Feature]) -> Difference:
+        return self.evaluator.compare(self._fit(reference), self._fit(trial))
+
+    def _fit(self, features: Sequence[Feature]) -> CVResult:
+        subsets = [tuple(features)] * len(self.evaluator.splits)
+        return self.evaluator.cross_validate(subsets, importances=True)
