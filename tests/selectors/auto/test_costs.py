@@ -47,10 +47,13 @@ def test_a_column_is_paid_for_once_however_many_features_use_it():
     assert selection.frontier.filter(size=len(selection.features))["cost"].item() == 4
 
 
-@pytest.mark.parametrize("flow", [{"preset": "classic"}, {"method": "univariate_scores"}])
+@pytest.mark.parametrize(
+    "flow", [{"preset": "classic", "cluster_distance": 0}, {"method": "univariate_scores"}]
+)
 def test_every_flow_stays_within_the_budget(flow):
-    selection = choose(TABLE, costs={"x0": 10}, max_cost=1.5, **flow)
-    assert selection.inputs == ["x1"]
+    selection = choose(TABLE, costs={"x1": 10}, max_cost=10.5, base_count=2, **flow)
+    assert selection.inputs == ["x0"]
+    assert "max_cost=10.5" in verdict(selection.decisions, "x1")["reason"]
 
 
 @pytest.mark.parametrize(
