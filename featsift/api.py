@@ -3,9 +3,11 @@
 from typing import Any
 
 from featsift.driver import build_driver
+from featsift.process import restoring_filters
 from featsift.selection import Selection
 
 
+@restoring_filters()
 def select(data: Any, target: str, **settings: Any) -> Selection:
     """Choose features of a table for predicting its `target` column.
 

@@ -11,6 +11,7 @@ from featsift.data.splits import Split
 from featsift.driver import driver_for
 from featsift.errors import FeatsiftError
 from featsift.evaluation import hold_out, outer_folds, time_selection
+from featsift.process import restoring_filters
 from featsift.settings import PRESETS, Settings
 from featsift.settings.registry import COMPARED, METHODS, method_hint
 from featsift.stats.agreement import nogueira
@@ -33,6 +34,7 @@ _SCHEMA: dict[str, Any] = {
 }
 
 
+@restoring_filters()
 def compare(
     data: Any,
     target: str,

@@ -19,6 +19,7 @@ from featsift.dataflows.rerun import REPEATS, RunningGraph
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.execution.modules import copy_functions
 from featsift.execution.workers import one_run
+from featsift.process import restoring_filters
 from featsift.schemas.validation import validated
 from featsift.settings import Settings
 
@@ -92,6 +93,11 @@ def _fit_for(node: Node, value: Any, what: str) -> Any:
     return value
 
 
+def _name_of(output: Any) -> str:
+    """Hamilton takes an output as a name, a variable or a function."""
+    return str(getattr(output, "name", getattr(output, "__name__", output)))
+
+
 class Driver(driver.Driver):
     """Hamilton's driver, which by itself ignores a misspelled input or override."""
 
@@ -114,13 +120,14 @@ class Driver(driver.Driver):
         inputs: dict[str, Any] | None = None,
     ) -> Any:
         wanted = [final_vars] if isinstance(final_vars, str) else list(final_vars)
-        for name in wanted:
-            if isinstance(name, str) and name not in self.graph.nodes:
+        names = list(map(_name_of, wanted))
+        for name in names:
+            if name not in self.graph.nodes:
                 raise self._no_artifact(name, "artifact named")
         checked = {name: self._checked(name, value) for name, value in (overrides or {}).items()}
-        self._check_inputs(self._create_final_vars(wanted), inputs or {}, checked)
+        self._check_inputs(names, inputs or {}, checked)
         checked = self._add_running_graph(checked, inputs or {})
-        with one_run():
+        with one_run(), restoring_filters():
             return super().execute(wanted, checked, display_graph, inputs or {})
 
     def materialize(self, *materializers: Any, **options: Any) -> Any:

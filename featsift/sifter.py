@@ -17,6 +17,7 @@ from featsift import reading
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.feature import Feature, distinctly_named
 from featsift.features.types import as_floats
+from featsift.process import restoring_filters
 from featsift.selection.result import Selection, as_selection
 from featsift.settings import PRESETS, Settings
 
@@ -64,6 +65,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         """`fit`, then the features of `X` to train on: with `cross_fit`, out of fold."""
         return self._present(self._fit(X, y, sample_weight, groups), X)
 
+    @restoring_filters()
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> pl.DataFrame:
         """Fit, and return the training features."""
         from featsift.driver import build_driver  # a fitted sifter transforms without Hamilton
@@ -136,6 +138,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         tags.target_tags.required = tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
+    @restoring_filters()
     def _table(self, X: Any, *, reset: bool) -> reading.Table:
         """`X` in Polars, its columns named by position unless it has names that fit knows."""
         if isinstance(X, pl.LazyFrame):

@@ -1,4 +1,6 @@
 import logging
+import re
+from pathlib import Path
 
 import hamilton.driver
 import polars as pl
@@ -130,3 +132,24 @@ def test_a_users_mistake_logs_no_banner(caplog):
     with caplog.at_level(logging.INFO), pytest.raises(FeatsiftError):
         featsift.select(planted(), "nothing")
     assert not caplog.records
+
+
+def test_no_private_name_of_hamiltons_driver_is_used():
+    from hamilton.driver import Driver
+
+    private = {name for name in dir(Driver) if re.fullmatch(r"_[a-z_]+[a-z]", name)}
+    sources = Path(featsift.__file__).parent.rglob("*.py")
+    used = {name for path in sources for name in re.findall(r"\.(_\w+)", path.read_text("utf-8"))}
+    assert private and used
+    assert not private & used
+
+
+def test_an_output_may_be_a_variable_or_a_function():
+    from featsift.dataflows.inputs import checked_data
+
+    driver = featsift.build_driver()
+    [variable] = [
+        each for each in driver.list_available_variables() if each.name == "data_warnings"
+    ]
+    result = driver.execute([checked_data, variable], inputs={"data": planted(), "target": "y"})
+    assert result.keys() == {"checked_data", "data_warnings"}

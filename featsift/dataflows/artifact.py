@@ -1,14 +1,14 @@
 """The decorator that makes a function one of our artifacts."""
 
 import functools
-import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import pandera.polars as pa
 from hamilton.function_modifiers import config, tag
-from threadpoolctl import ThreadpoolController
 
+from featsift.execution.threads import limiting_native_threads
+from featsift.process import ignoring_warnings
 from featsift.schemas.validation import validated
 
 Node = TypeVar("Node", bound=Callable[..., Any])
@@ -34,7 +34,7 @@ def artifact(
 
         @functools.wraps(function)
         def run(*args: Any, **kwargs: Any) -> Any:
-            with warnings.catch_warnings(action="ignore"), _pools().limit(limits=1):
+            with ignoring_warnings(), limiting_native_threads():
                 result = function(*args, **kwargs)
                 return result if schema is None else validated(result, schema, name)
 
@@ -43,8 +43,3 @@ def artifact(
         return cast(Node, tag(**tags)(run))
 
     return decorate
-
-
-@functools.cache
-def _pools() -> ThreadpoolController:
-    return ThreadpoolController()

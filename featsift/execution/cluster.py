@@ -5,7 +5,6 @@ it does with one that runs workers out of memory, and a killed worker takes scat
 """
 
 import pickle
-import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
@@ -14,6 +13,7 @@ from weakref import WeakKeyDictionary
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
 from featsift.execution import threads
+from featsift.process import ignoring_warnings
 from featsift.selection.document import library_versions
 
 CONNECT_SECONDS = 5
@@ -37,7 +37,7 @@ class Cluster:
         version = library_versions().get("featsift")
         jobs = [_pickled((version, work, piece)) for piece in pieces]
         try:
-            with warnings.catch_warnings(action="ignore"):  # Dask's advice on large graphs
+            with ignoring_warnings():  # Dask's advice on large graphs
                 sent = [[self._sent(value)] * len(jobs) for value in shared]
                 return [self._result(f) for f in self._client.map(_run, jobs, *sent, pure=False)]
         except (KilledWorker, CancelledError, ImportError, OSError) as error:
@@ -76,7 +76,7 @@ def _connected(address: str) -> Any:
             'scheduler needs Dask. In featsift\'s folder, run: pip install ".[dask]"'
         ) from None
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with ignoring_warnings():
             return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise FeatsiftError(
@@ -106,7 +106,7 @@ def _run(job: bytes, *shared: Any) -> Any:
     threads.native_pools().limit(limits=1)  # for good, as Dask itself does by default
     token = threads.in_a_piece.set(True)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with ignoring_warnings():
             return work(piece, *shared)
     finally:
         threads.in_a_piece.reset(token)

@@ -1,15 +1,18 @@
 """Pieces of work on this machine's threads."""
 
+import contextlib
 import ctypes
 import functools
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+from featsift.process import Shared, ignoring_warnings
 
 Result = TypeVar("Result")
 
@@ -27,7 +30,8 @@ def side_by_side(
         in_a_piece.set(True)
         busy.add(threading.get_ident())
         try:
-            return work(piece, *shared)
+            with ignoring_warnings():
+                return work(piece, *shared)
         finally:
             busy.discard(threading.get_ident())
 
@@ -51,6 +55,16 @@ def _result(future: Future[Result]) -> Result:
     while not future.done():
         wait([future], timeout=0.1)
     return future.result()
+
+
+_one_blas_thread = Shared(lambda: native_pools().select(user_api="blas").limit(limits=1))
+
+
+@contextlib.contextmanager
+def limiting_native_threads() -> Iterator[None]:
+    """One thread for BLAS, whose limit is the process's, and for OpenMP, whose is this thread's."""
+    with _one_blas_thread, native_pools().select(user_api="openmp").limit(limits=1):
+        yield
 
 
 def native_pools() -> ThreadpoolController:

@@ -66,7 +66,7 @@ def _adapt_names(names: Sequence[str], dialect: Dialect) -> list[str]:
         warnings.warn(
             f"{dialect.name} cannot name a column {listed(renamed)}, so the query has "
             f"{listed(renamed.values())} instead.",
-            stacklevel=5,
+            stacklevel=6,
         )
     return [renamed.get(name, name) for name in names]
 

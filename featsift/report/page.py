@@ -1,6 +1,5 @@
 """The HTML report: one file, which opens with the answer."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -119,10 +118,9 @@ def _notable(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _sql(selection: Selection) -> dict[str, Any]:
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        try:
-            query = selection.to_sql("your_table")
-        except FeatsiftError as error:
-            return {"sql": None, "sql_notes": [f"There is no SQL for this selection: {error}"]}
+    try:
+        query, notes = selection._write_sql("your_table")
+    except FeatsiftError as error:
+        return {"sql": None, "sql_notes": [f"There is no SQL for this selection: {error}"]}
     exact = escape(query).replace("\r", Markup("&#13;"))  # or HTML would make it a line feed
-    return {"sql": exact, "sql_notes": [str(warning.message) for warning in caught]}
+    return {"sql": exact, "sql_notes": notes}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
 from featsift.files import replacing
+from featsift.process import restoring_filters
 from featsift.selection import Selection
 from featsift.settings import Settings
 from featsift.settings.registry import SECOND_OPINIONS
@@ -22,6 +23,7 @@ _DRAWN_SCHEMAS = ("Ranking", "Verdicts", "Curve", "Clusters", "Definitions")
 _DRAWN = ("base_features", "feature_tree")
 
 
+@restoring_filters()
 def write_report(
     data: Any,
     target: str,

@@ -111,7 +111,10 @@ class Selection:
         `table` is a name, such as `orders` or `sales.orders`. It is quoted for you. Without a
         `dialect`, such as "postgres" or "bigquery", the text runs on DuckDB and SQLite.
         """
-        return sql.query(self._chosen, self._types, table, self._columns(), dialect)
+        text, notes = self._write_sql(table, dialect)
+        for note in notes:
+            warn(note, stacklevel=2)
+        return text
 
     def explain(self, name: str) -> str:
         """One column's or candidate's story through the stages."""
@@ -168,6 +171,9 @@ class Selection:
                 "this selection has no frontier, since an earlier release saved it. Select again."
             )
         return self._frontier
+
+    def _write_sql(self, table: str, dialect: str | None = None) -> tuple[str, list[str]]:
+        return sql.query(self._chosen, self._types, table, self._columns(), dialect)
 
     def _columns(self) -> list[str]:
         """The raw columns that the selection was made on."""

@@ -1,8 +1,7 @@
 """A selection as one SQL query."""
 
 import re
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, inputs_of
@@ -20,12 +19,17 @@ def query(
     table: str,
     others: Iterable[str],
     dialect: str | None = None,
-) -> str:
-    """The SELECT that computes the features. `others` names the table's other columns."""
+) -> tuple[str, list[str]]:
+    """The SELECT that computes the features, and what the user must be told.
+
+    `others` names the table's other columns.
+    """
     parts = _split_table_name(table)
+    notes: list[str] = []
     if find_dialect(dialect).name not in _CASE_SENSITIVE:
-        _check_case(inputs_of(features), others)
-    return to_sql([(feature.name, feature.build(types)) for feature in features], parts, dialect)
+        notes += _check_case(inputs_of(features), others)
+    outputs = [(feature.name, feature.build(types)) for feature in features]
+    return to_sql(outputs, parts, dialect), notes
 
 
 def _split_table_name(table: str) -> list[str]:
@@ -38,7 +42,7 @@ def _split_table_name(table: str) -> list[str]:
     return [part[1:-1].replace('""', '"') if part[0] == '"' else part for part in parts]
 
 
-def _check_case(inputs: Sequence[str], others: Iterable[str]) -> None:
+def _check_case(inputs: Sequence[str], others: Iterable[str]) -> Iterator[str]:
     """An engine would read one column in place of the other, without a word."""
     first_with: dict[bytes, str] = {}
     for name in inputs:
@@ -49,7 +53,4 @@ def _check_case(inputs: Sequence[str], others: Iterable[str]) -> None:
             )
     for name in others:
         if (twin := first_with.get(name.encode().lower(), name)) != name:
-            warnings.warn(
-                f"The query reads {twin!r}, and {_CASE_BLIND}: leave {name!r} out of the table.",
-                stacklevel=4,
-            )
+            yield f"The query reads {twin!r}, and {_CASE_BLIND}: leave {name!r} out of the table."

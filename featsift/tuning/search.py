@@ -20,6 +20,7 @@ from featsift.model_selection.evaluator import Evaluator, Fold, Subset
 from featsift.model_selection.subsampling import map_sampled_folds
 from featsift.models.learner import Learner
 from featsift.models.metrics import UndefinedScoreError
+from featsift.process import Shared
 from featsift.selection import Selection
 from featsift.tuning import space
 from featsift.tuning.model import TunedModel
@@ -147,19 +148,30 @@ def _average(scores: Sequence[float]) -> float:
 
 
 @contextmanager
-def _study(seed: int, as_published: bool) -> Iterator[tuple[Any, Any]]:
-    """A silent study and Optuna's trial states. The user's own verbosity is put back after."""
+def _silence_optuna() -> Iterator[None]:
     import optuna
 
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    pruner = optuna.pruners.NopPruner() if as_published else optuna.pruners.MedianPruner(5)
-    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=10 if as_published else 6)
     try:
-        study = optuna.create_study(direction="maximize", sampler=sampler, pruner=pruner)
-        yield study, optuna.trial.TrialState
+        yield
     finally:
         optuna.logging.set_verbosity(verbosity)
+
+
+_silent_optuna = Shared(_silence_optuna)
+
+
+@contextmanager
+def _study(seed: int, as_published: bool) -> Iterator[tuple[Any, Any]]:
+    """A silent study and Optuna's trial states. The user's own verbosity is put back after."""
+    import optuna
+
+    pruner = optuna.pruners.NopPruner() if as_published else optuna.pruners.MedianPruner(5)
+    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=10 if as_published else 6)
+    with _silent_optuna:
+        study = optuna.create_study(direction="maximize", sampler=sampler, pruner=pruner)
+        yield study, optuna.trial.TrialState
 
 
 def _score(evaluator: Evaluator, features: Subset, folds: Sequence[Split]) -> list[float]:

@@ -3,14 +3,17 @@
 import contextlib
 import functools
 import logging
-import warnings
+import threading
 from collections.abc import Iterator
 
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 
+from featsift.process import ignoring_warnings
+
 OWN = "DejaVu Sans"
 _PREFERRED = ("cjk", "hiragino", "yugoth", "meiryo", "gothic", "ipa", "noto")
+_DRAWING = threading.RLock()
 
 
 def families(text: str) -> tuple[list[str], str]:
@@ -22,15 +25,18 @@ def families(text: str) -> tuple[list[str], str]:
 
 @contextlib.contextmanager
 def quietly() -> Iterator[None]:
-    """Without a warning for each missing glyph, or a log line for each font that has no bold."""
+    """Without a warning for each missing glyph, or a log line for each font that has no bold.
+
+    One thread draws at a time, since matplotlib's logger and settings are the whole process's.
+    """
     logger = logging.getLogger(font_manager.__name__)
-    was_disabled, logger.disabled = logger.disabled, True
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+    with _DRAWING, ignoring_warnings():
+        was_disabled = logger.disabled
+        logger.disabled = True
+        try:
             yield
-    finally:
-        logger.disabled = was_disabled
+        finally:
+            logger.disabled = was_disabled
 
 
 @functools.cache
