@@ -82,9 +82,11 @@ def _print_table(result: "pl.DataFrame") -> None:
             "spread",
             pl.col("size", "inputs").round(1),
             pl.col("seconds", "stability").round(2),
-            pl.when("beats_constant")
+            pl.when(~pl.col("beats_constant"))
+            .then(pl.lit("not clearly better than a constant"))
+            .when("conclusive")
             .then("outcome")
-            .otherwise(pl.lit("not clearly better than a constant"))
+            .otherwise(pl.lit("can't tell"))
             .alias("against all columns"),
         )
     )
@@ -95,3 +97,8 @@ def _print_table(result: "pl.DataFrame") -> None:
         + (f" All columns score {sign * everything:.4g}." if isinstance(everything, float) else "")
         + "\nStability is 1 if every fold used the same columns, and about 0 for random picks."
     )
+    if (result["beats_constant"] & ~result["conclusive"]).any():
+        print(
+            '"Can\'t tell" means that the 95% interval holds both no difference and a large one. '
+            "More rows would narrow it."
+        )
