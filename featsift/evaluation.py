@@ -12,13 +12,14 @@ from featsift import reading
 from featsift.data.checking import column_named
 from featsift.data.class_shares import count_classes
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, make_folds, split_off_test
+from featsift.data.splits import Split, keep_divisible, make_folds, split_off_test
 from featsift.decisions import across_folds
 from featsift.driver import Driver, driver_for
 from featsift.errors import FeatsiftError, listed
 from featsift.model_selection import nested
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.nested import Scored
+from featsift.process import restoring_filters
 from featsift.selection import Selection
 from featsift.settings import Settings
 from featsift.settings.shared import reusable_splits
@@ -77,6 +78,7 @@ class HeldOut:
     evaluator: Evaluator  # of those folds
 
 
+@restoring_filters()
 def evaluate(
     data: Any, target: str, *, outer_cv: Any = None, test: Any = None, **settings: Any
 ) -> Evaluation:
@@ -104,7 +106,8 @@ def outer_folds(data: CheckedData, outer_cv: Any, settings: Settings) -> list[Sp
         raise FeatsiftError(f"outer_cv cannot be {outer_cv!r:.80}: {error}.") from None
 
     def cut(seed: int) -> list[Split]:
-        return make_folds(data, outer_cv, seed=seed, gap=settings.gap, setting="outer_cv")
+        folds = make_folds(data, outer_cv, seed=seed, gap=settings.gap, setting="outer_cv")
+        return keep_divisible(data, folds, settings.cv, settings.gap)
 
     # Other seeds than the inner folds', which would otherwise line up with these.
     folds = OuterFolds(cut(settings.seed + 1))
@@ -123,6 +126,7 @@ def time_selection(driver: Driver, data: CheckedData) -> tuple[Selection, float]
     return selection, time.perf_counter() - start
 
 
+@restoring_filters()
 def hold_out(
     drivers: Mapping[str, Driver],
     scoring: Driver,

@@ -7,6 +7,7 @@ import psutil
 
 from featsift.errors import FeatsiftError
 
+ALWAYS_ALLOWED = 50e6  # bytes
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -27,7 +28,7 @@ def free_memory() -> int:
 
 def require_memory(needed: float, what: str, fix: str) -> None:
     """Refuse at once what would be killed for memory later."""
-    if needed > 50e6 and needed > (free := free_memory()):
+    if needed > ALWAYS_ALLOWED and needed > (free := free_memory()):
         raise FeatsiftError(
             f"{what} needs about {needed / 1e9:,.1f} GB of memory, "
             f"and {free / 1e9:,.1f} GB is free. {fix}"

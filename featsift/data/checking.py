@@ -104,15 +104,16 @@ def check(
         if role != "target"
     }
     validated(pl.DataFrame({"target": y, **beside}).cast(pl.Float64), Roles, "the input")
+    width = frame.width - len(hidden)
     require_memory(
-        8 * len(rows) * frame.width,
-        f"a table of {len(rows):,} rows and {frame.width:,} columns",
-        "Pass its path or a LazyFrame with max_rows set, or leave columns out with exclude.",
+        8 * len(rows) * width,
+        f"a table of {len(rows):,} rows and {width:,} columns",
+        "Set max_rows, or leave columns out with exclude.",
     )
     digest = hashlib.sha256(repr((roles, classes)).encode())
     for values in (y, rows, *beside.values()):
         digest.update(np.ascontiguousarray(values, float).data)
-    matrix = np.empty((frame.width, len(rows)))
+    matrix = np.empty((width, len(rows)))
     columns: list[Column] = []
     set_aside: list[Verdict] = []
     candidates = (on_used_rows(series) for series in frame if series.name != roles["target"])
@@ -153,9 +154,18 @@ def check(
         costs=prices,
         hidden_time=hidden_time,
         set_aside=tuple(set_aside),
+        set_aside_hashes=_hash_rows(frame, [verdict.feature for verdict in set_aside])[rows],
         table=summary,
         notes=(*table.notes, *notes),
     )
+
+
+def _hash_rows(frame: pl.DataFrame, names: Sequence[str]) -> np.ndarray:
+    """A number for each row, which is the same where these columns are."""
+    hashable = [frame[name] for name in names if frame.schema[name] not in (pl.Object, pl.Null)]
+    if not hashable:
+        return np.zeros(frame.height, np.uint64)
+    return pl.DataFrame(hashable).hash_rows().to_numpy()
 
 
 def _with_categories(

@@ -54,6 +54,7 @@ class CheckedData:
     # The `time` column where it is no feature, and its code for each rank in `time`.
     hidden_time: tuple[Column, np.ndarray] | None = None
     set_aside: tuple[Verdict, ...] = ()  # the columns that no stage sees, and why
+    set_aside_hashes: np.ndarray | None = None  # of each row's values in those columns
     table: Mapping[str, Any] = field(default_factory=dict)  # the whole input: size, names, digest
     notes: tuple[str, ...] = ()  # what the user must be told about the input
     is_part: bool = False  # some of the rows only, so a class may be rare or absent
@@ -124,7 +125,7 @@ class CheckedData:
             changes["columns"] = tuple(self.columns[position] for position in wanted)
         if rows is None or (len(rows) == self.height and (np.diff(rows) == 1).all()):
             return self if columns is None else replace(self, X=self.X.T[wanted].T, **changes)
-        for name in ("y", "weights", "groups", "time", "rows"):
+        for name in ("y", "weights", "groups", "time", "rows", "set_aside_hashes"):
             if (values := getattr(self, name)) is not None:
                 changes[name] = values[rows]
         return replace(self, X=self.X.T[np.ix_(wanted, rows)].T, is_part=True, **changes)

@@ -1,6 +1,5 @@
 """Every split and subsample is made here, so that groups, time and classes hold at any depth."""
 
-import warnings
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +10,7 @@ from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
 from featsift.messages.text import counted
+from featsift.process import ignoring_warnings
 
 Split = tuple[np.ndarray, np.ndarray]  # positions of the training rows and of the test rows
 
@@ -47,8 +47,36 @@ def make_folds(
     splitter = (StratifiedKFold if stratified else KFold)(
         count, shuffle=shuffle, random_state=state
     )
-    with warnings.catch_warnings(action="ignore"):  # a rare class was dealt with above
+    with ignoring_warnings():  # a rare class was dealt with above
         return list(splitter.split(data.y, data.y))
+
+
+def keep_divisible(data: CheckedData, folds: list[Split], cv: Any, gap: int) -> list[Split]:
+    """The outer folds whose training rows `cv` can split again.
+
+    In time, the earliest may have too few moments, and are left out. Other folds are all needed.
+    """
+    if (data.time is None and data.groups is None) or not isinstance(cv, int | None):
+        return folds
+    roles = data.take(columns=[])
+
+    def is_divisible(train: np.ndarray) -> bool:
+        try:
+            return bool(make_folds(roles.take(train), cv, gap=gap))
+        except FeatsiftError:
+            return False
+
+    usable = [fold for fold in folds if is_divisible(fold[0])]
+    if len(usable) == len(folds) or (usable and data.time is not None):
+        return usable
+    make_folds(roles, cv, gap=gap)  # a fault of the whole table has its own advice
+    fix = "more groups" if data.time is None else "more distinct times"
+    if data.time is None and len(np.unique(np.asarray(data.groups))) > len(folds):
+        fix += ", or more outer folds"
+    raise FeatsiftError(
+        "the training rows of an outer fold are too few to be split again, so the selection "
+        f"cannot be evaluated. Use {fix}{', or a smaller gap' * (gap > 0)}."
+    )
 
 
 def is_sorted_by_target(data: CheckedData) -> bool:
@@ -177,10 +205,14 @@ def _fold_count(data: CheckedData, asked: int | None, default: int, setting: str
     cause = f"the table has {data.height} rows"
     if data.time is not None:
         times = len(np.unique(data.time))
-        room, cause = (
-            min(room, max(2, times - 1) if not asked else times - 1),
-            f"time has {times} values",
-        )
+        may_shrink = not asked or data.is_part
+        if times == 2 and room >= 2 and not may_shrink:
+            raise FeatsiftError(
+                f"time has 2 values, too few for {asked} folds. Leave {setting} unset to train on "
+                "the first and test on the second."
+            )
+        room = min(room, max(2, times - 1) if may_shrink else times - 1)
+        cause = f"time has {counted(times, 'value')}"
     elif data.groups is not None:
         room = len(np.unique(data.groups))
         cause = f"groups has {counted(room, 'value')}"
@@ -202,7 +234,7 @@ def _by_group(data: CheckedData, count: int, seed: int) -> list[Split]:
     units, unit_of_row = np.unique(data.groups, return_inverse=True)
     if data.classes and len(units) <= 2000 and np.bincount(data.y).max() >= count:
         splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
-        with warnings.catch_warnings(action="ignore"):
+        with ignoring_warnings():
             folds = list(splitter.split(data.y, data.y, data.groups))
         if all(len(train) and len(test) for train, test in folds):
             return folds
@@ -262,7 +294,7 @@ def _from_splitter(data: CheckedData, splitter: Any, setting: str) -> list[Split
     order = np.arange(data.height) if data.time is None else np.argsort(data.time, kind="stable")
     groups = None if data.groups is None else data.groups[order]
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with ignoring_warnings():
             splits = list(splitter.split(data.X[order, :1], data.y[order], groups))
     except ValueError as error:
         raise FeatsiftError(f"{setting} cannot split this table: {error}") from error

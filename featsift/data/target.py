@@ -40,22 +40,25 @@ def encode_target(series: pl.Series, task: str | None) -> tuple[np.ndarray, tupl
         few = whole and distinct <= MOST_INFERRED_CLASSES and values.is_duplicated().all()
         labels = kind in ("text", "boolean") or distinct == 2
         task = "classification" if labels or few else "regression"
+    fits_classes = whole and distinct <= min(MOST_CLASSES, max(2, len(values) // 2))
     if task == "regression":
         if numbers is None:
+            fix = "Use task 'classification', or make" if fits_classes else "Make"
             raise FeatsiftError(
                 f"the target {name!r} holds text such as {values[0]!r}, so it cannot be a "
-                "regression target. Use task 'classification', or make it a number."
+                f"regression target. {fix} it a number."
             )
         if not 1e-100 < np.abs(numbers).max() < 1e100:
             raise FeatsiftError(
                 f"the target {name!r} cannot be squared in these units. Rescale it."
             )
         return numbers, ()
-    if not whole or distinct > min(MOST_CLASSES, max(2, len(values) // 2)):
+    if not fits_classes:
         fix = "Name a column of classes" if numbers is None else "Use task 'regression'"
         raise FeatsiftError(
             f"the target {name!r} has {distinct:,} distinct values in {len(values):,} rows, so it "
-            f"looks continuous or unique, not like classes. {fix}, or merge its values."
+            f"looks continuous or unique, not like classes. {fix}, or merge its values into a "
+            "few words or whole numbers."
         )
     return values.rank("dense").to_numpy().astype(np.intp) - 1, tuple(values.unique().sort())
 

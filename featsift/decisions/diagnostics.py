@@ -1,12 +1,13 @@
 """Warnings that save a user from a false result."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample
 from featsift.data.target import winsorize
+from featsift.decisions.structure import find_unnamed_structure
 from featsift.features.feature import Feature
 from featsift.messages import cautions
 from featsift.messages.cautions import Caution
@@ -35,7 +36,7 @@ def _find_cautions(data: CheckedData) -> Iterator[Caution]:
             yield caution
 
 
-def about_features(data: CheckedData, features: Iterable[Feature]) -> list[Caution]:
+def about_features(data: CheckedData, features: Sequence[Feature]) -> list[Caution]:
     """Warnings about the chosen features themselves."""
     crossing = []
     for feature in features:
@@ -44,7 +45,8 @@ def about_features(data: CheckedData, features: Iterable[Feature]) -> list[Cauti
             values = data.columns[position].numbers(data.X[:, position])
             if np.fmin.reduce(values) < 0 < np.fmax.reduce(values):
                 crossing.append(feature.name)
-    return [cautions.DenominatorCrossesZero(crossing)] if crossing else []
+    ratios = [cautions.DenominatorCrossesZero(crossing)] if crossing else []
+    return [*ratios, *find_unnamed_structure(data, features)]
 
 
 def _gives_target_away(data: CheckedData) -> np.ndarray:
@@ -93,11 +95,20 @@ def _identifiers(data: CheckedData) -> Iterator[str]:
             steps = np.diff(values[order])
             if not (steps >= 1).all() or np.array_equal(values, data.y):
                 continue
+            if _is_the_time(data, order):
+                continue
             counts_up = (np.diff(order) == 1).all() or (np.diff(order) == -1).all()
             by_target = np.diff(data.y[order])
             if counts_up or steps.mean() < 2 or (by_target >= 0).all() or (by_target <= 0).all():
                 yield data.names[position]
     yield from (verdict.feature for verdict in data.set_aside if verdict.code == FreeText.code)
+
+
+def _is_the_time(data: CheckedData, order: np.ndarray) -> bool:
+    """Whether a column that sorts in this order is `time`, let in by `time_features`."""
+    if data.time is None or data.hidden_time is not None:
+        return False
+    return bool((np.diff(data.time[order]) > 0).all())
 
 
 def _check_outliers(data: CheckedData) -> Caution | None:
@@ -114,8 +125,10 @@ def _check_outliers(data: CheckedData) -> Caution | None:
 def _check_duplicate_rows(data: CheckedData) -> Caution | None:
     if data.groups is not None:
         return None
-    keys, combinations = np.zeros(data.height, np.uint64), 0.0
-    for values in (data.y.astype(float), *data.X.T):
+    keys = np.zeros(data.height, np.uint64)
+    combinations = 0.0
+    set_aside = [] if data.set_aside_hashes is None else [data.set_aside_hashes]
+    for values in (data.y.astype(float), *set_aside, *data.X.T):
         keys = (keys ^ keys >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + values.view(
             np.uint64
         )

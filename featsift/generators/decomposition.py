@@ -8,6 +8,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import best_first
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, distinctly_named, to_frame
+from featsift.features.types import ARITHMETIC
 from featsift.models.scaling import divisors, moments, require_copies, scales
 from featsift.stats.correlation import explained_share
 
@@ -18,9 +19,10 @@ ROWS_A_COLUMN = 10  # with fewer, LDA shrinks its covariance
 def numbers(data: CheckedData, what: str) -> CheckedData:
     """The columns that arithmetic may use."""
     if not data.is_arithmetic.any():
+        had_numbers = not ARITHMETIC.isdisjoint(data.table.get("types", ()))
         raise FeatsiftError(
             f"{what} needs columns of numbers, and none is left. Use impurity_importance, which "
-            "takes text and dates, or lower variance_threshold."
+            f"takes text and dates{', or lower variance_threshold' * had_numbers}."
         )
     return data.take(columns=np.flatnonzero(data.is_arithmetic))
 

@@ -121,8 +121,8 @@ class Identifiers(Caution):
     def __str__(self) -> str:
         return (
             f"{listed(self.columns)} looks like an identifier: {_it_or_each(self.columns)} differs "
-            "in nearly every row, and will say nothing of new rows. Leave it out with exclude, or "
-            "name it as time or groups."
+            "in nearly every row, and will say nothing of new rows. Leave it out with exclude. "
+            "If it counts time, name it as time, and if it names subjects, as groups."
         )
 
 
@@ -138,7 +138,7 @@ class TargetOutliers(Caution):
         return (
             f"{self.target!r} has {counted(self.count, 'outlier')}, such as {self.worst_value:g} "
             f"in row {self.worst_row + 1:,}, that can outweigh all other rows. Check for a "
-            "mistake, or use the logarithm of the target."
+            "mistake, or replace a positive target by its logarithm."
         )
 
 

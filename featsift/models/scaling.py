@@ -37,7 +37,7 @@ def require_copies(data: CheckedData, count: int, what: str) -> None:
     require_memory(
         count * data.X.nbytes,
         f"{what} on {data.height:,} rows and {data.width:,} columns",
-        "Set max_rows, or narrow the table first with preset staged.",
+        "Set max_rows, or leave columns out with exclude.",
     )
 
 

@@ -59,7 +59,7 @@ def write_features(
         else:
             raise FeatsiftError(
                 "the selection has no features, and a text file needs a column. "
-                "Add one with --passthrough, or write Parquet."
+                "Add one with passthrough, or write Parquet."
             )
         notes += monitoring.sink_and_check(selection, source, sink)
     return notes

@@ -26,7 +26,8 @@ def ranking(evaluator: Evaluator, threshold: float | None) -> pl.DataFrame:
     families = np.arange(data.width)
     if threshold is not None:
         what = f"the correlation matrix of {data.width:,} columns"
-        require_memory(48 * data.width**2, what, "Unset shuffle_threshold, or use preset staged.")
+        fix = "Unset shuffle_threshold, or leave columns out with exclude."
+        require_memory(48 * data.width**2, what, fix)
         alike = np.abs(
             correlation_matrix(subsample(data, 5000, evaluator.learner.seed), by_rank=True)
         )

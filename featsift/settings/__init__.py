@@ -68,7 +68,8 @@ class Settings(
         if kept_formulas and not self.runs_core_flow:
             raise FeatsiftError(
                 f"keep names the formula {kept_formulas[0]!r}, and {self.method} selects among "
-                "the table's columns only. Add it to the table, or use the default flow."
+                "the table's columns only. Make it a column instead, or use the preset auto "
+                "without a method."
             )
         if self.previous is not None and (self.preset != "auto" or self.method):
             raise FeatsiftError(

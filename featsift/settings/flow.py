@@ -31,5 +31,5 @@ class FlowSettings(BaseModel):
     @classmethod
     def _known_operators(cls, value: str) -> str:
         if set(value) - set(OPERATORS):
-            raise ValueError("use any of the characters / - * +, or none")
+            raise ValueError('use any of the characters / - * +, or "" for none')
         return "".join(operator for operator in OPERATORS if operator in value)

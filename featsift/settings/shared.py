@@ -68,10 +68,15 @@ class SharedSettings(BaseModel):
 
     @field_validator("n_jobs", mode="before")
     @classmethod
-    def _cores(cls, value: Any) -> Any:
+    def _all_cores_if_unset(cls, value: Any) -> Any:
+        return -1 if value is None else value
+
+    @field_validator("n_jobs")
+    @classmethod
+    def _cores(cls, value: int) -> int:
         if value == 0:
             raise ValueError("use a number of cores, or -1 for all")
-        return -1 if value is None else value
+        return value
 
     @field_validator("cv")
     @classmethod

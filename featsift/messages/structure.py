@@ -1,0 +1,34 @@
+"""Warnings that the rows may hang together in a way that no setting has named."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from featsift.errors import listed
+from featsift.messages.cautions import Caution
+
+
+@dataclass(frozen=True)
+class TimestampKept(Caution):
+    code = "timestamp_kept"
+    columns: Sequence[str]
+
+    def __str__(self) -> str:
+        return (
+            f"The raw date or timestamp {listed(self.columns)} was kept on shuffled rows, where a "
+            "model can look up a row's neighbours in time. If new rows will come later than "
+            f"these, set time={self.columns[0]!r}, and time_features=True to let it stay an input."
+        )
+
+
+@dataclass(frozen=True)
+class SubjectKept(Caution):
+    code = "subject_kept"
+    column: str
+    levels: int
+
+    def __str__(self) -> str:
+        return (
+            f"The selection relies on {self.column!r}, whose {self.levels:,} values each have "
+            "several rows, as a patient's or a customer's would. That helps only for values seen "
+            f"here. If new rows will have others, set groups={self.column!r}."
+        )
