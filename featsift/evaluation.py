@@ -20,7 +20,7 @@ from featsift.model_selection import nested
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.nested import Scored
 from featsift.process import restoring_filters
-from featsift.selection import Selection
+from featsift.selection import Selection, rows
 from featsift.settings import Settings
 from featsift.settings.shared import reusable_splits
 
@@ -232,7 +232,11 @@ def _with_test_rows(
     driver: Driver, data: Any, test: Any, target: str
 ) -> tuple[CheckedData, list[Split]]:
     """Both tables as one, so that levels and classes are coded alike, and the split."""
-    first, second = reading.load(data).frame, reading.load(test).frame
+    config = driver.config
+    options = driver.execute(["read_options"])["read_options"]
+    expected = reading.Expected(config["categorical"], target=str(target), time=config["time"])
+    table = reading.load(data, options, expected)
+    first, second = table.frame, rows.read_like(table, reading.with_options(test, options))
     column_named(target, second.columns, "the target in test")
     optional = driver.config["exclude"]
     if absent := [n for n in first.columns if n not in second.columns and n not in optional]:
@@ -244,7 +248,7 @@ def _with_test_rows(
             raise FeatsiftError(
                 f"{series.name!r} holds numbers in data and text in test. Mend test."
             )
-    inputs = {"data": both, "target": target}
+    inputs = {"data": replace(table, frame=both), "target": target}
     checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
     return checked, [split_off_test(checked, first.height, driver.config["gap"])]
 

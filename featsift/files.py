@@ -23,9 +23,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield scratch
         scratch.replace(final)
     except OSError as error:
-        raise FeatsiftError(
-            f"cannot write {final}: {error.strerror or error}. Choose another path."
-        ) from error
+        cause = str(error.strerror or error).replace(scratch.name, final.name)
+        raise FeatsiftError(f"cannot write {final}: {cause}. Choose another path.") from error
+    except FeatsiftError as error:  # a writer inside knows the file only by its scratch name
+        error.args = (str(error).replace(scratch.name, final.name),)
+        raise
     finally:
         with suppress(OSError):
             scratch.unlink()

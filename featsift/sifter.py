@@ -4,6 +4,7 @@ import inspect
 import os
 import re
 import warnings
+from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from featsift.features.types import as_floats
 from featsift.process import restoring_filters
 from featsift.selection.result import Selection, as_selection
 from featsift.settings import PRESETS, Settings
+from featsift.settings.shared import as_names
 
 # A setting that some preset supplies defaults to None here, which leaves it to the preset.
 _DEFAULTS: dict[str, Any] = {
@@ -93,12 +95,12 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
             frame, given[setting] = _beside(frame, values, argument)
         if sample_weight is not None and not np.any(frame[given["weights"]].to_numpy()):
             raise FeatsiftError("every sample_weight is zero. Give some rows a weight above zero.")
-        inputs = {"data": reading.Table(frame, table.notes), "target": target}
+        inputs = {"data": replace(table, frame=frame), "target": target}
         made = build_driver(**given).execute(["selection", "training_features"], inputs=inputs)
         self.selection_, features = made["selection"], made["training_features"]
         self._columns, self._encoding = table.frame.columns, self.encode_text
         self._levels = {
-            series.name: series.alias("").drop_nulls().unique().sort().to_list()
+            series.name: _list_levels(series, frame.schema.get(series.name))
             for series in features
             if series.dtype == pl.String
         }
@@ -154,14 +156,16 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
                     ensure_min_samples=2 if reset else 1,
                     estimator=self,
                 )
-            validate_data(self, X, reset=reset, skip_check_array=True)
+            validate_data(self, _with_names(X), reset=reset, skip_check_array=True)
         except ValueError as error:
             raise FeatsiftError(str(error)) from error
-        table = reading.load(X)
+        table = reading.convert(X, reading.Expected(text=as_names(self.categorical)))
         if reset and _has_names(X):
             return table
         names = [f"x{i}" for i in range(table.frame.width)] if reset else self._columns
-        return reading.Table(pl.DataFrame(dict(zip(names, table.frame, strict=True))))
+        columns = dict(zip(names, table.frame, strict=True))
+        categories = {name for name, each in columns.items() if each.name in table.categories}
+        return reading.Table(pl.DataFrame(columns), categories=frozenset(categories))
 
     def _present(self, features: pl.DataFrame, X: Any) -> Any:
         """The features as `encode_text` and `set_output` ask."""
@@ -223,7 +227,21 @@ def _label(feature: Feature, renamed: dict[str, str]) -> str:
 
 
 def _has_names(X: Any) -> bool:
-    return hasattr(X, "columns") and all(isinstance(label, str) for label in X.columns)
+    labels = getattr(_with_names(X), "columns", None)
+    return labels is not None and all(isinstance(label, str) for label in labels)
+
+
+def _with_names(X: Any) -> Any:
+    """A frame in place of an Arrow table, whose `columns` are its values and not their names."""
+    if not hasattr(X, "column_names"):
+        return X
+    return reading.convert(X.slice(0, 0)).frame
+
+
+def _list_levels(values: pl.Series, dtype: pl.DataType | None) -> list[str]:
+    """In the order of an ordered category, or else sorted."""
+    levels = values.alias("").drop_nulls().unique()
+    return (levels.cast(dtype) if isinstance(dtype, pl.Enum) else levels).sort().to_list()
 
 
 def _distinct(names: list[str], taken: list[str]) -> list[str]:
@@ -252,7 +270,7 @@ def _beside(
             f"but its shape is {values.shape}."
         )
     [name] = _distinct([label if label and isinstance(label, str) else argument], frame.columns)
-    return frame.hstack([reading.load(values).frame.to_series().alias(name)]), name
+    return frame.hstack([reading.convert(values).frame.to_series().alias(name)]), name
 
 
 # Scikit-learn reads an estimator's parameters, and their defaults, from this signature.

@@ -71,22 +71,26 @@ def compute(
     return {name: str(path) for name, path in paths.items()}
 
 
-def apply(selection: _Path, data: Any, *, out: _Path, passthrough: Sequence[str] = ()) -> str:
+def apply(
+    selection: _Path, data: Any, *, out: _Path, passthrough: Sequence[str] = (), **options: Any
+) -> str:
     """Stream a saved selection's features for `data` into the file `out`, and return its path.
 
     `out` ends in .parquet, .csv, .tsv or .arrow. `passthrough` columns, such as an ID, are copied.
+    Other keywords are those of `read_table`.
     """
     path = _local(out)
     copied = [passthrough] if isinstance(passthrough, str) else passthrough
-    _warn(write_features(load(selection), data, path, copied))
+    _warn(write_features(load(selection), reading.with_options(data, options), path, copied))
     return str(path)
 
 
-def drift(selection: _Path, data: Any, *, out: _Path, fail: bool = False) -> str:
+def drift(selection: _Path, data: Any, *, out: _Path, fail: bool = False, **options: Any) -> str:
     """Write a saved selection's `drift(data)` into the file `out`, and return its path.
 
     `out` ends in .parquet or .json. Each column that drifted is warned of. With `fail` it is an
     error, raised once the file is written, which stops the tasks downstream.
+    Other keywords are those of `read_table`.
     """
     path = _local(out)
     if (suffix := path.suffix.lower()) not in (".parquet", ".json"):
@@ -94,7 +98,7 @@ def drift(selection: _Path, data: Any, *, out: _Path, fail: bool = False) -> str
     saved = load(selection)
     if reading.holds(data, path) or (path.exists() and path.samefile(_local(selection))):
         raise FeatsiftError(f"{path} is an input, or would be part of one. Write somewhere else.")
-    found, notes = measure_drift(saved, data)
+    found, notes = measure_drift(saved, reading.with_options(data, options))
     with replacing(path) as scratch:
         (found.write_json if suffix == ".json" else found.write_parquet)(scratch)
     alarms = list_warnings(found)

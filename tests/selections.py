@@ -31,5 +31,14 @@ def selection_of(frame, *wanted, target="y"):
         candidates=[feature for feature in chosen if feature.kind != "column"],
         passed=[],
         settings={},
-        data={"target": target, "columns": frame.width - (target in frame.columns)},
+        data={
+            "target": target,
+            "task": "regression",
+            "classes": [],
+            "columns": frame.width - (target in frame.columns),
+            "rows": frame.height,
+            "rows_used": frame.height,
+            "types": {},
+            "fingerprint": "",
+        },
     )

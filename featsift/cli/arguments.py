@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args, get_origin
 
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.settings import Settings
+from featsift.settings.reading import READING, ReadingSettings
 
 if TYPE_CHECKING:
     from featsift.reading import ReadOptions
@@ -42,31 +43,39 @@ def add_table(parser: argparse.ArgumentParser, *, target: bool = True) -> None:
     if target:
         parser.add_argument("--target", required=True, metavar="COLUMN", help="what to predict")
     group = parser.add_argument_group("reading (worked out from the file when not given)")
-    group.add_argument("--separator", help="the character between fields, or 'tab'")
-    group.add_argument("--decimal", help="the mark before a fraction: . or ,")
-    group.add_argument("--encoding", help="such as utf-8, cp1252 or shift_jis")
-    group.add_argument("--sheet", help="a sheet's name, or its number from 1")
-    group.add_argument(
-        "--header", action=argparse.BooleanOptionalAction, help="whether the first row holds names"
-    )
+    for name, field in ReadingSettings.model_fields.items():
+        actions = {"header": argparse.BooleanOptionalAction, "date_format": _DateFormats}
+        text = str(field.description).replace("%", "%%").replace("`", "")
+        group.add_argument(
+            f"--{name.replace('_', '-')}", help=text, action=actions.get(name, "store")
+        )
+
+
+class _DateFormats(argparse.Action):
+    """One format for all columns, or COLUMN=FORMAT once for each."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.metavar = "[COLUMN=]FORMAT"
+
+    def __call__(self, parser: Any, arguments: Any, word: Any, flag: Any = None) -> None:
+        earlier = getattr(arguments, self.dest)
+        name, has_name, date_format = word.rpartition("=")
+        if earlier is not None and not (has_name and isinstance(earlier, dict)):
+            raise FeatsiftError(f"to give {flag} several times, write each as COLUMN=FORMAT.")
+        setattr(arguments, self.dest, {**(earlier or {}), name: date_format} if has_name else word)
 
 
 def read_options(arguments: argparse.Namespace) -> "ReadOptions":
     from featsift.reading import ReadOptions
 
-    return ReadOptions(
-        arguments.separator,
-        arguments.decimal,
-        arguments.encoding,
-        arguments.sheet,
-        arguments.header,
-    )
+    return ReadOptions(**{name: getattr(arguments, name) for name in READING})
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("settings")
     for name, field in Settings.model_fields.items():
-        if name in PYTHON_ONLY:
+        if name in PYTHON_ONLY | READING:  # `add_table` has the latter
             continue
         kinds = (field.annotation, *get_args(field.annotation))
         choices = [c for kind in kinds if get_origin(kind) is Literal for c in get_args(kind)]

@@ -40,9 +40,12 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
     outputs = (*OUTPUTS, tune.OUTPUT) if tuning else OUTPUTS
     out = _writable(Path(arguments.out).expanduser(), outputs, source.data)
     table: reading.Source | reading.Table = source  # unread if it can be, as it may not fit
+    expected = reading.Expected(
+        given.get("categorical", ()), arguments.passthrough, target, given.get("time")
+    )
     if not reading.can_scan(source):
-        table = reading.load(source, codes=arguments.passthrough)
-    names = reading.scan(table).collect_schema().names()
+        table = reading.load(source, expected=expected)
+    names = reading.scan(table, expected).rows.collect_schema().names()
     target = column_named(target, names, "the target")
     beside = [column_named(name, names, "--passthrough") for name in arguments.passthrough]
     hidden = [name for name in beside if name not in given.get("keep", ())]

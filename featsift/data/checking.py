@@ -11,23 +11,26 @@ import polars as pl
 from featsift.data.columns import Column, encode
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.formulas import parse_formulas
+from featsift.data.missing_codes import find_missing_codes
 from featsift.data.target import encode_target, is_present
 from featsift.errors import FeatsiftError, did_you_mean
-from featsift.features import types
 from featsift.features.costs import sum_prices
 from featsift.features.feature import inputs_of
 from featsift.features.types import ARITHMETIC, as_floats, type_of
 from featsift.memory import require_memory
 from featsift.messages import cautions, reasons
 from featsift.messages.reasons import Reason
-from featsift.reading import Table
-from featsift.reading.levels import as_levels
+from featsift.reading import Spelling, Table, find_column, times
+from featsift.reading.fitted import settle
+from featsift.reading.levels import with_levels
 from featsift.schemas.frames import Roles
 from featsift.schemas.validation import validated
 
 FEWEST_ROWS = 2
 MIN_RECURRING = 0.25  # of the rows; text whose levels recur less is an identifier
 STAGE = "input"
+# Text that is no date but still sorts as time does, such as 2024-W05: year first, and no am or pm.
+_SORTS_AS_TIME = r"^\d{4}[-/.]?[QW]?\d[-\d/.:_ TW]*( ?[A-Z]{1,3}T)?$"
 _NEVER_A_FEATURE = {
     "excluded": reasons.Excluded(),
     "groups": reasons.UsedAsGroups(),
@@ -39,11 +42,8 @@ _NEVER_A_FEATURE = {
 def column_named(name: object, columns: Sequence[str], setting: str) -> str:
     """The column meant by a name, which may differ in letter case if only one column fits."""
     wanted = str(name)
-    if wanted in columns:
-        return wanted
-    fits = [c for c in columns if c.strip().casefold() == wanted.strip().casefold()]
-    if len(fits) == 1:
-        return fits[0]
+    if (found := find_column(wanted, columns)) is not None:
+        return found
     hint = did_you_mean(wanted, columns) or f" The columns start {list(columns[:5])}."
     raise FeatsiftError(f"no column named {wanted!r} for {setting}.{hint}")
 
@@ -82,6 +82,7 @@ def check(
     hidden = {column_named(name, names, "exclude"): "excluded" for name in exclude}
     hidden |= {name: role for role, name in roles.items() if role != "time" or not time_features}
     codes = {column_named(name, names, "categorical") for name in categorical} - hidden.keys()
+    codes |= table.categories - hidden.keys() - set(roles.values())
     frame = _with_categories(frame, codes, roles)
     parsed = parse_formulas(formulas or {}, frame.schema, hidden)
     kept_formulas = frozenset(keep) & {formula.name for formula in parsed}
@@ -137,7 +138,10 @@ def check(
         "columns": names,
         "types": dict(Counter(column.type for column in columns)),
         "fingerprint": digest.hexdigest(),
+        "reading": _settle_spellings(table, columns),
     }
+    measured = [roles["target"], *(column.name for column in columns)]
+    notes += find_missing_codes(on_used_rows(frame[name]) for name in measured)
     return CheckedData(
         columns=tuple(columns),
         X=matrix[: len(columns)].T,
@@ -168,6 +172,18 @@ def _hash_rows(frame: pl.DataFrame, names: Sequence[str]) -> np.ndarray:
     return pl.DataFrame(hashable).hash_rows().to_numpy()
 
 
+def _settle_spellings(table: Table, columns: Sequence[Column]) -> dict[str, dict[str, Any]]:
+    """How each column is to be read in new rows, where there is anything to say."""
+    settled = {}
+    for column in columns:
+        read = table.spellings.get(column.name, Spelling())
+        has_missing = table.frame[column.name].has_nulls()
+        saved = settle(read, column.type, column.zone, column.levels, has_missing).to_saved()
+        if saved or column.type == "datetime":  # that it had no zone is worth knowing too
+            settled[column.name] = saved
+    return settled
+
+
 def _with_categories(
     frame: pl.DataFrame, names: set[str], roles: Mapping[str, str]
 ) -> pl.DataFrame:
@@ -178,7 +194,7 @@ def _with_categories(
                 f"{name!r} holds times or other values that are not codes. "
                 "Remove it from categorical."
             )
-    return frame.with_columns(as_levels(types.column(n), frame.schema[n]).alias(n) for n in names)
+    return with_levels(frame, names)
 
 
 def _usable_rows(frame: pl.DataFrame, roles: Mapping[str, str]) -> tuple[np.ndarray, list[str]]:
@@ -213,14 +229,12 @@ def _role_values(series: pl.Series, role: str) -> np.ndarray:
     values = series.alias("")
     if role == "weights":
         return as_floats(values).to_numpy()
+    if role == "time" and values.dtype == pl.Enum:  # an ordered category
+        values = values.to_physical()
     if type_of(values.dtype) == "text":
         values = values.cast(pl.String)
-        # Only year-first text sorts as time does; 01/02/2024 could be either of two days.
-        if role == "time" and not values.str.contains(r"^\d{4}[-/.]?[QW]?\d").all():
-            raise FeatsiftError(
-                f"time column {series.name!r} holds text such as {values[0]!r}, whose order is "
-                "unclear. Make it dates or numbers, or write it year first, as in 2024-01-31."
-            )
+        if role == "time" and not values.str.contains(_SORTS_AS_TIME).all():
+            raise FeatsiftError(times.explain_no_order(values, series.name))
         if role == "time":  # pad, so that 2024-2-1 comes before 2024-10-1
             values = values.str.replace_all(r"\b(\d)\b", "0${1}")
         else:  # by first appearance, so that renaming the groups leaves the folds as they are

@@ -52,7 +52,8 @@ def encode(series: pl.Series) -> tuple[Column, np.ndarray]:
     """A column of a usable type, and its codes. Null, NaN and ±inf all become NaN."""
     name, kind = series.name, type_of(series.dtype) or "float"
     if kind == "text":
-        text = series.alias("").cast(pl.String)
+        # An Enum is an ordered category, and sorts in its own order.
+        text = series.alias("") if series.dtype == pl.Enum else series.alias("").cast(pl.String)
         levels = text.drop_nulls().unique().sort()
         codes = (text.rank("dense") - 1).cast(pl.Float64).to_numpy()
         return Column(name, kind, tuple(levels)), codes

@@ -1,6 +1,6 @@
 """A seeded sample of a table that is too long, drawn without holding the table in memory."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -59,25 +59,33 @@ def draw(
     task: str | None,
     max_rows: int | None,
     seed: int,
+    categorical: Sequence[str] = (),
 ) -> Sample:
     """The whole table, unless it has more than `max_rows` rows or would not fit in memory."""
-    loaded = None if reading.can_scan(data) else reading.load(data)
+    expected = reading.Expected(text=categorical, target=str(target), time=roles.get("time"))
+
+    def read_collected(frame: pl.DataFrame) -> reading.Table:
+        table = reading.Table(frame, spellings=spellings)
+        return reading.load(table, reading.options_of(data), expected)
+
+    loaded = None if reading.can_scan(data) else reading.load(data, expected=expected)
     if loaded is not None and loaded.frame.height <= (max_rows or loaded.frame.height):
         return Sample(loaded)
-    lazy = reading.scan(data) if loaded is None else loaded.frame.lazy()
+    lazy, _, spellings = reading.scan(data, expected) if loaded is None else loaded.lazy()
     with reading.explained(data):
         total = _count(lazy)
         max_samples = max_rows or _rows_that_fit(lazy, total)
         if total <= max_samples:
-            fits = max_rows is None and reading.is_file(data)  # even if too large as text
-            return Sample(reading.Table(_collected(lazy)) if fits else reading.load(data))
+            if max_rows is None and reading.is_file(data):  # it fits, even if too large as text
+                return Sample(read_collected(_collected(lazy)))
+            return Sample(reading.load(data, expected=expected))
         named = named_roles(lazy.collect_schema().names(), target, roles)
         frame, scheme, notes = _sampled(lazy, named, task, max_samples, seed, total)
     sampled = cautions.Sampled(frame.height, total, max_samples, max_rows is None, scheme, seed)
     rows = frame.drop_in_place(_ROW).to_numpy().astype(np.intp)
     rates = frame.drop_in_place(_RATE).to_numpy() if _RATE in frame.columns else None
-    table = reading.Table(frame, (*(loaded.notes if loaded else ()), *notes, str(sampled)))
-    return Sample(table, rows, total, rates)
+    table = read_collected(frame) if loaded is None else replace(loaded, frame=frame)
+    return Sample(replace(table, notes=(*table.notes, *notes, str(sampled))), rows, total, rates)
 
 
 def _rows_that_fit(lazy: pl.LazyFrame, total: int) -> int:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from featsift import reading
 from featsift.data import sampling
 from featsift.data.checking import check
 from featsift.data.dataset import CheckedData
@@ -16,9 +17,23 @@ from featsift.models.learner import Learner
 from featsift.models.metrics import Metric
 
 
+@artifact("input", internal=True)
+def read_options(
+    separator: str | None,
+    decimal: str | None,
+    encoding: str | None,
+    sheet: str | int | None,
+    header: bool | None,
+    date_format: str | dict | None,
+) -> reading.ReadOptions:
+    """What the user has said about how the table is written."""
+    return reading.ReadOptions(separator, decimal, encoding, sheet, header, date_format)
+
+
 @artifact("input")
 def checked_data(
     data: Any,
+    read_options: reading.ReadOptions,
     target: Any,
     task: str | None,
     keep: tuple,
@@ -36,7 +51,10 @@ def checked_data(
 ) -> CheckedData:
     """The usable rows and columns of the table, with the target, groups, times and weights."""
     roles = {"groups": groups, "time": time, "weights": weights}
-    sample = sampling.draw(data, target, roles, task=task, max_rows=max_rows, seed=seed)
+    source = reading.with_options(data, read_options)
+    sample = sampling.draw(
+        source, target, roles, task=task, max_rows=max_rows, seed=seed, categorical=categorical
+    )
     checked = check(
         sample.table,
         target,

@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from featsift import reading
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
 from featsift.model_selection.cross_fitting import find_out_of_fold
@@ -18,6 +19,9 @@ def out_of_fold(checked_data: CheckedData, selection: Selection) -> OutOfFold:
 
 
 @artifact("selection")
-def training_features(data: Any, selection: Selection, out_of_fold: OutOfFold) -> pl.DataFrame:
+def training_features(
+    data: Any, read_options: reading.ReadOptions, selection: Selection, out_of_fold: OutOfFold
+) -> pl.DataFrame:
     """The selection's features for every row of `data`, out of fold where `cross_fit` needs it."""
-    return rows.collected(selection._compute(data, out_of_fold)[0])
+    source = reading.with_options(data, read_options)
+    return rows.collected(selection._compute(source, out_of_fold)[0])

@@ -96,6 +96,9 @@ def conclude(
     described = {key: value for key, value in data.table.items() if key != "columns"}
     if associated is not None:
         described["associated"] = [name for name in inputs_of(offered) if name in associated]
+    spellings = described.pop("reading", {})
+    if needed := {name: spellings[name] for name in inputs_of(offered) if name in spellings}:
+        described["reading"] = needed
     return Selection(
         chosen,
         {name: data.types[name] for name in inputs_of(chosen)},

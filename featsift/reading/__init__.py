@@ -2,26 +2,37 @@
 
 from featsift.reading.sources import (
     can_scan,
+    convert,
     explained,
     holds,
     is_file,
-    is_pipe,
+    is_pandas,
+    is_typed,
     load,
+    options_of,
     read_table,
     scan,
+    with_options,
 )
-from featsift.reading.table import ReadOptions, Source, Table
+from featsift.reading.table import Expected, ReadOptions, Source, Spelling, Table, find_column
 
 __all__ = [
+    "Expected",
     "ReadOptions",
     "Source",
+    "Spelling",
     "Table",
     "can_scan",
+    "convert",
     "explained",
+    "find_column",
     "holds",
     "is_file",
-    "is_pipe",
+    "is_pandas",
+    "is_typed",
     "load",
+    "options_of",
     "read_table",
     "scan",
+    "with_options",
 ]

@@ -4,31 +4,92 @@ import glob
 import mmap
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 import polars as pl
 
 from featsift.errors import FeatsiftError
 from featsift.memory import require_memory
+from featsift.reading import arrow, frames
 from featsift.reading.table import TOO_LARGE
 
+_FILE = "\0file"  # a name that no file's column has
+_NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 # A compressed IPC buffer is its unpacked length, in 8 bytes, and then a Zstandard or LZ4 frame.
 _PACKED_BUFFER = re.compile(rb"\0\0\0(?:\x28\xb5\x2f\xfd|\x04\x22\x4d\x18)")
 
 
 def scan(path: Path, kind: str) -> pl.LazyFrame:
     """A file, or the Parquet files of a folder or glob, with `key=value` folders as columns."""
-    if kind == "ipc":
-        return pl.scan_ipc(path, glob=False)
     parts = _parts(path)
-    partitioned = path.is_dir() and "=" in str(parts[0].parent.relative_to(path))
-    return pl.scan_parquet(parts, glob=False, hive_partitioning=partitioned)
+    if _needs_conversion(parts[0], kind):
+        _require_room(path, kind)
+        rows = _convert(parts, kind).lazy()
+    elif kind == "ipc":
+        return pl.scan_ipc(path, glob=False)
+    else:
+        rows = pl.scan_parquet(parts, glob=False, hive_partitioning=False, include_file_paths=_FILE)
+    held = rows.collect_schema()
+    keys = _read_keys(parts, path) if path.is_dir() else pl.DataFrame()
+    files = pl.Series(map(str, parts))
+    return rows.with_columns(
+        pl.col(_FILE).replace_strict(files, values, return_dtype=values.dtype).alias(values.name)
+        for values in keys
+        if values.name not in held
+    ).drop(_FILE)
 
 
 def read(path: Path, kind: str) -> pl.DataFrame:
     """The whole table, unless its metadata shows that it would not fit."""
+    _require_room(path, kind)
+    if kind == "ipc stream":
+        return _convert([path], kind).drop(_FILE)
+    return scan(path, kind).collect()
+
+
+def _require_room(path: Path, kind: str) -> None:
     needed = sum(map(_parquet_size, _parts(path))) if kind == "parquet" else _ipc_size(path)
     require_memory(needed, f"reading {path.name}", TOO_LARGE)
-    return pl.read_ipc_stream(path) if kind == "ipc stream" else scan(path, kind).collect()
+
+
+def _needs_conversion(file: Path, kind: str) -> bool:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        schema = pq.read_schema(file) if kind == "parquet" else pa.ipc.open_file(file).schema
+    except pa.ArrowException:  # Polars has types of its own, and reports damage itself
+        return False
+    return any(map(arrow.is_foreign, schema))
+
+
+def _convert(parts: list[Path], kind: str) -> pl.DataFrame:
+    """The files by way of PyArrow, whole, with each row's file."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    if kind == "parquet":
+        tables = [pq.ParquetFile(part).read() for part in parts]
+    else:
+        tables = [(pa.ipc.open_file if kind == "ipc" else pa.ipc.open_stream)(parts[0]).read_all()]
+    files = pl.concat(
+        pl.repeat(str(part), len(table), dtype=pl.String, eager=True)
+        for part, table in zip(parts, tables, strict=True)
+    )
+    return frames.from_arrow(pa.concat_tables(tables)).frame.with_columns(files.alias(_FILE))
+
+
+def _read_keys(parts: list[Path], root: Path) -> pl.DataFrame:
+    """For each file, the values of the `key=value` folders between the root and it."""
+    folders = (part.parent.relative_to(root).parts for part in parts)
+    keys = pl.DataFrame(
+        [dict(unquote(name).split("=", 1) for name in each if "=" in name) for each in folders],
+        infer_schema_length=None,
+    )
+    if not keys.width:
+        return keys
+    text = keys.write_csv(null_value=_NO_KEY).encode()  # so that Polars infers the types
+    return pl.read_csv(text, null_values=_NO_KEY, infer_schema_length=None, try_parse_dates=True)
 
 
 def _parts(path: Path) -> list[Path]:

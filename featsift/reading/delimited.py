@@ -1,12 +1,14 @@
 """CSV and its relatives: unpack, decode, find the separator, and split into cells of text."""
 
+import contextlib
 import csv
 import gzip
 import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,8 +17,10 @@ import polars as pl
 from featsift.errors import FeatsiftError
 from featsift.memory import require_memory
 from featsift.messages.text import counted
+from featsift.process import Shared
 from featsift.reading import layout
-from featsift.reading.table import TOO_LARGE, AsWritten, ReadOptions, Table, flag
+from featsift.reading.body import Body, find_body, find_empty
+from featsift.reading.table import TOO_LARGE, Expected, ReadOptions, Table, flag
 from featsift.reading.values import is_value
 
 GZIP = b"\x1f\x8b"
@@ -28,14 +32,14 @@ _CELL_BYTES = 24  # as text and as a number
 _SAMPLE_BYTES = 1_000_000
 
 
-def read(path: Path, options: ReadOptions, text: AsWritten) -> Table:
+def read(path: Path, options: ReadOptions, expected: Expected) -> Table:
     """The table in a delimited text file."""
     data, notes = _as_utf8(_unpacked(path), options.encoding, path.name)
-    shape = laid_out(data, options, path)
+    shape = laid_out(data, options, path, expected)
     cells = split(data, shape, path.name)
     del data
-    table = tidied(cells, shape, options, text)
-    return Table(table.frame, (*notes, *table.notes))
+    table = tidied(cells, shape, options, expected, path.name)
+    return replace(table, notes=(*notes, *table.notes))
 
 
 class Shape(NamedTuple):
@@ -44,19 +48,76 @@ class Shape(NamedTuple):
     top: layout.Top
 
 
-def laid_out(data: bytes, options: ReadOptions, path: Path) -> Shape:
+class ShortRow(NamedTuple):
+    position: int
+    line: int
+    fields: int
+
+
+class Cells(NamedTuple):
+    """The rows under the header as columns of text, and those that lacked fields."""
+
+    frame: pl.DataFrame
+    short: Sequence[ShortRow] = ()
+
+
+def laid_out(data: bytes, options: ReadOptions, path: Path, expected: Expected) -> Shape:
     if _OTHER_SUFFIXES.intersection(path.suffixes[-2:]) or _MARKUP.match(data):
         raise FeatsiftError(f"{path.name} holds JSON or markup. Save it as CSV or Parquet.")
-    separator = options.separator or _separator(data)
-    sample = _sample(data, separator)
-    top = layout.find_top([row for _, row in sample], options.header, path.name)
+    with _LONG_FIELDS:
+        separator = options.separator or _separator(data)
+        sample = _sample(data, separator)
+    top = layout.find_top([row for _, row in sample], options.header, path.name, expected)
     return Shape(separator, sample[top.body - 1][0] if top.body else 0, top)
 
 
-def tidied(cells: pl.DataFrame, shape: Shape, options: ReadOptions, text: AsWritten) -> Table:
+def tidied(
+    cells: Cells, shape: Shape, options: ReadOptions, expected: Expected, file: str
+) -> Table:
+    empty_lines = [row.position for row in cells.short if not row.fields]
+    body = find_body(cells.frame, shape.top.body, expected.every_row, empty_lines)
+    body = Body(body.kept, [*body.notes, *_check_short_rows(cells, body, shape, file)])
     # Files with semicolons come from places that write 1.234 for a thousand and more.
     doubt = shape.separator == ";"
-    return layout.tidy(cells, shape.top, text, decimal=options.decimal, doubt_points=doubt)
+    return layout.tidy(cells.frame, body, shape.top, options, expected, doubt_points=doubt)
+
+
+def _check_short_rows(cells: Cells, body: Body, shape: Shape, file: str) -> list[str]:
+    """Some programs leave out a last field that is empty. Any other short row is refused."""
+    frame, width = cells.frame, shape.top.width
+    is_data = (body.kept & ~find_empty(frame)).to_list() if cells.short else []
+    short = [row for row in cells.short if is_data[row.position]]
+    if not short:
+        return []
+    last = frame[:, -1].drop_nulls().head(layout.SAMPLE_ROWS)
+    # Alone among rows that end in a number, it has more likely lost a field.
+    is_damaged = len(short) == 1 and any(map(is_value, last))
+    for row in short:
+        if row.fields < width - 1 or is_damaged or shape.separator == " ":
+            raise _ragged(row.line, row.fields, shape, file)
+    more = f" and {counted(len(short) - 1, 'other')}" if len(short) > 1 else ""
+    return [f"Line {short[0].line} of {file}{more} had no last field, which was read as missing."]
+
+
+def _ragged(line: int, fields: int, shape: Shape, file: str) -> FeatsiftError:
+    return FeatsiftError(
+        f"line {line} of {file} has {counted(fields, 'field')}, not {shape.top.width}. "
+        f"Mend that line or, if {shape.separator!r} is not the separator, name the right one, "
+        f"as with {flag('separator', ';' if shape.separator == ',' else ',')}."
+    )
+
+
+@contextlib.contextmanager
+def _lift_field_limit() -> Iterator[None]:
+    """The csv module's limit on a field holds for the whole process, so it is put back."""
+    usual = csv.field_size_limit(2**31 - 1)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(usual)
+
+
+_LONG_FIELDS = Shared(_lift_field_limit)
 
 
 def bytes_needed(data: bytes) -> int:
@@ -109,7 +170,6 @@ def _as_utf8(data: bytes, encoding: str | None, file: str) -> tuple[bytes, list[
 
 def _records(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Each row with the line that it ends on. An empty row comes last, unless a quote is open."""
-    csv.field_size_limit(2**31 - 1)
     lines: Iterator[str] = map(bytes.decode, io.BytesIO(data))
     if separator == " ":
         lines = (line.strip() + "\n" for line in lines)
@@ -145,7 +205,7 @@ def _separator(data: bytes) -> str:
     return " " if aligned else ","
 
 
-def split(data: bytes, shape: Shape, file: str) -> pl.DataFrame:
+def split(data: bytes, shape: Shape, file: str) -> Cells:
     """The rows of data, as columns of text."""
     separator, skipped, width = shape.separator, shape.skipped, shape.top.width
     mark = separator.encode()
@@ -166,33 +226,36 @@ def split(data: bytes, shape: Shape, file: str) -> pl.DataFrame:
             pass
         else:
             if not cells[:, -1].has_nulls():
-                return cells
+                return Cells(cells)
             if quoted:
                 inside = pl.all().str.count_matches(separator, literal=True).sum()
                 marks -= sum(cells.select(inside).row(0))
             if marks - above.count(mark) == cells.height * (width - 1):
-                return cells
-    rows = _checked_rows(data, separator, skipped, width, file)
+                return Cells(cells)
+    short: list[ShortRow] = []
+    rows = _padded_rows(data, shape, file, short)
     blocks = iter(lambda: list(itertools.islice(rows, 20_000)), [])
-    frames = [pl.DataFrame(block, schema=schema, orient="row") for block in blocks]
-    return pl.concat(frames) if frames else pl.DataFrame(schema=schema)
+    with _LONG_FIELDS:
+        frames = [pl.DataFrame(block, schema=schema, orient="row") for block in blocks]
+    return Cells(pl.concat(frames) if frames else pl.DataFrame(schema=schema), short)
 
 
-def _checked_rows(
-    data: bytes, separator: str, skipped: int, width: int, file: str
+def _padded_rows(
+    data: bytes, shape: Shape, file: str, short: list[ShortRow]
 ) -> Iterator[list[str | None]]:
-    """The slow way to split, which knows each row's line."""
-    start, last = skipped + 1, data.count(b"\n") + 1
-    for end, row in _records(data, separator):
+    """The slow way to split, which knows each row's line. It adds to `short` as it goes."""
+    start, last, width = shape.skipped + 1, data.count(b"\n") + 1, shape.top.width
+    positions = itertools.count()
+    for end, row in _records(data, shape.separator):
         if end > last and row:
-            raise FeatsiftError(f"a quote on line {start} of {file} is never closed.")
-        if not skipped < end <= last:
+            raise FeatsiftError(f"a quote on line {start} of {file} is never closed. Close it.")
+        if not shape.skipped < end <= last:
             continue
-        if len(row) != width and any(map(str.strip, row)):
-            raise FeatsiftError(
-                f"line {start} of {file} has {counted(len(row), 'field')}, not {width}. "
-                f"Mend that line or, if {separator!r} is not the separator, name the right one "
-                "with --separator (separator= in Python)."
-            )
-        yield [cell or None for cell in row] if len(row) == width else [None] * width
+        is_empty = not any(map(str.strip, row))
+        if len(row) > width and not is_empty:
+            raise _ragged(start, len(row), shape, file)
+        position = next(positions)
+        if len(row) < width:
+            short.append(ShortRow(position, start, 0 if is_empty and len(row) < 2 else len(row)))
+        yield [cell or None for cell in row[:width]] + [None] * (width - len(row))
         start = end + 1

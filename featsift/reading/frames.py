@@ -1,45 +1,55 @@
 """Tables that are already in memory: Polars, pandas, Arrow and NumPy."""
 
 import sys
+from datetime import timezone
 from typing import Any
 
 import polars as pl
 
 from featsift.errors import FeatsiftError
+from featsift.reading import arrow
 from featsift.reading.layout import unique_names
-from featsift.reading.table import AsWritten, Table
+from featsift.reading.table import Expected, Table
 from featsift.reading.values import typed
 
 
-def convert(source: Any, text: AsWritten) -> Table:
+def convert(source: Any, expected: Expected) -> Table:
     """The source as a Polars frame. The source itself is never changed."""
     if isinstance(source, pl.DataFrame):
         return Table(source)
     if isinstance(source, pl.LazyFrame):
         return Table(source.collect())
-    if _is(source, "pandas", "DataFrame"):
-        return _from_pandas(source, text)
-    if _is(source, "numpy", "ndarray"):
-        return _from_numpy(source, text)
-    if _is(source, "pyarrow", "Table") or _is(source, "pyarrow", "RecordBatch"):
-        names, notes = unique_names(source.column_names)
-        return Table(pl.DataFrame(source.rename_columns(names)), tuple(notes))
+    if is_instance(source, "pandas", "DataFrame"):
+        return _from_pandas(source, expected)
+    if is_instance(source, "numpy", "ndarray"):
+        return _from_numpy(source, expected)
+    if is_instance(source, "pyarrow", "Table") or is_instance(source, "pyarrow", "RecordBatch"):
+        return from_arrow(source)
     raise FeatsiftError(
         f"can't read a table from {type(source).__name__}. Pass a Polars or pandas frame, "
         "an Arrow table, a 2-D NumPy array or a path."
     )
 
 
-def _is(source: object, module: str, kind: str) -> bool:
+def is_instance(source: object, module: str, kind: str) -> bool:
     """isinstance, without importing a library that the caller has not imported."""
     return isinstance(source, getattr(sys.modules.get(module), kind, ()))
 
 
-def _from_pandas(frame: Any, text: AsWritten) -> Table:
+def from_arrow(table: Any) -> Table:
+    import pyarrow as pa
+
+    names, notes = unique_names(table.column_names)
+    table = pa.table(table.rename_columns(names))
+    columns = list(map(arrow.with_extension_type, table.columns, table.schema))
+    return _assembled(names, columns, Expected(), notes)
+
+
+def _from_pandas(frame: Any, expected: Expected) -> Table:
     names, notes = unique_names([_label(label) for label in frame.columns])
     if not all(isinstance(label, str) for label in frame.columns):
         notes.insert(0, f"Column labels were turned into text, such as {names[0]!r}.")
-    return _assembled(names, [column for _, column in frame.items()], text, notes)
+    return _assembled(names, [column for _, column in frame.items()], expected, notes)
 
 
 def _label(label: object) -> str:
@@ -47,47 +57,58 @@ def _label(label: object) -> str:
     return "_".join(str(level) for level in levels if level is not None and str(level))
 
 
-def _from_numpy(array: Any, text: AsWritten) -> Table:
+def _from_numpy(array: Any, expected: Expected) -> Table:
     if array.ndim != 2:
         raise FeatsiftError(f"the array has shape {array.shape}; a table needs rows × columns.")
-    if _is(array, "numpy", "matrix"):
+    if is_instance(array, "numpy", "matrix"):
         array = array.A
-    return _assembled([f"x{i}" for i in range(array.shape[1])], list(array.T), text, [])
+    return _assembled([f"x{i}" for i in range(array.shape[1])], list(array.T), expected, [])
 
 
-def _assembled(names: list[str], arrays: list[Any], text: AsWritten, notes: list[str]) -> Table:
+def _assembled(names: list[str], arrays: list[Any], expected: Expected, notes: list[str]) -> Table:
     """A frame of these arrays. One that mixes types is read as a file's column would be."""
-    columns, mixed = {}, {}
+    columns, mixed, categories = {}, {}, set()
     for name, array in zip(names, arrays, strict=True):
         if hasattr(array, "sparse"):
             array = array.sparse.to_dense()
-        if (column := _series(array)) is None:
+        values = _to_arrow(array)
+        if values is None or (column := arrow.to_series(values)) is None:
             cells = [None if _is_missing(value) else str(value) for value in array]
             column = mixed[name] = pl.Series(cells, dtype=pl.String)
+        elif arrow.holds_codes(values):
+            categories.add(name)
         columns[name] = column
     if mixed:
         rows = pl.int_range(1, len(arrays[0]) + 1, eager=True)
-        table = typed(pl.DataFrame(mixed), rows, text, native=mixed)
+        table = typed(pl.DataFrame(mixed), rows, expected, native=mixed)
         columns |= table.frame.to_dict()
         notes = [*notes, *table.notes]
-    return Table(pl.DataFrame(columns), tuple(notes))
+    return Table(pl.DataFrame(columns), tuple(notes), categories=frozenset(categories))
 
 
-def _series(array: Any) -> pl.Series | None:
-    """The array as one Polars type, if it has one."""
+def _to_arrow(array: Any) -> Any:
+    """The array as one Arrow type, if it has one."""
     import pyarrow as pa
 
+    if isinstance(array, pa.ChunkedArray):
+        return array
+    if is_instance(getattr(array.dtype, "categories", None), "pandas", "IntervalIndex"):
+        array = array.cat.rename_categories(str)  # the bins of pandas.cut, in their order
     try:
+        if array.dtype == object and _mixes_offsets(array):
+            return None
         values = pa.array(array, from_pandas=True)
+        return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
     except (pa.ArrowException, OverflowError, TypeError):
         return None
-    kind = getattr(values.type, "value_type", values.type)
-    if isinstance(kind, pa.BaseExtensionType):  # periods and intervals
-        return None
-    column = pl.Series(values)
-    if pa.types.is_dictionary(values.type) and column.dtype.is_nested():
-        return None
-    return column.cast(pl.Float32) if column.dtype == pl.Float16 else column
+
+
+def _mixes_offsets(values: Any) -> bool:
+    """PyArrow would give all the offset of the first. As text, each time keeps its own."""
+    first = next((value for value in values if not _is_missing(value)), None)
+    if not isinstance(getattr(first, "tzinfo", None), timezone):
+        return False
+    return len({getattr(value, "tzinfo", None) for value in values if not _is_missing(value)}) > 1
 
 
 def _is_missing(value: object) -> bool:

@@ -1,15 +1,15 @@
-"""Where the table lies among a file's cells: titles, the header, empty rows and columns."""
+"""Where the table lies among a file's cells: titles, the header and empty columns."""
 
-import math
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from featsift.errors import FeatsiftError, listed
-from featsift.reading.table import AsWritten, Table
+from featsift.reading.body import Body, is_blank
+from featsift.reading.table import Expected, ReadOptions, Table
+from featsift.reading.times import read_times
 from featsift.reading.values import MISSING, is_value, typed
 
 SAMPLE_ROWS = 200
@@ -25,8 +25,17 @@ class Top:
     width: int
 
 
-def find_top(sample: list[list[str]], header: bool | None, file: str) -> Top:
-    """Tell titles from the header, and the header from data, in a file's first rows."""
+def find_top(
+    sample: list[list[str]],
+    header: bool | None,
+    file: str,
+    expected: Expected,
+    merged: Collection[int] = (),
+) -> Top:
+    """Tell titles from the header, and the header from data, in a file's first rows.
+
+    `merged` has the rows of a sheet in which cells are merged across.
+    """
     stripped = ([cell.strip() for cell in row] for row in sample)
     rows = {at: row for at, row in enumerate(stripped) if any(row)}
     if not rows:
@@ -36,17 +45,24 @@ def find_top(sample: list[list[str]], header: bool | None, file: str) -> Top:
     first, below = rows[start], [row for at, row in rows.items() if at > start]
     titles = [" ".join(filter(None, row)) for at, row in rows.items() if at < start]
     if header is False:
+        while expected.every_row and start and start - 1 not in rows and sample[start - 1]:
+            start -= 1  # bare separators
         return Top(titles, None, start, width)
+    for upper in (start - 1, start):
+        under = [row for at, row in rows.items() if at > upper + 1]
+        pair = rows.get(upper), rows.get(upper + 1)
+        if names := _join_header_rows(*pair, under, upper in merged):
+            return Top(titles[: sum(at < upper for at in rows)], names, upper + 2, len(names))
     if header is None and _looks_like_data(first, below):
         raise FeatsiftError(
             f"the first row of {file} looks like data, not column names: {listed(first)}. "
             "Pass --no-header (header=False in Python) if it is data, "
-            "or --header (header=True) if these are the names."
+            "or --header (header=True in Python) if these are the names."
         )
     # Some programs end the header, or every line but the header, with a separator.
     if any(first[width:]) or all(any(row[len(first) :]) for row in below[:1]):
         width = len(first)
-    if start + 1 in rows and _are_units(below[0], below[1:]):
+    if start + 1 in rows and _are_units(below[0], below[1:], expected):
         titles.append(" ".join(filter(None, below[0])))
         start += 1
     return Top(titles, (first + [""] * width)[:width], start + 1, width)
@@ -86,12 +102,38 @@ def _looks_like_data(first: list[str], below: list[list[str]]) -> bool:
     return alike or (len(repeated) > 1 and all(repeated))
 
 
-def _are_units(row: list[str], below: list[list[str]]) -> bool:
+def _join_header_rows(
+    upper: list[str] | None, lower: list[str] | None, below: list[list[str]], is_merged: bool
+) -> list[str] | None:
+    """The names, if the upper row names groups of columns. One that repeats takes its group's."""
+    if not upper or not lower or not below or len(upper) != len(lower) or sum(map(bool, upper)) < 2:
+        return None
+    if _looks_like_data(lower, below) and not (is_merged and _has_repeats(lower)):
+        return None
+    if not (is_merged or _has_repeats(lower)) or not any(map(is_value, below[0])):
+        return None
+    if not any(name and not group for group, name in zip(upper[1:], lower[1:], strict=True)):
+        return None  # every column has a name, so the lower row holds units or data
+    groups = pl.Series(upper).replace("", None).forward_fill()
+    return [
+        f"{group}_{name}" if group and name and lower.count(name) > 1 else name or own
+        for own, group, name in zip(upper, groups, lower, strict=True)
+    ]
+
+
+def _has_repeats(row: list[str]) -> bool:
+    names = [cell for cell in row if cell not in MISSING]
+    return len(set(names)) < len(names)
+
+
+def _are_units(row: list[str], below: list[list[str]], expected: Expected) -> bool:
     """Whether a row has no values, and words on top of several columns of numbers."""
     if not below or any(map(is_value, row)):
         return False
     units = [cell for cell, under in zip(row, below[0], strict=False) if cell and is_value(under)]
-    return len(units) > 1 and not MISSING.issuperset(units)
+    strays = {word for each in (expected.fitted or {}).values() for word in each.missing}
+    strays.update(cell for later in below for cell in later)
+    return len(units) > 1 and not (MISSING | strays).issuperset(units)
 
 
 def unique_names(labels: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -114,61 +156,28 @@ def unique_names(labels: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def tidy(
     cells: pl.DataFrame,
+    body: Body,
     top: Top,
-    text: AsWritten,
+    options: ReadOptions,
+    expected: Expected,
     *,
-    decimal: str | None,
     native: Collection[str] = (),
     doubt_points: bool = False,
 ) -> Table:
-    """The cells under the header, named and typed, less empty rows and empty unnamed columns."""
+    """The rows of data under the header, named and typed, less empty unnamed columns."""
     notes = [f"Skipped above the data: {listed(t[:80] for t in top.titles)}."] if top.titles else []
-    rows = pl.int_range(top.body + 1, top.body + 1 + cells.height, eager=True)
-    empty = _empty_rows(cells)
-    if empty.any():
-        cells, rows = cells.filter(~empty), rows.filter(~empty)
+    rows = body.kept.arg_true() + top.body + 1
+    cells = cells if body.kept.all() else cells.filter(body.kept)
     labels = top.header or [f"column_{place}" for place in range(1, top.width + 1)]
     used = [
         (label, column)
         for label, column in zip(labels, cells, strict=True)
-        if (top.header and label) or not _blank(column).all()
+        if (top.header and label) or label in (expected.fitted or ()) or not is_blank(column).all()
     ]
     names, renamed = unique_names([label for label, _ in used])
     columns = {name: column for name, (_, column) in zip(names, used, strict=True)}
     native = {name for name, column in columns.items() if column.name in native}
     named = pl.DataFrame(columns)
-    if _ends_with_totals(named):
-        notes.append(f"Row {rows[-1]} was left out: it holds totals.")
-        named, rows = named.head(-1), rows.head(-1)
-    table = typed(named, rows, text, decimal, native=native, doubt_points=doubt_points)
-    return Table(table.frame, (*notes, *renamed, *table.notes))
-
-
-def _ends_with_totals(cells: pl.DataFrame) -> bool:
-    """Whether the last row has no label but "Total", or none, and its numbers are column sums."""
-    if cells.height < 4:
-        return False
-    last = [(cell or "").strip() for cell in cells.row(-1)]
-    words = [cell for cell in last if cell and not is_value(cell)]
-    if words:
-        named_total = len(words) == 1 and re.fullmatch(r"(?i)(grand )?(totals?|sum):?", words[0])
-        return bool(named_total) and (cells[:, last.index(words[0])] == words[0]).sum() <= 1
-    if all(last):
-        return False
-    columns = [column for column, cell in zip(cells, last, strict=True) if cell][:10]
-    numbers = [column.cast(pl.Float64, strict=False) for column in columns]
-    sums = [n[-1] and math.isclose(n[-1], n.head(-1).sum(), rel_tol=1e-6) for n in numbers]
-    return len(sums) > 1 and all(sums)
-
-
-def _blank(column: pl.Series) -> pl.Series:
-    return column.str.strip_chars().fill_null("") == ""
-
-
-def _empty_rows(cells: pl.DataFrame) -> pl.Series:
-    empty = pl.repeat(True, cells.height, eager=True)
-    for column in cells:
-        empty &= _blank(column)
-        if not empty.any():
-            break
-    return empty
+    table = typed(named, rows, expected, options.decimal, native=native, doubt_points=doubt_points)
+    table = replace(table, notes=(*notes, *body.notes, *renamed, *table.notes))
+    return read_times(table, options.date_format, expected, rows=rows)

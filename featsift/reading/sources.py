@@ -5,7 +5,7 @@ import glob
 import os
 import re
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,12 @@ import polars as pl
 
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.reading import columnar, delimited, excel, frames, streamed
-from featsift.reading.table import AsWritten, ReadOptions, Source, Table
+from featsift.reading.levels import with_levels
+from featsift.reading.table import DateFormat, Expected, ReadOptions, Scan, Source, Table
+from featsift.reading.times import read_times
 
 _UNSAID = ReadOptions()
+_UNKNOWN = Expected()
 _SIGNATURES = {b"PAR1": "parquet", b"ARROW1": "ipc", b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
 _SIGNATURES |= {b"\xff\xff\xff\xff": "ipc stream"}
 _SUFFIXES = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx"}
@@ -30,6 +33,7 @@ def read_table(
     encoding: str | None = None,
     sheet: str | int | None = None,
     header: bool | None = None,
+    date_format: DateFormat = None,
 ) -> pl.DataFrame:
     """Read a table as the command line does, and return a Polars frame.
 
@@ -42,6 +46,7 @@ def read_table(
     - `encoding`: the name of a Python codec.
     - `sheet`: a sheet's name, or its number counted from 1.
     - `header`: whether the first row holds the column names.
+    - `date_format`: a strptime format such as "%d/%m/%Y", or a dict with one for each column.
 
     Whatever was skipped, renamed or read as missing is reported with `warnings.warn`. A file that
     is ambiguous or unreadable raises `FeatsiftError`.
@@ -50,54 +55,77 @@ def read_table(
     >>> read_table(np.eye(2)).columns
     ['x0', 'x1']
     """
-    table = load(source, ReadOptions(separator, decimal, encoding, sheet, header))
+    table = load(source, ReadOptions(separator, decimal, encoding, sheet, header, date_format))
     for note in table.notes:
         warnings.warn(note, stacklevel=2)
-    return table.frame
+    return with_levels(table.frame, table.categories)
 
 
-def load(
-    source: object,
-    options: ReadOptions = _UNSAID,
-    *,
-    text: Collection[str] = (),
-    codes: Collection[str] = (),
-) -> Table:
-    """The whole table, in memory.
+def with_options(source: object, options: ReadOptions | Mapping[str, Any]) -> Source:
+    """The source with these options, which may be a caller's keywords, over its own."""
+    if isinstance(options, Mapping):
+        if unknown := [name for name in options if name not in vars(_UNSAID)]:
+            known = list(vars(_UNSAID))
+            hint = did_you_mean(unknown[0], known) or f" They are {', '.join(known)}."
+            raise FeatsiftError(f"no reading option named {unknown[0]!r}.{hint}")
+        options = ReadOptions(**options)
+    return Source(_bare(source), options.over(options_of(source)))
 
-    Columns named in `text` are not read as numbers or dates, nor are those in `codes` if a value
-    has leading zeros.
-    """
-    if isinstance(source, Table):
-        return source
-    if isinstance(source, Source):
-        options, source = source.options, source.data
+
+def options_of(source: object) -> ReadOptions:
+    return source.options if isinstance(source, Source) else _UNSAID
+
+
+def load(source: object, options: ReadOptions = _UNSAID, expected: Expected = _UNKNOWN) -> Table:
+    """The whole table, in memory."""
+    data, options = _bare(source), options.over(options_of(source))
+    with explained(data):
+        if isinstance(data, Table):
+            if data.has_times_read:
+                return data
+            table = data
+        elif not is_file(data):
+            table = frames.convert(data, expected)
+        else:
+            path, kind = _located(data)
+            if kind in ("xlsx", "xls", "text"):
+                return (delimited if kind == "text" else excel).read(path, options, expected)
+            table = Table(columnar.read(path, kind))
+        return read_times(table, options.date_format, expected)
+
+
+def convert(source: object, expected: Expected = _UNKNOWN) -> Table:
+    """A table in memory as a Polars frame, whose dates as text are left for `load` to read."""
     with explained(source):
-        if not isinstance(source, str | os.PathLike):
-            return frames.convert(source, AsWritten(frozenset(text)))
-        path, kind = _located(source)
-        if kind not in ("xlsx", "xls", "text"):
-            return Table(columnar.read(path, kind))
-        read = delimited.read if kind == "text" else excel.read
-        return read(path, options, AsWritten(frozenset(text), frozenset(codes)))
+        return frames.convert(source, expected)
 
 
-def scan(
-    source: object, *, text: Collection[str] = (), codes: Collection[str] = ()
-) -> pl.LazyFrame:
-    """The table as a LazyFrame, which holds none of it in memory if `can_scan` says so."""
+def scan(source: object, expected: Expected = _UNKNOWN) -> Scan:
+    """The table as a LazyFrame, which holds none of it in memory if `can_scan` says so.
+
+    Then dates as text are left for `load` to read, once the rows that are wanted are collected.
+    """
     if not can_scan(source):
-        return load(source, text=text, codes=codes).frame.lazy()
+        return load(source, expected=expected).lazy()
     lazy = _bare(source)
     with explained(source):
         if is_file(source):
             path, kind = _located(lazy)
-            options = source.options if isinstance(source, Source) else _UNSAID
             if kind == "text":
-                return streamed.scan(path, options, AsWritten(frozenset(text), frozenset(codes)))
+                return streamed.scan(path, options_of(source), expected)
             lazy = columnar.scan(path, kind)
         lazy.collect_schema()  # a damaged file fails here, where it can be explained
-        return lazy
+        return Scan(lazy)
+
+
+def is_typed(source: object) -> bool:
+    """Whether the source tells text from numbers, as delimited text and workbooks do not."""
+    data = _bare(source)
+    return not is_file(data) or _located(data)[1] not in ("xlsx", "xls", "text")
+
+
+def is_pandas(source: object) -> bool:
+    return frames.is_instance(_bare(source), "pandas", "DataFrame")
 
 
 def can_scan(source: object) -> bool:
@@ -112,11 +140,6 @@ def can_scan(source: object) -> bool:
 
 def is_file(source: object) -> bool:
     return isinstance(_bare(source), str | os.PathLike)
-
-
-def is_pipe(source: object) -> bool:
-    """Whether the table can be read only once."""
-    return is_file(source) and Path(os.fsdecode(_bare(source))).expanduser().is_fifo()
 
 
 def holds(source: object, file: Path) -> bool:

@@ -5,14 +5,16 @@ over the rest then makes sure that a plain conversion reads every value.
 """
 
 import codecs
+import mmap
 from pathlib import Path
 
 import polars as pl
 
 from featsift import memory
 from featsift.errors import FeatsiftError
-from featsift.reading import delimited
-from featsift.reading.table import AsWritten, ReadOptions
+from featsift.reading import delimited, time_formats
+from featsift.reading.body import EMPTY_ROWS_KEPT
+from featsift.reading.table import Expected, ReadOptions, Scan, Spelling
 from featsift.reading.values import MISSING
 
 START_BYTES = 8_000_000
@@ -26,7 +28,7 @@ def is_needed(path: Path) -> bool:
     return not start.startswith(delimited.GZIP) and needed > memory.free_memory()
 
 
-def scan(path: Path, options: ReadOptions, text: AsWritten) -> pl.LazyFrame:
+def scan(path: Path, options: ReadOptions, expected: Expected) -> Scan:
     start = _start(path).removeprefix(codecs.BOM_UTF8).rpartition(b"\n")[0]
     if start.count(b'"') % 2:  # cut within a quoted value
         start = _before_the_open_quote(start)
@@ -36,21 +38,27 @@ def scan(path: Path, options: ReadOptions, text: AsWritten) -> pl.LazyFrame:
         is_utf8 = False
     if not is_utf8 or not start or b"\0" in start:
         raise _untidy(path, "it is not lines of UTF-8 text")
-    separator, skipped, top = shape = delimited.laid_out(start, options, path)
+    separator, skipped, top = shape = delimited.laid_out(start, options, path, expected)
     first = delimited.split(start, shape, path.name)
-    known = delimited.tidied(first, shape, options, text).frame
+    table = delimited.tidied(first, shape, options, expected, path.name)
+    known = table.frame
     if known.width != top.width or separator == " ":
         raise _untidy(path, "it has empty unnamed columns, or spaces between its columns")
     schema = {str(place): pl.String for place in range(top.width)}
     cells = pl.scan_csv(
         path, has_header=False, separator=separator, skip_lines=skipped, schema=schema, glob=False
     ).select(pl.all().str.strip_chars().replace("", None))
-    cells = cells.filter(pl.any_horizontal(pl.all().is_not_null()))
-    floats = (each for each, read in zip(first, known, strict=True) if read.dtype.is_float())
-    commas = any(each.str.contains(r",(\d{1,2}|\d{4,})\s*$").any() for each in floats)
-    decimal = options.decimal or ("," if commas else ".")
+    notes: tuple[str, ...] = ()
+    bare_row = separator.encode() * (top.width - 1)
+    if expected.every_row and (last_lines := _count_empty_lines_after(path, bare_row)) is not None:
+        height = cells.select(pl.len()).collect(engine="streaming").item()
+        cells = cells.head(height - last_lines)
+        notes = (f"{path.name} has rows without values. {EMPTY_ROWS_KEPT}",)
+    else:
+        cells = cells.filter(pl.any_horizontal(pl.all().is_not_null()))
+    labels = expected.match(known.columns).labels
     choices = {
-        place: _conversions(place, series, decimal)
+        place: _conversions(place, series, table.spellings[series.name], series.name in labels)
         for place, series in zip(schema, known, strict=True)
     }
     chosen = _first_that_read_all(cells, choices)
@@ -59,7 +67,17 @@ def scan(path: Path, options: ReadOptions, text: AsWritten) -> pl.LazyFrame:
             unread = cells.filter(_lost(place, tried[-1])).select(place).head(1)
             value = unread.collect(engine="streaming").item()
             raise _untidy(path, f"column {name!r} holds {value!r:.60}, which is not a plain value")
-    return cells.select(chosen[p].alias(n) for p, n in zip(schema, known.columns, strict=True))
+    rows = cells.select(chosen[p].alias(n) for p, n in zip(schema, known.columns, strict=True))
+    return Scan(rows, notes, table.spellings)
+
+
+def _count_empty_lines_after(path: Path, bare_row: bytes) -> int | None:
+    """The empty lines that end the file, if it has this row, which Polars reads as one."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if all(data.find(b"\n" + bare_row + end) < 0 for end in (b"\n", b"\r")):
+            return None
+        end = data[-START_BYTES:]
+        return max(end[len(end.rstrip(b"\r\n")) :].count(b"\n") - 1, 0)
 
 
 def _start(path: Path) -> bytes:
@@ -78,21 +96,22 @@ def _present(place: str) -> pl.Expr:
     return pl.when(~pl.col(place).is_in(sorted(MISSING))).then(pl.col(place))
 
 
-def _conversions(place: str, known: pl.Series, decimal: str) -> list[pl.Expr]:
+def _conversions(place: str, known: pl.Series, spelling: Spelling, is_label: bool) -> list[pl.Expr]:
     """The ways to read a column that begins as `known`, narrowest first."""
     written, cells = pl.col(place), _present(place)
     if known.dtype == pl.Boolean:
         truths = {"true": True, "false": False}
         return [cells.str.to_lowercase().replace_strict(truths, default=None)]
-    if known.dtype == pl.Date:
-        return [cells.str.to_date("%F", strict=False)]
-    if isinstance(known.dtype, pl.Datetime):
-        zoned = known.dtype.time_zone is not None
-        spaced = cells.str.replace("T", " ", literal=True).str.replace("Z$", "+00:00")
-        return [spaced.str.to_datetime("%F %T%.f" + "%#z" * zoned, time_unit="us", strict=False)]
-    if known.dtype == pl.String:
+    if known.dtype.is_temporal() and is_label:
+        date_format = spelling.date_format or time_formats.ISO
+        values = time_formats.parse(cells, known.dtype, date_format)
+        if known.dtype != pl.Date:
+            return [values, written]
+        times = time_formats.parse(cells, pl.Datetime("us"), date_format)
+        return [pl.when(values == times).then(values), times, written]
+    if known.dtype == pl.String or known.dtype.is_temporal():  # later rows may settle the format
         return [written]
-    if decimal == ",":  # a point becomes a comma, and so fails the cast
+    if spelling.decimal == ",":  # a point becomes a comma, and so fails the cast
         cells = cells.str.replace_many([",", "."], [".", ","])
     whole = [cells.cast(known.dtype, strict=False)] if known.dtype.is_integer() else []
     return [*whole, cells.cast(pl.Float64, strict=False), *([] if known.count() else [written])]

@@ -1,17 +1,36 @@
 """What a reader is told, and what it gives back."""
 
-from dataclasses import dataclass
+import re
+import shlex
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from featsift.errors import FeatsiftError
 
 TOO_LARGE = "Use fewer rows or columns, or a machine with more memory."
+MOST_SAVED_WORDS = 20
+_NOT_A_QUANTITY = r"^\s*(0[0-9]+|[0-9]{20,})\s*$"
+
+DateFormat = str | Mapping[str, str] | None  # for every column that it fits, or by column
 
 
-def flag(name: str, value: str) -> str:
+def flag(name: str, value: str | dict[str, str]) -> str:
     """A reading option, spelled for the command line and for Python."""
-    return f"--{name} {value!r} ({name}={value!r} in Python)"
+    word = value if isinstance(value, str) else "=".join(*value.items())
+    quoted = shlex.quote(word) if "'" in word else f"'{word}'"
+    return f"--{name.replace('_', '-')} {quoted} ({name}={value!r} in Python)"
+
+
+def find_column(name: object, columns: Collection[str]) -> str | None:
+    """The column meant by a name, which may differ in letter case if only one column fits."""
+    wanted = str(name)
+    if wanted in columns:
+        return wanted
+    fits = [each for each in columns if each.strip().casefold() == wanted.strip().casefold()]
+    return fits[0] if len(fits) == 1 else None
 
 
 @dataclass(frozen=True)
@@ -23,6 +42,7 @@ class ReadOptions:
     encoding: str | None = None
     sheet: str | int | None = None
     header: bool | None = None
+    date_format: DateFormat = None
 
     def __post_init__(self) -> None:
         if self.separator in ("\\t", "tab"):  # a real tab is hard to type in a shell
@@ -43,19 +63,93 @@ class ReadOptions:
                 raise FeatsiftError(
                     f"no encoding named {self.encoding!r}. Try utf-8, cp1252 or shift_jis."
                 ) from None
+        by_column = self.date_format if isinstance(self.date_format, Mapping) else {}
+        for each in by_column.values() or [self.date_format or "%Y"]:
+            if not is_date_format(each):
+                raise FeatsiftError(
+                    f"date_format must be a strptime format with a year, such as '%d/%m/%Y', "
+                    f"not {each!r}."
+                )
+
+    def over(self, other: "ReadOptions") -> "ReadOptions":
+        """These options, and the other's where these say nothing."""
+        return replace(other, **{k: v for k, v in vars(self).items() if v is not None})
+
+
+def is_date_format(text: object) -> bool:
+    """Whether this names a year, an hour only with its minute, and no unknown directive."""
+    if not isinstance(text, str) or not re.search("%[YyFDs]", text):
+        return False
+    has_hour, has_minute = bool(re.search("%[HI]", text)), "%M" in text
+    return has_hour == has_minute and not re.search("%([^YymdejbBaAFDHIMSTRpfzZsq]|$)", text)
 
 
 @dataclass(frozen=True)
-class AsWritten:
-    """Columns that stay text: `always`, or `if_padded` with zeros as postcodes and IDs are."""
+class Spelling:
+    """What was settled about one column when fitting, by which new rows are read."""
 
-    always: frozenset[str] = frozenset()
-    if_padded: frozenset[str] = frozenset()
+    from_text: bool = False  # it came from delimited text or a workbook
+    decimal: str | None = None
+    date_format: str | None = None  # set for every column of times that was text
+    zone: str | None = None
+    missing: tuple[str, ...] = ()  # stray words that were read as missing
+    codes: tuple[str, ...] = ()  # the levels that another reader would take for numbers
+    missing_level: str | None = None  # the level that pandas would take for missing
+
+    @classmethod
+    def from_saved(cls, saved: Mapping[str, Any]) -> "Spelling":
+        known = {each.name: saved[each.name] for each in fields(cls) if each.name in saved}
+        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in known.items()})  # type: ignore[arg-type]
+
+    def to_saved(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value}
+
+    def with_missing(self, words: pl.Series) -> "Spelling":
+        return replace(self, missing=tuple(words.unique().sort().head(MOST_SAVED_WORDS)))
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the caller knows of the columns."""
+
+    text: Collection[str] = ()  # these stay as they are written
+    codes: Collection[str] = ()  # so do these, if a number would lose zeros or digits
+    target: str | None = None
+    time: str | None = None
+    # For new rows, the only columns beside `codes` that are needed.
+    fitted: Mapping[str, Spelling] | None = None
+    every_row: bool = False  # no row that may be data is dropped
+
+    @property
+    def labels(self) -> set[str | None]:
+        """The columns that are no features, where 2024-01 or 10:30 may be just a name."""
+        return {*self.codes, self.target} - {self.time}
+
+    def match(self, columns: Iterable[str]) -> "Expected":
+        """The same, with each name as the table spells it."""
+        known = dict.fromkeys(columns)
+
+        def spell(name: Any) -> Any:
+            return None if name is None else find_column(name, known) or name
+
+        return Expected(
+            frozenset(map(spell, self.text)),
+            frozenset(map(spell, self.codes)),
+            spell(self.target),
+            spell(self.time),
+            self.fitted and {spell(name): each for name, each in self.fitted.items()},
+            self.every_row,
+        )
 
     def covers(self, name: str, cells: pl.Series) -> bool:
-        meant = any(name.casefold() == typed.strip().casefold() for typed in self.if_padded)
-        padded = meant and cells.str.contains(r"^\s*0[0-9]+\s*$").any()
-        return padded or name in self.always
+        """Whether a column stays as it is."""
+        if name in self.text:
+            return True
+        if self.fitted is not None and name in self.fitted:
+            return False
+        if name in self.codes:
+            return cells.dtype == pl.String and cells.str.contains(_NOT_A_QUANTITY).any()
+        return self.fitted is not None
 
 
 @dataclass(frozen=True)
@@ -66,9 +160,23 @@ class Source:
     options: ReadOptions = ReadOptions()
 
 
+class Scan(NamedTuple):
+    """As `Table`, for rows that may be read in parts."""
+
+    rows: pl.LazyFrame
+    notes: tuple[str, ...] = ()
+    spellings: Mapping[str, Spelling] = {}
+
+
 @dataclass(frozen=True)
 class Table:
     """A frame, and the sentences that tell the user what was done to get it."""
 
     frame: pl.DataFrame
     notes: tuple[str, ...] = ()
+    spellings: Mapping[str, Spelling] = field(default_factory=dict)
+    categories: frozenset[str] = frozenset()  # columns of numbers that pandas held as categories
+    has_times_read: bool = False
+
+    def lazy(self) -> Scan:
+        return Scan(self.frame.lazy(), self.notes, self.spellings)

@@ -1,14 +1,15 @@
-"""What the text in a column means: numbers, true and false, dates, or just text."""
+"""What the text in a column means: numbers, true and false, or just text."""
 
 import math
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import replace
 
 import polars as pl
 
 from featsift.errors import FeatsiftError, listed
-from featsift.reading.table import AsWritten, Table, flag
+from featsift.reading.table import Expected, Spelling, Table, flag
 
 _MARKERS = ("NA", "N/A", "N.A.", "NaN", "null", "None", "nil", "missing", "<NA>", "NaT", "\\N")
 _SIGNS = ("", "?", "-", "--", "–", "—", ".", "..")
@@ -21,12 +22,12 @@ MISSING = frozenset(
 
 _SPACERS = " '’\u00a0\u202f"
 _CURRENCIES = "$€£¥₹"
-_CURRENCY = f"[{_CURRENCIES}]"
+_CURRENCY_CODES = "USD|EUR|GBP|JPY|CNY|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|BRL|MXN|ZAR"
+_LETTERED = rf"[A-Z]{{1,3}}[$¥]|\b(?:{_CURRENCY_CODES})\b"  # US$, R$, CHF
+_CURRENCY = f"(?:[{_CURRENCIES}]|{_LETTERED})"
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _DATETIME = _DATE + r"(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?)?"
 _ZONE = r" ?(?:Z|UTC|[+-][0-9]{2}(?::?[0-9]{2})?)"
-# Forms that can be read one way only. 01/02/2024 is not among them.
-_DATE_FORMS = ("%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y")
 _MOST_NOTES = 10
 
 
@@ -52,38 +53,76 @@ def is_value(cell: str) -> bool:
 def typed(
     cells: pl.DataFrame,
     rows: pl.Series,
-    text: AsWritten,
+    expected: Expected,
     decimal: str | None = None,
     *,
     native: Collection[str] = (),
     doubt_points: bool = False,
 ) -> Table:
-    """Give each column of text the type that its values share.
+    """Give each column of text the type that its values share. Times are left to `read_times`.
 
     `rows` numbers the rows for messages. In `native` columns, 1.234 was a number before it was
     text, whatever `decimal` says. With `doubt_points`, other cells must vouch for its point.
     """
     written = cells.to_dict()
-    free = {name: column for name, column in written.items() if not text.covers(name, column)}
-    done, marks = _plain_numbers(free, decimal, native)
+    expected = expected.match(written)
+    fitted = expected.fitted or {}
+    free = {name: column for name, column in written.items() if not expected.covers(name, column)}
+    notes = []
+    for name in (name for name in free if name in fitted and fitted[name].missing):
+        strays = free[name].str.strip_chars().is_in(list(fitted[name].missing)).fill_null(False)
+        if strays.any():
+            notes.append(describe_strays(free[name], strays, "numbers", rows))
+            free[name] = free[name].set(strays, None)
+    done, shown = _plain_numbers(free, decimal, native)
     values = {name: _known(column) for name, column in free.items() if name not in done}
     fits = {name: fit for name, column in values.items() if (fit := _fits(column, name in native))}
 
-    marks |= {mark for fit in fits.values() if (mark := _own_mark(fit))}
-    notes = []
+    marks = shown | {mark for fit in fits.values() if (mark := _own_mark(fit))}
+    if expected.fitted is not None:  # the columns that are not needed show the file's mark too
+        unread = (written[name].head(50).to_list() for name in written.keys() - {*free, *native})
+        marks = marks or {mark for first in unread if (mark := _likely_mark(first, None))}
+    marks = marks or {each.decimal for each in fitted.values() if each.decimal}
+    of_file = Spelling(from_text=True, decimal=decimal or (min(marks) if len(marks) == 1 else None))
+    spellings = dict.fromkeys(written, of_file)
     for name, column in values.items():
         if name in fits:
             mark = decimal or _decimal_mark(column, fits[name], marks, doubt_points, rows)
             read, note = _as_numbers(column, fits[name][mark], mark, name in native, rows)
             notes += note
+            if read is not None:
+                own = replace(of_file, decimal=_own_mark(fits[name]) or of_file.decimal)
+                spellings[name] = own.with_missing(column.filter(~fits[name][mark]))
         else:
-            read = _as_other(column)
+            read = _as_truths(column)
         if read is not None:
             done[name] = read
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"The like holds for {len(notes) - _MOST_NOTES:,} more columns."]
     columns = {name: done[name] if name in done else _stripped(written[name]) for name in written}
-    return Table(pl.DataFrame(columns), tuple(notes))
+    return Table(pl.DataFrame(columns), tuple(notes), spellings)
+
+
+def describe_strays(
+    column: pl.Series, strays: pl.Series, kind: str, rows: pl.Series | None = None
+) -> str:
+    """The note on the values of a column that were read as missing, which `strays` marks."""
+    words, at = column.filter(strays), strays.arg_true()[0]
+    others = f", and so were {len(words) - 1:,} more: {listed(words.unique(maintain_order=True))}"
+    return (
+        f"Column {column.name!r} holds {kind}, so {column[at][:60]!r} in row "
+        f"{at + 1 if rows is None else rows[at]} was read as missing"
+        f"{others if len(words) > 1 else ''}."
+    )
+
+
+def is_rare(words: int, distinct_words: int, values: int, distinct_values: int) -> bool:
+    """Whether so many words are slips among measurements, unlike "3+" among 0, 1 and 2."""
+    share = words / (words + values)
+    if words == 1 or share <= 0.01:
+        return True
+    measured = distinct_values > 10 or distinct_values > values / 2
+    return measured and (share <= 0.05 or distinct_words <= 3)
 
 
 def _plain_numbers(
@@ -166,7 +205,8 @@ def _decimal_mark(
     at = doubtful.arg_true()[0]
     raise FeatsiftError(
         f"{column[at]!r} in column {column.name!r}, row {rows[at]}, may have a decimal mark or a "
-        f"thousands separator. Name the decimal mark: {flag('decimal', ',')} or --decimal '.'."
+        f"thousands separator. Name the decimal mark: {flag('decimal', ',')} or "
+        f"{flag('decimal', '.')}."
     )
 
 
@@ -178,25 +218,18 @@ def _as_numbers(
     if not fits.all():
         words, at = column.filter(~fits), (~fits).arg_true()[0]
         example = f"{column[at][:60]!r} in row {rows[at]}"
-        if not _are_strays(words, column.filter(fits)):
+        numbers = column.filter(fits)
+        if not is_rare(len(words), words.n_unique(), len(numbers), numbers.n_unique()):
             kept = f"Column {column.name!r} was read as text: beside numbers, it has {example}"
             return None, [f"{kept}, and {len(words) - 1:,} more that are not numbers."]
-        others = (
-            f", and so were {len(words) - 1:,} more: {listed(words.unique(maintain_order=True))}"
-        )
-        notes.append(
-            f"Column {column.name!r} holds numbers, so {example} was read as missing"
-            f"{others if len(words) > 1 else ''}."
-        )
+        notes.append(describe_strays(column, ~fits, "numbers", rows))
         column = column.set(~fits.fill_null(False), None)
     if column.str.ends_with("%").any():
         notes.append(f"Percentages in column {column.name!r} were read as fractions: 5% is 0.05.")
-    group = "," if mark == "." else "."
-    signed = column.str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")  # as accountants write them
-    bare = signed.str.replace_many(
-        [mark, "−", "%", *group, *_SPACERS, *_CURRENCIES],
-        [".", "-", "e-2", *[""] * (1 + len(_SPACERS) + len(_CURRENCIES))],
-    )
+    currencies = column.str.extract(f"({_LETTERED})").drop_nulls().unique().sort()
+    if len(currencies) > 1:
+        notes.append(f"Column {column.name!r} mixes {listed(currencies)}, and none was converted.")
+    bare = _to_bare(column, mark)
     if native and mark == ",":
         bare = column.zip_with(column.cast(pl.Float64, strict=False).is_not_null(), bare)
     for dtype in (pl.Int64, pl.Int128, pl.Float64):
@@ -205,42 +238,25 @@ def _as_numbers(
     return read, notes
 
 
-def _are_strays(words: pl.Series, numbers: pl.Series) -> bool:
-    """Whether these words are slips among measurements, unlike "3+" among 0, 1 and 2."""
-    share = len(words) / (len(words) + len(numbers))
-    if len(words) == 1 or share <= 0.01:
-        return True
-    levels = numbers.n_unique()
-    measured = levels > 10 or levels > len(numbers) / 2
-    return measured and (share <= 0.05 or words.n_unique() <= 3)
+def read_amounts(column: pl.Series, mark: str) -> pl.Series:
+    """The cells that are numbers with this decimal mark, as floats."""
+    return _to_bare(column.str.strip_chars(), mark).cast(pl.Float64, strict=False)
 
 
-def _as_other(column: pl.Series) -> pl.Series | None:
-    """The column as truth values, dates or times, if every cell is one."""
+def _to_bare(column: pl.Series, mark: str) -> pl.Series:
+    """Numbers without currencies and separators, as a cast takes them."""
+    group = "," if mark == "." else "."
+    signed = column.str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")  # as accountants write them
+    return signed.str.replace_all(_LETTERED, "").str.replace_many(
+        [mark, "−", "%", *group, *_SPACERS, *_CURRENCIES],
+        [".", "-", "e-2", *[""] * (1 + len(_SPACERS) + len(_CURRENCIES))],
+    )
+
+
+def _as_truths(column: pl.Series) -> pl.Series | None:
+    """The column as truth values, if every cell is one. A column without values holds numbers."""
     if not (known := column.drop_nulls()).len():
         return column.cast(pl.Float64)
-    if not is_value(known[0]):
-        for form in _DATE_FORMS if re.search(r"\b[12][0-9]{3}\b", known[0]) else ():
-            read = column.str.to_date(form, strict=False)
-            if read.null_count() == column.null_count() and (read.dt.year() > 999).all():
-                return read
-        return None
-
-    def all_match(pattern: str) -> bool:
-        return bool(known.str.contains(f"^(?:{pattern})$").all())
-
-    if all_match("(?i:true|false)"):
+    if is_value(known[0]) and known.str.contains("^(?i:true|false)$").all():
         return column.str.to_lowercase() == "true"
-    if all_match(f"{_DATE}(?:[T ]00:00(?::00)?)?"):  # Excel has no date without a time
-        read = column.str.head(10).str.to_date("%F", strict=False)
-    elif (zoned := all_match(_DATETIME + _ZONE)) or all_match(_DATETIME):
-        full = (
-            column.str.replace(f"^({_DATE})$", "${1} 00:00")
-            .str.replace(f"^({_DATE})[T ](..:..)($|[^:])", "${1} ${2}:00${3}")
-            .str.replace(f"^({_DATE})T", "${1} ")
-            .str.replace(" ?(Z|UTC)$", "+00:00")
-        )
-        read = full.str.to_datetime("%F %T%.f" + "%#z" * zoned, time_unit="us", strict=False)
-    else:
-        return None
-    return read if read.null_count() == column.null_count() else None
+    return None

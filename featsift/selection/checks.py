@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from featsift.drift.profile import Profile
 from featsift.features.expression import ExpressionError
 from featsift.features.feature import Feature
 from featsift.features.kinds import ALL_KINDS
+from featsift.features.kinds.times import require_zone
 from featsift.features.types import DTYPES
+from featsift.reading.table import is_date_format
 
 
 class _Record(BaseModel):
@@ -56,6 +58,37 @@ class _Frontier(_Record):
     costs: dict[str, float]
 
 
+class _Spelling(_Record):
+    from_text: bool = False
+    decimal: Literal[".", ","] | None = None
+    date_format: str | None = None
+    zone: str | None = None
+    missing: list[str] = []
+    codes: list[str] = []
+    missing_level: str | None = None
+
+
+class _FittedRows(_Record):
+    rows: list[NonNegativeInt]
+    digest: str
+
+
+class _Data(_Record):
+    target: str
+    task: str
+    classes: list[bool | int | float | str]
+    columns: NonNegativeInt
+    rows: NonNegativeInt
+    rows_used: NonNegativeInt
+    types: dict[str, NonNegativeInt]
+    fingerprint: str
+    sampled: bool = False
+    associated: list[str] = []
+    enrichment: list[float] = []
+    fitted_rows: _FittedRows = _FittedRows(rows=[], digest="")
+    reading: dict[str, _Spelling] = {}
+
+
 class _Document(_Record):
     format: Literal["featsift selection"]
     format_version: int = Field(ge=1)
@@ -63,7 +96,7 @@ class _Document(_Record):
     inputs: dict[str, str]
     warnings: list[str]
     frontier: _Frontier | None = None
-    data: dict[str, Any]
+    data: _Data
     settings: dict[str, Any]
     versions: dict[str, str]
     decisions: list[_Decision]
@@ -91,6 +124,9 @@ def _faults(document: _Document) -> Iterator[str]:
     for name, kind in document.inputs.items():
         if kind not in DTYPES:
             yield f"the input {name!r} has the unknown type {kind!r}"
+    for name, spelling in document.data.reading.items():
+        if fault := _check_spelling(spelling):
+            yield f"in data.reading, for {name!r}, {fault}"
     for name, count in Counter(feature.name for feature in document.features).items():
         if count > 1:
             yield f"{count} features are named {name!r}"
@@ -117,6 +153,16 @@ def _check_frontier(frontier: _Frontier, document: _Document) -> Iterator[str]:
             yield f"the frontier's feature {name!r} {fault}"
         elif fault := _check_inputs(defined[name], frontier.inputs):
             yield fault
+
+
+def _check_spelling(spelling: _Spelling) -> str | None:
+    if spelling.date_format is not None and not is_date_format(spelling.date_format):
+        return f"{spelling.date_format!r:.60} is not a date format"
+    try:
+        require_zone(spelling.zone)
+    except ValueError as error:
+        return str(error)
+    return None
 
 
 def _check_definition(feature: _Feature) -> str | None:

@@ -66,8 +66,7 @@ def measure_drift(selection: "Selection", data: Any) -> tuple[pl.DataFrame, list
     """The frame of `Selection.drift`, and what the user must be told about reading the rows."""
     if (monitor := Monitor.of(selection)) is None:
         raise FeatsiftError(NO_PROFILE)
-    selection._check_width(data)
-    source, notes = rows.opened(data, selection._types, selection._columns())
+    source, notes = selection._open(data)
     if not monitor.profiles:
         return pl.DataFrame(schema=comparison.SCHEMA), notes
     with rows.explained("measure drift"):

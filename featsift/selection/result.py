@@ -9,6 +9,7 @@ from warnings import warn
 
 import polars as pl
 
+from featsift import reading
 from featsift.errors import FeatsiftError, listed
 from featsift.features.feature import Feature, from_record, inputs_of
 from featsift.files import replacing
@@ -80,27 +81,29 @@ class Selection:
 
     def expressions(self) -> list[pl.Expr]:
         """One Polars expression for each feature."""
-        return [feature.expression(self._types) for feature in self._chosen]
+        spellings = self._data.get("reading", {})
+        return [rows.with_times_read(each, self._types, spellings) for each in self._chosen]
 
-    def transform(self, data: Any) -> Any:
+    def transform(self, data: Any, **options: Any) -> Any:
         """The features of raw rows, as a Polars frame. A LazyFrame stays lazy.
 
-        `data` is anything that `read_table` takes, and needs only the `inputs`.
+        `data` is anything that `read_table` takes, and needs only the `inputs`. The keywords are
+        those of `read_table`, such as `sheet`.
         """
-        features, notes = self._compute(data)
+        features, notes = self._compute(reading.with_options(data, options))
         for note in notes:
             warn(note, stacklevel=2)
         return features if isinstance(data, pl.LazyFrame) else rows.collected(features)
 
-    def drift(self, rows: Any) -> pl.DataFrame:
+    def drift(self, rows: Any, **options: Any) -> pl.DataFrame:
         """How new rows differ from those that the selection was made on.
 
-        `rows` is anything that `transform` takes. The result has a row for each of `inputs`:
+        The arguments are those of `transform`. The result has a row for each of `inputs`:
         `column`, `drifted`, `reason`, and the figures behind them.
         """
         from featsift.selection.monitoring import measure_drift  # `transform` needs none of it
 
-        drift, notes = measure_drift(self, rows)
+        drift, notes = measure_drift(self, reading.with_options(rows, options))
         for note in notes:
             warn(note, stacklevel=2)
         return drift
@@ -134,7 +137,7 @@ class Selection:
 
     def __eq__(self, other: object) -> bool:
         """The same result from the same data and settings, wherever it was computed."""
-        return self._substance() == other._substance() if isinstance(other, Selection) else False
+        return self._result() == other._result() if isinstance(other, Selection) else False
 
     def __hash__(self) -> int:
         return hash(self._chosen)
@@ -146,10 +149,18 @@ class Selection:
         self, data: Any, out_of_fold: fitted_rows.OutOfFold | None = None
     ) -> tuple[pl.LazyFrame, list[str]]:
         """The features, and what the user must be told. `out_of_fold` is for the fitted table."""
-        self._check_width(data)
-        source, notes = rows.opened(data, self._types, self._columns())
+        source, notes = self._open(data, is_fitted=out_of_fold is not None)
         features, more = self._compute_opened(source, (), out_of_fold)
         return features, [*notes, *more]
+
+    def _open(
+        self, data: Any, copied: Sequence[str] = (), *, is_fitted: bool = False
+    ) -> tuple[pl.LazyFrame, list[str]]:
+        """New rows, read as the fitted ones were. `is_fitted` says that they are those."""
+        self._check_width(data.data if isinstance(data, reading.Source) else data)
+        spellings = self._data.get("reading")
+        known = self._columns()
+        return rows.opened(data, self._types, known, copied, spellings, every_row=not is_fitted)
 
     def _compute_opened(
         self, source: pl.LazyFrame, copied: Sequence[str], out_of_fold: fitted_rows.OutOfFold | None
@@ -225,6 +236,14 @@ class Selection:
         whole = self._document()
         settings = {k: v for k, v in whole["settings"].items() if k not in WHERE_IT_RUNS}
         return whole | {"settings": settings, "versions": None}
+
+    def _result(self) -> dict[str, Any]:
+        """The substance, less how the table was written."""
+        whole = self._substance()
+        settings = {
+            k: v for k, v in whole["settings"].items() if k not in vars(reading.ReadOptions())
+        }
+        return whole | {"settings": settings, "data": whole["data"] | {"reading": None}}
 
 
 def load(path: str | os.PathLike[str]) -> Selection:

@@ -10,7 +10,9 @@ from featsift import reading
 from featsift.errors import FeatsiftError, did_you_mean, listed
 from featsift.features.feature import Feature, inputs_of
 from featsift.features.types import ARITHMETIC, DTYPES, column, type_of
+from featsift.reading.fitted import NewColumn, settle
 from featsift.reading.levels import as_levels
+from featsift.reading.times import find_format
 
 # The types that may stand in for each type that was fitted.
 _ACCEPTED = dict.fromkeys(ARITHMETIC, ARITHMETIC) | {
@@ -21,41 +23,103 @@ _ACCEPTED = dict.fromkeys(ARITHMETIC, ARITHMETIC) | {
 
 
 def opened(
-    data: Any, types: Mapping[str, str], fitted: Collection[str], copied: Sequence[str] = ()
+    data: Any,
+    types: Mapping[str, str],
+    fitted: Collection[str],
+    copied: Sequence[str] = (),
+    spellings: Mapping[str, Mapping[str, Any]] | None = None,
+    *,
+    every_row: bool = True,
 ) -> tuple[pl.LazyFrame, list[str]]:
     """The rows, unread if the source allows it, and the reader's notes that bear on the result.
 
-    An input may come in another letter case, unless that was another of the `fitted` columns.
+    Each input is read as its saved `spellings` say. It may come in another letter case, unless that
+    was another of the `fitted` columns. Without `every_row`, rows are dropped as in fitting.
     """
-    rows, notes = _read(data, types, copied)
-    names, spelled = rows.collect_schema().names(), {}
-    for name in (name for name in types if name not in names):
-        fits = [each for each in names if each.casefold() == name.casefold()]
-        twins = [each for each in fitted if each.casefold() == name.casefold() and each != name]
-        if len(fits) == 1 and not twins:
-            spelled[name] = fits[0]
-    if not spelled or reading.is_pipe(data):
-        return rows, notes
-    rows, notes = _read(data, {spelled.get(n, n): kind for n, kind in types.items()}, copied)
-    note = f"Read {listed(spelled.values())} as {listed(spelled)}, in another letter case."
-    return rows.rename({found: name for name, found in spelled.items()}), [*notes, note]
+    saved = {name: reading.Spelling.from_saved(each) for name, each in (spellings or {}).items()}
+    expected = reading.Expected(
+        text=[name for name, kind in types.items() if kind not in ARITHMETIC],
+        codes=copied,
+        fitted={name: saved.get(name, reading.Spelling()) for name in types},
+        every_row=every_row,
+    )
+    scan = reading.scan(data, expected)
+    rows, notes = _match_names(scan.rows, types, fitted)
+    schema = rows.collect_schema()
+    date_format, names = reading.options_of(data).date_format, schema.names()
+    is_typed, is_pandas = reading.is_typed(data), reading.is_pandas(data)
+    changed = []
+    for name in (name for name in types if name in schema):
+        given = find_format(date_format, name, names)
+        new = NewColumn(
+            rows, name, schema[name], types[name], saved.get(name), given, is_typed, is_pandas
+        )
+        with explained(f"read column {name!r}"):
+            values, more = new.read()
+        notes += more
+        if values is not None:
+            changed.append(values.alias(name))
+        elif not is_typed and schema[name] == pl.Float64 and _is_blank(rows, name):
+            changed.append(pl.lit(None).alias(name))  # without values, it has no type of its own
+    return rows.with_columns(changed), [*scan.notes, *notes]
 
 
-def _read(
-    data: Any, types: Mapping[str, str], copied: Sequence[str]
+def read_like(table: reading.Table, data: Any) -> pl.DataFrame:
+    """A second table to score on, read as the first was."""
+    types, spellings = {}, {}
+    for series in table.frame:
+        if (kind := type_of(series.dtype)) is None:
+            continue
+        levels = series.drop_nulls().unique().to_list() if kind == "text" else []
+        zone = getattr(series.dtype, "time_zone", None)
+        read = table.spellings.get(series.name, reading.Spelling())
+        types[series.name] = kind
+        spellings[series.name] = settle(read, kind, zone, levels, series.has_nulls()).to_saved()
+    rows = collected(opened(data, types, table.frame.columns, (), spellings, every_row=False)[0])
+    ordered = {
+        name: dtype
+        for name, dtype in table.frame.schema.items()
+        if isinstance(dtype, pl.Enum) and name in rows
+        if set(rows[name].drop_nulls().unique()) <= set(dtype.categories)
+    }
+    return rows.with_columns(column(name).cast(dtype) for name, dtype in ordered.items())
+
+
+def with_times_read(
+    feature: Feature, types: Mapping[str, str], spellings: Mapping[str, Mapping[str, Any]]
+) -> pl.Expr:
+    """The feature's expression, which takes as text the times that were fitted as text."""
+    plain = feature.expression(types)
+    was_text = any("date_format" in spellings.get(name, ()) for name in feature.inputs)
+    if feature.kind == "column" or not was_text:
+        return plain
+    own_types = {name: types[name] for name in feature.inputs}
+
+    def compute(inputs: pl.Series) -> pl.Series:
+        rows, _ = opened(inputs.struct.unnest(), own_types, (), (), spellings)
+        return collected(computed(rows, [feature], own_types)).to_series()
+
+    schema = {name: DTYPES[kind] for name, kind in own_types.items()}
+    dtype = pl.LazyFrame(schema=schema).select(plain).collect_schema()[feature.name]
+    inputs = pl.struct(map(column, own_types))
+    return inputs.map_batches(compute, dtype, is_elementwise=True).alias(feature.name)
+
+
+def _is_blank(rows: pl.LazyFrame, name: str) -> bool:
+    return _example(rows, name, pl.Float64()) is None
+
+
+def _match_names(
+    rows: pl.LazyFrame, wanted: Collection[str], fitted: Collection[str]
 ) -> tuple[pl.LazyFrame, list[str]]:
-    text = [name for name, kind in types.items() if kind == "text"]
-    codes = [name for name in copied if name not in types]
-    if reading.can_scan(data):
-        return reading.scan(data, text=text, codes=codes), []
-    table = reading.load(data, text=text, codes=codes)
-    frame = table.frame
-    unused = [f"olumn {name!r} " for name in frame.columns if name not in {*types, *copied}]
-    notes = [note for note in table.notes if not any(mention in note for mention in unused)]
-    if reading.is_file(data):  # a column without values has no type of its own there
-        blank = [name for name in types if name in frame and not frame.get_column(name).count()]
-        frame = frame.with_columns(pl.lit(None).alias(name) for name in blank)
-    return frame.lazy(), notes
+    names, spelled = rows.collect_schema().names(), {}
+    for name in (name for name in wanted if name not in names):
+        twins = [each for each in fitted if each.casefold() == name.casefold() and each != name]
+        if (found := reading.find_column(name, names)) is not None and not twins:
+            spelled[found] = name
+    recased = {found: name for found, name in spelled.items() if found.strip() != name}
+    note = f"Read {listed(recased)} as {listed(recased.values())}, in another letter case."
+    return rows.rename(spelled), [note] if recased else []
 
 
 def computed(

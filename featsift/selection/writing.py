@@ -42,11 +42,13 @@ def write_features(
         )
     if reading.holds(data, path):
         raise FeatsiftError(f"{path} is the input, or would be part of it. Write somewhere else.")
-    source, notes = rows.opened(data, selection._types, selection._columns(), passthrough)
+    source, notes = selection._open(data, passthrough, is_fitted=out_of_fold is not None)
     named = [_column_named(name, source.collect_schema().names()) for name in passthrough]
     copied = [name for name in dict.fromkeys(named) if not _is_feature(name, selection)]
     frame, more = selection._compute_opened(source, copied, out_of_fold)
     notes += more
+    if form in ("parquet", "ipc"):  # no other library opens Polars' own 128-bit integers
+        frame = frame.cast(dict.fromkeys((pl.Int128, pl.UInt128), pl.Decimal(38, 0)))
     if not selection.features:
         notes.append("The selection has no features.")
     with replacing(path) as scratch, rows.explained(f"write the features to {path.name}"):
@@ -66,9 +68,8 @@ def write_features(
 
 
 def _column_named(name: str, columns: Sequence[str]) -> str:
-    fits = [c for c in columns if c.strip().casefold() == name.strip().casefold()]
-    if name in columns or len(fits) == 1:
-        return name if name in columns else fits[0]
+    if (found := reading.find_column(name, columns)) is not None:
+        return found
     raise FeatsiftError(f"no column named {name!r} for --passthrough.{did_you_mean(name, columns)}")
 
 

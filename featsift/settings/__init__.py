@@ -11,6 +11,7 @@ from featsift.settings.constraints import ConstraintSettings
 from featsift.settings.flow import FlowSettings
 from featsift.settings.generation import GenerationSettings
 from featsift.settings.methods import MethodSettings
+from featsift.settings.reading import ReadingSettings
 from featsift.settings.registry import CORE_STAGES, SELECTORS, method_hint
 from featsift.settings.shared import SharedSettings
 from featsift.settings.tuning import TuningSettings
@@ -30,6 +31,7 @@ class Settings(
     ConstraintSettings,
     GenerationSettings,
     FlowSettings,
+    ReadingSettings,
     SharedSettings,
 ):
     """Every setting of a run. The preset supplies those that are not given.

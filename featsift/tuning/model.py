@@ -37,16 +37,16 @@ class TunedModel:
         self._columns, self._members = train.columns, tuple(members)
         self._constant = np.average(train.outcomes(), axis=0, weights=train.weights)
 
-    def predict(self, data: Any) -> np.ndarray:
-        """A value or a class label for each raw row of anything that `read_table` takes."""
-        output = self._output(data)
+    def predict(self, data: Any, **options: Any) -> np.ndarray:
+        """A value or a class label for each raw row. The arguments are those of `read_table`."""
+        output = self._output(data, options)
         return self.classes_[output.argmax(axis=1)] if len(self.classes_) else output[:, 0]
 
-    def predict_proba(self, data: Any) -> np.ndarray:
+    def predict_proba(self, data: Any, **options: Any) -> np.ndarray:
         """Each raw row's probability of each of `classes_`."""
         if not len(self.classes_):
             raise FeatsiftError("a regression model has no class probabilities. Call predict.")
-        return self._output(data)
+        return self._output(data, options)
 
     def __repr__(self) -> str:
         if not self._members:
@@ -57,8 +57,8 @@ class TunedModel:
         )
         return "\n".join([text, *(f"warning: {warning}" for warning in self.warnings)])
 
-    def _output(self, data: Any) -> np.ndarray:
-        features = self.selection.transform(data)
+    def _output(self, data: Any, options: dict[str, Any]) -> np.ndarray:
+        features = self.selection.transform(data, **options)
         if isinstance(features, pl.LazyFrame):
             features = features.collect()
         if not self._members or not features.height:

@@ -50,7 +50,8 @@ def test_a_file_read_in_parts_equals_the_file_read_whole(file, monkeypatch, tabl
     table.write_csv(file, **form)
     file.write_bytes(file.read_bytes() + b"\n\n")
     assert reading.can_scan(file)
-    assert_frame_equal(reading.scan(file).collect(), reading.load(file).frame, check_exact=True)
+    in_parts = reading.load(reading.scan(file).rows)
+    assert_frame_equal(in_parts.frame, reading.load(file).frame, check_exact=True)
 
 
 @pytest.mark.parametrize(

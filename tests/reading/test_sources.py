@@ -1,5 +1,5 @@
 import gzip
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +40,7 @@ def test_every_format_gives_the_same_frame_whatever_the_file_is_called(tmp_path,
     path = tmp_path / "a[1].dat"
     getattr(FRAME, f"write_{form}")(path)
     assert_frame_equal(load(path).frame, FRAME, check_exact=True)
-    assert_frame_equal(scan(str(path)).collect(), FRAME, check_exact=True)
+    assert_frame_equal(scan(str(path)).rows.collect(), FRAME, check_exact=True)
 
 
 def test_frames_in_memory_give_the_same_frame():
@@ -109,6 +109,60 @@ def test_partition_folders_become_columns(tmp_path):
     assert load(tmp_path).frame.rows() == [(1, 2023), (1, 2024)]
 
 
+def test_only_the_folders_under_the_given_one_are_keys(tmp_path):
+    root = tmp_path / "version=7" / "site=a"
+    for city in ("New%20York", "__HIVE_DEFAULT_PARTITION__"):
+        (root / f"city={city}").mkdir(parents=True)
+        pl.DataFrame({"version": [1]}).write_parquet(root / f"city={city}" / "0.parquet")
+    expected = pl.DataFrame({"version": [1, 1], "city": ["New York", None]})
+    assert_frame_equal(load(root).frame, expected)
+    assert_frame_equal(scan(root).rows.collect(engine="streaming"), expected)
+
+
+def test_cells_merged_down_are_filled_and_a_hidden_sheet_is_passed_over(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet, hidden = book.add_worksheet(), book.add_worksheet("lists")
+        sheet.merge_range("B1:C1", "Sales")
+        sheet.write_row("B2", ["region", "amount"])
+        sheet.merge_range("B3:B5", "north")
+        sheet.write_column("C3", [1, 2, 3, 4])
+        hidden.write_column("A1", ["choice", 1])
+        hidden.hide()
+    assert load(tmp_path / "a.xlsx").frame["region"].to_list() == ["north"] * 3 + [None]
+    assert load(tmp_path / "a.xlsx", ReadOptions(sheet="lists")).frame.item() == 1
+
+
+@pytest.mark.parametrize(
+    ("lower", "names"),
+    [
+        (["Q1", "Q2", "Q1", "Q2"], ["Sales_Q1", "Sales_Q2", "Costs_Q1", "Costs_Q2"]),
+        ([2023, 2024, 2023, 2024], ["Sales_2023", "Sales_2024", "Costs_2023", "Costs_2024"]),
+        (["units", "price", "rent", "wages"], ["units", "price", "rent", "wages"]),
+    ],
+)
+def test_a_header_of_two_rows_gives_each_column_one_name(tmp_path, lower, names):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("A1:A2", "id")
+        sheet.merge_range("B1:C1", "Sales")
+        sheet.merge_range("D1:E1", "Costs")
+        sheet.write_row("B2", lower)
+        for row in (2, 3):
+            sheet.write_row(row, 0, range(row, row + 5))
+    table = load(tmp_path / "a.xlsx")
+    assert (table.frame.columns, table.notes) == (["id", *names], ())
+    assert table.frame.rows() == [(2, 3, 4, 5, 6), (3, 4, 5, 6, 7)]
+
+
+def test_a_workbook_gives_times_of_day_and_durations(tmp_path):
+    frame = pl.DataFrame({"t": [time(8, 30), time(17)], "d": [timedelta(hours=h) for h in (2, 30)]})
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for at, (series, form) in enumerate(zip(frame, ("hh:mm", "[h]:mm"), strict=True)):
+            sheet.write_column(0, at, [series.name, *series], book.add_format({"num_format": form}))
+    assert_frame_equal(load(tmp_path / "a.xlsx").frame, frame)
+
+
 def test_a_title_and_empty_sheets_rows_and_columns_are_passed_over(tmp_path):
     rows = [[], ["Homes"], [], [" a ", None, "b"], [1.234, None, "1,5"], [], ["n/a", None, "2,5"]]
     table = load(workbook(tmp_path / "a.xlsx", blank=[], homes=rows))
@@ -173,7 +227,7 @@ def test_a_small_file_that_unpacks_beyond_memory_is_refused(tmp_path, monkeypatc
     with pytest.raises(FeatsiftError, match="GB of memory"):
         load(path)
     if form in ("parquet", "ipc"):
-        assert scan(path).head(2).collect().height == 2
+        assert scan(path).rows.head(2).collect().height == 2
 
 
 @pytest.mark.skipif(not PUBLISHED.is_dir(), reason="the published files are not here")

@@ -1,3 +1,4 @@
+import csv
 import gzip
 from datetime import UTC, date, datetime
 
@@ -6,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from featsift.errors import FeatsiftError
-from featsift.reading import ReadOptions, load, read_table
+from featsift.reading import Expected, ReadOptions, load, read_table
 
 CSV = "city,price,rooms\nZürich,1234.5,3\nMünchen,0.25,\nKöln,-7.0,1200\n"
 CLEAN = pl.DataFrame(
@@ -19,7 +20,7 @@ def read(tmp_path):
     def read(content, text=(), **options):
         path = tmp_path / "table.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load(path, ReadOptions(**options), text=text)
+        return load(path, ReadOptions(**options), Expected(text))
 
     return read
 
@@ -38,6 +39,8 @@ SPELLINGS = {
     "thousands with points": "city;price;rooms\nZürich;1.234,5;3\nMünchen;0,25;\nKöln;-7;1.200\n",
     "thousands with spaces": CSV.replace("1234", "1\u202f234").replace("1200", "1 200"),
     "currency": CSV.replace("0.25", "$0.25").replace("-7.0", "−7 €"),
+    "lettered currency": CSV.replace("1234.5", '"US$1,234.50"').replace("-7.0", "-US$7"),
+    "currency code": CSV.replace("0.25", "CHF 0.25").replace("-7.0", "-7 CHF"),
     "BOM": CSV.encode("utf-8-sig"),
     "UTF-16": CSV.encode("utf-16"),
     "CRLF": CSV.replace("\n", "\r\n"),
@@ -84,10 +87,13 @@ def test_a_title_is_skipped_and_told(read, title):
     [
         (CSV + "Total,1227.75,1203\n", "Row 5"),
         (CSV + ",1227.75,1203\n", "Row 5"),
+        (CSV + "Total,1227.75,1203\n\nFigures are provisional\n", "Row 5"),
+        (CSV + ',"1,227.75","1,203"\nSource: a survey, 2024\n', "Row 5"),
+        (CSV + "\nSource: a survey,,\nAll rights reserved,,\n", "Source: a survey"),
         (CSV.replace("rooms\n", "rooms\n,EUR,-\n"), "EUR -"),
     ],
 )
-def test_a_row_of_totals_or_units_is_left_out_and_told(read, content, told):
+def test_a_row_of_totals_units_or_footnotes_is_left_out_and_told(read, content, told):
     table = read(content)
     assert_frame_equal(table.frame, CLEAN)
     assert told in table.notes[0]
@@ -173,6 +179,19 @@ def test_a_ragged_row_is_refused_with_its_line(read, row, rows_before):
     content = 'a,b,c\n1,"x\ny",\n' + "1,x,3\n" * rows_before + row + "\n4,z,6\n"
     with pytest.raises(FeatsiftError, match=f"line {rows_before + 4} "):
         read(content)
+
+
+def test_rows_that_lack_only_a_last_field_are_read_and_told(read):
+    table = read("a,b,c\n1,2,3\n4,5\n6,7\n8,9\n")
+    assert table.frame["c"].to_list() == [3, None, None, None]
+    assert "Line 3 of table.csv and 2 others" in table.notes[0]
+    assert read("a,b,note\n1,2,late\n3,4\n").frame["note"].to_list() == ["late", None]
+
+
+def test_a_long_field_is_read_and_the_csv_modules_limit_is_left_as_it_was(read):
+    limit = csv.field_size_limit()
+    assert len(read(f'a,b\n1, "{"x" * (limit + 1)}"\n').frame["b"][0]) == limit + 1
+    assert csv.field_size_limit() == limit
 
 
 @pytest.mark.parametrize(

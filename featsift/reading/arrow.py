@@ -1,0 +1,97 @@
+"""Arrow columns as Polars columns, with the types that Polars refuses or reads wrongly."""
+
+import importlib.util
+import json
+import re
+from datetime import timedelta
+from typing import Any
+
+import polars as pl
+
+from featsift.reading.zones import find_zone
+
+_PERIOD = "pandas.period"
+
+
+def is_foreign(field: Any) -> bool:
+    """Whether Polars cannot read this field of a file by itself."""
+    return _find_offset(field.type) is not None or _find_frequency(field) is not None
+
+
+def with_extension_type(values: Any, field: Any) -> Any:
+    """A file's Periods as an extension array, which they are not until pandas has made one."""
+    import pyarrow as pa
+
+    if (frequency := _find_frequency(field)) is None or values.type != pa.int64():
+        return values
+    import pandas as pd
+
+    ordinals = values.fill_null(pd.NaT.value).to_numpy()
+    return pa.chunked_array(
+        [pa.array(pd.PeriodIndex.from_ordinals(ordinals, freq=frequency).array)]
+    )
+
+
+def to_series(values: Any) -> pl.Series | None:
+    """The chunked array as one Polars type, if it has one."""
+    import pyarrow as pa
+
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        return _from_dictionary(values)
+    if getattr(kind, "extension_name", None) == _PERIOD:
+        starts = pl.Series(pa.array(values.to_pandas().dt.start_time)).dt.cast_time_unit("us")
+        is_daily = not re.fullmatch(r"\d*(h|min|s|ms|us|ns)", kind.freq)
+        return starts.dt.date() if is_daily else starts
+    if getattr(kind, "extension_name", None) == "pandas.interval":
+        return None
+    if (offset := _find_offset(kind)) is not None:
+        instants = pl.Series(values.cast(pa.timestamp(kind.unit)))
+        zone = find_zone(instants, pl.repeat(offset, len(instants), eager=True))
+        if zone is None:  # the clock's reading matters more to features than the instant
+            return instants + offset
+        return instants.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+    column = pl.Series(values)
+    return column.cast(pl.Float32) if column.dtype == pl.Float16 else column
+
+
+def holds_codes(values: Any) -> bool:
+    """Whether numbers are the levels of a category. Ordered by size, they stay numbers."""
+    import pyarrow as pa
+
+    kind = values.type
+    if not pa.types.is_dictionary(kind) or kind.ordered:
+        return False
+    return pa.types.is_integer(kind.value_type) or pa.types.is_floating(kind.value_type)
+
+
+def _from_dictionary(values: Any) -> pl.Series | None:
+    import pyarrow as pa
+
+    whole = values.combine_chunks()
+    levels = to_series(pa.chunked_array([whole.dictionary]))
+    if levels is None or levels.dtype.is_nested():
+        return None
+    if values.type.ordered and (levels.dtype == pl.String or not levels.is_sorted()):
+        levels = levels.cast(pl.String).cast(pl.Enum(levels.cast(pl.String).drop_nulls()))
+    elif levels.dtype == pl.String:
+        levels = levels.cast(pl.Categorical)
+    return levels.gather(pl.Series(whole.indices))
+
+
+def _find_offset(kind: Any) -> timedelta | None:
+    """The offset of a timestamp's zone, if it is one such as +05:30, which Polars refuses."""
+    found = re.fullmatch(r"([+-])(\d\d):?(\d\d)", getattr(kind, "tz", None) or "")
+    if not found or not int(found[3]):
+        return None
+    return timedelta(hours=int(found[2]), minutes=int(found[3])) * (-1 if found[1] == "-" else 1)
+
+
+def _find_frequency(field: Any) -> str | None:
+    if getattr(field.type, "extension_name", None) == _PERIOD:
+        return str(field.type.freq)
+    metadata = field.metadata or {}
+    is_period = metadata.get(b"ARROW:extension:name") == _PERIOD.encode()
+    if not is_period or not importlib.util.find_spec("pandas"):
+        return None
+    return str(json.loads(metadata[b"ARROW:extension:metadata"])["freq"])
