@@ -1,13 +1,17 @@
 """Any scikit-learn estimator as a model."""
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.special import softmax
 from sklearn import config_context
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import is_classifier, is_regressor
+from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -16,11 +20,19 @@ from sklearn.utils.validation import has_fit_parameter
 
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
-from featsift.models.boosting import among_all_classes, explain_failure, target_unit
+from featsift.models import composition, frames
+from featsift.models.boosting import (
+    among_all_classes,
+    explain_failure,
+    summarize_error,
+    target_unit,
+)
 from featsift.models.fitted import Fitted
 from featsift.stats.imputation import Imputer
 
 _PERMUTED_ROWS = 500
+_STACKED_CELLS = 500_000
+_Builder = Callable[[np.ndarray], Any]  # from rows of the checked matrix to an estimator's input
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,7 @@ class Estimator:
                 f"estimator {name} takes no sample_weight, so it cannot honour weights. "
                 "Pass one that does, or leave weights unset."
             )
+        composition.check_names(self.estimator, data.table.get("columns", data.names))
 
     @property
     def takes_added_weights(self) -> bool:
@@ -53,43 +66,123 @@ class Estimator:
         )
         return self._weight_argument is not None and not balances
 
+    @cached_property
+    def wants_frame(self) -> bool:
+        """Whether it is known to pick columns by name or by type."""
+        return frames.wants_frame(self.estimator)
+
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
-        model = clone(self.estimator)
-        unset = [name for name, value in model.get_params().items() if value is None]
-        model.set_params(**{name: seed for name in unset if name.endswith("random_state")})
+        """Fit on a matrix of numbers, imputed unless the estimator takes missing values."""
+        model = composition.make_copy(self.estimator, seed)
         takes_missing = not self.is_ours and get_tags(model).input_tags.allow_nan
         imputer = None if takes_missing else Imputer.learn(train)
         X = imputer.apply(train.X) if imputer else train.X.copy()
+        return self._fit_on(model, X, train, seed, [imputer.apply if imputer else np.asarray])
+
+    def fit_frame(self, train: CheckedData, seed: int) -> Fitted:
+        """Fit on a pandas frame with the columns' names and types.
+
+        Tags don't tell whether every branch of a pipeline takes missing values. So it gets them
+        first, and imputed ones if it fails.
+        """
+        framer = frames.Framer(train, self._dtypes)
+
+        def fit(*builders: _Builder) -> Fitted:
+            model = composition.make_copy(self.estimator, seed)
+            framer.narrow(model)
+            return self._fit_on(model, builders[0](train.X), train, seed, builders)
+
+        try:
+            return fit(framer.build, framer.build_imputed)
+        except FeatsiftError:
+            if not np.isnan(train.X).any():
+                raise
+        return fit(framer.build_imputed)
+
+    @cached_property
+    def _dtypes(self) -> frames.Dtypes:
+        return frames.Dtypes.choose(self.estimator)
+
+    def _fit_on(
+        self, model: Any, X: Any, train: CheckedData, seed: int, builders: Sequence[_Builder]
+    ) -> Fitted:
+        """`builders` turn new rows into the form of `X`. The last is for when the first fails."""
         present = np.unique(train.y)
         unit = target_unit(train) if self.is_ours else 1.0
-        name = f"estimator {type(self.estimator).__name__}"
 
-        def output(X: np.ndarray) -> np.ndarray:
-            X = imputer.apply(X) if imputer else X
-            with explain_failure(name, train, Exception):
+        def predict(rows: Any) -> np.ndarray:
+            with self._explain_failure(train):
                 if not train.classes:
-                    return np.ravel(model.predict(X)).astype(float) * unit
-                return among_all_classes(_probabilities(model, X), present, len(train.classes))
+                    return np.ravel(model.predict(rows)).astype(float) * unit
+                return among_all_classes(_probabilities(model, rows), present, len(train.classes))
+
+        def output(rows: np.ndarray) -> np.ndarray:
+            if len(builders) > 1 and np.isnan(rows).any():
+                with suppress(FeatsiftError):
+                    return predict(builders[0](rows))
+            return predict(builders[-1](rows))
 
         def importances() -> np.ndarray:
-            last = _last_step(model)
-            own = getattr(last, "feature_importances_", None)
-            if own is None and hasattr(last, "coef_"):
-                own = np.linalg.norm(np.atleast_2d(last.coef_), axis=0)
-                seen = model[:-1].transform(X) if last is not model and len(model) > 1 else X
-                if self.standardize and len(own) == train.width:
-                    own = own * np.nanstd(np.asarray(seen), axis=0)
-            if own is not None and len(own) == train.width and _keeps_columns(model):
+            own = self._read_importances(model, X) if _keeps_columns(model, X) else None
+            if own is not None:
                 return own
-            return _by_permutation(fitted, train, seed)
+            return _by_permutation(fitted, train, seed, stacked=not isinstance(X, np.ndarray))
 
-        with explain_failure(name, train, Exception):
-            if train.classes:
-                self._fit_classes(model, X, train)
-            else:
-                self._fit(model, X, train.y / unit, train.weights)
+        try:
+            with self._explain_failure(train):
+                if train.classes:
+                    self._fit_classes(model, X, train)
+                else:
+                    self._fit(model, X, train.y / unit, train.weights)
+        except FeatsiftError:
+            if _has_nothing_to_learn_from(model, X, train):
+                return Fitted.constant(train)
+            raise
         fitted = Fitted(output, importances, np.arange(len(train.classes)))
         return fitted
+
+    def _read_importances(self, model: Any, X: Any) -> np.ndarray | None:
+        """The last step's own, if it has one for each column."""
+        last = _last_step(model)
+        own = getattr(last, "feature_importances_", None)
+        if own is None and hasattr(last, "coef_"):
+            own = np.linalg.norm(np.atleast_2d(last.coef_), axis=0)
+            if self.standardize and len(own) == X.shape[1]:
+                seen = model[:-1].transform(X) if last is not model and len(model) > 1 else X
+                seen = seen.toarray() if issparse(seen) else seen
+                own = own * np.nanstd(np.asarray(seen, float), axis=0)
+        return own if own is not None and np.shape(own) == (X.shape[1],) else None
+
+    @contextmanager
+    def _explain_failure(self, train: CheckedData) -> Iterator[None]:
+        """Its errors as ours, with the fix if the cause is that it was given a subset."""
+        name = f"estimator {type(self.estimator).__name__}"
+        try:
+            with explain_failure(name, train, Exception):
+                yield
+        except FeatsiftError as error:
+            cause = error.__cause__
+            if isinstance(cause, Exception) and (fix := self._suggest_fix(cause, train)):
+                raise FeatsiftError(f"{name} failed: {summarize_error(cause)}. {fix}") from cause
+            raise
+
+    def _suggest_fix(self, error: Exception, train: CheckedData) -> str | None:
+        said = str(error)
+        if "unknown categories" in said:
+            return (
+                "Held-out rows may have levels that the training rows lack, so set the encoder's "
+                "handle_unknown, as in OneHotEncoder(handle_unknown='ignore')."
+            )
+        absent = set(train.table.get("columns", ())) - set(train.names)
+        is_narrower = train.width < sum(train.table.get("types", {}).values())
+        if any(repr(name) in said for name in absent) or (
+            is_narrower and composition.picks_by_position(self.estimator)
+        ):
+            return (
+                "It seems to need fixed columns, but is fitted on subsets of them. Pick them in a "
+                "ColumnTransformer, by name or with make_column_selector."
+            )
+        return None
 
     def _fit_classes(self, model: Any, X: np.ndarray, train: CheckedData) -> None:
         """On the labels as given, which the model's parameters may name."""
@@ -151,7 +244,7 @@ def _last_step(model: Any) -> Any:
     return model[-1] if isinstance(model, Pipeline) else model
 
 
-def _keeps_columns(model: Any) -> bool:
+def _keeps_columns(model: Any, X: Any) -> bool:
     """Whether the last step's inputs are still the columns, and not, say, their components."""
     if not isinstance(model, Pipeline) or len(model) == 1:
         return True
@@ -159,26 +252,49 @@ def _keeps_columns(model: Any) -> bool:
         names = list(model[:-1].get_feature_names_out())
     except (AttributeError, ValueError):
         return False
-    return names == [f"x{position}" for position in range(len(names))]
+    return names == list(getattr(X, "columns", (f"x{place}" for place in range(len(names)))))
+
+
+def _has_nothing_to_learn_from(model: Any, X: Any, train: CheckedData) -> bool:
+    """Whether every column is constant, or a pipeline's first step picks none of this subset."""
+    if all(len(np.unique(codes[~np.isnan(codes)])) <= 1 for codes in train.X.T):
+        return True
+    parts = composition.list_first_parts(model)
+    first = next((part for part in parts if isinstance(part, ColumnTransformer)), None)
+    if first is None or isinstance(X, np.ndarray) or first.remainder != "drop":
+        return False
+    used = (choice for _, step, choice in first.transformers if step != "drop")
+    picked = (choice(X) if isinstance(choice, make_column_selector) else choice for choice in used)
+    return all(isinstance(each, list) and not each for each in picked)
 
 
 def _probabilities(model: Any, X: np.ndarray) -> np.ndarray:
     if hasattr(model, "predict_proba"):
-        return model.predict_proba(X)
+        probabilities = model.predict_proba(X)
+        if composition.is_from(_last_step(model), "catboost"):  # in the order of `class_weights`
+            return probabilities[:, np.argsort(model.classes_)]
+        return probabilities
     if hasattr(model, "decision_function"):
         margins = model.decision_function(X)
         return softmax(np.c_[-margins, margins] if margins.ndim == 1 else margins, axis=1)
     return (model.predict(X)[:, None] == model.classes_).astype(float)
 
 
-def _by_permutation(fitted: Fitted, train: CheckedData, seed: int) -> np.ndarray:
+def _by_permutation(fitted: Fitted, train: CheckedData, seed: int, stacked: bool) -> np.ndarray:
+    """With `stacked`, one prediction serves several columns, as a pipeline is slow to call."""
     rng = np.random.default_rng(seed)
     rows = train.take(np.sort(rng.permutation(train.height)[:_PERMUTED_ROWS]))
-    X, shuffled = rows.X.copy(), rows.X[rng.permutation(rows.height)]
-    losses = np.empty(train.width + 1)
-    for position in range(train.width + 1):  # the extra turn shuffles nothing
-        X[:, position : position + 1] = shuffled[:, position : position + 1]
-        errors = (fitted.output(X).reshape(rows.height, -1) - rows.outcomes()) ** 2
-        losses[position] = np.average(errors.sum(axis=1), weights=rows.weights)
-        X[:, position : position + 1] = rows.X[:, position : position + 1]
-    return np.maximum(losses[:-1] - losses[-1], 0)
+    shuffled = rows.X[rng.permutation(rows.height)]
+    turns = train.width + 1  # the extra turn shuffles nothing
+    at_once = max(_STACKED_CELLS // rows.X.size, 1) if stacked else 1
+    losses = []
+    for start in range(0, turns, at_once):
+        positions = range(start, min(start + at_once, turns))
+        X = np.array([rows.X] * len(positions), order="C")
+        for each, position in zip(X, positions, strict=True):
+            each[:, position : position + 1] = shuffled[:, position : position + 1]
+        outputs = fitted.output(X.reshape(-1, train.width)).reshape(len(X), rows.height, -1)
+        for output in outputs:
+            errors = ((output - rows.outcomes()) ** 2).sum(axis=1)
+            losses.append(np.average(errors, weights=rows.weights))
+    return np.maximum(np.array(losses[:-1]) - losses[-1], 0)

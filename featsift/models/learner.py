@@ -7,9 +7,11 @@ from functools import partial
 import numpy as np
 
 from featsift.data.dataset import CheckedData
+from featsift.errors import FeatsiftError
 from featsift.models.boosting import Model
 from featsift.models.estimator import Estimator
 from featsift.models.fitted import Fitted
+from featsift.models.frames import asks_for_frame
 from featsift.models.metrics import Metric
 from featsift.models.oversampling import check_oversampling, oversampled
 from featsift.stats.levels import LevelCoding
@@ -50,6 +52,18 @@ class Learner:
     def fit(self, train: CheckedData) -> Fitted:
         if not train.width or train.height < 2 or train.y.min() == train.y.max():
             return Fitted.constant(train)
+        model = self.model
+        if not isinstance(model, Estimator) or model.is_ours:
+            return self._fit_matrix(train)
+        if not model.wants_frame:
+            try:
+                return self._fit_matrix(train)
+            except FeatsiftError as error:
+                if not asks_for_frame(error.__cause__):
+                    raise
+        return model.fit_frame(oversampled(train, self.oversampling, self.seed), self.seed)
+
+    def _fit_matrix(self, train: CheckedData) -> Fitted:
         if not train.is_text.any():
             return self.model(oversampled(train, self.oversampling, self.seed), self.seed)
         coding = LevelCoding.learn(train)
