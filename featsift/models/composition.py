@@ -160,7 +160,7 @@ def narrow(model: Any, labels: Mapping[str, Sequence[str]], text: Sequence[str])
         if given and any(part is each for each in first):
             _declare_text(part, narrowed, text)
         if narrowed:
-            empty = [] if is_from(part, "catboost") else None
+            empty: list[str] | None = [] if is_from(part, "catboost") else None
             part.set_params(**{key: value or empty for key, value in narrowed.items()})
 
 

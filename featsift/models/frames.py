@@ -145,14 +145,14 @@ class Framer:
         return self.build(np.where(np.isnan(X), self._typical, X))
 
     @cached_property
-    def _typical(self) -> list[float]:
+    def _typical(self) -> np.ndarray:
         typical = []
         for codes, is_text in zip(self.train.X.T, self.train.is_text, strict=True):
             present = codes[~np.isnan(codes)] if not np.isnan(codes).all() else np.zeros(1)
             typical.append(
                 np.bincount(present.astype(np.intp)).argmax() if is_text else np.median(present)
             )
-        return typical
+        return np.array(typical, float)
 
     def _convert(self, column: Column, codes: np.ndarray) -> Any:
         import pandas
