@@ -122,6 +122,14 @@ def test_sqlite_parses_a_zoned_time_once_for_all_its_parts():
         assert 0 < count_parses(["hour", "minute", "month"]) == count_parses(["hour"])
 
 
+@pytest.mark.parametrize("dialect", ["mysql", "tsql"])
+def test_an_engine_that_cannot_be_trusted_with_zones_gets_their_offsets(dialect):
+    [hour] = calendar("datetime", BERLIN, ["hour"])
+    query = to_sql([("hour", hour)], ["t"], dialect)
+    assert str(int(dt.datetime(2051, 3, 26, 1, tzinfo=dt.UTC).timestamp())) in query
+    assert BERLIN not in query
+
+
 def test_a_zoned_input_that_is_stored_without_a_zone_is_utc(database):
     frame = pl.DataFrame({"t": [dt.datetime(2024, 7, 1, 5)]})
     assert database.assert_same(frame, *calendar("datetime", BERLIN, ["hour"])) == [7]

@@ -56,6 +56,7 @@ COMMON = {
     "greatest": "CASE WHEN {0} IS NULL OR {1} > {0} THEN {1} ELSE {0} END",
     "holds": "{0}",  # a condition as a value that can be cast
     "number_literal": "{0}",
+    "integer": "CAST({0} AS INTEGER)",
     "exact": '{0} COLLATE "binary"',  # text, to be compared character by character
     # Whether a column is stored as numbers. DuckDB and SQLite both have TYPEOF.
     "is_number": "(UPPER(TYPEOF({0})) IN ('INTEGER', 'REAL', 'DOUBLE', 'FLOAT') "
@@ -225,14 +226,16 @@ SPARK = _NATIVE_EXTREMES | {
     "time_milliseconds": "UNIX_MILLIS({0})",
 }
 _ALWAYS_FINITE = {"usable": ""}
+# It has no `local`: CONVERT_TZ is wrong before 1970 and after 2037, and null without its tables.
 MYSQL = (_guard("LN") | _ALWAYS_FINITE) | {
     "exact": "CONVERT({0} USING utf8mb4) COLLATE utf8mb4_0900_bin",  # utf8mb4_bin pads spaces
     "is_number": "CHARSET({0}) = 'binary'",
     "table": _DERIVED_TABLE,
     "row": "ROW({0})",
     "naive": "CAST({0} AS DATETIME(6))",
-    "local": "CONVERT_TZ({0}, '+00:00', {1})",
+    "integer": "CAST({0} AS SIGNED)",
     "utc": "CAST({0} AS DATETIME(6))",
+    "shifted": "TIMESTAMPADD(SECOND, {1}, {0})",
     "day_of_year": "DAYOFYEAR({0})",
     "weekday": "WEEKDAY({0}) + 1",
     "milliseconds": "FLOOR(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {0}) / 1000)",

@@ -38,10 +38,11 @@ class Zones:
             self._tables[zone] = self._add_table(zone)
         table, columns = self._tables[zone]
         first = _file_under(changes[0][0])
+        filed = query.dialect.template("integer").format(f"1970 + FLOOR({{0}} / {SECONDS_IN_YEAR})")
         year = query.fill(
             f"CASE WHEN {{0}} < {_start_of(first)} THEN {first} "
             f"WHEN {{0}} >= {_start_of(LAST_YEAR)} THEN {LAST_YEAR}{BREAK}  "
-            f"ELSE CAST(1970 + FLOOR({{0}} / {SECONDS_IN_YEAR}) AS INTEGER) END",
+            f"ELSE {filed} END",
             seconds,
         )
         alias, step = query.join(table, [(columns[0], query.store(year, f"{name}_year"))])
