@@ -83,3 +83,12 @@ def test_a_formula_is_the_same_however_it_was_reached():
 )
 def test_among_twelve_columns_the_formula_is_the_first_feature(name):
     assert select(make_table(LAWS[name]), cv=3).features[0] == name
+
+
+def test_a_law_comes_first_though_trees_all_but_match_it_from_its_columns():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(rng.uniform(0.5, 2, (2000, 4)), schema=list("abcd"))
+    table = table.with_columns(y=a.log() / b + 0.04 * pl.Series(rng.normal(size=2000)))
+    features = select(table, cv=3).features
+    assert features[0] == "log(a)/b"
+    assert set(features[1:]) <= {"a", "b"}

@@ -12,8 +12,10 @@ from featsift.features.types import ARITHMETIC
 from featsift.generators.protocol import Generator, propose_all
 from featsift.generators.rounds import Rounds
 from featsift.model_selection.evaluator import Candidate, Evaluator, Subset, as_subset
+from featsift.models.curve import fit_curve
+from featsift.models.metrics import UndefinedScoreError
 from featsift.selectors.auto.permutation import list_candidates, measure_permutations
-from featsift.selectors.auto.screens import Round, Screen, make_inner_cv
+from featsift.selectors.auto.screens import Round, Screen, Shortlists, make_inner_cv
 from featsift.selectors.auto.trials import Trial
 from featsift.settings.auto import AutoConfig
 
@@ -46,8 +48,9 @@ def generate(
     """Run the rounds in turn. What is accepted is then fitted on `all_rows`."""
     search = Search(evaluator, base, max_features, config)
     search.add_direct(rounds.direct)
-    search.add_screened("nested", rounds.nested)
-    search.add_screened("pairs", rounds.pairs)
+    found_law = search.add_nested(rounds.nested)
+    if not found_law:  # pairs would only make up for the trees' steps
+        search.add_screened("pairs", rounds.pairs)
     search.add_encodings(rounds.encodings)
     search.add_screened("categories", rounds.categories)
 
@@ -162,16 +165,52 @@ class Search:
         self.rejected += passed  # unless they end up in the trial
         return passed
 
+    def add_nested(self, generators: Sequence[Generator]) -> bool:
+        """Add the formulas that most folds find, if they pay. Returns whether one is a law."""
+        shortlists = self._screen("nested", generators)
+        if not shortlists or not shortlists.is_agreed:
+            return False
+        best = [passed[:1] for passed in shortlists.passed]
+        is_law = self._is_law(best)
+        before = self.trial
+        self._add_best_count(shortlists.passed, self.config.gain_z, self.config.gain_per_feature)
+        if is_law and self.trial is before:
+            self.trial = before.change(best)
+        return is_law
+
+    def _is_law(self, formulas: Sequence[Subset]) -> bool:
+        """Whether a smooth curve of each fold's formula clearly beats the trees on all features.
+
+        Trees can all but match a formula of few columns from those columns, so it may add nothing
+        to them that they can show.
+        """
+        evaluator = self.evaluator
+        if evaluator.data.classes or evaluator.learner.users_model:
+            return False
+        curves = replace(evaluator, learner=evaluator.learner.by_default(fit_curve))
+        try:
+            result = curves.cross_validate(formulas)
+        except UndefinedScoreError:  # a curve may predict what the metric cannot score
+            return False
+        return evaluator.compare(self.trial.result, result).lower(self.config.gain_z) > 0
+
     def add_screened(self, name: Round, generators: Sequence[Generator]) -> None:
         """Screen candidates in each fold, and accept as many as pay on held-out rows.
 
         Features that were screened on all rows would look good on any of them. So cross-validation
         judges the procedure: each fold adds its own best m, for m = 1, 2, 4 and so on.
         """
-        evaluator = self.evaluator
         config = self.config
+        if shortlists := self._screen(name, generators):
+            # The folds' gain says less about the refit's features if most folds found other ones.
+            z = config.gain_z if shortlists.is_agreed else config.z
+            price = config.gain_per_encoding if name == "categories" else config.gain_per_feature
+            self._add_best_count(shortlists.passed, z, price)
+
+    def _screen(self, name: Round, generators: Sequence[Generator]) -> Shortlists | None:
+        evaluator = self.evaluator
         if not generators or not self.base or evaluator.deadline.passed:
-            return
+            return None
         screen = Screen(
             name,
             generators,
@@ -180,16 +219,12 @@ class Search:
             self.trial.subsets,
             make_inner_cv(evaluator),
             evaluator.gap,
-            config,
+            self.config,
         )
         shortlists = screen.run(evaluator)
         self.rejected += shortlists.passed[-1]
         self.runners_up += shortlists.runners_up
-        # The folds' gain says less about the refit's features if most folds found other ones.
-        z = config.gain_z if shortlists.is_agreed else config.z
-        price = config.gain_per_encoding if name == "categories" else config.gain_per_feature
-        if shortlists.is_agreed or name != "nested":
-            self._add_best_count(shortlists.passed, z, price)
+        return shortlists
 
     def _add_best_count(self, screened: Sequence[Subset], z: float, price: float) -> None:
         available = len(screened[-1])
