@@ -89,6 +89,13 @@ ERRORS = [
         {"operators": ""},
     ),
     case("or leave scheduler out", {"scheduler": "no-such-protocol://"}, {"scheduler": None}),
+    case(
+        "Raise max_cost, or keep fewer",
+        {"keep": ["x0", "x1"], "costs": {"x0": 2}, "max_cost": 2},
+        {"max_cost": 3},
+        {"keep": ["x0"]},
+    ),
+    case("buys no column.*Raise max_cost", {"max_cost": 0.5}, {"max_cost": 1}),
     # Columns and their roles
     case("Name another column", {"table": DAYS, "groups": "y"}, {"groups": "shop"}),
     case("Remove it from keep", {"table": DAYS, "time": "day", "keep": ["day"]}, {"keep": None}),

@@ -35,6 +35,10 @@ def execute(inputs=INPUTS, overrides=None, **settings):
     return driver.execute(["base_features"], overrides, inputs=inputs)
 
 
+def select(target="y", table=TABLE, **settings):
+    return featsift.select(table, target, **QUICK | settings)
+
+
 def evaluate(**options):
     return featsift.evaluate(TABLE[:40], "y", **QUICK | options)
 
@@ -73,6 +77,22 @@ CALLS = {
         lambda: execute(adapters=[RunsNodes()], cache_dir="cache"),
         lambda: execute(cache_dir="cache"),
         lambda: execute(adapters=[RunsNodes()]),
+    ],
+    r"sizes 1 to 3, and not 4. Pass one of those\.": [
+        lambda: select().at(4),
+        lambda: select().at(3),
+    ],
+    "Select again with that max_cost": [
+        lambda: select(costs={"x0": 5}).at(max_cost=2),
+        lambda: select(costs={"x0": 5}, max_cost=2).at(max_cost=2),
+    ],
+    "Pass a selection for the same target, or leave previous out": [
+        lambda: select(previous=select("x0")),
+        lambda: select(previous=select()),
+    ],
+    "Pass task='regression', or leave previous out": [
+        lambda: select(table=planted(60, 3, classes=3), previous=select()),
+        lambda: select(table=planted(60, 3, classes=3), previous=select(), task="regression"),
     ],
     "Pass only one": [
         lambda: evaluate(test=TABLE[40:], outer_cv=2),

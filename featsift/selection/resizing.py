@@ -26,9 +26,7 @@ def find_size(frontier: Frontier, size: Any, max_cost: Any) -> int:
         raise FeatsiftError(f"at takes a whole number of features, not {size!r}.")
     if int(size) not in sizes:
         fix = "Pass one of those"
-        if int(size) > sizes[-1]:
-            fix += ", or select again with a larger max_features"
-        elif sizes[0] > 1:
+        if int(size) < sizes[0] and sizes[0] > 1:
             fix += f": keep names {counted(sizes[0], 'feature')}"
         raise FeatsiftError(
             f"the frontier has sizes {sizes[0]:,} to {sizes[-1]:,}, and not {size:,}. {fix}."

@@ -73,7 +73,7 @@ def test_it_can_be_read_by_cost(selection):
     ("arguments", "message"),
     [
         ({"size": 0}, "sizes 1 to 5"),
-        ({"size": 6}, "larger max_features"),
+        ({"size": 6}, "sizes 1 to 5, and not 6"),
         ({"size": 2.5}, "whole number"),
         ({}, "either a size or max_cost"),
         ({"max_cost": 0.5}, "cheapest set costs 1"),
