@@ -148,7 +148,7 @@ def test_an_estimator_serves_a_subset_with_one_type_of_column(name, names):
         pytest.param({"method": "shadow_test"}, marks=pytest.mark.slow),
         pytest.param({"method": "permutation_importance"}, marks=pytest.mark.slow),
         pytest.param({"method": "importance_ranking"}, marks=pytest.mark.slow),
-        *(pytest.param({"preset": p}, marks=pytest.mark.slow) for p in ("classic", "paper")),
+        *(pytest.param({"preset": p}, marks=pytest.mark.slow) for p in ("staged", "paper")),
     ],
     ids=str,
 )
@@ -157,6 +157,11 @@ def test_a_pipeline_finds_the_planted_columns(estimator, settings):
     assert {"size", "town"} <= set(chosen.inputs)
     if "preset" not in settings:
         assert set(chosen.inputs) == {"size", "town"}
+
+
+@pytest.mark.slow
+def test_a_pipeline_chooses_the_classic_recipes_base_features():
+    assert get(GAPPY, "base_features", estimator=BY_TYPE, preset="classic") == ["town", "size"]
 
 
 @pytest.mark.slow
