@@ -70,7 +70,7 @@ class _Spelling(_Record):
 
 class _FittedRows(_Record):
     rows: list[NonNegativeInt]
-    digest: str
+    digests: dict[str, str]
 
 
 class _Data(_Record):
@@ -85,7 +85,7 @@ class _Data(_Record):
     sampled: bool = False
     associated: list[str] = []
     enrichment: list[float] = []
-    fitted_rows: _FittedRows = _FittedRows(rows=[], digest="")
+    fitted_rows: _FittedRows = _FittedRows(rows=[], digests={})
     reading: dict[str, _Spelling] = {}
 
 

@@ -193,7 +193,7 @@ def test_ids_of_twenty_digits_are_written_so_that_pyarrow_opens_them(write, tmp_
         ({"target": None}, "data.target"),
         ({"columns": "many"}, "data.columns"),
         ({"classes": 3}, "data.classes"),
-        ({"fitted_rows": {"rows": [-1], "digest": ""}}, "data.fitted_rows.rows"),
+        ({"fitted_rows": {"rows": [-1], "digests": {}}}, "data.fitted_rows.rows"),
         ({"reading": {"a": {"codes": 1}}}, "data.reading.a.codes"),
         ({"reading": {"a": {"zone": "Mars"}}}, "not a time zone"),
         ({"reading": {"a": {"date_format": "%Q"}}}, "not a date format"),
