@@ -16,6 +16,8 @@ _MOST_FOOTNOTES = 10
 _FEWEST_SUMMED = 3  # rows
 _MOST_CHECKED_SUMS = 10  # columns
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum):?")
+_MAY_BE_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|all|overall)\b.*")  # as is Total Recall
+_STATISTIC = re.compile(r"(?i)(average|mean|median|count|min(imum)?|max(imum)?):?")
 _FOOTNOTE = re.compile(r"(?i)((data )?sources?|(foot)?notes?) ?:|[*†©]+\s*\w+ \w")
 
 
@@ -83,15 +85,23 @@ def _list_filled(cells: pl.DataFrame, at: int) -> list[str]:
 
 
 def _count_footnotes(cells: pl.DataFrame, filled: pl.Series, is_after_totals: bool) -> int:
-    """The last rows that hold only some words. Without totals, the first must say what it is."""
+    """The last rows that hold remarks. Without totals, the first must say what it is."""
     count = 0
     last = filled.tail(min(_MOST_FOOTNOTES, max(len(filled) - 1, 0))).reverse()
     for number, at in enumerate(last if cells.width > 1 else (), 1):
         words = _list_filled(cells, at)
         is_marked = _FOOTNOTE.match(words[0]) is not None
+        is_partial = len(words) < cells.width
         if is_value(words[0]) or _TOTAL.fullmatch(words[0]):
             break
-        if len(words) > 1 and not (is_marked and len(words) < cells.width):
+        if is_after_totals and len(words) > 1:
+            if _MAY_BE_TOTAL.fullmatch(words[0]):
+                break
+            if not (
+                is_marked or _STATISTIC.fullmatch(words[0]) or (is_partial and " " in words[0])
+            ):
+                break
+        elif len(words) > 1 and not (is_marked and is_partial):
             break
         above = cells.row(filled[-number - 1])[list(map(bool, cells.row(at))).index(True)]
         is_set_apart = at - 1 != filled[-number - 1] and " " in words[0] and is_value(above or "")
@@ -107,8 +117,9 @@ def _ends_with_totals(cells: pl.DataFrame, rows: pl.Series, must_be_sure: bool) 
     last = [(cell or "").strip() for cell in cells.row(rows[-1])]
     words = [cell for cell in last if cell and not is_value(cell) and cell != "-"]
     if words:
-        if len(words) > 1 or not _TOTAL.fullmatch(words[0]):
+        if len(words) > 1 or not _MAY_BE_TOTAL.fullmatch(words[0]):
             return False
+        must_be_sure = must_be_sure or not _TOTAL.fullmatch(words[0])
         is_alone = (cells[:, last.index(words[0])] == words[0]).sum() <= 1
         return is_alone and (not must_be_sure or any(_check_sums(cells, rows, last)))
     if all(last):

@@ -89,6 +89,10 @@ def test_a_title_is_skipped_and_told(read, title):
         (CSV + ",1227.75,1203\n", "Row 5"),
         (CSV + "Total,1227.75,1203\n\nFigures are provisional\n", "Row 5"),
         (CSV + ',"1,227.75","1,203"\nSource: a survey, 2024\n', "Row 5"),
+        (CSV + "Total,1227.75,1203\nSource: ONS, BEA, IMF\n", "Row 5"),
+        (CSV + "Total,1227.75,1203\nAverage,409.25,601.5\nMade by us, 2024\n", "Row 5"),
+        (CSV + "Total (all cities),1227.75,1203\n", "Row 5"),
+        (CSV + "All cities,1227.75,\nProvisional\n", "Row 5"),
         (CSV + "\nSource: a survey,,\nAll rights reserved,,\n", "Source: a survey"),
         (CSV.replace("rooms\n", "rooms\n,EUR,-\n"), "EUR -"),
     ],
@@ -97,6 +101,12 @@ def test_a_row_of_totals_units_or_footnotes_is_left_out_and_told(read, content, 
     table = read(content)
     assert_frame_equal(table.frame, CLEAN)
     assert told in table.notes[0]
+
+
+@pytest.mark.parametrize("name", ["Total Recall", "All", "Average"])
+def test_a_last_row_that_only_sounds_like_totals_is_data(read, name):
+    table = read(CSV + f"{name},5.5,2\n")
+    assert (table.frame["city"][-1], table.notes) == (name, ())
 
 
 def test_repeated_and_empty_names_are_made_unique_and_told(read):
