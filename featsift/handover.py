@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from featsift.errors import FeatsiftError
+from featsift.features.types import PORTABLE
 from featsift.selection import Selection, document, load
 from featsift.selection.result import WHERE_IT_RUNS
 
@@ -47,7 +48,8 @@ def write(path: Path, name: str, value: Any, origin: Origin) -> None:
     if isinstance(value, Selection):  # its own format holds the fingerprint and the settings
         value.save(path)
     elif isinstance(value, pl.DataFrame):
-        value.write_parquet(path, metadata={_KEY: json.dumps(label | {"rows": value.height})})
+        metadata = {_KEY: json.dumps(label | {"rows": value.height})}
+        value.cast(PORTABLE).write_parquet(path, metadata=metadata)
     else:
         path.write_text(json.dumps({"value": document.plain(value), _KEY: label}, indent=2) + "\n")
 

@@ -67,8 +67,8 @@ def encode(series: pl.Series) -> tuple[Column, np.ndarray]:
     if high - low < size * 1e-5:
         offset, codes = low, codes - low
         if kind == "integer":  # subtract first: past 2**53 a float cannot tell neighbours apart
-            whole = series.alias("")
-            codes = (whole - whole.min()).cast(pl.Float64).to_numpy()
+            whole = pl.lit(series.alias(""))
+            codes = pl.select(whole - whole.min()).to_series().cast(pl.Float64).to_numpy()
         size = float(np.fmax.reduce(codes))
     if size and not 1e-4 < size < 1e15:
         scale = float(np.ldexp(1.0, np.frexp(size)[1] - 1))  # a power of two, so nothing is rounded

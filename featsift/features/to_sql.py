@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, assert_never
 
@@ -19,7 +19,7 @@ from featsift.features.expression import (
 )
 from featsift.features.sql.arithmetic import ARITHMETIC, read_number
 from featsift.features.sql.dialects import Dialect, find_dialect
-from featsift.features.sql.lookups import read_exact_text, read_text, write_compared, write_lookups
+from featsift.features.sql.lookups import read_compared, read_text, write_compared, write_lookups
 from featsift.features.sql.query import Binding, Names, Query, Sql
 from featsift.features.sql.templates import BREAK
 from featsift.features.sql.times import NativeTimes, TextTimes
@@ -41,14 +41,18 @@ _LOGIC = {
 
 
 def to_sql(
-    outputs: Sequence[tuple[str, Expression]], table: Sequence[str], dialect: str | None = None
+    outputs: Sequence[tuple[str, Expression]],
+    table: Sequence[str],
+    dialect: str | None = None,
+    codes: Mapping[str, Sequence[str]] | None = None,
 ) -> str:
     """Compile named expressions to one query on a table, given as the parts of its name.
 
-    Without a dialect, the text runs on both DuckDB and SQLite.
+    Without a dialect, the text runs on both DuckDB and SQLite. `codes` has, for columns of text,
+    the levels that the table may store as numbers.
     """
     query = Query(find_dialect(dialect), table)
-    compiler = _Compiler(query, outputs)
+    compiler = _Compiler(query, outputs, codes or {})
     values = []
     for name, expression in outputs:
         query.subject = name
@@ -79,8 +83,14 @@ def _find_lookups(expression: Expression) -> Iterator[Lookup]:
 
 
 class _Compiler:
-    def __init__(self, query: Query, outputs: Sequence[tuple[str, Expression]]) -> None:
+    def __init__(
+        self,
+        query: Query,
+        outputs: Sequence[tuple[str, Expression]],
+        codes: Mapping[str, Sequence[str]],
+    ) -> None:
         self._query = query
+        self._codes = codes
         self._times = NativeTimes(query) if query.dialect.has("naive") else TextTimes(query)
         tables: defaultdict[object, dict[Lookup, str]] = defaultdict(dict)
         for name, expression in outputs:
@@ -134,7 +144,7 @@ class _Compiler:
             case Operation.TO_INTEGER, (Column() as column,):
                 return read_number(query, column, keep_digits=True)
             case Operation.TO_TEXT, (Column() as column,):
-                return read_text(query, column)
+                return read_text(query, column, self._codes.get(column.name, ()))
             case Operation.CALENDAR_PART, (Column() as column,):
                 return self._times.read_part(column, *constants)
             case Operation.MILLISECONDS, (Column() as column,):
@@ -167,7 +177,7 @@ class _Compiler:
         if isinstance(text, Literal):
             return Sql(write_compared(self._query, str(text.value)))
         if isinstance(text, Column):
-            return read_exact_text(self._query, text)
+            return read_compared(self._query, text, self._codes.get(text.name, ()))
         return self._compile_compared(children_of(text)[0])  # a conversion to text
 
     def _write_in(self, value: Sql, options: Sequence[str]) -> Sql:

@@ -1,5 +1,7 @@
 """The types of raw column that featsift can use, and each one's value as a number."""
 
+from typing import Any
+
 import polars as pl
 import polars.selectors as cs
 
@@ -16,6 +18,8 @@ DTYPES: dict[str, pl.DataType] = {
 }
 ARITHMETIC = frozenset({"integer", "float", "boolean"})
 TEMPORAL = frozenset({"date", "datetime", "time"})
+# No other library opens a file that has Polars' own 128-bit integers.
+PORTABLE: dict[Any, pl.DataType] = dict.fromkeys((pl.Int128, pl.UInt128), pl.Decimal(38, 0))
 _TICKS_PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 
 

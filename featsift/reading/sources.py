@@ -150,7 +150,7 @@ def holds(source: object, file: Path) -> bool:
     if path.is_dir():
         return path.resolve() in written.parents
     parts = [str(path)] if path.exists() else glob.iglob(str(path), recursive=True)
-    return written.exists() and any(written.samefile(part) for part in parts)
+    return os.path.exists(written) and any(written.samefile(part) for part in parts)
 
 
 def _bare(source: object) -> Any:

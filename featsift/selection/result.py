@@ -82,7 +82,7 @@ class Selection:
     def expressions(self) -> list[pl.Expr]:
         """One Polars expression for each feature."""
         spellings = self._data.get("reading", {})
-        return [rows.with_times_read(each, self._types, spellings) for each in self._chosen]
+        return [rows.with_inputs_read(each, self._types, spellings) for each in self._chosen]
 
     def transform(self, data: Any, **options: Any) -> Any:
         """The features of raw rows, as a Polars frame. A LazyFrame stays lazy.
@@ -184,7 +184,8 @@ class Selection:
         return self._frontier
 
     def _write_sql(self, table: str, dialect: str | None = None) -> tuple[str, list[str]]:
-        return sql.query(self._chosen, self._types, table, self._columns(), dialect)
+        spellings = self._data.get("reading", {})
+        return sql.query(self._chosen, self._types, table, self._columns(), dialect, spellings)
 
     def _columns(self) -> list[str]:
         """The raw columns that the selection was made on."""

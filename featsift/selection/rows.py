@@ -9,6 +9,7 @@ import polars as pl
 from featsift import reading
 from featsift.errors import FeatsiftError, did_you_mean, listed
 from featsift.features.feature import Feature, inputs_of
+from featsift.features.levels import match_numerals
 from featsift.features.types import ARITHMETIC, DTYPES, column, type_of
 from featsift.reading.fitted import NewColumn, settle
 from featsift.reading.levels import as_levels
@@ -85,13 +86,17 @@ def read_like(table: reading.Table, data: Any) -> pl.DataFrame:
     return rows.with_columns(column(name).cast(dtype) for name, dtype in ordered.items())
 
 
-def with_times_read(
+def with_inputs_read(
     feature: Feature, types: Mapping[str, str], spellings: Mapping[str, Mapping[str, Any]]
 ) -> pl.Expr:
-    """The feature's expression, which takes as text the times that were fitted as text."""
+    """The feature's expression, which takes times fitted as text, and 111 for the level 00111."""
     plain = feature.expression(types)
-    was_text = any("date_format" in spellings.get(name, ()) for name in feature.inputs)
-    if feature.kind == "column" or not was_text:
+    saved = [reading.Spelling.from_saved(spellings.get(name, {})) for name in feature.inputs]
+    has_times = feature.kind != "column" and any(each.date_format for each in saved)
+    has_codes = feature.kind in ("column", "formula") and any(  # a lookup matches its own levels
+        number != level for each in saved for number, level in match_numerals(each.codes).items()
+    )
+    if not (has_times or has_codes):
         return plain
     own_types = {name: types[name] for name in feature.inputs}
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, inputs_of
@@ -18,7 +19,8 @@ def query(
     types: Mapping[str, str],
     table: str,
     others: Iterable[str],
-    dialect: str | None = None,
+    dialect: str | None,
+    spellings: Mapping[str, Mapping[str, Any]],
 ) -> tuple[str, list[str]]:
     """The SELECT that computes the features, and what the user must be told.
 
@@ -29,7 +31,8 @@ def query(
     if find_dialect(dialect).name not in _CASE_SENSITIVE:
         notes += _check_case(inputs_of(features), others)
     outputs = [(feature.name, feature.build(types)) for feature in features]
-    return to_sql(outputs, parts, dialect), notes
+    codes = {name: each.get("codes", ()) for name, each in spellings.items()}
+    return to_sql(outputs, parts, dialect, codes), notes
 
 
 def _split_table_name(table: str) -> list[str]:

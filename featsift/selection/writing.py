@@ -9,7 +9,7 @@ import polars as pl
 
 from featsift import reading
 from featsift.errors import FeatsiftError, did_you_mean
-from featsift.features.types import column, type_of
+from featsift.features.types import PORTABLE, column, type_of
 from featsift.files import replacing
 from featsift.selection import monitoring, rows
 from featsift.selection.fitted_rows import OutOfFold
@@ -47,8 +47,8 @@ def write_features(
     copied = [name for name in dict.fromkeys(named) if not _is_feature(name, selection)]
     frame, more = selection._compute_opened(source, copied, out_of_fold)
     notes += more
-    if form in ("parquet", "ipc"):  # no other library opens Polars' own 128-bit integers
-        frame = frame.cast(dict.fromkeys((pl.Int128, pl.UInt128), pl.Decimal(38, 0)))
+    if form in ("parquet", "ipc"):
+        frame = frame.cast(PORTABLE)
     if not selection.features:
         notes.append("The selection has no features.")
     with replacing(path) as scratch, rows.explained(f"write the features to {path.name}"):

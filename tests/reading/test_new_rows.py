@@ -106,6 +106,15 @@ def test_a_number_is_the_one_level_that_spells_it(coded, tmp_path, given, form):
     assert features["zip", "first"].rows()[:2] == [("00111", 1), ("333", 0)]
 
 
+@pytest.mark.parametrize("given", [[111, 333, 4], [111.0, 333.0, 4.0], ["00111", "333", "4"]])
+def test_a_number_is_that_level_in_sql_and_in_expressions_too(coded, database, given):
+    rows = pl.DataFrame({"zip": given})
+    expected = coded.transform(rows)
+    assert_frame_equal(rows.select(coded.expressions()), expected)
+    database.load(rows)
+    assert database.run(coded.to_sql("t", database.dialect))[1] == expected.rows()
+
+
 def test_codes_fitted_as_numbers_are_matched_in_a_file_that_pads_them(write):
     numbers = CODES.cast({"zip": pl.Int64})
     selection = select(numbers, categorical=["zip"], keep=["zip"], max_features=1, **CHEAP)
@@ -185,6 +194,16 @@ def test_ids_of_twenty_digits_are_written_so_that_pyarrow_opens_them(write, tmp_
     out = tasks.apply(saved, source, out=tmp_path / f"out.{suffix}", passthrough="id")
     table = pq.read_table(out) if suffix == "parquet" else pd.read_feather(out)
     assert [list(map(str, table[name])) for name in ("id", "a")] == [ids, ids]
+
+
+def test_ids_of_twenty_digits_in_a_row_are_told_apart_and_handed_to_the_next_task(write, tmp_path):
+    ids = [9 * 10**19 + row for row in range(ROWS)]
+    source = write(CODES.with_columns(id=pl.Series(map(str, ids))).write_csv())
+    with pytest.warns(UserWarning, match="'id' looks like an identifier"):
+        made = tasks.compute(
+            "training_features", source, "y", out=tmp_path, keep=["id"], cv=2, **CHEAP
+        )
+    assert pq.read_table(made["training_features"])["id"].to_pylist() == ids
 
 
 @pytest.mark.parametrize(

@@ -14,14 +14,49 @@ MAX_CASES = 24
 _EXACT_AS_DOUBLE = 2**53
 
 
-def read_text(query: Query, column: Column) -> Sql:
-    return query.store(query.apply("text", query.column(column.name)), column.name)
+def read_text(query: Query, column: Column, levels: Sequence[Level] = ()) -> Sql:
+    """The column as text. Stored as a number, it is the one of the `levels` that spells it."""
+    text = query.store(query.apply("text", query.column(column.name)), column.name)
+    numerals = match_numerals(levels)
+    if not numerals:
+        return text
+    stored = query.column(column.name)
+    is_number = f"CASE WHEN {query.dialect.template('is_number').format(stored)} THEN 1 ELSE 0 END"
+    flag = query.store(Sql(is_number), make_name(column.name, "is_number"))
+    shortest = query.fill("CASE WHEN {0} = 1 THEN {1} END", flag, query.apply("shortest", text))
+    level = query.store(shortest, make_name(column.name, "numeral"))
+    if respelled := {number: each for number, each in numerals.items() if number != each}:
+        level = _respell(query, column, level, respelled)
+    either = query.fill("CASE WHEN {0} = 1 THEN {1} ELSE {2} END", flag, level, text)
+    return query.store(either, make_name(column.name, "text"))
 
 
-def read_exact_text(query: Query, column: Column) -> Sql:
-    """The column, to be compared with `write_compared` whatever its collation."""
-    text = query.dialect.template("text").format(query.column(column.name))
-    return query.store(_make_exact(query, Sql(text)), make_name(column.name, "level"))
+def read_compared(query: Query, column: Column, levels: Sequence[Level]) -> Sql:
+    """As `read_text`, to be compared with `write_compared` whatever the column's collation."""
+    if match_numerals(levels):
+        text = read_text(query, column, levels)
+    else:
+        text = Sql(query.dialect.template("text").format(query.column(column.name)))
+    return query.store(_make_exact(query, text), make_name(column.name, "level"))
+
+
+def _respell(query: Query, column: Column, numeral: Sql, levels: dict[str, str]) -> Sql:
+    """A number's level, where that is spelled in another way, as with leading zeros."""
+    exact = _make_exact(query, numeral)
+    rows = [
+        [write_compared(query, number), query.dialect.write_text(level)]
+        for number, level in levels.items()
+    ]
+    if len(rows) <= MAX_CASES:
+        branches = "".join(f"{BREAK}  WHEN {number} THEN {level}" for number, level in rows)
+        text = f"CASE {exact}{branches}{BREAK}  ELSE {numeral}{BREAK}END"
+        return replace(numeral, text=text, nesting=1)
+    number, level = map(query.dialect.quote, ("numeral", "level"))
+    table = query.add_table(make_name(column.name, "spellings"), [number, level], rows)
+    key = query.store(exact, make_name(column.name, "key"))
+    alias, step = query.join(table, [(number, key)])
+    spelled = replace(numeral, text=f"COALESCE({alias}.{level}, {numeral})", step=step)
+    return query.store(spelled, make_name(column.name, "spelled"))
 
 
 def write_compared(query: Query, text: str) -> str:
@@ -59,35 +94,7 @@ def _read_key(query: Query, column: Column, levels: Sequence[Level]) -> Sql:
     if column.type != "text":
         is_long = any(abs(int(level or 0)) >= _EXACT_AS_DOUBLE for level in levels)
         return read_number(query, column, keep_digits=is_long)
-    numerals = match_numerals(levels)
-    if not numerals:
-        return read_exact_text(query, column)
-    stored = query.column(column.name)
-    text = read_text(query, column)
-    is_number = f"CASE WHEN {query.dialect.template('is_number').format(stored)} THEN 1 ELSE 0 END"
-    flag = query.store(Sql(is_number), make_name(column.name, "is_number"))
-    shortest = query.fill("CASE WHEN {0} = 1 THEN {1} END", flag, query.apply("shortest", text))
-    numeral = query.store(_make_exact(query, shortest), make_name(column.name, "numeral"))
-    respelled = {number: level for number, level in numerals.items() if number != level}
-    level = _respell(query, column, numeral, respelled) if respelled else numeral
-    key = query.fill(
-        "CASE WHEN {0} = 1 THEN {1} ELSE {2} END", flag, level, _make_exact(query, text)
-    )
-    return query.store(key, make_name(column.name, "level"))
-
-
-def _respell(query: Query, column: Column, numeral: Sql, levels: dict[str, str]) -> Sql:
-    """A number's level, where that is spelled in another way, as with leading zeros."""
-    rows = [[write_compared(query, text) for text in pair] for pair in levels.items()]
-    if len(rows) <= MAX_CASES:
-        branches = "".join(f"{BREAK}  WHEN {number} THEN {level}" for number, level in rows)
-        text = f"CASE {numeral}{branches}{BREAK}  ELSE {numeral}{BREAK}END"
-        return replace(numeral, text=text, nesting=1)
-    number, level = map(query.dialect.quote, ("numeral", "level"))
-    table = query.add_table(make_name(column.name, "spellings"), [number, level], rows)
-    alias, step = query.join(table, [(number, numeral)])
-    spelled = replace(numeral, text=f"COALESCE({alias}.{level}, {numeral})", step=step)
-    return query.store(spelled, make_name(column.name, "spelled"))
+    return read_compared(query, column, levels)
 
 
 def _write_level(query: Query, level: Level) -> str:
