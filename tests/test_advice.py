@@ -115,6 +115,17 @@ ERRORS = [
         changed(shop=ROW % 6),
         {"table": NUMBERS.with_columns(shop=ROW % 6)[1:]},
     ),
+    case(
+        "Make it dates or numbers, or name its format",
+        changed(day=pl.format("day {} of 2024", ROW + 1)) | {"time": "day"},
+        changed(day=ROW),
+        {"date_format": {"day": "day %j of %Y"}},
+    ),
+    case(
+        "Use a column of numbers, text or dates",
+        changed(DAYS, parts=pl.concat_list(ROW)) | {"groups": "parts"},
+        {"groups": "shop"},
+    ),
     case("Add one that varies", {"table": NUMBERS.select("y", a=1)}, {"table": NUMBERS["y", "x0"]}),
     case("Pass more", {"table": NUMBERS.head(1)}, {"table": NUMBERS.head(4)}),
     # The target
@@ -211,6 +222,14 @@ ERRORS = [
         changed(f=pl.col("x0") * pl.col("x1")) | {"formulas": None},
         {"preset": "auto"},
     ),
+    case(
+        "would leak. Use other columns", {"formulas": {"f": "y * 2"}}, {"formulas": {"f": "x0*2"}}
+    ),
+    case(
+        "Make it a number in the table first",
+        changed(wait=pl.duration(hours=ROW % 9)) | {"formulas": {"f": "wait * x0"}},
+        changed(wait=ROW % 9),
+    ),
     # Models and metrics
     case(
         "Pass one that does, or set task",
@@ -300,6 +319,11 @@ HOURS = pl.DataFrame(
 ).hstack(noise(300, 1))
 VISITS = noise(200, 1).with_columns(who=pl.format("p{}", ROW % 25), y=pl.col("y") / 9 + ROW % 25)
 WARNINGS = [
+    case(
+        "leave those cells empty",
+        changed(x2=pl.when(ROW > 2).then("x2").otherwise(-999)),
+        changed(x2=pl.when(ROW > 2).then("x2")),
+    ),
     case("leave it out with exclude", changed(copy=pl.col("y") * 2), {"exclude": ["copy"]}),
     case(
         "'n' looks like an identifier",

@@ -1,6 +1,7 @@
 """Advice on how to call the API and the commands works. test_advice.py has that on settings."""
 
 import ast
+import functools
 import re
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from tables import planted
 import featsift
 from featsift import FeatsiftError, FeatureSifter, plot, tasks
 from featsift.cli import main
+from featsift.features.sql.dialects import DIALECTS
 from featsift.report import drawing
 
 TABLE = planted(60, 3)
@@ -23,6 +25,8 @@ QUICK = {"cv": 2, "n_jobs": 1, "operators": ""}
 SELECTION = selection_of(TABLE, ("x0", "/", "x1"))
 ONES = np.ones(TABLE.height)
 TWINS = TABLE.with_columns(X0=pl.col("x1"), **{"a\0b": pl.col("x2")})
+CLASH = TABLE.with_columns(pl.lit(1).alias("x0/x1"))
+DAYS = pl.select(x0=pl.date(2024, 1, 31))
 
 
 class RunsNodes(NodeExecutionMethod):
@@ -37,6 +41,16 @@ def execute(inputs=INPUTS, overrides=None, **settings):
 
 def select(target="y", table=TABLE, **settings):
     return featsift.select(table, target, **QUICK | settings)
+
+
+@functools.cache
+def select_once(scale=1):
+    return select(table=TABLE * scale, method="mrmr_ranking", max_features=2)
+
+
+def save_profiled(scale=1):
+    select_once(scale).save("p.json")
+    return "p.json"
 
 
 def evaluate(**options):
@@ -137,6 +151,61 @@ CALLS = {
         lambda: SELECTION.to_sql("t", "postgre"),
         lambda: SELECTION.to_sql("t", "postgres"),
     ],
+    "The dialects are duckdb, sqlite, postgres, bigquery, snowflake, spark, mysql, tsql": [
+        lambda dialect=dialect: selection_of(X, "x0").to_sql("t", dialect)
+        for dialect in ("oracle", *DIALECTS)
+    ],
+    "a table's name, such as 'sales.orders'": [
+        lambda: SELECTION.to_sql(TABLE),
+        lambda: SELECTION.to_sql("sales.orders"),
+    ],
+    "Select again with this release": [
+        lambda: SELECTION.drift(TABLE),
+        lambda: (save_profiled(), command("drift p.json t.csv")),
+    ],
+    r"an earlier release saved it\. Select again": [
+        lambda: SELECTION.at(1),
+        lambda: select_once().at(1),
+    ],
+    "End it with .parquet or .json": [
+        lambda end=end: tasks.drift(save_profiled(), TABLE, out=f"d.{end}")
+        for end in ("csv", "parquet", "json")
+    ],
+    "is an input, or would be part of one. Write somewhere else": [
+        lambda: tasks.drift(save_profiled(), TABLE, out="p.json"),
+        lambda: tasks.drift("p.json", TABLE, out="d.json"),
+    ],
+    "Mend the new rows, or select again on recent ones": [
+        lambda: tasks.drift(save_profiled(), TABLE * 100, out="d.json", fail=True),
+        lambda: tasks.drift("p.json", TABLE, out="d.json", fail=True),
+        lambda: tasks.drift(save_profiled(100), TABLE * 100, out="d.json", fail=True),
+    ],
+    "Convert it to date values first": [
+        lambda: selection_of(DAYS, "x0").transform(DAYS.cast(pl.Int64)),
+        lambda: selection_of(DAYS, "x0").transform(DAYS),
+    ],
+    "Rename it to pass it through": [
+        lambda: tasks.apply("s.json", CLASH, out="f.csv", passthrough="x0/x1"),
+        lambda: tasks.apply("s.json", CLASH.rename({"x0/x1": "z"}), out="f.csv", passthrough="z"),
+    ],
+    "is the selection, and would be replaced. Pass another --out": [
+        lambda: command("apply s.json t.csv --out s.json"),
+        lambda: command("apply s.json t.csv --out f.csv"),
+    ],
+    "Pass what an earlier compute returned": [
+        lambda: compute("variance_filtered_set", given=TABLE),
+        lambda: compute("variance_filtered_set", given=compute("variance_filtered_set")),
+    ],
+    r"given twice.*Pass one\.": [
+        lambda: compute(
+            "variance_filtered_set", given=[compute("variance_filtered_set", to) for to in "ab"]
+        ),
+        lambda: compute("variance_filtered_set", given="a/variance_filtered_set.json"),
+    ],
+    "use 'ordinal', 'onehot' or None": [
+        lambda way=way: fit(encode_text=way, method="mrmr_ranking", max_features=1)
+        for way in ("label", "ordinal", "onehot", None)
+    ],
     "Name a column or a candidate feature": [
         lambda: selection_of(X, "x0").explain("y"),
         lambda: SELECTION.explain("x0/x1"),
@@ -210,7 +279,7 @@ def folder(tmp_path, monkeypatch):
     selection_of(TABLE).save("empty.json")
 
 
-@pytest.mark.filterwarnings("ignore:The selection has no features")
+@pytest.mark.filterwarnings("ignore:The selection has no features", "ignore:Drift in column")
 @pytest.mark.parametrize("words", CALLS, ids=lambda words: re.sub(r"\W+", " ", words)[:50])
 def test_the_advice_on_a_call_works(words):
     wrong, *mended = CALLS[words]

@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from featsift.errors import did_you_mean, listed
 from featsift.features.expression import Column, ExpressionError, Literal
-from featsift.features.formula_syntax import FUNCTION_PREFIX, FormulaFault
+from featsift.features.formula_syntax import FUNCTION_PREFIX, SHORTEN, FormulaFault
 from featsift.features.kinds.formula import MAX_DEPTH, build_leaf
 from featsift.features.kinds.functions import FUNCTIONS, Moment, Value, WrongType
 from featsift.features.kinds.times import PARTS
@@ -95,7 +95,7 @@ class Reader:
         """The node for a piece of syntax. Raises FormulaFault."""
         position = self._position = self._locate(syntax)
         if syntax.depth > MAX_DEPTH:
-            raise FormulaFault(f"it is more than {MAX_DEPTH} operations deep. Split it", position)
+            raise FormulaFault(f"it is more than {MAX_DEPTH} operations deep. {SHORTEN}", position)
         if name := _OPERATORS.get(type(syntax)):
             return self.call(name, self.read(syntax.this), self.read(syntax.expression))
         match syntax:

@@ -10,6 +10,7 @@ from sqlglot.tokens import Token, TokenType
 from featsift.errors import FeatsiftError
 
 MAX_PARENTHESES = 20
+SHORTEN = "Add a part of it to the table as a column"  # a formula cannot name another
 FUNCTION_PREFIX = "formula_"  # so that sqlglot leaves every function as it was typed
 
 _DIALECT = Dialect.get_or_raise("duckdb")  # it reads ^ and ** as powers
@@ -103,7 +104,7 @@ def _mark_names(tokens: Sequence[Token], columns: Collection[str]) -> None:
 
 def _explain(error: ParseError | TokenError, text: str) -> FormulaFault:
     if isinstance(error.__cause__, RecursionError):
-        return FormulaFault("it is nested too deeply. Split it into several formulas")
+        return FormulaFault(f"it is nested too deeply. {SHORTEN}")
     if not isinstance(error, ParseError) or not error.errors:
         return FormulaFault("it cannot be read as SQL. Write it as in width * depth")
     place = error.errors[0]

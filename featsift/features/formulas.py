@@ -25,7 +25,7 @@ def parse_formula(
     'the formula `width` * `depth`'
     """
     from featsift.features.formula_reading import Reader
-    from featsift.features.formula_syntax import FormulaFault, parse_syntax
+    from featsift.features.formula_syntax import SHORTEN, FormulaFault, parse_syntax
 
     if not isinstance(text, str) or not text.strip():
         raise FeatsiftError(
@@ -34,7 +34,7 @@ def parse_formula(
     reader = Reader(types, zones)
     try:
         if len(text) > MAX_LENGTH:
-            words = f"it is longer than {MAX_LENGTH:,} characters. Split it into several formulas"
+            words = f"it is longer than {MAX_LENGTH:,} characters. {SHORTEN}"
             raise FormulaFault(words, MAX_LENGTH)
         node = reader.read(parse_syntax(text, types))
         if node.value.type not in (NUMBER, UNCHECKED):  # refuses text and dates

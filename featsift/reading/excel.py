@@ -73,9 +73,10 @@ def _choose_sheet(book: "CalamineWorkbook", wanted: str | int | None, file: str)
         raise FeatsiftError(f"{file} is empty.")
     if len(sheets) > 1:
         names = [sheet.name for sheet in sheets]
+        largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
         raise FeatsiftError(
             f"{file} has data on {len(names)} sheets: {listed(names, 20)}. "
-            f"Choose one, as with {flag('sheet', names[0])}."
+            f"Choose one, as with {flag('sheet', largest.name)}."
         )
     return sheets[0]
 

@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 import math
+import re
 
 import polars as pl
 import pytest
@@ -163,6 +164,54 @@ def test_a_bad_formula_is_named_with_the_place_and_the_fix(marked, words):
     assert words in message
     assert shown == "  " + marked.replace("▸", "").replace("\n", " ")
     assert caret == " " * (2 + marked.index("▸")) + "^"
+
+
+@pytest.mark.parametrize(
+    ("wrong", "advice", "mended", "value"),
+    [
+        ("a--b", "write - - with a space", "a - - b", 9),
+        ("a /* m */", "Remove it", "a", 7),
+        ("a; b", "Remove the semicolon", "a", 7),
+        ("unit price * 2", 'double quotes: "unit price"', '"unit price" * 2', 5),
+        ("case + 1", 'double quotes: "case"', '"case" + 1', 7),
+        ("a IN [7, 8]", "lists in parentheses", "a IN (7, 8)", 1),
+        ("flag && a > 1", "Write AND", "flag AND a > 1", 1),
+        ("flag || a > 9", "Write OR", "flag OR a > 9", 1),
+        ("a // b", "Write FLOOR(a / b)", "FLOOR(a / b)", 3),
+        ("b^b^3", "Write (a^b)^c", "(b^b)^3", 64),
+        ("b^b^3", "or a^(b^c)", "b^(b^3)", 256),
+        ("twin", "its own letter case", "Twin", 1),
+        ("sqroot(b + 2)", "Did you mean 'SQRT'", "SQRT(b + 2)", 2),
+        ("max(a, b)", "use LEAST or GREATEST", "GREATEST(a, b) - LEAST(a, b)", 5),
+        ("IF(flag, 1", "Close it", "IF(flag, 1)", 1),
+        ("CASE WHEN flag THEN 1", "ELSE c END", "CASE WHEN flag THEN b ELSE a END", 2),
+        ("flag AND a", "as in x > 0", "flag AND a > 0", 1),
+        ("town * 2", "as in town = 'Oslo'", "town = 'Oslo'", 0),
+        ("town = 1", "single quotes", "town = '1'", 0),
+        ("CAST(a AS TEXT)", "Cast to DOUBLE", "CAST(a AS DOUBLE)", 7),
+        ("CAST(a AS TEXT)", "or INTEGER", "CAST(a AS INTEGER)", 7),
+        ("datediff('day', date, end)", "subtract them", "end - date", 29),
+        ("date + 1", "as in month(t)", "month(date) + 1", 3),
+        ("date > 'soon'", "Write '2024-01-31'", "date > '2024-01-31'", 1),
+        ("t > '2024-01-31 18:30Z'", "or '2024-01-31 18:30'", "t > '2024-01-31 18:30'", 1),
+        ("date - 1", "DATE '2024-01-31'", "date - DATE '2024-01-31'", 1),
+        ("EXTRACT(era FROM t)", "Use one of year", "EXTRACT(year FROM t)", 2024),
+        ("+".join("a" * 2000), "to the table as a column", "a + a", 14),
+    ],
+    ids=lambda text: str(text)[:24],
+)
+def test_a_formula_that_is_mended_as_advised_is_computed(wrong, advice, mended, value):
+    with pytest.raises(FeatsiftError, match=re.escape(advice)):
+        compute(wrong)
+    assert compute(mended) == value
+
+
+def test_every_part_of_a_date_that_an_error_offers_is_taken():
+    with pytest.raises(FeatsiftError) as caught:
+        compute("EXTRACT(era FROM t)")
+    parts = re.search(r"one of (.+)\.", str(caught.value))[1].split(", ")
+    assert len(parts) > 5
+    assert None not in [compute(f"EXTRACT({part} FROM t)") for part in parts]
 
 
 def nest_between(depth):

@@ -12,6 +12,7 @@ from tables import planted
 import featsift
 from featsift import FeatsiftError, tasks
 from featsift.cli import main
+from featsift.reading import load
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -26,8 +27,8 @@ def two_sheets(path):
     import xlsxwriter
 
     with xlsxwriter.Workbook(path) as book:
-        TABLE.write_excel(book, "this year")
         TABLE.head(3).write_excel(book, "notes")
+        TABLE.write_excel(book, "this year")
 
 
 def advice_in(message):
@@ -93,7 +94,7 @@ def test_every_way_in_takes_the_reading_options(folder):
     out = tasks.apply(made["selection"], path, out="out.parquet", **options)
     for written in (out, made["training_features"]):
         assert pl.read_parquet(written).equals(selection.transform(TABLE))
-    flags = ["--target", "y", "--sheet", "1", "--cv", "2", "--outer-cv", "2"]
+    flags = ["--target", "y", "--sheet", "2", "--cv", "2", "--outer-cv", "2"]
     assert main(["run", str(path), *flags, "--method", "mrmr_ranking"]) == 0
     assert main(["compare", str(path), *flags, "--methods", "mrmr_ranking"]) == 0
     assert "Did you mean 'sheet'" in refusal(lambda: selection.transform(path, sheets=1))
@@ -172,6 +173,33 @@ def test_the_values_that_a_bad_option_suggests_are_taken(folder):
     assert "'tab'" in refusal(lambda: featsift.read_table("table.csv", separator="tabs"))
     for name in names:
         assert featsift.read_table("table.csv", encoding=name, separator="tab").equals(TABLE)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "advice", "mended"),
+    [
+        ("%d/%m", "such as '%d/%m/%Y'", "%d/%m/%Y"),
+        ({"t": "%d.%m.%Y"}, "Mend the format", {"t": "%d/%m/%Y"}),
+        ({"T1": "%d/%m/%Y"}, "no column named 'T1'", {"t": "%d/%m/%Y"}),
+    ],
+)
+def test_a_date_format_that_is_mended_as_advised_is_taken(wrong, advice, mended):
+    assert advice in refusal(lambda: featsift.read_table(DATED, date_format=wrong))
+    dates = featsift.read_table(DATED, date_format=mended)["t"]
+    assert dates.equals(DATED["t"].str.to_date("%d/%m/%Y"))
+
+
+@pytest.mark.parametrize(
+    ("before", "advice", "after"),
+    [
+        (["31/01/2024", "30/01/2024", "01/29/2024"], "Mend such values", "29/01/2024"),
+        (["31/01/24", "30/01/24", "29/01/55"], "write all four digits", "29/01/1955"),
+    ],
+)
+def test_dates_that_are_mended_as_advised_are_read(before, advice, after):
+    assert advice in load(pl.DataFrame({"t": before})).notes[0]
+    table = load(pl.DataFrame({"t": ["31/01/2024", "30/01/2024", after]}))
+    assert (table.frame["t"].dt.strftime("%d/%m/%Y")[-1], table.notes) == (after, ())
 
 
 def test_a_file_that_is_named_as_advised_is_read(folder):

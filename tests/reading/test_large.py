@@ -74,6 +74,8 @@ def test_another_encoding_is_refused_with_the_way_out(file):
     file.write_bytes(file.read_text().encode("utf-16"))
     with pytest.raises(FeatsiftError, match=r"UTF-8.*Parquet"):
         reading.scan(file)
+    TABLE.write_parquet(file)
+    assert reading.scan(file).rows.collect().equals(TABLE)
 
 
 def test_it_is_sampled_and_applied_without_being_read_whole(file, tmp_path, monkeypatch):
