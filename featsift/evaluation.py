@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+from warnings import warn
 
 import numpy as np
 import polars as pl
@@ -87,16 +88,21 @@ def evaluate(
     The selection is repeated inside each fold of `outer_cv` (a count, a splitter or a list of
     splits; 5 by default, and 5 more if those of a small table cannot tell), or made once on `data`
     and scored on the table `test`. The scoring model is your `estimator`, or else LightGBM. Other
-    keywords are those of `Settings`.
+    keywords are those of `Settings`. What was skipped or read as missing is reported with
+    `warnings.warn`.
     """
     driver = driver_for(Settings(**settings))
     if test is None:
         inputs = {"data": data, "target": target}
         checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
-        return in_folds(driver, checked, outer_folds(checked, outer_cv, driver.config["settings"]))
-    if outer_cv is not None:
+        folds = outer_folds(checked, outer_cv, driver.config["settings"])
+    elif outer_cv is None:
+        checked, folds = _with_test_rows(driver, data, test, target)
+    else:
         raise FeatsiftError("outer_cv and test are two ways to hold rows out. Pass only one.")
-    return in_folds(driver, *_with_test_rows(driver, data, test, target))
+    for note in checked.notes:
+        warn(note, stacklevel=3)  # past the decorator
+    return in_folds(driver, checked, folds)
 
 
 def outer_folds(data: CheckedData, outer_cv: Any, settings: Settings) -> list[Split]:
@@ -236,7 +242,8 @@ def _with_test_rows(
     options = driver.execute(["read_options"])["read_options"]
     expected = reading.Expected(config["categorical"], target=str(target), time=config["time"])
     table = reading.load(data, options, expected)
-    first, second = table.frame, rows.read_like(table, reading.with_options(test, options))
+    first = table.frame
+    second, test_notes = rows.read_like(table, reading.with_options(test, options))
     column_named(target, second.columns, "the target in test")
     optional = driver.config["exclude"]
     if absent := [n for n in first.columns if n not in second.columns and n not in optional]:
@@ -248,7 +255,8 @@ def _with_test_rows(
             raise FeatsiftError(
                 f"{series.name!r} holds numbers in data and text in test. Mend test."
             )
-    inputs = {"data": replace(table, frame=both), "target": target}
+    notes = (*table.notes, *(f"In test: {note}" for note in test_notes))
+    inputs = {"data": replace(table, frame=both, notes=notes), "target": target}
     checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
     return checked, [split_off_test(checked, first.height, driver.config["gap"])]
 

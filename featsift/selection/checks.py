@@ -75,7 +75,7 @@ class _FittedRows(_Record):
 
 class _Data(_Record):
     target: str
-    task: str
+    task: Literal["regression", "classification"]
     classes: list[bool | int | float | str]
     columns: NonNegativeInt
     rows: NonNegativeInt

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
+from warnings import warn
 
 import polars as pl
 
@@ -65,8 +66,8 @@ def opened(
     return rows.with_columns(changed), [*scan.notes, *notes]
 
 
-def read_like(table: reading.Table, data: Any) -> pl.DataFrame:
-    """A second table to score on, read as the first was."""
+def read_like(table: reading.Table, data: Any) -> tuple[pl.DataFrame, list[str]]:
+    """A second table to score on, read as the first was, and the reader's notes."""
     types, spellings = {}, {}
     for series in table.frame:
         if (kind := type_of(series.dtype)) is None:
@@ -76,23 +77,24 @@ def read_like(table: reading.Table, data: Any) -> pl.DataFrame:
         read = table.spellings.get(series.name, reading.Spelling())
         types[series.name] = kind
         spellings[series.name] = settle(read, kind, zone, levels, series.has_nulls()).to_saved()
-    rows = collected(opened(data, types, table.frame.columns, (), spellings, every_row=False)[0])
+    source, notes = opened(data, types, table.frame.columns, (), spellings, every_row=False)
+    rows = collected(source)
     ordered = {
         name: dtype
         for name, dtype in table.frame.schema.items()
         if isinstance(dtype, pl.Enum) and name in rows
         if set(rows[name].drop_nulls().unique()) <= set(dtype.categories)
     }
-    return rows.with_columns(column(name).cast(dtype) for name, dtype in ordered.items())
+    return rows.with_columns(column(name).cast(dtype) for name, dtype in ordered.items()), notes
 
 
 def with_inputs_read(
     feature: Feature, types: Mapping[str, str], spellings: Mapping[str, Mapping[str, Any]]
 ) -> pl.Expr:
-    """The feature's expression, which takes times fitted as text, and 111 for the level 00111."""
+    """The feature's expression, which reads text as times, zones and codes as `opened` does."""
     plain = feature.expression(types)
     saved = [reading.Spelling.from_saved(spellings.get(name, {})) for name in feature.inputs]
-    has_times = feature.kind != "column" and any(each.date_format for each in saved)
+    has_times = feature.kind != "column" and any(each.date_format or each.zone for each in saved)
     has_codes = feature.kind in ("column", "formula") and any(  # a lookup matches its own levels
         number != level for each in saved for number, level in match_numerals(each.codes).items()
     )
@@ -101,7 +103,9 @@ def with_inputs_read(
     own_types = {name: types[name] for name in feature.inputs}
 
     def compute(inputs: pl.Series) -> pl.Series:
-        rows, _ = opened(inputs.struct.unnest(), own_types, (), (), spellings)
+        rows, notes = opened(inputs.struct.unnest(), own_types, (), (), spellings)
+        for note in notes:
+            warn(note, stacklevel=1)  # Polars calls this, so no frame above is the user's
         return collected(computed(rows, [feature], own_types)).to_series()
 
     schema = {name: DTYPES[kind] for name, kind in own_types.items()}

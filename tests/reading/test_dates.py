@@ -210,7 +210,7 @@ def test_the_checked_data_is_the_same_from_every_source(role, tmp_path):
 
 
 def test_text_dates_give_the_selection_of_real_ones_and_work_in_its_expressions():
-    real = REST.assign(t=DAYS, y=0.1 * REST["y"] + (DAYS.dt.dayofweek >= 5))
+    real = REST.assign(t=DAYS, y=0.1 * REST["y"] + (DAYS.dt.day_of_week >= 5))
     text = pl.from_pandas(real.assign(t=DAYS.dt.strftime("%m/%d/%Y")))
     selection, usual = (select(each, generate="calendar") for each in (text, real))
     assert selection.features == usual.features
@@ -265,6 +265,8 @@ def test_naive_times_are_read_in_the_fitted_zone_with_a_warning(tmp_path):
     for source in (naive, naive.astype(str), saved_as(naive, "csv", tmp_path)):
         with pytest.warns(UserWarning, match="read in America/New_York"):
             assert selection.transform(source)["t", "h"].rows() == [(t, t.hour) for t in expected]
+    with pytest.warns(UserWarning, match="read in America/New_York"):
+        assert pl.from_pandas(naive).select(selection.expressions())["h"].to_list() == [9, 3]
     elsewhere = pl.DataFrame({"t": ["2024-07-01T18:30+05:30"]})
     for source in (elsewhere, load(elsewhere).frame):
         assert selection.transform(source)["t", "h"].row(0) == (expected[0], 9)
@@ -297,6 +299,30 @@ def test_a_test_table_is_read_as_the_training_table(tmp_path):
         part.to_csv(path, index=False, date_format="%d/%m/%Y")
     scores = featsift.evaluate(paths[0], "y", test=paths[1], **settings).scores
     assert_frame_equal(scores, featsift.evaluate(train, "y", test=test, **settings).scores)
+
+
+def test_evaluate_tells_how_it_read_both_tables():
+    train = REST.assign(t=TIMES.dt.tz_localize("UTC"), x=REST["x"].mask(REST.index < 6, -999))[:150]
+    settings = {"method": "mrmr_ranking", "max_features": 1, "cv": 2, "n_jobs": 1}
+    with pytest.warns(UserWarning) as caught:
+        featsift.evaluate(train, "y", test=REST.assign(t=TIMES)[150:], **settings)
+    zone, code = (str(each.message) for each in caught)
+    assert zone.startswith("In test: Column 't' has times without a zone")
+    assert "-999 in 3% of 'x'" in code
+    assert caught[0].filename == __file__
+
+
+def test_another_size_reads_a_column_that_the_chosen_set_lacks_as_it_was_fitted(tmp_path):
+    times = TIMES.dt.tz_localize("Asia/Tokyo").dt.strftime("%d/%m/%Y %H:%M%z")
+    table = REST.assign(t=times, y=REST["x"] + 0.1 * REST["y"])
+    selection = select(table, method="mrmr_ranking", max_features=1)
+    assert selection.inputs == ["x"]
+    selection.save(tmp_path / "s.json")
+    row = pl.DataFrame({"x": [1.0], "t": ["01/02/2024 15:30"]})
+    for each in (selection, featsift.load(tmp_path / "s.json")):
+        with pytest.warns(UserWarning, match="without a zone"):
+            time = each.at(2).transform(row)["t"].item()
+        assert time.isoformat() == "2024-02-01T15:30:00+09:00"
 
 
 def test_apply_reads_by_the_saved_format_and_copies_other_text_as_it_is(day_first, tmp_path):

@@ -211,6 +211,7 @@ def test_ids_of_twenty_digits_in_a_row_are_told_apart_and_handed_to_the_next_tas
     [
         ({"target": None}, "data.target"),
         ({"columns": "many"}, "data.columns"),
+        ({"task": "ranking"}, "data.task"),
         ({"classes": 3}, "data.classes"),
         ({"fitted_rows": {"rows": [-1], "digests": {}}}, "data.fitted_rows.rows"),
         ({"reading": {"a": {"codes": 1}}}, "data.reading.a.codes"),
