@@ -200,11 +200,32 @@ CALLS = {
         lambda: compute(
             "variance_filtered_set", given=[compute("variance_filtered_set", to) for to in "ab"]
         ),
-        lambda: compute("variance_filtered_set", given="a/variance_filtered_set.json"),
+        lambda: compute("variance_filtered_set", given="a/variance_filtered_set.parquet"),
     ],
     "use 'ordinal', 'onehot' or None": [
         lambda way=way: fit(encode_text=way, method="mrmr_ranking", max_features=1)
         for way in ("label", "ordinal", "onehot", None)
+    ],
+    "Run the task that makes it again": [
+        lambda: compute("variance_filtered_set", given="t.csv"),
+        lambda: compute("variance_filtered_set", given=compute("variance_filtered_set")),
+    ],
+    "Use a mounted folder": [
+        lambda: tasks.apply("s.json", TABLE, out="no-such-protocol://f.csv"),
+        lambda: tasks.apply("s.json", TABLE, out="mounted/f.csv"),
+    ],
+    "Mend test": [
+        lambda: evaluate(test=TABLE[40:].with_columns(x2=pl.lit("high"))),
+        lambda: evaluate(test=TABLE[40:], method="mrmr_ranking", max_features=1),
+    ],
+    r"as in at\(5\) or at\(max_cost=20\)": [
+        lambda: select_once().at(),
+        lambda: select_once().at(2),
+        lambda: select_once().at(max_cost=20),
+    ],
+    "Pass artifacts' names, or one selection": [
+        lambda: featsift.lineage(TABLE),
+        lambda: featsift.lineage("checked_data"),
     ],
     "Name a column or a candidate feature": [
         lambda: selection_of(X, "x0").explain("y"),
