@@ -84,6 +84,8 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
             options = {"nargs": "+", "action": "extend", "metavar": "NAME=FORMULA"}
         elif name == "costs":
             options = {"nargs": "+", "action": "extend", "metavar": "COLUMN=PRICE"}
+        elif name == "monotone":
+            options = {"nargs": "+", "action": "extend", "metavar": "COLUMN=1|-1"}
         elif any(get_origin(kind) is tuple for kind in kinds):
             options = {"nargs": "+", "action": "extend", "metavar": "NAME"}
         elif bool in kinds:

@@ -9,6 +9,7 @@ from featsift.dataflows import (
     filters,
     final,
     inputs,
+    linear,
     methods,
     models,
     new_columns,
@@ -22,5 +23,5 @@ from featsift.dataflows import (
 
 DATAFLOWS = [
     *(inputs, search, base, pairs, redundancy, constraints, final, alternatives, training, tuning),
-    *(filters, coefficients, models, agreement, new_columns, methods, staged),
+    *(filters, coefficients, models, agreement, new_columns, methods, staged, linear),
 ]

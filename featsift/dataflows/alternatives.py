@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import polars as pl
+from hamilton.function_modifiers import config
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_recipes
@@ -56,7 +57,8 @@ def frontier(selection: Selection) -> pl.DataFrame:
     return selection.frontier
 
 
+@config.when_not(flow="linear")
 @artifact("selection", Substitutes)
-def substitutes(selection: Selection, scoring_evaluator: Evaluator) -> pl.DataFrame:
+def substitutes__columns(selection: Selection, scoring_evaluator: Evaluator) -> pl.DataFrame:
     """The columns that could stand in for each kept feature, and the held-out loss of the swap."""
     return find_substitutes(scoring_evaluator, selection._chosen)

@@ -1,6 +1,7 @@
 """Linear models: each as a ranking, and as an equation."""
 
 import polars as pl
+from hamilton.function_modifiers import config
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
@@ -37,8 +38,9 @@ def linear_coefficients(checked_data: CheckedData, linear_fit: LinearFit) -> pl.
     return coefficients.rank(checked_data, linear_fit)
 
 
+@config.when_not(flow="linear")
 @artifact("model")
-def linear_equation(linear_fit: LinearFit) -> str:
+def linear_equation__columns(linear_fit: LinearFit) -> str:
     """The least-squares model, written out in the columns' own units."""
     return equation(linear_fit)
 

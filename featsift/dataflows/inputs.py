@@ -11,10 +11,11 @@ from featsift.dataflows.artifact import artifact
 from featsift.decisions import diagnostics
 from featsift.execution.workers import Workers
 from featsift.model_selection.evaluator import Evaluator
-from featsift.models.boosting import LightGBM
+from featsift.models.boosting import LightGBM, Model
 from featsift.models.estimator import Estimator
 from featsift.models.learner import Learner
 from featsift.models.metrics import Metric
+from featsift.models.ridge import fit_tuned_ridge
 
 
 @artifact("input", internal=True)
@@ -85,11 +86,12 @@ def workers(n_jobs: int, scheduler: str | None, time_budget: float | None) -> Wo
 
 @artifact("input", internal=True)
 def learner(
-    checked_data: CheckedData, estimator: Any, metric: Any, seed: int, oversampling: str
+    checked_data: CheckedData, model: str, estimator: Any, metric: Any, seed: int, oversampling: str
 ) -> Learner:
     """The model and the metric."""
-    model = LightGBM() if estimator is None else Estimator(estimator)
-    chosen = Learner(model, Metric(metric), seed, oversampling, users_model=estimator is not None)
+    usual: Model = fit_tuned_ridge if model == "linear" else LightGBM()
+    fit = usual if estimator is None else Estimator(estimator)
+    chosen = Learner(fit, Metric(metric), seed, oversampling, users_model=estimator is not None)
     return chosen.check(checked_data)
 
 

@@ -16,6 +16,7 @@ _STAGES = {
     "correlation": "correlation pruning",
     "cluster": "clustering",
     "rfecv": "elimination",
+    "shapes": "shape search",
     "limit": "size limit",
     "previous": "comparison with previous",
 }

@@ -15,6 +15,7 @@ from featsift.model_selection.subsampling import map_sampled_folds
 from featsift.models.boosting import LightGBM
 from featsift.models.learner import Learner
 from featsift.models.metrics import Metric, UndefinedScoreError
+from featsift.models.ridge import fit_tuned_ridge
 
 MOST_TEST_ROWS = 100_000
 CURVE_ROWS = 20_000
@@ -92,6 +93,8 @@ def _score_folds(
 
 def _choose_learner(learner: Learner, data: CheckedData) -> Learner:
     """The user's estimator, or a slower and better booster than any stage selects with."""
+    if learner.model is fit_tuned_ridge:  # the features are for a linear model
+        return learner
     parameters = {
         "learning_rate": 0.04,
         "num_leaves": 15 if data.height < 10_000 else 31,

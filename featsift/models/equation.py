@@ -1,9 +1,21 @@
 """A linear fit written out, in the columns' own units."""
 
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
+import polars as pl
+
+from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import best_first
+from featsift.features.feature import Feature
+from featsift.messages.text import printable
+from featsift.models import linear
+from featsift.models.additive.listing import Cell, list_cells, list_values
+from featsift.models.learner import Learner
 from featsift.models.linear import LinearFit
+
+MAX_LISTED = 200  # values of one shape
 
 
 def equation(fit: LinearFit) -> str:
@@ -18,6 +30,62 @@ def equation(fit: LinearFit) -> str:
     if any(column.type in ("date", "datetime", "duration", "time") for column in used):
         lines.append("Dates count in days and other times in seconds, from 1970 or from midnight.")
     return "\n".join(lines)
+
+
+def write_additive(data: CheckedData, features: Sequence[Feature], intercept: float) -> str:
+    """The model of a number or of two classes, which is the plain sum of its features."""
+    left = _write_left(data.target, str(data.classes[1]) if data.classes else None, 1)
+    terms = "".join(f" + {_named(feature.name)}" for feature in features)
+    return _append_shapes(f"{left} = {intercept:.6g}{terms}", features)
+
+
+def write_multinomial(
+    data: CheckedData, features: Sequence[Feature], values: pl.DataFrame, learner: Learner
+) -> str:
+    """The model of three or more classes, in which each has a coefficient for each feature."""
+    if not features:
+        shares = np.average(data.outcomes(), axis=0, weights=data.weights)
+        pairs = zip(data.classes, np.log(shares), strict=True)
+        return "\n".join(f"{_write_left(data.target, str(c), 3)} = {s:.6g}" for c, s in pairs)
+    rows = replace(data.take(columns=[]), set_aside=()).joined(values)
+    penalty = 1.0 if data.weights is None else float(data.weights.mean())
+    return _append_shapes(equation(linear.fit(rows, "ridge", penalty, True, learner)), features)
+
+
+def _append_shapes(model: str, features: Sequence[Feature]) -> str:
+    lines = model.splitlines()
+    for feature in features:
+        rows = _list_table(feature) if feature.kind == "table" else _list_shape(feature)
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines += ["", f"{_named(feature.name)} is {feature.describe()}:"]
+        lines += ["  " + "  ".join(map(str.rjust, row, widths)) for row in rows]
+    if features:
+        lines += ["", "A curve is straight between the listed numbers, and level beyond them."]
+    return "\n".join(map(printable, lines))
+
+
+def _list_shape(feature: Feature) -> list[list[str]]:
+    rows = [[_write_cell(cell), f"{value:.6g}"] for (cell,), value in list_values(feature)]
+    if len(rows) > MAX_LISTED:
+        rows[MAX_LISTED - 1 : -1] = [[f"({len(rows) - MAX_LISTED:,} more)", "..."]]
+    return rows
+
+
+def _list_table(feature: Feature) -> list[list[str]]:
+    down, across = map(list_cells, feature.parameters["axes"])
+    pairs = zip(down, feature.parameters["values"], strict=True)
+    rows = [[_write_cell(cell), *(f"{value:.6g}" for value in row)] for cell, row in pairs]
+    return [["", *map(_write_cell, across)], *rows]
+
+
+def _write_cell(cell: Cell) -> str:
+    return f"{cell.at:.10g}" if cell.level is None else cell.level
+
+
+def _write_left(target: str, label: str | None, outcomes: int) -> str:
+    if label is None:
+        return _named(target)
+    return f"{'score' if outcomes > 1 else 'log_odds'}({_named(target)} is {label})"
 
 
 def _line(fit: LinearFit, outcome: int) -> str:
@@ -39,9 +107,7 @@ def _line(fit: LinearFit, outcome: int) -> str:
     # Far from zero, a column's term and the intercept all but cancel, so both need more digits.
     digits = 15 if any(column.offset for column in fit.columns) else 6
     written = [f" {'-' if w < 0 else '+'} {abs(w):.{digits}g} * {term}" for w, term in terms if w]
-    left, label = _named(fit.target), fit.outcomes[outcome]
-    if label is not None:
-        left = f"{'score' if len(fit.outcomes) > 1 else 'log_odds'}({left} is {label})"
+    left = _write_left(fit.target, fit.outcomes[outcome], len(fit.outcomes))
     return f"{left} = {intercept:.{digits}g}{''.join(written)}"
 
 

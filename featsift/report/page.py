@@ -41,6 +41,7 @@ def page(artifacts: Mapping[str, Any], evaluation: Evaluation | None) -> str:
         evaluation=evaluation,
         scores=evaluation and _mean_scores(evaluation),
         pictures=gallery.pictures(artifacts, evaluation),
+        equation=artifacts.get("linear_equation"),
         decisions=decisions,
         marked=not any("`" in name for name, *_ in decisions),
         long_names=any(width(name) > LONG_NAME for name in selection.features),

@@ -68,6 +68,8 @@ def gathered(driver: "Driver", data: CheckedData, also: Sequence[str] = ()) -> d
         if node.name in _DRAWN
         or (node.tags.get("schema") in _DRAWN_SCHEMAS and node.tags.get("internal") != "true")
     ]
+    if driver.config["model"] == "linear":
+        names.append("linear_equation")
     artifacts = given | driver.execute([*also, "selection", *sorted(names)], overrides=given)
     if _can_spare_the_time(data, driver.config["settings"]):
         for name in SECOND_OPINIONS:

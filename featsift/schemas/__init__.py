@@ -8,6 +8,7 @@ from featsift.schemas.frames import (
     Features,
     Frontier,
     Ranking,
+    Scorecard,
     Substitutes,
     Verdicts,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "Features",
     "Frontier",
     "Ranking",
+    "Scorecard",
     "Substitutes",
     "Verdicts",
 ]

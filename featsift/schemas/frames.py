@@ -103,6 +103,17 @@ class Analyses(_Frame):
     logistic_coefficient: float | None = pa.Field(nullable=True)
 
 
+class Scorecard(_Frame):
+    """The points at each knot (`at`) or `level` of a feature. `by_` is a table's second axis."""
+
+    feature: str
+    at: float = pa.Field(nullable=True)
+    level: str = pa.Field(nullable=True)
+    by_at: float = pa.Field(nullable=True)
+    by_level: str = pa.Field(nullable=True)
+    points: float
+
+
 class Features(pa.DataFrameModel):
     """Computed columns, a row for each checked row."""
 

@@ -56,6 +56,7 @@ class _Frontier(_Record):
     others: list[_Feature]
     inputs: dict[str, str]
     costs: dict[str, float]
+    sets: list[list[_Feature]] = []
 
 
 class _Spelling(_Record):
@@ -146,12 +147,14 @@ def _check_frontier(frontier: _Frontier, document: _Document) -> Iterator[str]:
     for name, kind in frontier.inputs.items():
         if kind not in DTYPES:
             yield f"the frontier's input {name!r} has the unknown type {kind!r}"
-    for name in (entry.feature for entry in frontier.entries):
-        if name not in defined or name not in decided:
+    listed = [(entry.feature, defined.get(entry.feature)) for entry in frontier.entries]
+    listed += [(each.name, each) for subset in frontier.sets for each in subset]
+    for name, feature in listed:
+        if feature is None or name not in decided:
             yield f"the frontier's feature {name!r} has no definition or no decision"
-        elif fault := _check_definition(defined[name]):
+        elif fault := _check_definition(feature):
             yield f"the frontier's feature {name!r} {fault}"
-        elif fault := _check_inputs(defined[name], frontier.inputs):
+        elif fault := _check_inputs(feature, frontier.inputs):
             yield fault
 
 

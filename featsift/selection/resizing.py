@@ -8,6 +8,7 @@ from featsift.errors import FeatsiftError
 from featsift.features.feature import inputs_of
 from featsift.messages.frontier import AtSize, BeyondSize
 from featsift.messages.text import counted
+from featsift.selection.fitted_frontier import FittedFrontier
 from featsift.selection.frontier import Frontier
 
 STAGE = "frontier"
@@ -63,6 +64,8 @@ def resize(saved: Mapping[str, Any], frontier: Frontier, size: int) -> dict[str,
             row = {**row, "kept": is_chosen, "stage": STAGE, "code": reason.code}
             row |= {"related": None, "reason": str(reason)}
         decisions[row["feature"]] = row
+    if isinstance(frontier, FittedFrontier):
+        decisions = frontier.restate(decisions, size)
     return {
         **saved,
         "features": [vars(each) for each in chosen],

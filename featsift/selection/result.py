@@ -15,6 +15,7 @@ from featsift.features.feature import Feature, from_record, inputs_of
 from featsift.files import replacing
 from featsift.messages.generation import FittedRows
 from featsift.selection import document, fitted_rows, resizing, rows, sql, story
+from featsift.selection.fitted_frontier import read_frontier
 from featsift.selection.frontier import Frontier
 
 WHERE_IT_RUNS = frozenset({"n_jobs", "scheduler", "cache_dir"})  # settings that change no result
@@ -269,7 +270,7 @@ def _from_document(saved: Mapping[str, Any]) -> Selection:
         settings=saved["settings"],
         data=saved["data"],
         profile=saved.get("profile"),
-        frontier=frontier and Frontier.from_document(frontier, chosen),
+        frontier=frontier and read_frontier(frontier, chosen),
     )
     selection._versions = dict(saved["versions"])
     return selection

@@ -81,6 +81,10 @@ def find_substitutes(evaluator: Evaluator, chosen: Sequence[Feature]) -> pl.Data
             loss = _measure_loss(evaluator, chosen, feature, (swap.result,))
             found.append((feature.name, *swap[:2], *loss, dropped, swap.replaces))
         rows += sorted(found, key=lambda row: np.nan_to_num(row[3], nan=np.inf))
+    return tabulate(rows)
+
+
+def tabulate(rows: Sequence[tuple]) -> pl.DataFrame:
     return pl.DataFrame(rows, _SCHEMA, orient="row").fill_nan(None)
 
 
@@ -115,6 +119,13 @@ def _measure_loss(
     at = chosen.index(old)
     reference = cross_validate(tuple(chosen))
     result = cross_validate((*chosen[:at], *new, *chosen[at + 1 :]))
+    return compare_scores(evaluator, result, reference)
+
+
+def compare_scores(
+    evaluator: Evaluator, result: CVResult, reference: CVResult
+) -> tuple[float, float]:
+    """How far the score is below the reference's, and the standard error of that."""
     loss = reference.score - result.score
     relative = evaluator.compare(result, reference)
     return loss, relative.standard_error * abs(loss / relative.mean) if relative.mean else 0.0

@@ -10,6 +10,7 @@ from featsift.errors import FeatsiftError, did_you_mean
 from featsift.settings.constraints import ConstraintSettings
 from featsift.settings.flow import FlowSettings
 from featsift.settings.generation import GenerationSettings
+from featsift.settings.linear import LinearSettings
 from featsift.settings.methods import MethodSettings
 from featsift.settings.reading import ReadingSettings
 from featsift.settings.registry import CORE_STAGES, SELECTORS, method_hint
@@ -29,6 +30,7 @@ class Settings(
     TuningSettings,
     MethodSettings,
     ConstraintSettings,
+    LinearSettings,
     GenerationSettings,
     FlowSettings,
     ReadingSettings,
@@ -52,6 +54,7 @@ class Settings(
         except ValidationError as error:
             raise FeatsiftError(_explained(error.errors()[0])) from None
         self._refuse_contradictions()
+        self._refuse_for_model()
 
     def _refuse_contradictions(self) -> None:
         if both := [name for name in self.keep if name in self.exclude]:
@@ -86,6 +89,26 @@ class Settings(
                 "random_scaling is for the lasso's path alone. Unset it, or stability_method."
             )
 
+    def _refuse_for_model(self) -> None:
+        if self.model != "linear":
+            if self.monotone:
+                raise FeatsiftError(
+                    "monotone fixes the direction of a shape, and only a linear model has shapes. "
+                    'Pass model="linear", or unset monotone.'
+                )
+            return
+        if self.preset != "auto":
+            raise FeatsiftError(
+                f'preset {self.preset!r} is a fixed recipe, and model="linear" has a search of its '
+                "own. Unset preset, or model."
+            )
+        for name in ("method", "base_count", "correlation_threshold", "cluster_distance"):
+            if getattr(self, name) is not None:
+                raise FeatsiftError(
+                    f'{name} has no effect on the search that model="linear" runs. '
+                    f"Unset {name}, or model."
+                )
+
     @property
     def runs_core_flow(self) -> bool:
         """Whether the selection comes from the core flow, which alone has generated features."""
@@ -94,6 +117,7 @@ class Settings(
     def to_config(self) -> dict[str, Any]:
         """These settings as Hamilton config, for `Builder().with_config(...)`."""
         flow = "staged" if self.preset == "staged" else "method" if self.method else "core"
+        flow = "linear" if self.model == "linear" else flow
         # Hamilton lets config choose a node's edges, as `method` does, only in this mode.
         dynamic = {"hamilton.enable_power_user_mode": True}
         return {**dict(self), "flow": flow, "settings": self, **dynamic}

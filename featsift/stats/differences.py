@@ -36,10 +36,10 @@ def relative_difference(
         return Difference(float(differences.sum()), 0.0)
     standard_error = differences.std(ddof=1) * count**0.5
     if widen:
-        standard_error *= _student_factor(count)
+        standard_error *= student_factor(count)
     return Difference(float(differences.sum()), float(standard_error))
 
 
 @functools.lru_cache
-def _student_factor(count: int) -> float:
+def student_factor(count: int) -> float:
     return float(stats.t.isf(_TAIL, count - 1) / stats.norm.isf(_TAIL))

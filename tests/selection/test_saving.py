@@ -109,6 +109,9 @@ def test_a_file_of_version_2_gives_the_values_that_it_always_gave():
         "b minus its town's mean": [-6, -4, None],
         "rank of b in town": [0.5, 0.25, None],
         "sqrt(a^2*b^2)": [2, 0, None],
+        "hours of opens": [8.25, None, 0],
+        "shape(a/b)": [0, 0.5, 0.5],
+        "table(a, town)": [1, 4, 7],
         "late": [-1, 2, None],
     }
     assert {feature.kind for feature in loaded._chosen} == {"column", *KINDS}

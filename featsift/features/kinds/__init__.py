@@ -13,6 +13,7 @@ from featsift.features.kinds.arithmetic import (
 from featsift.features.kinds.categories import Count, GroupComparison, GroupRank, TargetMean
 from featsift.features.kinds.formula import Formula
 from featsift.features.kinds.protocol import Kind
+from featsift.features.kinds.shapes import Elapsed, Shape
 from featsift.features.kinds.times import Calendar, Span
 
 __all__ = ["ALL_KINDS", "KINDS", "PAIRS", "PAIR_KINDS", "Kind"]
@@ -32,5 +33,8 @@ KINDS: dict[str, Kind] = {
     "group_rank": GroupRank(),
     "formula": Formula(),
     "nested": Formula(),
+    "elapsed": Elapsed(),
 }
+_SOURCES: dict[str, Kind] = {"column": RawColumn(), **KINDS}
+KINDS |= {"shape": Shape(1, _SOURCES), "table": Shape(2, _SOURCES)}
 ALL_KINDS: dict[str, Kind] = {"column": RawColumn(), **KINDS}

@@ -49,7 +49,8 @@ class TargetMean:
             raise ValueError("fit must be an object")
 
     def describe(self, feature: Definition) -> str:
-        return f"the mean target of the training rows with the same {quote_inputs(feature)}"
+        mean = f"the mean target of the training rows with the same {quote_inputs(feature)}"
+        return f"a fitted curve of {mean}" if "curve" in feature.parameters["fit"] else mean
 
 
 @dataclass(frozen=True)

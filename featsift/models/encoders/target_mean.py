@@ -30,6 +30,7 @@ class TargetMean(Encoder):
     cross_fit: bool
     seed: int
     gap: int
+    curve: tuple[tuple[float, ...], ...] = ()  # knots and values, through which the means pass
 
     @classmethod
     def behind(cls, feature: Feature) -> "TargetMean":
@@ -42,9 +43,18 @@ class TargetMean(Encoder):
             how.get("cross_fit", False),
             how.get("seed", 0),
             how.get("gap", 0),
+            tuple(map(tuple, how.get("curve", ()))),
         )
 
     def learn(self, data: CheckedData, cells: Cells, rows: np.ndarray) -> Learned:
+        means = self._learn_means(data, cells, rows)
+        if not self.curve:
+            return means
+        knots, values = self.curve
+        default = np.interp(means.default, knots, values)
+        return Learned(np.interp(means.values, knots, values), means.has_own, default)
+
+    def _learn_means(self, data: CheckedData, cells: Cells, rows: np.ndarray) -> Learned:
         y = data.y[rows] == self.class_position if data.classes else winsorize(data.y[rows])
         weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
         weights = weights / weights.mean()
@@ -59,9 +69,9 @@ class TargetMean(Encoder):
         if data.classes:
             min_units = max(min_units, MIN_CLASS_ROWS / max(min(prior, 1 - prior), 1e-9))
         groups = None if data.groups is None else data.groups[rows]
-        has_own = _count_units(cells.codes[rows], len(sizes), weights, groups) >= min_units
+        has_own = count_units(cells.codes[rows], len(sizes), weights, groups) >= min_units
         is_pooled = ~has_own[cells.codes[rows]]
-        if _count_units(is_pooled.astype(np.intp), 2, weights, groups)[1] < min_units:
+        if count_units(is_pooled.astype(np.intp), 2, weights, groups)[1] < min_units:
             return Learned(means, has_own, prior)
         pooled = prior + excess[~has_own].sum() / (sizes[~has_own].sum() + SMOOTHING)
         return Learned(means, has_own, pooled)
@@ -114,10 +124,10 @@ class TargetMean(Encoder):
             "gap": self.gap,
             "unseen_share": float((sizes == 1).sum() / sizes.sum()),  # by Good and Turing
         }
-        return {"fit": how}
+        return {"fit": how | ({"curve": list(map(list, self.curve))} if self.curve else {})}
 
 
-def _count_units(
+def count_units(
     codes: np.ndarray, count: int, weights: np.ndarray, groups: np.ndarray | None
 ) -> np.ndarray:
     """Each cell's effective number of rows, or of groups, by Kish's formula."""

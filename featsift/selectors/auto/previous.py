@@ -39,13 +39,18 @@ def carry_over(
     previous: Selection, data: CheckedData, cross_fit: bool, seed: int, gap: int
 ) -> Incumbents:
     """A column or a formula of the same name is taken as it is now."""
+    if previous._settings.get("model") == "linear":
+        raise FeatsiftError(
+            'previous holds the shapes of a linear model. Pass model="linear" again, or leave '
+            "previous out."
+        )
     now = {name: Feature.raw(name) for name in data.names} | {f.name: f for f in data.formulas}
     features = []
     unavailable = {}
     for feature in previous._chosen:
         if feature.name in now:
             features.append(now[feature.name])
-        elif cause := _find_obstacle(feature, previous, data):
+        elif cause := find_obstacle(feature, previous, data):
             unavailable[feature.name] = Unavailable(cause)
         elif isinstance(encoder := find_encoder(feature), TargetMean):
             label = _get_class(encoder, previous)
@@ -59,7 +64,7 @@ def carry_over(
     return Incumbents(features, unavailable, None if associated is None else frozenset(associated))
 
 
-def _find_obstacle(feature: Feature, previous: Selection, data: CheckedData) -> str | None:
+def find_obstacle(feature: Feature, previous: Selection, data: CheckedData) -> str | None:
     set_aside = {each.feature: each.reason for each in data.set_aside}
     for name in feature.inputs:
         if name in set_aside:

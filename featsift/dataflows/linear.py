@@ -1,0 +1,176 @@
+"""Features for a linear or logistic model."""
+
+import polars as pl
+from hamilton.function_modifiers import config
+
+from featsift.data.dataset import CheckedData
+from featsift.data.limits import Limits
+from featsift.dataflows.artifact import artifact
+from featsift.decisions import linear
+from featsift.errors import FeatsiftError
+from featsift.generators.rounds import Rounds
+from featsift.model_selection.cross_fitting import compute_for_training
+from featsift.model_selection.evaluator import Evaluator
+from featsift.models import equation
+from featsift.models.additive.listing import make_scorecard
+from featsift.models.learner import Learner
+from featsift.schemas import Scorecard, Substitutes
+from featsift.selection import Selection
+from featsift.selectors.linear import path, sources, swaps, validation
+from featsift.selectors.linear.path import LinearPath
+from featsift.selectors.linear.previous import Earlier, carry_over
+from featsift.selectors.linear.time_hint import check_time_features
+from featsift.selectors.linear.validation import Validator
+from featsift.settings import Settings
+from featsift.settings.linear import LinearConfig
+
+_linear = config.when(flow="linear")
+
+
+@_linear
+@artifact("input", internal=True)
+def linear_config() -> LinearConfig:
+    """The tuned numbers of the search for shapes."""
+    return LinearConfig()
+
+
+@_linear
+@artifact("input", internal=True)
+def directions(checked_data: CheckedData, monotone: dict | None) -> dict:
+    """The direction of each monotone shape, checked against the table."""
+    sources.check_settings(checked_data, monotone or {})
+    return monotone or {}
+
+
+@_linear
+@artifact("input", internal=True)
+def shape_evaluator(evaluator: Evaluator) -> Evaluator:
+    """The rows, folds and model that the search for shapes is checked by."""
+    return validation.make_evaluator(evaluator)
+
+
+@config(lambda given: given.get("flow") == "linear" and given.get("previous") is not None)
+@artifact("previous", internal=True)
+def earlier_terms__given(
+    previous_selection: Selection,
+    checked_data: CheckedData,
+    directions: dict,
+    cross_fit: bool,
+    seed: int,
+    gap: int,
+) -> Earlier:
+    """The terms of the previous selection."""
+    how = {"cross_fit": cross_fit, "seed": seed, "gap": gap}
+    return carry_over(previous_selection, checked_data, directions, how)
+
+
+@config(lambda given: given.get("flow") == "linear" and given.get("previous") is None)
+@artifact("input", internal=True)
+def earlier_terms__none() -> Earlier:
+    """None, since there is no previous selection."""
+    return Earlier()
+
+
+@_linear
+@artifact("shapes", internal=True)
+def shape_path(
+    directions: dict,
+    earlier_terms: Earlier,
+    shape_evaluator: Evaluator,
+    checked_data: CheckedData,
+    generators: Rounds,
+    max_features: int | None,
+    max_inputs: int | None,
+    max_cost: float | None,
+    linear_config: LinearConfig,
+) -> LinearPath:
+    """The best shapes found at every size, with their held-out scores."""
+    validator = Validator(shape_evaluator, linear_config, directions)
+    limits = Limits(max_features, max_inputs, max_cost, checked_data.costs)
+    return path.trace(validator, checked_data, generators, limits, earlier_terms)
+
+
+@_linear
+@artifact("shapes", internal=True)
+def shape_warnings(
+    shape_evaluator: Evaluator,
+    shape_path: LinearPath,
+    generators: Rounds,
+    linear_config: LinearConfig,
+) -> list[str]:
+    """Whether shapes of the `time` column would help."""
+    hint = check_time_features(shape_evaluator, shape_path.chosen, generators, linear_config)
+    return [str(hint)] if hint else []
+
+
+@_linear
+@artifact("selection")
+def selection__linear(
+    shape_evaluator: Evaluator,  # first, so that the time budget counts from the start
+    checked_data: CheckedData,
+    shape_path: LinearPath,
+    earlier_terms: Earlier,
+    data_warnings: list[str],
+    shape_warnings: list[str],
+    settings: Settings,
+) -> Selection:
+    """The chosen shapes, and the reason for every column."""
+    warnings = [*data_warnings, *shape_warnings]
+    return linear.conclude(
+        checked_data, shape_path, earlier_terms, shape_evaluator, warnings, settings
+    )
+
+
+@_linear
+@artifact("selection", Substitutes)
+def substitutes__shapes(
+    shape_evaluator: Evaluator,
+    shape_path: LinearPath,
+    directions: dict,
+    linear_config: LinearConfig,
+) -> pl.DataFrame:
+    """The columns that could stand in for each kept feature, and the held-out loss of the swap."""
+    validator = Validator(shape_evaluator, linear_config, directions)
+    return swaps.find_substitutes(validator, shape_path.chosen.outputs, shape_path.chosen.features)
+
+
+@_linear
+@artifact("model")
+def linear_equation__shapes(
+    checked_data: CheckedData, shape_path: LinearPath, learner: Learner
+) -> str:
+    """The model on the chosen shapes, written out with each shape's values."""
+    features, intercepts = shape_path.chosen.features, shape_path.chosen.intercepts
+    if len(intercepts) == 1:
+        return equation.write_additive(checked_data, features, intercepts[0])
+    values = compute_for_training(checked_data, features)
+    return equation.write_multinomial(checked_data, features, values, learner)
+
+
+@_linear
+@artifact("model", internal=True)
+def two_classes(checked_data: CheckedData) -> bool:
+    """Refuses any other target before the search for a scorecard starts."""
+    if len(checked_data.classes) != 2:
+        raise FeatsiftError(
+            f"a scorecard needs a target of two classes, which {checked_data.target!r} is not. "
+            "Ask for linear_equation instead."
+        )
+    return True
+
+
+@_linear
+@artifact("model", Scorecard)
+def scorecard__shapes(
+    two_classes: bool, shape_path: LinearPath, points_to_double: float, base_points: float
+) -> pl.DataFrame:
+    """With `model="linear"` and two classes, the points of each knot and level."""
+    step = shape_path.chosen
+    return make_scorecard(step.features, step.intercepts[0], points_to_double, base_points)
+
+
+@config.when_not(flow="linear")
+@artifact("model", Scorecard)
+def scorecard__trees() -> pl.DataFrame:
+    """With `model="linear"` and two classes, the points of each knot and level."""
+    raise FeatsiftError('a scorecard lists the shapes of a linear model. Pass model="linear".')

@@ -1,0 +1,1 @@
+"""The search for the terms of an additive model, which `model="linear"` runs."""

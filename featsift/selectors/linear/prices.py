@@ -1,0 +1,49 @@
+"""How much evidence a term must have to be worth its place."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from featsift.models.additive.terms import Sample, Source, Term
+from featsift.selectors.linear.sources import Pool
+
+FIRST_PRICE = 2.0  # further evidence for the first term, so that most tables of noise give none
+INCUMBENT_PRICE = 1.5  # a term without signal has more evidence about one time in twenty
+NEWCOMER_PRICE = 0.003  # the further share of the error that a new term must save in a refit
+
+
+@dataclass(frozen=True, eq=False)
+class Prices:
+    """`incumbents` are the terms of the previous selection."""
+
+    sample: Sample
+    pool: Pool
+    incumbents: Collection[Term] = ()
+
+    def find(self, term: Term) -> float:
+        """What chance could give one of so many candidates, and a share of the error."""
+        if term in self.incumbents:
+            return INCUMBENT_PRICE
+        config = self.sample.config
+        is_plain = not term.is_table and self.is_plain(term.sources[0])
+        share = config.price if is_plain else config.generated_price
+        share += NEWCOMER_PRICE * bool(self.incumbents)
+        return self.measure_chance(term) + share * self.sample.size
+
+    def measure_chance(self, term: Term) -> float:
+        """The log odds against any one of the term's rivals, which corrects for their number."""
+        if term in self.incumbents:
+            return INCUMBENT_PRICE
+        rivals = [self.pool.rivals[source] for source in term.sources]
+        count = max(rivals) * (min(rivals) / 2 if term.is_table else 1)
+        return self.sample.config.multiplicity * float(np.log(max(count, 2)))
+
+    def is_plain(self, source: Source) -> bool:
+        """Whether it is a column, a formula, a calendar part or a span."""
+        return self.pool.rivals[source] == self._fewest_rivals
+
+    @cached_property
+    def _fewest_rivals(self) -> int:
+        return min(self.pool.rivals.values())
