@@ -1,5 +1,6 @@
 """The linear or logistic model that `model="linear"` is scored by, on features or raw columns."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,8 +20,8 @@ from featsift.stats.levels import level_codes
 
 MAX_LEVELS = 100  # of one column, the commonest, that get an indicator
 MAX_INDICATOR_CELLS = 20_000_000
-FOLDS = 3
-FOLDED_ROWS = 3000  # of more rows, one fold is enough to choose the penalty
+FOLDS = 10  # with fewer, the penalty would suit a much shorter table
+TESTED_ROWS = 1000  # no more folds are fitted than it takes to test so many
 PENALTIES = np.logspace(5, -2, 15)
 OVERFIT = 1.05  # times the least error so far, at which smaller penalties are not tried
 _TOLERANCE = 1e-4
@@ -105,7 +106,7 @@ def _choose_penalty(problem: Problem, train: CheckedData, seed: int) -> float:
         folds = make_folds(replace(train, is_part=True), None, default=FOLDS, seed=seed)
     except FeatsiftError:  # too few rows, groups or times to split again
         return 1.0
-    folds = folds if train.height <= FOLDED_ROWS else folds[-1:]
+    folds = folds[-math.ceil(TESTED_ROWS / len(folds[-1][1])) :]
     outcomes = train.outcomes()
     errors: list[float] = []
     for models in zip(*(_fit_each(problem, a, train, PENALTIES) for a, _ in folds), strict=True):
