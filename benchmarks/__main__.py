@@ -13,7 +13,9 @@ NAMES = (
     "quality",
     "business",
     "steadiness",
+    "scorecard",
     "refit",
+    "drift",
     "planted",
     "scale",
     "pruning",
@@ -23,7 +25,7 @@ NAMES = (
     "sql",
     "matbench",
 )
-NEED_DATA = ("quality", "steadiness", "refit", "matbench")
+NEED_DATA = ("quality", "steadiness", "scorecard", "refit", "matbench")
 ONE_THREAD = ("quality", "business", "pruning")  # for the peers and for featsift alike
 POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
 

@@ -1,9 +1,11 @@
 """Feature engineering on tables with dates and categories, against the raw columns.
 
     python -m benchmarks.business DATA_FOLDER [--only CONTENDER ...] [--sets NAME ...] [--seed N]
+                                              [--tune FIELD=VALUE ...]
 
 The folder holds one Parquet file a set, with the outcome in `target`, and `manifest.json`, which
 gives each set's `task` and its `time` column or null. A peer that is not installed is skipped.
+The features of `linear` are scored by a linear model, and all others by boosted trees.
 AutoGluon needs an older pandas, so run that peer from an environment of its own.
 """
 
@@ -66,12 +68,11 @@ def read_folds(folder: Path, sets: Collection[str], seed: int) -> Iterator[Fold]
 
 
 def ours(fold: Fold, **settings: Any) -> Features:
-    from featsift import FeatureSifter
+    from benchmarks import peers
 
-    sifter = FeatureSifter(
-        task=fold.task, time=fold.time, time_features=bool(fold.time), n_jobs=1, **settings
-    ).set_output(transform="polars")
-    return sifter.fit_transform(fold.train, fold.y_train), sifter.transform(fold.test)
+    settings |= {"task": fold.task, "time": fold.time, "time_features": bool(fold.time)}
+    made = peers.execute(["selection", "training_features"], fold.train, fold.y_train, **settings)
+    return made["training_features"], made["selection"].transform(fold.test)
 
 
 def usual_features(fold: Fold) -> Features:
@@ -137,6 +138,7 @@ def _as_polars(frame: pd.DataFrame) -> pl.DataFrame:
 CONTENDERS = {
     "auto": (ours, "featsift"),
     "cross-fit": (partial(ours, cross_fit=True), "featsift"),
+    "linear": (partial(ours, model="linear", max_features=15), "featsift"),
     "usual": (usual_features, "sklearn"),
     "skrub": (skrub, "skrub"),
     "autogluon": (autogluon, "autogluon"),
@@ -172,7 +174,25 @@ def measure_error(fold: Fold, features: Features) -> float:
     return float(np.square(np.mean(predictions, axis=0) - fold.y_test).sum())
 
 
-def main(folder: Path, only: Collection[str], sets: Collection[str], seed: int) -> None:
+def measure_linear_error(fold: Fold, features: Features) -> float:
+    """The squared test error of ridge or logistic regression, on winsorized features."""
+    from benchmarks import peers
+
+    train, test = map(peers.numbers, features)
+    bounds = np.quantile(train, [0.005, 0.995], axis=0)
+    model = peers.linear_model(fold.task).fit(train.clip(*bounds), fold.y_train)
+    if fold.task == "regression":
+        return float(np.square(model.predict(test.clip(*bounds)) - fold.y_test).sum())
+    return float(np.square(model.predict_proba(test.clip(*bounds))[:, 1] - fold.y_test).sum())
+
+
+def main(
+    folder: Path, only: Collection[str], sets: Collection[str], seed: int, tune: Collection[str]
+) -> None:
+    if tune:
+        from benchmarks import peers
+
+        peers.retune(tune)
     names = [name for name in only or CONTENDERS if find_spec(CONTENDERS[name][1])]
     rows = []
     for fold in read_folds(folder, sets, seed):
@@ -182,7 +202,8 @@ def main(folder: Path, only: Collection[str], sets: Collection[str], seed: int) 
             features = CONTENDERS[name][0](fold)
             seconds = time.process_time() - started
             kept = max(1, features[0].width) / fold.train.width
-            rows.append((name, fold.name, measure_error(fold, features), raw, kept, seconds))
+            measure = measure_linear_error if name == "linear" else measure_error
+            rows.append((name, fold.name, measure(fold, features), raw, kept, seconds))
     columns = ["contender", "set", "error", "raw", "kept", "seconds"]
     by_set = pl.DataFrame(rows, columns, orient="row").group_by(columns[:2], maintain_order=True)
     results = by_set.mean().with_columns(trees=(pl.col("error") / pl.col("raw")).sqrt())
@@ -202,5 +223,6 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", default=(), choices=CONTENDERS)
     parser.add_argument("--sets", nargs="+", default=())
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--tune", nargs="+", default=(), help="other values of the tuned numbers")
     warnings.simplefilter("ignore")
     main(**vars(parser.parse_args()))

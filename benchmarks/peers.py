@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,15 +11,20 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from sklearn.feature_selection import RFE, RFECV
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import featsift
 from featsift.settings.auto import AutoConfig
+from featsift.settings.linear import LinearConfig
 
 Transform = Callable[[pl.DataFrame], pl.DataFrame]
 Selector = Callable[[pl.DataFrame, np.ndarray, str, int | None], Transform]
 
-_overrides: dict[str, Any] = {}
+_configs: dict[str, Any] = {"auto_config": AutoConfig(), "linear_config": LinearConfig()}
 
 
 def numbers(frame: pl.DataFrame) -> np.ndarray:
@@ -37,21 +43,35 @@ def splitter(task: str, folds: int, seed: int) -> KFold | StratifiedKFold:
     return kind(folds, shuffle=True, random_state=seed)
 
 
+def execute(outputs: list[str], frame: pl.DataFrame, y: np.ndarray, **settings: Any) -> dict:
+    """featsift's outputs on one thread, with the numbers that `retune` has changed."""
+    driver = featsift.build_driver(n_jobs=1, **settings)
+    inputs = {"data": frame.with_columns(target=y), "target": "target"}
+    overrides = {node: config for node, config in _configs.items() if node in driver.graph.nodes}
+    return driver.execute(outputs, overrides, inputs=inputs)
+
+
 def ours(
     frame: pl.DataFrame, y: np.ndarray, task: str, limit: int | None, **settings: Any
 ) -> Transform:
-    table = frame.with_columns(target=y)
-    settings = {"task": task, "max_features": limit, "n_jobs": 1, **settings}
-    inputs = {"data": table, "target": "target"}
-    result = featsift.build_driver(**settings).execute(["selection"], _overrides, inputs=inputs)
+    result = execute(["selection"], frame, y, task=task, max_features=limit, **settings)
     return result["selection"].transform
 
 
 def retune(assignments: Iterable[str]) -> None:
-    """For an ablation, give `auto` other numbers from now on, such as `z=1.5`."""
-    values = {name: json.loads(value) for name, value in (a.split("=") for a in assignments)}
-    if values:
-        _overrides["auto_config"] = AutoConfig(**values)
+    """For an ablation, give the searches other numbers from now on, such as `z=1.5`."""
+    for name, value in (each.split("=") for each in assignments):
+        node = "auto_config" if hasattr(AutoConfig, name) else "linear_config"
+        _configs[node] = replace(_configs[node], **{name: json.loads(value)})
+
+
+def linear_model(task: str) -> Pipeline:
+    if task == "regression":
+        model = RidgeCV(np.logspace(-2, 4, 13))
+    else:
+        model = LogisticRegression(C=0.3, max_iter=300)
+    imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+    return make_pipeline(imputer, StandardScaler(), model)
 
 
 def encode_target(y: np.ndarray, task: str) -> np.ndarray:
@@ -108,4 +128,10 @@ OWN_SIZE: dict[str, Selector] = {
     "boruta": boruta,
     **{preset: partial(ours, preset=preset) for preset in ("staged", "classic", "paper")},
 }
-BUDGET: dict[str, Selector] = {**_OURS, "rfe": rfe, "top-gain": top_gain, "mrmr": mrmr}
+BUDGET: dict[str, Selector] = {
+    **_OURS,
+    "linear": partial(ours, model="linear"),
+    "rfe": rfe,
+    "top-gain": top_gain,
+    "mrmr": mrmr,
+}

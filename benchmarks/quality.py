@@ -17,10 +17,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from benchmarks import peers
 
@@ -61,15 +57,11 @@ def errors(fold: Fold, transform: peers.Transform) -> tuple[float, float]:
     rows = transform(pl.concat([fold.train, fold.test]))
     X = peers.numbers(rows) if rows.width else np.zeros((len(fold.train) + len(fold.test), 1))
     cut, regression = len(fold.train), fold.task == "regression"
-    line = (
-        RidgeCV(np.logspace(-2, 4, 13)) if regression else LogisticRegression(C=0.3, max_iter=300)
-    )
-    filling = SimpleImputer(strategy="median", keep_empty_features=True)
     clipped = X.clip(*np.nanquantile(X[:cut], [0.005, 0.995], axis=0))
     sums = []
     for model, values in (
         (peers.booster(fold.task, **TREES), X),
-        (make_pipeline(filling, StandardScaler(), line), clipped),
+        (peers.linear_model(fold.task), clipped),
     ):
         model.fit(values[:cut], fold.y_train)
         if regression:
@@ -138,7 +130,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", default=(), choices=peers.OWN_SIZE | peers.BUDGET)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--each", action="store_true", help="print every set's figures too")
-    parser.add_argument("--tune", nargs="+", default=(), help="other values of auto's numbers")
+    parser.add_argument("--tune", nargs="+", default=(), help="other values of the tuned numbers")
     arguments = vars(parser.parse_args())
     peers.retune(arguments.pop("tune"))
     main(**arguments)

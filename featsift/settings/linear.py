@@ -44,7 +44,7 @@ class LinearConfig:
     # Shapes
     max_knots: int = 24
     rows_per_knot: int = 25
-    rows_per_level: int = 20
+    rows_per_level: int = 10
     max_cells: int = 200
     rows_per_cell: int = 15
     trend_knots: int = 2
@@ -52,6 +52,7 @@ class LinearConfig:
 
     # Search
     multiplicity: float = 1.0
+    related_multiplicity: float = 0.25
     price: float = 0.0003
     generated_price: float = 0.001
     max_tables: int = 4

@@ -15,6 +15,7 @@ from featsift.models.encoders.target_mean import TargetMean
 # A knot is dropped if that moves the curve by less than both these shares:
 NOISE_TOLERANCE = 0.01  # of the noise's standard deviation, or of one unit of log-odds
 RANGE_TOLERANCE = 0.02  # of the curve's range
+_ROUNDING = 1e-12  # what centring leaves of a value that is 0
 
 
 class Output(NamedTuple):
@@ -73,6 +74,7 @@ def make_feature(fit: AdditiveFit, output: Output) -> Feature:
     sample = fit.sample
     block = sample.make_block(term)
     values = decompose(fit, term).values[:, output.component]
+    values[np.abs(values) < _ROUNDING * np.abs(values).max()] = 0
     if term.is_table:
         return _make_table(sample, block, values, output.name)
     (axis,), (source,) = block.axes, term.sources

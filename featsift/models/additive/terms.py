@@ -18,7 +18,7 @@ FEWEST_KNOTS = 4
 MAX_ENCODING_KNOTS = 8
 GROUPS_PER_KNOT = 10  # for a number that is the same throughout each group
 TREND_CORRELATION = 0.9
-MAX_LEVELS = 150
+MAX_LEVELS = 300
 ROWS_PER_OWN_VALUE = 30  # so a row's own target is on average a thirtieth of its value at most
 _FEW_LEVELS_SHARE = 100  # on a short table, a level needs only one row in so many
 

@@ -1,7 +1,6 @@
 """The runs of the search, which together give the best model found at each size."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from featsift.data.limits import Limits
 from featsift.errors import FeatsiftError
@@ -14,6 +13,7 @@ from featsift.models.additive.terms import Term
 from featsift.selectors.linear import sources, swaps
 from featsift.selectors.linear.previous import Earlier
 from featsift.selectors.linear.prices import Prices
+from featsift.selectors.linear.screen import Screen
 from featsift.selectors.linear.search import Search, State
 from featsift.selectors.linear.sources import Pool
 from featsift.selectors.linear.validation import Validator
@@ -43,8 +43,10 @@ class Exploration:
         self.start = _force(empty, pool, limits)
         self.largest = max(limits.max_features or MAX_SIZE, self.start.size)
         held = [source for term in earlier.terms for source in term.sources]
-        self.search = self._make_search(pool.adding_plain(held), tables=False)
-        self.alone = self._score_alone()
+        pool = pool.adding_plain(held)
+        self.alone = _score_alone(empty, pool)
+        self.related = frozenset(name for name, margin in self.alone.items() if margin > 0)
+        self.search = self._make_search(pool, tables=False)
 
     @property
     def pool(self) -> Pool:
@@ -72,16 +74,8 @@ class Exploration:
         return self.best[max(sizes, key=self.values.__getitem__)]
 
     def _make_search(self, pool: Pool, *, tables: bool) -> Search:
-        prices = Prices(self.sample, pool, frozenset(self.earlier.terms))
+        prices = Prices(self.sample, pool, frozenset(self.earlier.terms), self.related)
         return Search(prices, self.validator, self.limits, self.start.fit.terms, tables=tables)
-
-    def _score_alone(self) -> dict[str, float]:
-        """Each source's quick evidence by itself, less what chance could give it."""
-        if not self.pool.rivals:
-            return {}
-        prices = replace(self.search.prices, incumbents=())
-        pairs = zip(self.pool.rivals, self.search.shortlister.alone, strict=True)
-        return {each.name: score - prices.measure_chance(Term((each,))) for each, score in pairs}
 
     def _run_forward(self) -> None:
         largest = self.largest + LOOK_AHEAD
@@ -135,6 +129,16 @@ class Exploration:
         while state.size > self.start.size:
             self._record([state := self.search.reduce(state)])
             state = self.best[state.size]
+
+
+def _score_alone(empty: AdditiveFit, pool: Pool) -> dict[str, float]:
+    """Each source's quick evidence by itself, less what chance could give it."""
+    if not pool.rivals:
+        return {}
+    prices = Prices(empty.sample, pool)
+    scores = Screen(empty.sample, list(pool.rivals)).score(empty)
+    pairs = zip(pool.rivals, scores, strict=True)
+    return {each.name: score - prices.measure_chance(Term((each,))) for each, score in pairs}
 
 
 def _force(empty: AdditiveFit, pool: Pool, limits: Limits) -> State:

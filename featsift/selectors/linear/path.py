@@ -81,7 +81,7 @@ def trace(
         chosen=steps[size],
         metric=evaluator.learner.metric.name(evaluator.data),
         wanted=frozenset([*inputs_of(likeliest), *(term.label for term in likeliest)]),
-        informative=frozenset(name for name, margin in found.alone.items() if margin > 0),
+        informative=found.related,
         failed=frozenset(term.label for term in found.failed),
         outpriced=found.outpriced,
     )

@@ -16,11 +16,16 @@ NEWCOMER_PRICE = 0.003  # the further share of the error that a new term must sa
 
 @dataclass(frozen=True, eq=False)
 class Prices:
-    """`incumbents` are the terms of the previous selection."""
+    """`incumbents` are the terms of the previous selection.
+
+    The sources named in `related` have beaten chance by themselves, so that only a part of the
+    correction for their number is still due.
+    """
 
     sample: Sample
     pool: Pool
     incumbents: Collection[Term] = ()
+    related: Collection[str] = ()
 
     def find(self, term: Term) -> float:
         """What chance could give one of so many candidates, and a share of the error."""
@@ -38,7 +43,10 @@ class Prices:
             return INCUMBENT_PRICE
         rivals = [self.pool.rivals[source] for source in term.sources]
         count = max(rivals) * (min(rivals) / 2 if term.is_table else 1)
-        return self.sample.config.multiplicity * float(np.log(max(count, 2)))
+        config = self.sample.config
+        is_related = not term.is_table and term.label in self.related
+        share = config.related_multiplicity if is_related else config.multiplicity
+        return share * float(np.log(max(count, 2)))
 
     def is_plain(self, source: Source) -> bool:
         """Whether it is a column, a formula, a calendar part or a span."""

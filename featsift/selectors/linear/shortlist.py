@@ -1,6 +1,7 @@
 """Which terms get a real fit at each step: those with the best quick scores."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
@@ -77,7 +78,8 @@ class Shortlister:
         steps = self.screen.score_steps(fit)
         lines = dict(zip(self._shapes, self.screen.score_lines(fit), strict=True))
         copies = set(self.screen.find_copies(fit))
-        idle = {t for t in (Term((s,)) for s in copies) if lines[t] < self.prices.measure_chance(t)}
+        chance = replace(self.prices, related=()).measure_chance  # a copy's relation is no news
+        idle = {term for term in (Term((s,)) for s in copies) if lines[term] < chance(term)}
         for scores in (zip(self._shapes, steps, strict=True), lines.items()):
             yield {term: score for term, score in scores if term not in idle}
         config = self.sample.config
