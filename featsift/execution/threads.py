@@ -57,7 +57,25 @@ def _result(future: Future[Result]) -> Result:
     return future.result()
 
 
-_one_blas_thread = Shared(lambda: native_pools().select(user_api="blas").limit(limits=1))
+@contextlib.contextmanager
+def _limiting_blas() -> Iterator[None]:
+    """One BLAS thread, in a context that one Python thread may enter and another leave.
+
+    From threadpoolctl 3.8, the thread that sets OpenBLAS's limit owns it, and others' calls are
+    ignored until it leaves a `with` of any limit. So each change is made inside an idle one.
+    """
+    pools = native_pools()
+    openmp = pools.select(user_api="openmp")
+    with openmp.limit(limits=None):
+        limit = pools.select(user_api="blas").limit(limits=1)
+    try:
+        yield
+    finally:
+        with openmp.limit(limits=None):
+            limit.restore_original_limits()
+
+
+_one_blas_thread = Shared(_limiting_blas)
 
 
 @contextlib.contextmanager
