@@ -19,6 +19,8 @@ import featsift
 from featsift import FeatsiftError, memory
 from featsift.cli import main
 
+pytestmark = pytest.mark.slow
+
 ROW = pl.int_range(pl.len())
 NUMBERS = planted(60, 3)
 CLASSES = planted(60, 3, classes=3)
@@ -441,7 +443,7 @@ def as_flags(name, value):
     return [f"--{flag}", *map(str, value)]
 
 
-@pytest.fixture(params=["python", pytest.param("command line", marks=pytest.mark.slow)])
+@pytest.fixture(params=["python", "command line"])
 def run(request, tmp_path, capsys):
     def run_command(table, target, ask, **settings):
         table.write_parquet(file := str(tmp_path / "t.parquet"))

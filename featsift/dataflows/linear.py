@@ -171,6 +171,9 @@ def scorecard__shapes(
 
 @config.when_not(flow="linear")
 @artifact("model", Scorecard)
-def scorecard__trees() -> pl.DataFrame:
+def scorecard__trees(checked_data: CheckedData) -> pl.DataFrame:
     """With `model="linear"` and two classes, the points of each knot and level."""
-    raise FeatsiftError('a scorecard lists the shapes of a linear model. Pass model="linear".')
+    raise FeatsiftError(
+        f"a scorecard lists the shapes of a linear model of {checked_data.target!r}. "
+        'Pass model="linear".'
+    )

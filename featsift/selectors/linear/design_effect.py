@@ -42,7 +42,7 @@ def measure_design_effect(fit: AdditiveFit, offer: Offer, units: sparse.csr_arra
         scores = units @ block.design.multiply(residuals[:, None]).tocsr()
         found += ((scores.T @ scores).toarray() * influence).sum()
     expected = fit.likelihood.outputs * fit.noise * (own * offer.covariance).sum()
-    uncertainty = student_factor(max(2, np.count_nonzero(units.sum(axis=1)))) ** 2
+    uncertainty = student_factor(max(2, int(np.count_nonzero(units.sum(axis=1))))) ** 2
     return max(1.0, uncertainty * found / expected) if expected > 0 else 1.0
 
 

@@ -85,9 +85,9 @@ class Shortlister:
         config = self.sample.config
         if self.tables and sum(term.is_table for term in fit.terms) < config.max_tables:
             leaders, others = self._order_axes(fit, np.maximum(self.alone, steps))
-            scores = self.screen.score_tables(fit, leaders, others, BATCHES * config.shortlist)
-            apart = (pair for pair in scores if not self.screen.are_copies(*pair))
-            tables = {self._make_table(*pair): scores[pair] for pair in apart}
+            pairs = self.screen.score_tables(fit, leaders, others, BATCHES * config.shortlist)
+            apart = (pair for pair in pairs if not self.screen.are_copies(*pair))
+            tables = {self._make_table(*pair): pairs[pair] for pair in apart}
             yield {
                 term: score
                 for term, score in tables.items()
