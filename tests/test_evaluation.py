@@ -36,6 +36,7 @@ def test_too_tight_a_limit_is_said_to_hurt():
     assert "hurt" in evaluate(planted(400, 3), max_features=1, operators="", outer_cv=4).verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["auto", "classic"])
 def test_pure_noise_reports_chance(preset):
     result = evaluate(noise(80, 200), preset=preset, outer_cv=4, base_count=4)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
@@ -63,6 +64,7 @@ def test_any_small_table_gives_one_verdict_a_column_or_a_featsift_error(table, p
     assert_frame_equal(table, before)
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(tables_with_signal(), presets, st.lists(st.text(), min_size=6, max_size=6, unique=True))
 def test_names_do_not_change_the_choice(table, preset, names):

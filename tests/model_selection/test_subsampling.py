@@ -31,6 +31,7 @@ def mean_errors(table=RARE, **settings):
     return dict(scores.group_by("model").agg(-pl.mean("score")).iter_rows())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

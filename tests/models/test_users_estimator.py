@@ -35,6 +35,7 @@ def score_all_columns(table, **settings):
     return result.scores.filter(model="all")["score"].to_numpy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("labels", "weighted", "metric"),
     [
@@ -63,6 +64,7 @@ def test_a_weighted_class_may_be_absent_from_a_fold():
     assert set(fitted.predict(data.X)) == {0, 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "labels", [("no", "yes"), (0.5, 1.5), (datetime.date(2020, 1, 1), datetime.date(2021, 1, 1))]
 )
@@ -144,6 +146,7 @@ def test_predictions_that_the_metric_cannot_score_are_an_error(settings):
         select(COUNTS, estimator=Ridge(), **POISSON, **settings)
 
 
+@pytest.mark.slow
 def test_the_advice_on_an_undefined_score_works():
     with pytest.raises(FeatsiftError, match="or an estimator whose predictions it can score"):
         featsift.evaluate(COUNTS, "y", **QUICK, **POISSON, **ONE_COLUMN)

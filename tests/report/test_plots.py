@@ -130,6 +130,7 @@ def test_agreement_takes_the_result_of_compare():
     assert [text.get_text() for text in figure.axes[0].texts] == ["●", "●", "●", ""]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["importance", "stability", "correlations", "agreement"])
 def test_five_thousand_long_names_stay_apart_and_inside_the_figure(name):
     names = [LONG.format(f"no. {n}") for n in range(5000)]

@@ -68,6 +68,7 @@ def test_classic_traces_adjusted_r2_on_the_training_rows(diabetes):
     assert curve.filter(size=3)["score"].item() == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_classic_makes_every_ordered_ratio_a_major(classic):
     assert classic["ratio_features"].columns == [f"{a}/{b}" for a in BASE for b in BASE if a != b]
 

@@ -61,7 +61,10 @@ def choose(kind, name):
 CASES = [(kind, name) for kind in ("numbers", "classes", "grouped") for name in SETTINGS]
 
 
-@pytest.mark.parametrize(("kind", "name"), CASES)
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [pytest.param(*case, marks=() if case[0] == "numbers" else pytest.mark.slow) for case in CASES],
+)
 def test_the_features_are_those_of_the_release(kind, name):
     assert choose(kind, name) == json.loads(RECORD.read_text())[f"{kind} {name}"]
 

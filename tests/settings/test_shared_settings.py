@@ -97,6 +97,7 @@ def test_weights_decide_which_column_matters():
         assert select(weighted, weights="w", max_features=1, operators="").features == [name]
 
 
+@pytest.mark.slow
 @every_preset
 def test_splits_that_can_be_iterated_once_serve_every_stage(preset):
     once = select(TABLE, preset=preset, cv=KFold(3).split(TABLE))

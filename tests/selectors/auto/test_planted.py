@@ -168,6 +168,7 @@ def test_a_column_that_repeats_with_the_rows_is_not_lost_to_sampling():
     assert select(table).features == ["weekday"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [None, "ridge_coefficients", "impurity_importance"])
 def test_renaming_levels_and_groups_changes_nothing(method):
     rng = np.random.default_rng(0)
@@ -193,6 +194,7 @@ DOCUMENTED = {
 }
 
 
+@pytest.mark.slow
 def test_artifacts_passed_back_with_their_documented_columns_give_the_same_selection():
     table = planted(300, 8).with_columns(y=jitter / 4 + x2 / x3)
     selection, *values = get(table, "selection", *DOCUMENTED)
