@@ -43,4 +43,5 @@ class AutoConfig:
     careful_rate: float = 0.1
     careful_columns: float = 0.6
     formula_margin: float = 0.15
+    formula_agreement: float = 0.75
     look_ahead: float = 0.4

@@ -166,9 +166,12 @@ class Search:
         return passed
 
     def add_nested(self, generators: Sequence[Generator]) -> bool:
-        """Add the formulas that most folds find, if they pay. Returns whether one is a law."""
+        """Add the formulas that the folds agree on, if they pay. Returns whether one is a law.
+
+        So many formulas fit almost alike that a bare majority is often luck.
+        """
         shortlists = self._screen("nested", generators)
-        if not shortlists or not shortlists.is_agreed:
+        if not shortlists or shortlists.agreement < self.config.formula_agreement:
             return False
         best = [passed[:1] for passed in shortlists.passed]
         is_law = self._is_law(best)
@@ -203,7 +206,7 @@ class Search:
         config = self.config
         if shortlists := self._screen(name, generators):
             # The folds' gain says less about the refit's features if most folds found other ones.
-            z = config.gain_z if shortlists.is_agreed else config.z
+            z = config.gain_z if shortlists.agreement > 0.5 else config.z
             price = config.gain_per_encoding if name == "categories" else config.gain_per_feature
             self._add_best_count(shortlists.passed, z, price)
 

@@ -27,7 +27,7 @@ Round = Literal["categories", "nested", "pairs"]
 class Shortlists(NamedTuple):
     passed: list[Subset]  # in each fold and then in the refit, the best first
     runners_up: list[Candidate]  # of the refit
-    is_agreed: bool  # whether most folds found the refit's best
+    agreement: float  # the share of the folds that found the refit's best
 
 
 def count_candidates(rows: int, config: AutoConfig) -> int:
@@ -60,7 +60,7 @@ class Screen:
         votes = Counter(key for passed in by_fold for key in set(map(_identify, passed)))
         ranked = tuple(sorted(refit.passed, key=lambda each: -votes[_identify(each)]))
         finders = sum(each.name == best.name for best in ranked[:1] for each in chain(*by_fold))
-        return Shortlists([*by_fold, ranked], refit.runners_up, finders > len(folds) / 2)
+        return Shortlists([*by_fold, ranked], refit.runners_up, finders / max(1, len(folds)))
 
     def __call__(self, fold: Fold) -> Screened:
         config = self.config
