@@ -83,7 +83,7 @@ def conclude(
         others = alternatives.list_runners_up(known, verdicts, last, tracer.runners_up)
         frontier = tracer.trace(chosen, others)
         verdicts = alternatives.mark_redundant(data, chosen, others, verdicts, settings.seed)
-    offered = list(dict.fromkeys([*chosen, *(frontier.features if frontier else ())]))
+    offered = list(dict.fromkeys([*chosen, *(frontier.list_definitions() if frontier else ())]))
     notes = [
         *warnings,
         *diagnostics.about_features(data, chosen),

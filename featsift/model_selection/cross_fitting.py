@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from featsift.data.dataset import CheckedData
-from featsift.features.feature import Feature
+from featsift.features.feature import Feature, distinctly_named
 from featsift.models.encoders.target_mean import TargetMean
 from featsift.selection import fitted_rows
 from featsift.selection.fitted_rows import OutOfFold, find_cross_fitted
@@ -27,9 +27,12 @@ def compute_for_training(data: CheckedData, features: Sequence[Feature]) -> pl.D
 
 
 def mark_fitted_rows(data: CheckedData, features: Sequence[Feature]) -> dict[str, Any]:
-    """What a selection saves so that it can warn when it is given these rows again."""
+    """What a selection saves so that it can warn when it is given these rows again.
+
+    Features may share a name, as a shape does that is fitted again at each size of the frontier.
+    """
     if not find_cross_fitted(features):
         return {}
     first = data.take(np.arange(min(data.height, fitted_rows.MARKED_ROWS)))
-    marks = first.compute(fitted_rows.list_marks(features, data.types))
+    marks = first.compute(distinctly_named(fitted_rows.list_marks(features, data.types), []))
     return {"fitted_rows": fitted_rows.mark(first.rows.tolist(), marks)}

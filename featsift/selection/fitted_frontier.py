@@ -38,6 +38,9 @@ class FittedFrontier(Frontier):
         within = [each for each in self.sets if len(each) <= size]
         return list(within[-1]) if within else []
 
+    def list_definitions(self) -> list[Feature]:
+        return [each for subset in self.sets for each in subset]
+
     def to_document(self, chosen: Sequence[Feature]) -> dict[str, Any]:
         nested = Frontier((), (), self.types, self.costs, self.metric, self.points)
         sets = [[vars(each) for each in subset] for subset in self.sets]

@@ -67,7 +67,7 @@ def look_fitted(first: pl.DataFrame, features: Sequence[Feature], saved: Mapping
     unseen level, where so many new rows would all but surely have one.
     """
     rows = [row for row in saved.get("rows", []) if row < first.height]
-    if rows and mark(rows, first[rows])["digests"].items() <= saved.get("digests", {}).items():
+    if rows and set(map(_digest, first[rows])) <= set(saved.get("digests", {}).values()):
         return True
     return any(
         (1 - each.parameters["fit"].get("unseen_share", 0)) ** first.height < _BY_CHANCE

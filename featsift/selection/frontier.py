@@ -36,6 +36,10 @@ class Frontier:
         entries = zip(self.features, self.entry_sizes, strict=True)
         return [feature for feature, entry_size in entries if entry_size <= size]
 
+    def list_definitions(self) -> list[Feature]:
+        """Every feature of every set."""
+        return list(self.features)
+
     def measure_cost(self, size: int) -> float:
         return sum_prices(inputs_of(self.get_subset(size)), self.costs)
 

@@ -234,3 +234,21 @@ def test_a_refit_keeps_what_still_serves_and_drops_what_does_not(shaped):
     assert any("Dropped 'shape(town)'" in each for each in refit.warnings)
     with pytest.raises(featsift.FeatsiftError, match='Pass model="linear"'):
         featsift.select(table, "y", previous=shaped)
+
+
+def rare_levels(rows=400):
+    """`user` has strong effects, and levels too rare for a shape of their own."""
+    table, rng = normal(rows, "ab")
+    user = rng.integers(0, rows // 4, rows)
+    y = table["a"] + 2 * rng.normal(size=rows // 4)[user] + 0.3 * rng.normal(size=rows)
+    return table.with_columns(user=user.astype(str), y=y)
+
+
+def test_every_size_of_the_frontier_warns_of_the_cross_fitted_rows():
+    table = rare_levels()
+    selection = select(table, cross_fit=True, generate="target_means")
+    sizes = [size for size in selection.frontier["size"] if "user" in selection.at(size).inputs]
+    assert len(sizes) > 2
+    for size in sizes:
+        with pytest.warns(UserWarning, match="training_features"):
+            selection.at(size).transform(table.head(40))
