@@ -61,7 +61,7 @@ class FittedFrontier(Frontier):
 def read_frontier(saved: Mapping[str, Any], chosen: Sequence[Feature]) -> Frontier:
     """Either kind of frontier, from its part of a selection's document."""
     nested = Frontier.from_document(saved, chosen)
-    if not saved.get("sets"):
+    if "sets" not in saved:
         return nested
     sets = [list(map(from_record, subset)) for subset in saved["sets"]]
     return FittedFrontier.of(sets, chosen, nested.types, nested.costs, nested.metric, nested.points)

@@ -252,3 +252,11 @@ def test_every_size_of_the_frontier_warns_of_the_cross_fitted_rows():
     for size in sizes:
         with pytest.warns(UserWarning, match="training_features"):
             selection.at(size).transform(table.head(40))
+
+
+def test_a_selection_with_an_empty_frontier_loads_as_it_was_saved(tmp_path):
+    table = curved(60).select("y", wait=pl.duration(seconds=pl.int_range(60)))
+    selection = select(table)
+    selection.save(tmp_path / "s.json")
+    assert selection.frontier.is_empty()
+    assert featsift.load(tmp_path / "s.json") == selection
