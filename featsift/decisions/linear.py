@@ -48,8 +48,9 @@ def conclude(
     frontier = _make_frontier(data, path)
     outcomes = dict(_explain_chosen(path, keep, earlier))
     forced = frozenset(name for name, each in outcomes.items() if each == reasons.NamedInKeep())
-    changes = _list_changes(path, earlier, outcomes, settings)
-    outcomes |= _explain_sources(data, path, settings)
+    limits = Limits(settings.max_features, settings.max_inputs, settings.max_cost, data.costs)
+    changes = _list_changes(path, earlier, outcomes, limits, settings)
+    outcomes |= _explain_sources(data, path, limits, settings)
     for feature in frontier.features:
         reason = changes.dropped.get(feature.name) or BeyondSize(path.chosen.size)
         outcomes.setdefault(feature.name, reason)
@@ -96,11 +97,12 @@ def _explain_chosen(
             yield feature.name, linear.InTheModel(share)
 
 
-def _explain_sources(data: CheckedData, path: LinearPath, settings: Settings) -> dict[str, Reason]:
+def _explain_sources(
+    data: CheckedData, path: LinearPath, limits: Limits, settings: Settings
+) -> dict[str, Reason]:
     """A reason for each column and formula, none of which is a feature as it stands."""
     chosen = path.chosen.features
     users = find_users(chosen)
-    limits = Limits(settings.max_features, settings.max_inputs, settings.max_cost, data.costs)
 
     def explain(source: Feature) -> Reason:
         name = source.name
@@ -122,7 +124,7 @@ def _explain_sources(data: CheckedData, path: LinearPath, settings: Settings) ->
 
 
 def _list_changes(
-    path: LinearPath, earlier: Earlier, kept: dict[str, Reason], settings: Settings
+    path: LinearPath, earlier: Earlier, kept: dict[str, Reason], limits: Limits, settings: Settings
 ) -> ChangedSincePrevious:
     chosen = path.chosen
     dropped: dict[str, Reason] = dict(earlier.unavailable)
@@ -132,7 +134,14 @@ def _list_changes(
                 path.outpriced[each] for each in output.term.inputs if each in path.outpriced
             ]
             is_full = chosen.size == settings.max_features and output.term.label in path.wanted
-            dropped[name] = cheaper[0] if cheaper else linear.NoLongerAdds(is_full)
+            # The search looks beyond max_features, but never beyond the limits on columns.
+            broken = replace(limits, max_features=None).find_broken([*chosen.features, output.term])
+            if cheaper:
+                dropped[name] = cheaper[0]
+            elif broken and not is_full:
+                dropped[name] = linear.NoLongerFits(broken)
+            else:
+                dropped[name] = linear.NoLongerAdds(is_full)
     pairs = zip(chosen.outputs, chosen.features, strict=True)
     added = {f.name: kept[f.name] for output, f in pairs if output not in earlier.outputs.values()}
     count = len(earlier.outputs) + len(earlier.unavailable)

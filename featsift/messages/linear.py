@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from featsift.errors import listed
 from featsift.messages.cautions import Caution
-from featsift.messages.reasons import Reason
+from featsift.messages.reasons import OverLimit, Reason
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,15 @@ class NoLongerAdds(Reason):
         if self.for_limit:
             return "was in the previous selection, but clearly better features fill max_features"
         return "was in the previous selection, but has no signal now beside the kept features"
+
+
+@dataclass(frozen=True)
+class NoLongerFits(Reason):
+    code = "limit"
+    broken: OverLimit
+
+    def __str__(self) -> str:
+        return f"was in the previous selection, but {self.broken}"
 
 
 @dataclass(frozen=True)

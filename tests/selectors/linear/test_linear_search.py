@@ -260,3 +260,10 @@ def test_a_selection_with_an_empty_frontier_loads_as_it_was_saved(tmp_path):
     selection.save(tmp_path / "s.json")
     assert selection.frontier.is_empty()
     assert featsift.load(tmp_path / "s.json") == selection
+
+
+@pytest.mark.parametrize("limit", ["max_inputs", "max_cost"])
+def test_a_refit_names_the_limit_that_drops_a_feature(shaped, limit):
+    (warning,) = select(curved(200), previous=shaped, **{limit: 1}, **COLUMNS_ONLY).warnings
+    assert warning.count(f"{limit}=1") == 2
+    assert "no signal" not in warning
