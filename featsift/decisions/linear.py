@@ -57,6 +57,7 @@ def conclude(
     cautions: list[Caution] = [changes] if changes.dropped or changes.added else []
     if durations := [name for name in data.names if data.types[name] == "duration"]:
         cautions.append(linear.DurationsHaveNoShape(durations))
+    is_blocked = any(isinstance(outcomes.get(name), reasons.OverLimit) for name in path.informative)
     return conclusion.conclude(
         replace(data, keep=forced, kept_formulas=frozenset()),
         [*frontier.features, *data.formulas],
@@ -65,7 +66,7 @@ def conclude(
         [*warnings, *cautions],
         settings,
         evaluator.workers,
-        signal=path.chosen.size > len(forced) or bool(path.informative & (keep | path.wanted)),
+        signal=path.chosen.size > len(forced) or bool(path.informative & keep) or is_blocked,
         tracer=_Traced(evaluator, (), frontier=frontier),
     )
 

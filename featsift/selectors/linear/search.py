@@ -87,7 +87,9 @@ class Search:
                 records[state.size] = max(self.measure(state), records.get(state.size, -np.inf))
                 yield state
                 following = self._absorb(state) or self._shrink(state, seen, records)
-            if state.size < largest and not self.validator.evaluator.deadline.passed:
+            # However late it is, one term is sought, since none would read as no signal.
+            is_late = state.size > len(self.forced) and self.validator.evaluator.deadline.passed
+            if state.size < largest and not is_late:
                 following = self._grow(state, seen, by_cost)
 
     def extend(self, state: State) -> State | None:

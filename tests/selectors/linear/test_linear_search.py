@@ -267,3 +267,13 @@ def test_a_refit_names_the_limit_that_drops_a_feature(shaped, limit):
     (warning,) = select(curved(200), previous=shaped, **{limit: 1}, **COLUMNS_ONLY).warnings
     assert warning.count(f"{limit}=1") == 2
     assert "no signal" not in warning
+
+
+def test_a_limit_is_not_taken_for_a_lack_of_signal():
+    table = curved(200)
+    costs = dict.fromkeys(["a", "b", "town"], 5)
+    poor = select(table, costs=costs, max_cost=1, **COLUMNS_ONLY)
+    assert poor.warnings == ["No feature is left. Check the overrides and the limits."]
+    hurried = select(table, time_budget=1e-6, **COLUMNS_ONLY)
+    assert hurried.features == ["shape(b)"]
+    assert not any("constant" in each for each in hurried.warnings)
