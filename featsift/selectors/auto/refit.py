@@ -180,14 +180,15 @@ class _Search:
 
     def _evict(self, features: Sequence[Feature], spared: Sequence[Feature] = ()) -> list[Feature]:
         """Without the least useful, as many as the limits require."""
-        left = list(features)
-        if self.limits.find_broken(left):
-            order = rank_by_vote(self.evaluator, self._fit(features), 1, self.config)
-            for feature in (features[at] for at in order[::-1]):
-                is_free = feature not in spared and feature.name not in self.evaluator.data.keep
-                if is_free and self.limits.find_broken(left):
-                    left.remove(feature)
-        return left
+        if not self.limits.find_broken(features):
+            return list(features)
+        keep = self.evaluator.data.keep
+        left = [each for each in features if each in spared or each.name in keep]
+        # From the most useful down, so that a feature that is too dear takes no cheap ones with it.
+        for at in rank_by_vote(self.evaluator, self._fit(features), 1, self.config):
+            if features[at] not in left and not self.limits.find_broken([*left, features[at]]):
+                left.append(features[at])
+        return [each for each in features if each in left]
 
     def _measure_gain(self, trial: Sequence[Feature], reference: Sequence[Feature]) -> Difference:
         return self.evaluator.compare(self._fit(reference), self._fit(trial))

@@ -61,6 +61,13 @@ def test_an_absent_column_and_a_tighter_limit_are_given_as_reasons(previous):
     assert "max_features=1" in choose(TABLE, previous=previous, max_features=1).warnings[0]
 
 
+def test_a_feature_that_is_too_dear_takes_no_cheap_one_with_it(previous):
+    table = TABLE.with_columns(x2=pl.col("x1") + 0.01 * JITTER["x0"]).select("x2", "x1", "x0", "y")
+    refit = choose(table, previous=previous, costs={"x0": 50, "x2": 0.5}, max_cost=10)
+    assert refit.features == ["x1"]  # a fresh search takes its cheaper copy
+    assert verdict(refit.decisions, "x0")["code"] == "limit"
+
+
 def test_a_mean_is_learned_again_by_this_runs_rules():
     rng = np.random.default_rng(0)
     shop = rng.integers(0, 150, 1500)
