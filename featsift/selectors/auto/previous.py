@@ -53,8 +53,7 @@ def carry_over(
         elif cause := find_obstacle(feature, previous, data):
             unavailable[feature.name] = Unavailable(cause)
         elif isinstance(encoder := find_encoder(feature), TargetMean):
-            label = _get_class(encoder, previous)
-            position = data.saved_classes.index(label) if data.classes else None
+            position = find_class_position(encoder, previous, data)
             # The settings of this run decide what is safe to learn, and not those of the last.
             how: dict[str, Any] = {"cross_fit": cross_fit, "seed": seed, "gap": gap}
             features.append(replace(encoder, class_position=position, **how).fit(data))
@@ -79,6 +78,11 @@ def find_obstacle(feature: Feature, previous: Selection, data: CheckedData) -> s
     if is_share and (label := _get_class(encoder, previous)) not in data.saved_classes:
         return f"the target no longer has the class {label!r}"
     return None
+
+
+def find_class_position(encoder: TargetMean, previous: Selection, data: CheckedData) -> int | None:
+    """Where the class of an earlier share is now, since others may have come or gone."""
+    return data.saved_classes.index(_get_class(encoder, previous)) if data.classes else None
 
 
 def _get_class(encoder: Any, previous: Selection) -> Any:

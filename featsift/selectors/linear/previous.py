@@ -13,7 +13,7 @@ from featsift.models.additive.terms import Source, Term
 from featsift.models.encoders.relearning import find_encoder
 from featsift.models.encoders.target_mean import TargetMean
 from featsift.selection import Selection
-from featsift.selectors.auto.previous import find_obstacle
+from featsift.selectors.auto.previous import find_class_position, find_obstacle
 from featsift.selectors.linear.sources import list_columns
 
 
@@ -38,24 +38,29 @@ def carry_over(
     unavailable = {}
     components: Counter[Term] = Counter()
     for feature in previous._chosen:
-        sources = tuple(now.get(each.name, each) for each in _list_sources(feature, how))
-        term = Term(sources)
-        if cause := find_obstacle(feature, previous, data) or _find_conflict(term, data, monotone):
+        if cause := find_obstacle(feature, previous, data):
+            unavailable[feature.name] = Unavailable(cause)
+            continue
+        sources = _list_sources(feature, previous, data, how)
+        term = Term(tuple(now.get(each.name, each) for each in sources))
+        output = Output(term, components[term])
+        if cause := _find_conflict(output, data, monotone):
             unavailable[feature.name] = Unavailable(cause)
         else:
-            outputs[feature.name] = Output(
-                term, min(components[term], max(len(data.classes) - 2, 0))
-            )
+            outputs[feature.name] = output
             components[term] += 1
     return Earlier(outputs, unavailable)
 
 
-def _list_sources(feature: Feature, how: Mapping[str, Any]) -> list[Source]:
+def _list_sources(
+    feature: Feature, previous: Selection, data: CheckedData, how: Mapping[str, Any]
+) -> list[Source]:
     if "axes" not in feature.parameters:
         encoder = find_encoder(feature)
         if isinstance(encoder, TargetMean):
             name = feature.parameters["fit"].get("source", feature.name)
-            return [replace(encoder, name=name, curve=(), **how)]
+            position = find_class_position(encoder, previous, data)
+            return [replace(encoder, name=name, class_position=position, curve=(), **how)]
         return [encoder or feature]
     sources = []
     for axis in feature.parameters["axes"]:
@@ -65,7 +70,10 @@ def _list_sources(feature: Feature, how: Mapping[str, Any]) -> list[Source]:
     return sources
 
 
-def _find_conflict(term: Term, data: CheckedData, monotone: Collection[str]) -> str | None:
+def _find_conflict(output: Output, data: CheckedData, monotone: Collection[str]) -> str | None:
+    term = output.term
+    if output.component > max(len(data.classes) - 2, 0):
+        return "the target now has too few classes to need it"
     for name in (*term.inputs, *(source.name for source in term.sources)):
         if name in monotone and (term.is_table or term.label not in monotone):
             return f"it could undo the direction that monotone gives `{name}`"

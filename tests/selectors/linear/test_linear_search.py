@@ -1,6 +1,7 @@
 """`model="linear"` finds planted shapes, and gives features that are safe to train on."""
 
 import datetime as dt
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import featsift
+from featsift.models.encoders.target_mean import TargetMean
 
 COLUMNS_ONLY = {"operators": ""}
 
@@ -277,3 +279,20 @@ def test_a_limit_is_not_taken_for_a_lack_of_signal():
     hurried = select(table, time_budget=1e-6, **COLUMNS_ONLY)
     assert hurried.features == ["shape(b)"]
     assert not any("constant" in each for each in hurried.warnings)
+
+
+def test_a_refit_follows_classes_that_came_or_went():
+    table = rare_levels(200).with_columns(y=pl.col("y").round().clip(-1, 1).cast(pl.Int64))
+    driver = featsift.build_driver(model="linear", keep="a", cv=2, n_jobs=1, **COLUMNS_ONLY)
+    made = driver.execute(["checked_data", "selection"], inputs={"data": table, "target": "y"})
+    earlier = made["selection"]
+    (shape,) = [each for each in earlier._chosen if each.name == "shape(a)"]
+    mean = TargetMean("share of 0", ("user",), 1, True, 0, 0).fit(made["checked_data"])
+    earlier._chosen = (shape, replace(shape, name="shape2(a)"), mean)
+    earlier._types["user"] = "text"
+
+    driver = featsift.build_driver(model="linear", cross_fit=True, previous=earlier)
+    inputs = {"data": table.filter(pl.col("y") >= 0), "target": "y"}
+    terms = driver.execute(["earlier_terms"], inputs=inputs)["earlier_terms"]
+    assert terms.outputs["share of 0"].term.sources[0].class_position == 0
+    assert "too few classes" in str(terms.unavailable["shape2(a)"])
