@@ -32,6 +32,8 @@ _SCHEMA: dict[str, Any] = {
     "warnings": pl.List(pl.String),
     "conclusive": pl.Boolean,
 }
+# Only `auto` has a search for shapes. The others select as ever, and the linear model scores them.
+_NO_SHAPES = {"model": "trees", "monotone": None}
 
 
 @restoring_filters()
@@ -47,7 +49,8 @@ def compare(
 
     Each selects again inside every fold of `outer_cv`, as in `evaluate`. A higher `score` is
     better, and `stability` is Nogueira's index of the folds' raw columns. Other keywords are those
-    of `Settings`, and hold for every method.
+    of `Settings`, and hold for every method. With `model="linear"`, a linear model scores them all,
+    and `auto` alone makes shapes.
 
     >>> from sklearn.datasets import load_diabetes
     >>> table = load_diabetes(as_frame=True).frame
@@ -76,7 +79,7 @@ def contenders(methods: Any, settings: Mapping[str, Any]) -> dict[str, Settings]
             raise FeatsiftError(f"no method or preset named {name!r}.{method_hint(name, known)}")
         last = settings.get("method") if name == "staged" else None
         own = {"preset": name, "method": last} if name in PRESETS else {"method": name}
-        variants[name] = Settings(**{**settings, **own})
+        variants[name] = Settings(**{**settings, **own, **({} if name == "auto" else _NO_SHAPES)})
     return variants
 
 

@@ -55,6 +55,15 @@ def test_columns_picked_from_noise_score_no_better_than_a_constant():
     assert row["stability"] < 0.6
 
 
+def test_for_a_linear_model_shapes_are_compared_with_columns():
+    table = noise(120, 2).with_columns(y=pl.col("x0") ** 2 + 0.1 * pl.col("y"))
+    settings = {"model": "linear", "operators": "", "max_features": 1, "outer_cv": 2, **QUICK}
+    result = featsift.compare(table, "y", ["auto", "univariate_scores"], **settings)
+    assert result["features"][0].to_list() == ["shape(x0)"]
+    shapes, columns = -result["score"]
+    assert shapes < columns / 2  # trees would have fitted the square
+
+
 def test_no_fold_fits_on_its_test_rows(monkeypatch):
     seen, fit = [], Learner.fit
     monkeypatch.setattr(Learner, "fit", lambda s, rows: seen.append(rows.rows) or fit(s, rows))
