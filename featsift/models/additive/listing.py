@@ -60,4 +60,7 @@ def make_scorecard(
 
 
 def _spell(level: object) -> str:
-    return MISSING if level is None else str(level)
+    """A real level that is spelled like one of our own labels is put in quotes."""
+    if level is None:
+        return MISSING
+    return repr(level) if level in (MISSING, OTHER) else str(level)

@@ -43,6 +43,13 @@ def test_the_points_add_up_to_the_log_odds():
     assert expit(log_odds) == pytest.approx(oracle, abs=0.03)
 
 
+def test_a_real_level_is_not_taken_for_the_other_or_the_missing_ones():
+    names = {"t0": "(other)", "t1": "(missing)", "t2": None}
+    table = curved(200).select(pl.col("town").replace(names), y=pl.col("y") > 0)
+    card = get(table, "scorecard", keep="town")["scorecard"].filter(feature="shape(town)")
+    assert sorted(card["level"]) == ["'(missing)'", "'(other)'", "(missing)", "(other)", "t3"]
+
+
 def test_the_equation_of_a_line_is_that_line():
     table, rng = normal(400, "a")
     table = table.with_columns(y=100 + 3 * table["a"] + 0.2 * rng.normal(size=400))
