@@ -84,9 +84,10 @@ def tune(
         )
     # The folds compute the features themselves, since a target mean must not see their test rows.
     evaluator = Evaluator(checked, learner, workers, given_splits=folds)
-    ranked, count = _search(data, evaluator, features, plan)
+    constraints = _find_constraints(selection)
+    ranked, count = _search(data, evaluator, features, constraints, plan)
     hurried = workers.deadline.passed
-    best = ranked or [Trial(space.starts(data)[0])]
+    best = ranked or [Trial(space.starts(data)[0] | constraints)]
     if plan.as_published or hurried:
         best = best[:1]
     else:
@@ -102,8 +103,22 @@ def tune(
     )
 
 
+def _find_constraints(selection: Selection) -> dict[str, Any]:
+    """A monotone shape has its column's direction already, so the model must rise with it."""
+    monotone = selection._settings.get("monotone") or {}
+    rises = [
+        int(each.kind == "shape" and each.parameters["axes"][0]["name"] in monotone)
+        for each in selection._chosen
+    ]
+    return {"monotone_constraints": rises} if any(rises) else {}
+
+
 def _search(
-    data: CheckedData, evaluator: Evaluator, features: Subset, plan: Plan
+    data: CheckedData,
+    evaluator: Evaluator,
+    features: Subset,
+    constraints: dict[str, Any],
+    plan: Plan,
 ) -> tuple[list[Trial], int]:
     """The trials that were scored on every fold, best first, and how many were tried."""
     deadline, seed = plan.deadline(evaluator.deadline), evaluator.learner.seed
@@ -117,8 +132,12 @@ def _search(
             study.enqueue_trial(start)
         for _ in plan.numbers(data, folds):
             asked = study.ask()
-            (space.suggest_as_published if plan.as_published else space.suggest)(asked, data)
-            learner = replace(evaluator.learner, model=Trial(asked.params, deadline))
+            if plan.as_published:
+                space.suggest_as_published(asked, data)
+            else:
+                space.suggest(asked, data, is_monotone=bool(constraints))
+            values = asked.params | constraints
+            learner = replace(evaluator.learner, model=Trial(values, deadline))
             trying = replace(evaluator, learner=learner)
             try:
                 scores = _score(trying, features, folds[:first])
@@ -135,7 +154,7 @@ def _search(
                 study.tell(asked, state=states.PRUNED if pruned else states.FAIL)
             else:
                 study.tell(asked, score)
-                scored.append((score, Trial(asked.params)))
+                scored.append((score, Trial(values)))
     if undefined and not scored:
         raise undefined.with_fix("Pass another metric.")
     return [trial for _, trial in sorted(scored, key=lambda pair: -pair[0])], count

@@ -19,7 +19,7 @@ def suggest_as_published(trial: Any, data: CheckedData) -> None:
     trial.suggest_int("num_leaves", 10, 100)
 
 
-def suggest(trial: Any, data: CheckedData) -> None:
+def suggest(trial: Any, data: CheckedData, *, is_monotone: bool) -> None:
     """The trees' size, their regularisation and the objective."""
     trial.suggest_float("learning_rate", 0.015, 0.2, log=True)
     trial.suggest_int("num_iterations", 60, 600, log=True)
@@ -33,7 +33,8 @@ def suggest(trial: Any, data: CheckedData) -> None:
         trial.suggest_categorical("balance_classes", [False, True])
         return
     trial.suggest_categorical("target_power", [1.0, 0.5])
-    if trial.suggest_categorical("objective", ["l2", "huber", "l1"]) == "huber":
+    objectives = ["l2", "huber"] if is_monotone else ["l2", "huber", "l1"]  # LightGBM's own limit
+    if trial.suggest_categorical("objective", objectives) == "huber":
         trial.suggest_float("alpha", 0.05, 1, log=True)
 
 

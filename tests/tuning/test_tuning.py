@@ -181,3 +181,13 @@ def test_the_summary_gives_parameters_and_no_score(model):
     assert "in 8 trials; the model averages the best 3" in lines[0]
     assert json.loads(json.dumps(value))["parameters"] == model.parameters
     assert "score" not in json.dumps([lines, value])
+
+
+def test_the_model_keeps_the_directions_of_a_linear_selection():
+    rows = table().with_columns(y=pl.col("y") + np.random.default_rng(1).normal(size=200))
+    settings = {"model": "linear", "operators": "", "cv": 2, "n_jobs": 1}
+    model = tuned(rows, featsift.select(rows, "y", monotone={"^b$": -1}, **settings))
+    grid = pl.DataFrame({"a": 1.5e-9, "^b$": np.linspace(1, 2, 100), "colour": "red"})
+    steps = np.diff(model.predict(grid))
+    assert (steps <= 0).all()
+    assert steps.sum() < -0.5
