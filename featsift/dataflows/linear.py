@@ -17,7 +17,7 @@ from featsift.models.learner import Learner
 from featsift.schemas import Scorecard, Substitutes
 from featsift.selection import Selection
 from featsift.selectors.linear import path, sources, swaps, validation
-from featsift.selectors.linear.path import LinearPath
+from featsift.selectors.linear.path import LinearPath, Step
 from featsift.selectors.linear.previous import Earlier, carry_over
 from featsift.selectors.linear.time_hint import check_time_features
 from featsift.selectors.linear.validation import Validator
@@ -122,25 +122,32 @@ def selection__linear(
 
 
 @_linear
+@artifact("selection", internal=True)
+def selected_shapes(selection: Selection, shape_path: LinearPath) -> Step:
+    """The model behind the selection, which the user may have taken from another size."""
+    return shape_path.find_step(selection._chosen)
+
+
+@_linear
 @artifact("selection", Substitutes)
 def substitutes__shapes(
     shape_evaluator: Evaluator,
-    shape_path: LinearPath,
+    selected_shapes: Step,
     directions: dict,
     linear_config: LinearConfig,
 ) -> pl.DataFrame:
     """The columns that could stand in for each kept feature, and the held-out loss of the swap."""
     validator = Validator(shape_evaluator, linear_config, directions)
-    return swaps.find_substitutes(validator, shape_path.chosen.outputs, shape_path.chosen.features)
+    return swaps.find_substitutes(validator, selected_shapes.outputs, selected_shapes.features)
 
 
 @_linear
 @artifact("model")
 def linear_equation__shapes(
-    checked_data: CheckedData, shape_path: LinearPath, learner: Learner
+    selected_shapes: Step, checked_data: CheckedData, learner: Learner
 ) -> str:
     """The model on the chosen shapes, written out with each shape's values."""
-    features, intercepts = shape_path.chosen.features, shape_path.chosen.intercepts
+    features, intercepts = selected_shapes.features, selected_shapes.intercepts
     if len(intercepts) == 1:
         return equation.write_additive(checked_data, features, intercepts[0])
     values = compute_for_training(checked_data, features)
@@ -162,11 +169,11 @@ def two_classes(checked_data: CheckedData) -> bool:
 @_linear
 @artifact("model", Scorecard)
 def scorecard__shapes(
-    two_classes: bool, shape_path: LinearPath, points_to_double: float, base_points: float
+    two_classes: bool, selected_shapes: Step, points_to_double: float, base_points: float
 ) -> pl.DataFrame:
     """With `model="linear"` and two classes, the points of each knot and level."""
-    step = shape_path.chosen
-    return make_scorecard(step.features, step.intercepts[0], points_to_double, base_points)
+    (intercept,) = selected_shapes.intercepts
+    return make_scorecard(selected_shapes.features, intercept, points_to_double, base_points)
 
 
 @config.when_not(flow="linear")

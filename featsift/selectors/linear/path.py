@@ -1,7 +1,7 @@
 """The best features found at every size, and the size that is chosen."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.limits import Limits
 from featsift.data.result_frames import best_first
 from featsift.data.splits import subsample
+from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, inputs_of
 from featsift.generators.protocol import name_apart
 from featsift.generators.rounds import Rounds
@@ -18,6 +19,7 @@ from featsift.messages.frontier import CheaperServes
 from featsift.models.additive.export import Output, decompose, find_intercepts, make_feature
 from featsift.models.additive.fitting import AdditiveFit
 from featsift.models.additive.terms import Sample
+from featsift.selection.document import plain
 from featsift.selectors.frontier import BEYOND, MIN_BEYOND
 from featsift.selectors.linear.exploration import Exploration
 from featsift.selectors.linear.previous import Earlier
@@ -55,6 +57,17 @@ class LinearPath:
     informative: frozenset[str]  # they say something by themselves
     failed: frozenset[str]  # they did not hold in other groups or on later rows
     outpriced: Mapping[str, CheaperServes]
+
+    def find_step(self, features: Sequence[Feature]) -> Step:
+        """The step that has these very features, which may have been saved and loaded."""
+        wanted = plain([vars(each) for each in features])
+        for step in self.steps:
+            if step.size == len(features) and plain(list(map(vars, step.features))) == wanted:
+                return step
+        raise FeatsiftError(
+            "the given selection's shapes are not those of this table and these settings. "
+            "Pass the table and the settings that it was made with, or do not give the selection."
+        )
 
 
 def trace(

@@ -50,6 +50,19 @@ def test_a_real_level_is_not_taken_for_the_other_or_the_missing_ones():
     assert sorted(card["level"]) == ["'(missing)'", "'(other)'", "(missing)", "(other)", "t3"]
 
 
+def test_the_scorecard_and_the_equation_follow_a_given_selection(tmp_path):
+    table = curved(200).with_columns(pl.col("y") > 0)
+    select(table, **COLUMNS_ONLY).save(tmp_path / "s.json")
+    given = {"selection": featsift.load(tmp_path / "s.json").at(1)}
+    driver = featsift.build_driver(model="linear", cv=2, n_jobs=1, **COLUMNS_ONLY)
+    names = ["scorecard", "linear_equation"]
+    made = driver.execute(names, given, inputs={"data": table, "target": "y"})
+    assert set(made["scorecard"]["feature"]) == {"(base)", "shape(b)"}
+    assert made["linear_equation"].splitlines()[0].count("shape") == 1
+    with pytest.raises(featsift.FeatsiftError, match="that it was made with"):
+        driver.execute(names, given, inputs={"data": table.head(100), "target": "y"})
+
+
 def test_the_equation_of_a_line_is_that_line():
     table, rng = normal(400, "a")
     table = table.with_columns(y=100 + 3 * table["a"] + 0.2 * rng.normal(size=400))
