@@ -38,6 +38,9 @@ class FittedFrontier(Frontier):
         within = [each for each in self.sets if len(each) <= size]
         return list(within[-1]) if within else []
 
+    def list_definitions(self) -> list[Feature]:
+        return [each for subset in self.sets for each in subset]
+
     def to_document(self, chosen: Sequence[Feature]) -> dict[str, Any]:
         nested = Frontier((), (), self.types, self.costs, self.metric, self.points)
         sets = [[vars(each) for each in subset] for subset in self.sets]
@@ -58,7 +61,7 @@ class FittedFrontier(Frontier):
 def read_frontier(saved: Mapping[str, Any], chosen: Sequence[Feature]) -> Frontier:
     """Either kind of frontier, from its part of a selection's document."""
     nested = Frontier.from_document(saved, chosen)
-    if not saved.get("sets"):
+    if "sets" not in saved:
         return nested
     sets = [list(map(from_record, subset)) for subset in saved["sets"]]
     return FittedFrontier.of(sets, chosen, nested.types, nested.costs, nested.metric, nested.points)

@@ -1,6 +1,7 @@
 """`model="linear"` finds planted shapes, and gives features that are safe to train on."""
 
 import datetime as dt
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import featsift
+from featsift.models.encoders.target_mean import TargetMean
 
 COLUMNS_ONLY = {"operators": ""}
 
@@ -234,3 +236,63 @@ def test_a_refit_keeps_what_still_serves_and_drops_what_does_not(shaped):
     assert any("Dropped 'shape(town)'" in each for each in refit.warnings)
     with pytest.raises(featsift.FeatsiftError, match='Pass model="linear"'):
         featsift.select(table, "y", previous=shaped)
+
+
+def rare_levels(rows=400):
+    """`user` has strong effects, and levels too rare for a shape of their own."""
+    table, rng = normal(rows, "ab")
+    user = rng.integers(0, rows // 4, rows)
+    y = table["a"] + 2 * rng.normal(size=rows // 4)[user] + 0.3 * rng.normal(size=rows)
+    return table.with_columns(user=user.astype(str), y=y)
+
+
+def test_every_size_of_the_frontier_warns_of_the_cross_fitted_rows():
+    table = rare_levels()
+    selection = select(table, cross_fit=True, generate="target_means")
+    sizes = [size for size in selection.frontier["size"] if "user" in selection.at(size).inputs]
+    assert len(sizes) > 2
+    for size in sizes:
+        with pytest.warns(UserWarning, match="training_features"):
+            selection.at(size).transform(table.head(40))
+
+
+def test_a_selection_with_an_empty_frontier_loads_as_it_was_saved(tmp_path):
+    table = curved(60).select("y", wait=pl.duration(seconds=pl.int_range(60)))
+    selection = select(table)
+    selection.save(tmp_path / "s.json")
+    assert selection.frontier.is_empty()
+    assert featsift.load(tmp_path / "s.json") == selection
+
+
+@pytest.mark.parametrize("limit", ["max_inputs", "max_cost"])
+def test_a_refit_names_the_limit_that_drops_a_feature(shaped, limit):
+    (warning,) = select(curved(200), previous=shaped, **{limit: 1}, **COLUMNS_ONLY).warnings
+    assert warning.count(f"{limit}=1") == 2
+    assert "no signal" not in warning
+
+
+def test_a_limit_is_not_taken_for_a_lack_of_signal():
+    table = curved(200)
+    costs = dict.fromkeys(["a", "b", "town"], 5)
+    poor = select(table, costs=costs, max_cost=1, **COLUMNS_ONLY)
+    assert poor.warnings == ["No feature is left. Check the overrides and the limits."]
+    hurried = select(table, time_budget=1e-6, **COLUMNS_ONLY)
+    assert hurried.features == ["shape(b)"]
+    assert not any("constant" in each for each in hurried.warnings)
+
+
+def test_a_refit_follows_classes_that_came_or_went():
+    table = rare_levels(200).with_columns(y=pl.col("y").round().clip(-1, 1).cast(pl.Int64))
+    driver = featsift.build_driver(model="linear", keep="a", cv=2, n_jobs=1, **COLUMNS_ONLY)
+    made = driver.execute(["checked_data", "selection"], inputs={"data": table, "target": "y"})
+    earlier = made["selection"]
+    (shape,) = [each for each in earlier._chosen if each.name == "shape(a)"]
+    mean = TargetMean("share of 0", ("user",), 1, True, 0, 0).fit(made["checked_data"])
+    earlier._chosen = (shape, replace(shape, name="shape2(a)"), mean)
+    earlier._types["user"] = "text"
+
+    driver = featsift.build_driver(model="linear", cross_fit=True, previous=earlier)
+    inputs = {"data": table.filter(pl.col("y") >= 0), "target": "y"}
+    terms = driver.execute(["earlier_terms"], inputs=inputs)["earlier_terms"]
+    assert terms.outputs["share of 0"].term.sources[0].class_position == 0
+    assert "too few classes" in str(terms.unavailable["shape2(a)"])
