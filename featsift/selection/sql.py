@@ -8,6 +8,7 @@ from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, inputs_of
 from featsift.features.sql.dialects import find_dialect
 from featsift.features.to_sql import to_sql
+from featsift.reading.time_formats import ISO
 
 _PART = r'"(?:[^"]|"")+"|[^."]+'
 _CASE_BLIND = "most databases do not tell names apart by letter case"
@@ -30,6 +31,7 @@ def query(
     notes: list[str] = []
     if find_dialect(dialect).name not in _CASE_SENSITIVE:
         notes += _check_case(inputs_of(features), others)
+    notes += _check_spellings(inputs_of(features), spellings)
     outputs = [(feature.name, feature.build(types)) for feature in features]
     codes = {name: each.get("codes", ()) for name, each in spellings.items()}
     return to_sql(outputs, parts, dialect, codes), notes
@@ -43,6 +45,24 @@ def _split_table_name(table: str) -> list[str]:
         return [table]
     parts = re.findall(_PART, table)
     return [part[1:-1].replace('""', '"') if part[0] == '"' else part for part in parts]
+
+
+def _check_spellings(
+    inputs: Sequence[str], spellings: Mapping[str, Mapping[str, Any]]
+) -> Iterator[str]:
+    """The query parses no local notation, and SQLite would misread such text without a word."""
+    for name in inputs:
+        spelling = spellings.get(name, {})
+        if (written := spelling.get("date_format") or ISO) != ISO:
+            yield (
+                f"{name!r} was read from text as {written}, which the query does not parse: "
+                "store it as a date or a timestamp, or in SQLite as ISO text."
+            )
+        elif spelling.get("decimal") == ",":
+            yield (
+                f"{name!r} was read from text with decimal commas, which the query does not "
+                "parse: store it as a number."
+            )
 
 
 def _check_case(inputs: Sequence[str], others: Iterable[str]) -> Iterator[str]:

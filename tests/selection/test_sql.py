@@ -1,6 +1,7 @@
 import datetime as dt
 import re
 import sqlite3
+import warnings
 from pathlib import Path
 
 import duckdb
@@ -184,6 +185,24 @@ def test_a_name_that_a_dialect_forbids_is_changed_with_a_warning():
     with pytest.warns(UserWarning, match="postgres cannot name"):
         names = sqlglot.parse_one(long.to_sql("t", "postgres"), "postgres").named_selects
     assert names == ["é" * 28, "é" * 28 + "_2"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "warning"),
+    [
+        ("{}/03/2024", "as %d/%m/%Y"),
+        ("{},5", "decimal commas"),
+        ("2024-03-{}", None),
+        ("{}.5", None),
+    ],
+)
+def test_a_local_notation_that_the_query_does_not_parse_is_warned_of(cell, warning, tmp_path):
+    lines = [f"{cell.format(10 + row % 20)};{row % 20}" for row in range(40)]
+    (path := tmp_path / "table.csv").write_text("\n".join(["x;y", *lines]))
+    selection = featsift.select(path, "y", keep="x", operators="", cv=2, n_jobs=1)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        selection.to_sql("t")
+    assert [warning in str(each.message) for each in caught] == [True] * bool(warning)
 
 
 def lookup_of(levels, name="n"):
