@@ -34,8 +34,10 @@ class Prices:
         config = self.sample.config
         is_plain = not term.is_table and self.is_plain(term.sources[0])
         share = config.price if is_plain else config.generated_price
-        share += NEWCOMER_PRICE * bool(self.incumbents)
-        return self.measure_chance(term) + share * self.sample.size
+        price = self.measure_chance(term) + share * self.sample.size
+        if self.incumbents:  # on top of an incumbent's, which is the higher one on a short table
+            price += INCUMBENT_PRICE + NEWCOMER_PRICE * self.sample.size
+        return price
 
     def measure_chance(self, term: Term) -> float:
         """The log odds against any one of the term's rivals, which corrects for their number."""

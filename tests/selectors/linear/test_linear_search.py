@@ -238,6 +238,15 @@ def test_a_refit_keeps_what_still_serves_and_drops_what_does_not(shaped):
         featsift.select(table, "y", previous=shaped)
 
 
+def test_a_refit_on_a_short_table_keeps_a_column_against_its_near_copy():
+    table, rng = normal(100, "a")
+    table = table.with_columns(y=table["a"] + rng.normal(size=100))
+    earlier = select(table, **COLUMNS_ONLY)
+    slightly_better = table.with_columns(b=0.995 * pl.col("a") + 0.005 * pl.col("y"))
+    assert select(slightly_better, **COLUMNS_ONLY).features == ["shape(b)"]
+    assert select(slightly_better, previous=earlier, **COLUMNS_ONLY).features == ["shape(a)"]
+
+
 def rare_levels(rows=400):
     """`user` has strong effects, and levels too rare for a shape of their own."""
     table, rng = normal(rows, "ab")
