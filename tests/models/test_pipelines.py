@@ -60,6 +60,7 @@ def cat_boost(kind="Regressor", **parameters):
 
 
 def target_encoded():
+    pytest.importorskip("sklearn", "1.9")  # for a splitter as cv
     encoder = TargetEncoder(target_type="continuous", cv=KFold(3))
     columns = make_column_transformer(
         (encoder, by_type(dtype_exclude="number")), remainder="passthrough"

@@ -150,7 +150,9 @@ def test_five_thousand_long_names_stay_apart_and_inside_the_figure(name):
     assert "of 5,000" in figure.note
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings(
+    "error", "ignore::pyparsing.PyparsingDeprecationWarning"
+)  # matplotlib's
 def test_hostile_names_stay_text_in_svg():
     assert set(runs.HOSTILE) <= set(
         runs.svg_texts(plot.importance(ranking(runs.HOSTILE))._repr_svg_())

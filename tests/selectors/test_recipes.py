@@ -86,12 +86,15 @@ def test_classic_finds_nine_clusters_and_keeps_the_first_of_each(classic):
 
 
 def test_classic_eliminates_down_to_five(classic):
+    pytest.importorskip("sklearn", "1.9")  # the figures are of its trees
     assert set(kept(classic["rfecv_support"])) == {"s5", "s5/s6", "s5/bmi", "s1/s5", "s1/bp"}
     errors = {size: -score for size, score, _ in classic["rfecv_curve"].iter_rows()}
     assert errors == pytest.approx({5: 52.162, 9: 53.424}, abs=5e-4)
 
 
 def test_classic_makes_a_model_worse(classic, diabetes):
+    pytest.importorskip("sklearn", "1.9")  # the figures are of its trees
+
     def r2(features):
         model = GradientBoostingRegressor(random_state=0)
         folds = KFold(10, shuffle=True, random_state=0)

@@ -66,6 +66,8 @@ CASES = [(kind, name) for kind in ("numbers", "classes", "grouped") for name in 
     [pytest.param(*case, marks=() if case[0] == "numbers" else pytest.mark.slow) for case in CASES],
 )
 def test_the_features_are_those_of_the_release(kind, name):
+    if name == "impurity_importance":
+        pytest.importorskip("sklearn", "1.9")  # the record is of its forests
     assert choose(kind, name) == json.loads(RECORD.read_text())[f"{kind} {name}"]
 
 
