@@ -1,7 +1,6 @@
 """Names, counts and stages as a person reads them."""
 
 import itertools
-import os
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -78,7 +77,9 @@ def _cores(names: list[str]) -> dict[str, str]:
     """Without their shared start and end, which a pair feature's name holds twice."""
 
     def shared(texts: list[str]) -> str:
-        return _PART_OF_A_WORD.sub("", os.path.commonprefix(texts))  # noqa: RUF071 (not paths)
+        columns = zip(*texts, strict=False)
+        alike = itertools.takewhile(lambda letters: len(set(letters)) == 1, columns)
+        return _PART_OF_A_WORD.sub("", "".join(letters[0] for letters in alike))
 
     cores = {name: name for name in names}
     for part in (shared(names), shared([name[::-1] for name in names])[::-1]):

@@ -4,11 +4,13 @@ Run this file as a script to record the results again, after correcting one that
 """
 
 import json
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from packaging.version import Version
 
 import featsift
 
@@ -68,6 +70,8 @@ CASES = [(kind, name) for kind in ("numbers", "classes", "grouped") for name in 
 def test_the_features_are_those_of_the_release(kind, name):
     if name == "impurity_importance":
         pytest.importorskip("sklearn", "1.9")  # the record is of its forests
+    if name == "classic" and Version(version("xgboost")) >= Version("3.5"):
+        pytest.skip("the record is of XGBoost's rankings before 3.5")
     assert choose(kind, name) == json.loads(RECORD.read_text())[f"{kind} {name}"]
 
 
