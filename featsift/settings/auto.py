@@ -36,12 +36,14 @@ class AutoConfig:
     max_generated: int = 16  # At 4, the error rises by 3%.
     gain_per_feature: float = 0.003  # At 0, overlap falls by 0.07-0.2.
     gain_z: float = 1.5  # At 2.5, it is steadier and the error rises by 1%.
-    reliance_z: float = 1.5
-    gain_per_encoding: float = 0.0003
+    reliance_z: float = 1.5  # At 0, no change was clear.
+    gain_per_encoding: float = 0.0003  # At 0.003, a tenth fewer are kept.
+    formula_margin: float = 0.15  # At 0, no change was clear.
+    formula_agreement: float = 0.75  # With a bare majority, overlap falls by 0.3 on one set.
+    look_ahead: float = 0.4  # At 0, nothing changed.
+
+    # The slower model. Without it, the error rises by 1% on a table with thousands of levels.
     many_levels: int = 50
     careful_rounds: int = 60
     careful_rate: float = 0.1
     careful_columns: float = 0.6
-    formula_margin: float = 0.15
-    formula_agreement: float = 0.75
-    look_ahead: float = 0.4
