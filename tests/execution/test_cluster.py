@@ -35,7 +35,7 @@ def local_cluster(workers):
 
 @pytest.fixture(scope="module")
 def two_workers():
-    import dask
+    import dask.distributed  # first, or leaving `set` would remove its defaults too
 
     with dask.config.set({"distributed.scheduler.allowed-failures": 1}), local_cluster(2) as made:
         yield made
