@@ -1,12 +1,12 @@
 """The limits that a set of features must stay within."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError, listed
 from featsift.features.costs import sum_prices
-from featsift.features.feature import HasInputs, inputs_of
+from featsift.features.feature import Feature, HasInputs, inputs_of
 from featsift.messages.reasons import OverLimit
 
 
@@ -27,6 +27,22 @@ class Limits:
         if self.max_cost is not None and sum_prices(inputs, self.costs) > self.max_cost:
             return OverLimit("max_cost", self.max_cost)
         return None
+
+    def find_excess(
+        self, ranked: Iterable[Feature], forced: Iterable[Feature]
+    ) -> dict[Feature, OverLimit]:
+        """Those that must go, and why. Each stays if it fits beside the forced and those before.
+
+        So a feature that is too dear takes no cheaper ones with it.
+        """
+        held = set(forced)
+        excess = {}
+        for feature in ranked:
+            if feature not in held and (broken := self.find_broken([*held, feature])):
+                excess[feature] = broken
+            else:
+                held.add(feature)
+        return excess
 
 
 def list_forced_columns(data: CheckedData) -> list[str]:

@@ -192,14 +192,9 @@ def _settle(
 def _within_limits(
     wanted: Sequence[Feature], keep: Collection[str], limits: Limits
 ) -> tuple[list[Feature], list[Verdict]]:
-    """Each feature in turn stays if it fits beside those in `keep` and those before it."""
+    """The features that fit, and a verdict for each that does not."""
     if not limits.find_broken(wanted):
         return list(wanted), []
-    held = {feature for feature in wanted if feature.name in keep}
-    cut = []
-    for feature in wanted:
-        if feature not in held and (broken := limits.find_broken([*held, feature])):
-            cut.append(Verdict.of(feature.name, "limit", broken))
-        else:
-            held.add(feature)
-    return [feature for feature in wanted if feature in held], cut
+    excess = limits.find_excess(wanted, (feature for feature in wanted if feature.name in keep))
+    cut = [Verdict.of(feature.name, "limit", broken) for feature, broken in excess.items()]
+    return [feature for feature in wanted if feature not in excess], cut

@@ -183,12 +183,10 @@ class _Search:
         if not self.limits.find_broken(features):
             return list(features)
         keep = self.evaluator.data.keep
-        left = [each for each in features if each in spared or each.name in keep]
-        # From the most useful down, so that a feature that is too dear takes no cheap ones with it.
-        for at in rank_by_vote(self.evaluator, self._fit(features), 1, self.config):
-            if features[at] not in left and not self.limits.find_broken([*left, features[at]]):
-                left.append(features[at])
-        return [each for each in features if each in left]
+        forced = (each for each in features if each in spared or each.name in keep)
+        order = rank_by_vote(self.evaluator, self._fit(features), 1, self.config)
+        excess = self.limits.find_excess((features[at] for at in order), forced)
+        return [each for each in features if each not in excess]
 
     def _measure_gain(self, trial: Sequence[Feature], reference: Sequence[Feature]) -> Difference:
         return self.evaluator.compare(self._fit(reference), self._fit(trial))
