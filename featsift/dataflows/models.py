@@ -20,9 +20,11 @@ def impurity_importance(
 
 
 @artifact("model", Ranking)
-def permutation_importance(evaluator: Evaluator, shuffle_threshold: float | None) -> pl.DataFrame:
+def permutation_importance(
+    evaluator: Evaluator, shuffle_threshold: float | None, permutation_splits: int
+) -> pl.DataFrame:
     """The columns by how far the held-out score falls when each is shuffled."""
-    return permutation.ranking(evaluator, shuffle_threshold)
+    return permutation.ranking(evaluator, shuffle_threshold, permutation_splits)
 
 
 @artifact("model", Ranking)

@@ -15,12 +15,12 @@ from featsift.models.boosting import QuickTrees
 from featsift.models.fitted import Fitted
 from featsift.stats.correlation import correlation_matrix, explained_share
 
-REPEATS, TEST_SHARE = 10, 0.3
+TEST_SHARE = 0.3
 TRAINING_ROWS, TEST_ROWS = 20_000, 2000
 NEAR_ZERO = 0.05  # a base score below this is no yardstick, so drops are absolute
 
 
-def ranking(evaluator: Evaluator, threshold: float | None) -> pl.DataFrame:
+def ranking(evaluator: Evaluator, threshold: float | None, splits: int) -> pl.DataFrame:
     """The mean drop, and its `spread` over the splits. Columns shuffled as one share a score."""
     data = evaluator.data
     families = np.arange(data.width)
@@ -35,7 +35,7 @@ def ranking(evaluator: Evaluator, threshold: float | None) -> pl.DataFrame:
     evaluator = replace(
         evaluator,
         learner=evaluator.learner.by_default(QuickTrees(data.height)),
-        given_splits=_split(replace(evaluator, shuffle=True)),
+        given_splits=_split(replace(evaluator, shuffle=True), splits),
     )
     variance = np.average(Fitted.constant(data).squared_errors(data), weights=data.weights)
     subsets = evaluator.in_every_fold(data.names)
@@ -55,13 +55,13 @@ def ranking(evaluator: Evaluator, threshold: float | None) -> pl.DataFrame:
     return result_frames.ranking(data, scores, order, **more)
 
 
-def _split(evaluator: Evaluator) -> list[Split]:
+def _split(evaluator: Evaluator, count: int) -> list[Split]:
     """Random 70/30 splits, unless `cv` says otherwise."""
     folds = evaluator.splits  # also refuses what cannot be split at all
     if evaluator.cv is not None:
         return folds
     rng = np.random.default_rng(evaluator.learner.seed)
-    return [holdout(evaluator.data, TEST_SHARE, rng, evaluator.gap) for _ in range(REPEATS)]
+    return [holdout(evaluator.data, TEST_SHARE, rng, evaluator.gap) for _ in range(count)]
 
 
 def _measure_drops(fold: Fold, families: np.ndarray, variance: float) -> np.ndarray:

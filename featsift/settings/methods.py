@@ -46,6 +46,12 @@ class MethodSettings(BaseModel):
         le=1,
         description="`permutation_importance` shuffles as one the columns that correlate above it.",
     )
+    permutation_splits: int = Field(
+        10,
+        ge=2,
+        description="Random 70/30 splits that `permutation_importance` averages over, "
+        "unless `cv` is set.",
+    )
     max_false_positives: float = Field(
         1.0, gt=0, description="The bound on the expected false picks of `stability_scores`."
     )

@@ -225,6 +225,19 @@ def test_the_permutation_drop_is_twice_a_columns_share_of_the_variance():
     assert (ranking["spread"] > 0).all()
 
 
+def test_permutation_splits_sets_the_number_of_fits():
+    fits = []
+
+    class Counted(Ridge):
+        def fit(self, X, y):
+            fits.append(len(y))
+            return super().fit(X, y)
+
+    settings = {"estimator": Counted(), "cv": None, "permutation_splits": 3, "n_jobs": 1}
+    get(planted(1000, 3), "permutation_importance", **settings)
+    assert fits == [700] * 3
+
+
 def test_the_permutation_drop_is_absolute_where_the_model_is_useless():
     ranking = get(noise(100, 4), "permutation_importance", estimator=Ridge(), cv=None)
     assert not ranking["relative"].any()
