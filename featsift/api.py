@@ -8,10 +8,11 @@ from featsift.selection import Selection
 
 
 @restoring_filters()
-def select(data: Any, target: str, **settings: Any) -> Selection:
+def select(data: Any, target: Any, **settings: Any) -> Selection:
     """Choose features of a table for predicting its `target` column.
 
-    `data` is anything that `read_table` takes; the keywords are those of `Settings`.
+    `data` is anything that `read_table` takes; the keywords are those of `Settings`. For a NumPy
+    array or a SciPy sparse matrix, `target` may also be a column's position, or the values.
 
     >>> from sklearn.datasets import load_diabetes
     >>> table = load_diabetes(as_frame=True, scaled=False).frame

@@ -13,6 +13,7 @@ from featsift import reading
 from featsift.data.checking import column_named
 from featsift.data.class_shares import count_classes
 from featsift.data.dataset import CheckedData
+from featsift.data.screened import require_unseen_rows
 from featsift.data.splits import Split, keep_divisible, make_folds, split_off_test
 from featsift.decisions import across_folds
 from featsift.driver import Driver, driver_for
@@ -106,6 +107,7 @@ def evaluate(
 
 
 def outer_folds(data: CheckedData, outer_cv: Any, settings: Settings) -> list[Split]:
+    require_unseen_rows(data)
     try:
         outer_cv = reusable_splits(outer_cv)
     except ValueError as error:

@@ -1,10 +1,9 @@
 """`FeatureSifter`: the selection as a scikit-learn transformer."""
 
 import inspect
-import os
 import re
 import warnings
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -15,11 +14,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from featsift import reading
+from featsift.data.attaching import attach
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.feature import Feature, distinctly_named
 from featsift.features.types import as_floats
 from featsift.process import restoring_filters
-from featsift.selection.result import Selection, as_selection
+from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
+from featsift.selection.result import get_previous_target
 from featsift.settings import PRESETS, Settings
 from featsift.settings.shared import as_names
 
@@ -65,7 +66,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None
     ) -> Any:
         """`fit`, then the features of `X` to train on: with `cross_fit`, out of fold."""
-        return self._present(self._fit(X, y, sample_weight, groups), X)
+        return self._present([self._fit(X, y, sample_weight, groups)], X)
 
     @restoring_filters()
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> pl.DataFrame:
@@ -80,7 +81,8 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
             raise FeatsiftError("FeatureSifter requires y to be passed, but the target y is None.")
         given = {k: v for k in _DEFAULTS if (v := getattr(self, k)) is not _DEFAULTS[k]}
         table = self._table(X, reset=True)
-        frame, target = _beside(table.frame, y, "y", _get_previous_target(given.get("previous")))
+        columns = table.columns
+        table, target = attach(table, y, "y", get_previous_target(given.get("previous")))
         for setting, argument, values in (
             ("weights", "sample_weight", sample_weight),
             ("groups", "groups", groups),
@@ -92,13 +94,14 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
                     f"fit was given {argument}, and the setting {setting} names the column "
                     f"{given[setting]!r}. Use only one."
                 )
-            frame, given[setting] = _beside(frame, values, argument)
+            table, given[setting] = attach(table, values, argument)
+        frame = table.frame
         if sample_weight is not None and not np.any(frame[given["weights"]].to_numpy()):
             raise FeatsiftError("every sample_weight is zero. Give some rows a weight above zero.")
-        inputs = {"data": replace(table, frame=frame), "target": target}
+        inputs = {"data": table, "target": target}
         made = build_driver(**given).execute(["selection", "training_features"], inputs=inputs)
         self.selection_, features = made["selection"], made["training_features"]
-        self._columns, self._encoding = table.frame.columns, self.encode_text
+        self._columns, self._encoding = columns, self.encode_text
         self._levels = {
             series.name: _list_levels(series, frame.schema.get(series.name))
             for series in features
@@ -107,18 +110,32 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         return features if features.width else pl.DataFrame(height=frame.height)
 
     def transform(self, X: Any) -> Any:
-        """The features: text as text unless it is encoded, and all else as floats."""
+        """The features: text as text unless it is encoded, and all else as floats.
+
+        A sparse matrix gives a sparse matrix, unless `set_output` has asked for a frame.
+        """
         check_is_fitted(self)
         if isinstance(X, pl.LazyFrame):
             X = X.collect()
         if hasattr(self, "feature_names_in_") and _has_names(X):
             rows, height = X, len(X)
+        elif isinstance(table := self._table(X, reset=False), SparseTable):
+            return self._present(self.selection_._compute_blocks(table), X)
         else:
-            rows = self._table(X, reset=False).frame
-            height = rows.height
+            rows, height = table.frame, table.frame.height
         if not self.selection_.features:
-            return self._present(pl.DataFrame(height=height), X)
-        return self._present(self.selection_.transform(rows), X)
+            return self._present([pl.DataFrame(height=height)], X)
+        return self._present([self.selection_.transform(rows)], X)
+
+    def get_support(self, indices: bool = False) -> np.ndarray:
+        """Which columns of `X` the features need: a mask, or with `indices` their positions.
+
+        `transform` gives the features in another order, and some may combine several columns.
+        """
+        check_is_fitted(self)
+        inputs = set(self.selection_.inputs)
+        mask = np.array([name in inputs for name in self._columns], bool)
+        return np.flatnonzero(mask) if indices else mask
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the columns of `transform`, most useful first."""
@@ -138,10 +155,11 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.sparse = True
         return tags
 
     @restoring_filters()
-    def _table(self, X: Any, *, reset: bool) -> reading.Table:
+    def _table(self, X: Any, *, reset: bool) -> reading.Table | SparseTable:
         """`X` in Polars, its columns named by position unless it has names that fit knows."""
         if isinstance(X, pl.LazyFrame):
             X = X.collect()
@@ -151,6 +169,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
             if not hasattr(X, "columns"):
                 X = check_array(
                     np.array(X, object) if isinstance(X, list) else X,  # or numbers become text
+                    accept_sparse=True,
                     dtype=None,
                     ensure_all_finite=False,
                     ensure_min_samples=2 if reset else 1,
@@ -159,6 +178,8 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
             validate_data(self, _with_names(X), reset=reset, skip_check_array=True)
         except ValueError as error:
             raise FeatsiftError(str(error)) from error
+        if is_sparse(X):
+            return SparseTable.of(X, None if reset else self._columns)
         table = reading.convert(X, reading.Expected(text=as_names(self.categorical)))
         if reset and _has_names(X):
             return table
@@ -167,15 +188,17 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         categories = {name for name, each in columns.items() if each.name in table.categories}
         return reading.Table(pl.DataFrame(columns), categories=frozenset(categories))
 
-    def _present(self, features: pl.DataFrame, X: Any) -> Any:
-        """The features as `encode_text` and `set_output` ask."""
-        if not features.width:
+    def _present(self, blocks: Iterable[pl.DataFrame], X: Any) -> Any:
+        """The features, which come in blocks of rows, as `encode_text` and `set_output` ask."""
+        if not self.selection_.features:
             warnings.warn("No feature was selected: see selection_.warnings.", stacklevel=4)
-            return self._contained(features, X)
+        return self._contained(map(self._encode_block, blocks), X)
+
+    def _encode_block(self, features: pl.DataFrame) -> pl.DataFrame:
+        if not features.width:
+            return features
         columns = [part for each in features for part in self._encoded(each)]
-        return self._contained(
-            pl.DataFrame(dict(zip(self.get_feature_names_out(), columns, strict=True))), X
-        )
+        return pl.DataFrame(dict(zip(self.get_feature_names_out(), columns, strict=True)))
 
     def _encoded(self, series: pl.Series) -> list[pl.Series]:
         levels, values = self._levels.get(series.name), series.alias("")
@@ -192,10 +215,13 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
             ]
         return [values]
 
-    def _contained(self, features: pl.DataFrame, X: Any) -> Any:
+    def _contained(self, blocks: Iterable[pl.DataFrame], X: Any) -> Any:
         """What `set_output` asked for. By way of an array, text would spoil every dtype."""
         chosen = getattr(self, "_sklearn_output_config", {})
         container = chosen.get("transform", get_config()["transform_output"])
+        if is_sparse(X) and container == "default":
+            return to_matrix(blocks, like=X)
+        features = pl.concat(blocks)
         if not features.width and container != "polars":
             return np.empty((features.height, 0))
         if container == "pandas":
@@ -246,31 +272,6 @@ def _list_levels(values: pl.Series, dtype: pl.DataType | None) -> list[str]:
 
 def _distinct(names: list[str], taken: list[str]) -> list[str]:
     return [feature.name for feature in distinctly_named(map(Feature.raw, names), taken)]
-
-
-def _get_previous_target(previous: Any) -> str | None:
-    """A `y` that has no name is taken for the target of the `previous` selection."""
-    is_selection = isinstance(previous, Selection | str | os.PathLike)
-    return as_selection(previous)._data["target"] if is_selection else None
-
-
-def _beside(
-    frame: pl.DataFrame, values: Any, argument: str, default_name: str | None = None
-) -> tuple[pl.DataFrame, str]:
-    """The frame with one more column, and that column's name, which no other column has."""
-    label = getattr(values, "name", None) or default_name
-    if hasattr(values, "to_frame"):
-        values = values.to_frame()
-    elif not hasattr(values, "columns"):
-        values = np.asarray(values)
-        values = values.reshape(-1, 1) if values.ndim < 2 else values
-    if values.shape != (frame.height, 1):
-        raise FeatsiftError(
-            f"{argument} must have one value for each of the {frame.height:,} rows of X, "
-            f"but its shape is {values.shape}."
-        )
-    [name] = _distinct([label if label and isinstance(label, str) else argument], frame.columns)
-    return frame.hstack([reading.convert(values).frame.to_series().alias(name)]), name
 
 
 # Scikit-learn reads an estimator's parameters, and their defaults, from this signature.

@@ -171,6 +171,6 @@ def test_a_mistake_is_named(rows, settings, arguments, message):
 @pytest.mark.filterwarnings("ignore")
 def test_it_passes_scikit_learns_checks():
     reason = "folds are drawn over rows, so a weight is not a repeated row"
-    expected = {"check_sample_weight_equivalence_on_dense_data": reason}
+    expected = {f"check_sample_weight_equivalence_on_{x}_data": reason for x in ("dense", "sparse")}
     results = estimator_checks.check_estimator(FeatureSifter(), expected_failed_checks=expected)
     assert sum(result["status"] == "passed" for result in results) > 40

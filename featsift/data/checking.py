@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,12 +39,12 @@ _NEVER_A_FEATURE = {
 }
 
 
-def column_named(name: object, columns: Sequence[str], setting: str) -> str:
+def column_named(name: object, columns: Collection[str], setting: str) -> str:
     """The column meant by a name, which may differ in letter case if only one column fits."""
     wanted = str(name)
     if (found := find_column(wanted, columns)) is not None:
         return found
-    hint = did_you_mean(wanted, columns) or f" The columns start {list(columns[:5])}."
+    hint = did_you_mean(wanted, columns) or f" The columns start {list(columns)[:5]}."
     raise FeatsiftError(f"no column named {wanted!r} for {setting}.{hint}")
 
 

@@ -75,6 +75,11 @@ class CheckedData:
         return "classification" if self.classes else "regression"
 
     @property
+    def is_screened(self) -> bool:
+        """Whether these columns were picked from a large sparse matrix, with the target's help."""
+        return "screened_out" in self.table
+
+    @property
     def saved_classes(self) -> list[Any]:
         """The labels as a saved selection holds them."""
         return [each if isinstance(each, int | float | str) else str(each) for each in self.classes]
@@ -103,11 +108,15 @@ class CheckedData:
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
 
+    @cached_property
+    def _set_aside_names(self) -> set[str]:
+        return {verdict.feature for verdict in self.set_aside}
+
     def usable(self, names: Iterable[str]) -> list[str]:
         """The names, once each, less those that were set aside. An unknown name is an error."""
-        unique, aside = list(dict.fromkeys(names)), {v.feature for v in self.set_aside}
+        unique = list(dict.fromkeys(names))
         for name in unique:
-            if name not in self._positions and name not in aside:
+            if name not in self._positions and name not in self._set_aside_names:
                 raise FeatsiftError(f"no feature named {name!r}.{did_you_mean(name, self.names)}")
         return [name for name in unique if name in self._positions]
 

@@ -16,6 +16,10 @@ Split = tuple[np.ndarray, np.ndarray]  # positions of the training rows and of t
 
 _SORTED = 0.99  # the rank correlation of the target with its own sorted values
 _FEWEST_SORTED_ROWS = 10
+# A sample would keep few of a sparse column's non-zero rows. So for the columns that a screen has
+# left, the large samples, on which models are compared, have up to this many rows.
+SCREENED_ROWS = 200_000
+_LARGE_SAMPLE = 5000
 
 
 def make_folds(
@@ -154,6 +158,8 @@ def subsample_rows(data: CheckedData, rows: np.ndarray, max_samples: int, seed: 
 
     A rare class keeps a larger share. The same seed gives nested samples as `max_samples` grows.
     """
+    if data.is_screened and max_samples >= _LARGE_SAMPLE:
+        max_samples = max(max_samples, SCREENED_ROWS)
     if len(rows) <= max_samples:
         return rows
     order = np.random.default_rng(seed).permutation(rows)

@@ -4,11 +4,12 @@ from typing import Any
 
 from featsift import reading
 from featsift.data import sampling
+from featsift.data.attaching import name_target
 from featsift.data.checking import check
 from featsift.data.dataset import CheckedData
 from featsift.data.limits import require_affordable
 from featsift.dataflows.artifact import artifact
-from featsift.decisions import diagnostics
+from featsift.decisions import diagnostics, sparse
 from featsift.execution.workers import Workers
 from featsift.model_selection.evaluator import Evaluator
 from featsift.models.boosting import LightGBM, Model
@@ -16,6 +17,8 @@ from featsift.models.estimator import Estimator
 from featsift.models.learner import Learner
 from featsift.models.metrics import Metric
 from featsift.models.ridge import fit_tuned_ridge
+from featsift.reading.sparse import SparseTable
+from featsift.selection.result import get_previous_target
 
 
 @artifact("input", internal=True)
@@ -47,29 +50,40 @@ def checked_data(
     time_features: bool,
     costs: dict | None,
     max_cost: float | None,
+    monotone: dict | None,
+    previous: Any,
     max_rows: int | None,
     seed: int,
 ) -> CheckedData:
     """The usable rows and columns of the table, with the target, groups, times and weights."""
     roles = {"groups": groups, "time": time, "weights": weights}
-    source = reading.with_options(data, read_options)
-    sample = sampling.draw(
-        source, target, roles, task=task, max_rows=max_rows, seed=seed, categorical=categorical
-    )
-    checked = check(
-        sample.table,
-        target,
-        task=task,
-        keep=keep,
-        exclude=exclude,
-        categorical=categorical,
-        formulas=formulas,
-        time_features=time_features,
-        costs=costs,
-        **roles,
-    )
-    require_affordable(checked, max_cost)
-    return sample.placed(checked)
+    data, target = name_target(data, target, get_previous_target(previous))
+
+    def check_table(table: Any, exclude: tuple, costs: dict | None) -> CheckedData:
+        source = reading.with_options(table, read_options)
+        sample = sampling.draw(
+            source, target, roles, task=task, max_rows=max_rows, seed=seed, categorical=categorical
+        )
+        checked = check(
+            sample.table,
+            target,
+            task=task,
+            keep=keep,
+            exclude=exclude,
+            categorical=categorical,
+            formulas=formulas,
+            time_features=time_features,
+            costs=costs,
+            **roles,
+        )
+        require_affordable(checked, max_cost)
+        return sample.placed(checked)
+
+    if not isinstance(data, SparseTable) or data.is_small:
+        return check_table(data, exclude, costs)
+    named = [target, *roles.values(), *keep, *categorical, *(monotone or {})]
+    named += sparse.list_needed(formulas, previous)
+    return sparse.check_screened(data, check_table, named, exclude, costs, seed)
 
 
 @artifact("input", internal=True)

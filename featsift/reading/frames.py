@@ -1,4 +1,4 @@
-"""Tables that are already in memory: Polars, pandas, Arrow and NumPy."""
+"""Tables that are already in memory: Polars, pandas, Arrow, NumPy and SciPy."""
 
 import sys
 from datetime import timezone
@@ -9,6 +9,7 @@ import polars as pl
 from featsift.errors import FeatsiftError
 from featsift.reading import arrow
 from featsift.reading.layout import unique_names
+from featsift.reading.sparse import SparseTable, is_sparse
 from featsift.reading.table import Expected, Table
 from featsift.reading.values import typed
 
@@ -25,6 +26,8 @@ def convert(source: Any, expected: Expected) -> Table:
         return _from_numpy(source, expected)
     if is_instance(source, "pyarrow", "Table") or is_instance(source, "pyarrow", "RecordBatch"):
         return from_arrow(source)
+    if is_sparse(source) or isinstance(source, SparseTable):
+        return _from_sparse(SparseTable.of(source))
     raise FeatsiftError(
         f"can't read a table from {type(source).__name__}. Pass a Polars or pandas frame, "
         "an Arrow table, a 2-D NumPy array or a path."
@@ -63,6 +66,16 @@ def _from_numpy(array: Any, expected: Expected) -> Table:
     if is_instance(array, "numpy", "matrix"):
         array = array.A
     return _assembled([f"x{i}" for i in range(array.shape[1])], list(array.T), expected, [])
+
+
+def _from_sparse(table: SparseTable) -> Table:
+    if not table.is_small:
+        height, width = table.matrix.shape
+        raise FeatsiftError(
+            f"a sparse matrix of {height:,} rows and {width:,} columns is too large to make dense. "
+            "Pass it to select, or to a FeatureSifter, which a Pipeline can score on other rows."
+        )
+    return Table(table.to_frame(table.names))
 
 
 def _assembled(names: list[str], arrays: list[Any], expected: Expected, notes: list[str]) -> Table:

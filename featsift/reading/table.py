@@ -178,5 +178,9 @@ class Table:
     categories: frozenset[str] = frozenset()  # columns of numbers that pandas held as categories
     has_times_read: bool = False
 
+    @property
+    def columns(self) -> list[str]:
+        return self.frame.columns
+
     def lazy(self) -> Scan:
         return Scan(self.frame.lazy(), self.notes, self.spellings)

@@ -84,6 +84,7 @@ class _Data(_Record):
     types: dict[str, NonNegativeInt]
     fingerprint: str
     sampled: bool = False
+    screened_out: NonNegativeInt = 0
     associated: list[str] = []
     enrichment: list[float] = []
     fitted_rows: _FittedRows = _FittedRows(rows=[], digests={})

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from warnings import warn
 
@@ -14,6 +14,7 @@ from featsift.errors import FeatsiftError, listed
 from featsift.features.feature import Feature, from_record, inputs_of
 from featsift.files import replacing
 from featsift.messages.generation import FittedRows
+from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
 from featsift.selection import document, fitted_rows, resizing, rows, sql, story
 from featsift.selection.fitted_frontier import read_frontier
 from featsift.selection.frontier import Frontier
@@ -89,9 +90,13 @@ class Selection:
         """The features of raw rows, as a Polars frame. A LazyFrame stays lazy.
 
         `data` is anything that `read_table` takes, and needs only the `inputs`. The keywords are
-        those of `read_table`, such as `sheet`.
+        those of `read_table`, such as `sheet`. A SciPy sparse matrix gives a sparse matrix.
         """
-        features, notes = self._compute(reading.with_options(data, options))
+        source = reading.with_options(data, options)
+        if is_sparse(data):
+            self._check_width(data)
+            return to_matrix(self._compute_blocks(SparseTable.of(data)), like=data)
+        features, notes = self._compute(source)
         for note in notes:
             warn(note, stacklevel=2)
         return features if isinstance(data, pl.LazyFrame) else rows.collected(features)
@@ -154,11 +159,23 @@ class Selection:
         features, more = self._compute_opened(source, (), out_of_fold)
         return features, [*notes, *more]
 
+    def _compute_blocks(self, table: SparseTable) -> Iterator[pl.DataFrame]:
+        """The features of a sparse matrix, for a block of its rows at a time."""
+        for block in table.iter_blocks(self.inputs):
+            features, notes = self._compute(block)
+            for note in notes:
+                warn(note, stacklevel=2)
+            yield rows.collected(features) if self._chosen else block
+
     def _open(
         self, data: Any, copied: Sequence[str] = (), *, is_fitted: bool = False
     ) -> tuple[pl.LazyFrame, list[str]]:
         """New rows, read as the fitted ones were. `is_fitted` says that they are those."""
-        self._check_width(data.data if isinstance(data, reading.Source) else data)
+        bare = data.data if isinstance(data, reading.Source) else data
+        self._check_width(bare)
+        if is_sparse(bare) or isinstance(bare, SparseTable):
+            needed = [*self.inputs, *copied, self._settings.get("groups") or ""]
+            data = SparseTable.of(bare).to_frame(needed)
         spellings = self._data.get("reading")
         known = self._columns()
         return rows.opened(data, self._types, known, copied, spellings, every_row=not is_fitted)
@@ -196,7 +213,7 @@ class Selection:
     def _check_width(self, data: Any) -> None:
         """An array's columns are known by their places, which a missing column would shift."""
         is_array = isinstance(data, getattr(sys.modules.get("numpy"), "ndarray", ()))
-        if not is_array or data.ndim != 2:
+        if not (is_array or is_sparse(data)) or data.ndim != 2:
             return
         if named := [name for name in self.inputs if not re.fullmatch(r"x\d+", name)]:
             raise FeatsiftError(
@@ -255,6 +272,12 @@ def load(path: str | os.PathLike[str]) -> Selection:
 
 def as_selection(given: Selection | str | os.PathLike[str]) -> Selection:
     return given if isinstance(given, Selection) else load(given)
+
+
+def get_previous_target(previous: Any) -> str | None:
+    """A `y` that has no name is taken for the target of the `previous` selection."""
+    is_selection = isinstance(previous, Selection | str | os.PathLike)
+    return as_selection(previous)._data["target"] if is_selection else None
 
 
 def _from_document(saved: Mapping[str, Any]) -> Selection:

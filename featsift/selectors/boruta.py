@@ -9,6 +9,7 @@ from scipy import stats
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
+from featsift.data.screened import require_unscreened
 from featsift.data.splits import shuffle_rows, subsample
 from featsift.execution.workers import Deadline, Workers
 from featsift.messages import reasons
@@ -26,6 +27,7 @@ CELLS, FEWEST_ROWS, MOST_ROWS = 1_000_000, 2000, 20_000
 
 def verdicts(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFrame:
     """Kept if it beats the best shadow more often than not, allowing for the number of columns."""
+    require_unscreened(data, "shadow_test")
     rows = subsample(data, int(np.clip(CELLS // data.width, FEWEST_ROWS, MOST_ROWS)), learner.seed)
     require_copies(rows, 4 * min(BATCH, effective_n_jobs(workers.n_jobs)), "shadow_test")
     learner = learner.by_default(_forest(rows))

@@ -12,6 +12,7 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
+from featsift.data.screened import require_unscreened
 from featsift.data.splits import Split, partition, subsample, time_blocks
 from featsift.errors import FeatsiftError
 from featsift.execution.workers import Deadline, Workers
@@ -60,6 +61,7 @@ def by_lasso(
     workers: Workers,
 ) -> pl.DataFrame:
     """Each half picks the first columns to enter the lasso's path, or all at a fixed `alpha`."""
+    require_unscreened(data, "stability_scores")
     require_copies(data, 3, "stability_scores")
     chosen = None if alpha else rule(data, most_false)
     rng, units = np.random.default_rng(seed), _with_units(data)
@@ -80,6 +82,7 @@ def by_ranking(
     data: CheckedData, most_false: float, ranker: Ranker, seed: int, workers: Workers
 ) -> pl.DataFrame:
     """Each half picks the top of its own ranking."""
+    require_unscreened(data, "stability_scores")
     chosen, rng, units = rule(data, most_false), np.random.default_rng(seed), _with_units(data)
     pairs = [partition(units, 0.5, rng) for _ in range(PAIRS)]
     shared = (replace(data, keep=frozenset()), ranker, chosen.picks, workers.deadline)

@@ -24,7 +24,7 @@ def ranking(data: CheckedData, test: str, rate: float, seed: int, workers: Worke
         more["correlation"] = scores
         scores = np.abs(scores)
     p_values = corrected(data, tested)
-    adjusted = association.adjusted(p_values)
+    adjusted = association.adjusted(p_values, data.table.get("screened_out", 0))
     kept = (adjusted <= rate) | data.must_keep
     frame = result_frames.ranking(
         data, scores, **more, p_value=p_values, p_adjusted=adjusted, kept=kept

@@ -93,11 +93,12 @@ def f_test(data: CheckedData) -> Test:
     return Test(statistic, np.maximum(between, 1), stats.f.sf(statistic, between, within))
 
 
-def adjusted(p_values: np.ndarray) -> np.ndarray:
-    """Benjamini-Hochberg p-values, among the tests that could be made."""
+def adjusted(p_values: np.ndarray, unseen: int = 0) -> np.ndarray:
+    """Benjamini-Hochberg p-values, among the tests that could be made and `unseen` failed ones."""
     result, made = p_values.copy(), ~np.isnan(p_values)
     if made.any():
-        result[made] = stats.false_discovery_control(p_values[made])
+        every_test = np.r_[p_values[made], np.ones(unseen)]
+        result[made] = stats.false_discovery_control(every_test)[: made.sum()]
     return result
 
 

@@ -10,6 +10,7 @@ from featsift.data.columns import Column
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
 from featsift.features.types import as_floats
+from featsift.reading.sparse import is_sparse
 from featsift.selection import Selection
 
 
@@ -58,6 +59,8 @@ class TunedModel:
         return "\n".join([text, *(f"warning: {warning}" for warning in self.warnings)])
 
     def _output(self, data: Any, options: dict[str, Any]) -> np.ndarray:
+        if is_sparse(data):
+            data = self.selection._open(data)[0]  # the inputs alone, dense
         features = self.selection.transform(data, **options)
         if isinstance(features, pl.LazyFrame):
             features = features.collect()

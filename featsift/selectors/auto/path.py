@@ -20,6 +20,7 @@ from featsift.stats.uniqueness import order_by_unique_importance, uniqueness
 
 CORRELATION_ROWS = 1000
 MAX_COMPARED = 160  # the most important features, among which redundancy is worked out
+SCREENED_PRICE = 1.0  # in rows; Akaike's price of a parameter, as a share of the RMSE
 _NEVER_DROPPED = 1e9  # as an importance
 
 
@@ -114,6 +115,8 @@ def choose_size(
     measured = [evaluator.compare(step, reference).lower(config.z) for step in steps[start:]]
     # On few rows a useful feature often looks useless, so less is risked to be rid of one.
     price = config.loss_per_feature * min(1, evaluator.data.height / config.few_rows)
+    if evaluator.data.is_screened:  # a sparse column saves little, however clear its effect
+        price = min(price, SCREENED_PRICE / evaluator.data.height)
     tolerance = np.minimum(price * (reference.size - sizes), config.max_loss)
     vetoed = np.array(measured) > np.minimum(tolerance, config.max_measured_loss)
     # No risk is worth taking to save only a few features.

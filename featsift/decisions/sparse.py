@@ -1,0 +1,153 @@
+"""From a large sparse matrix to checked data of a few columns, with a verdict on each other one."""
+
+import hashlib
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from featsift import reading
+from featsift.data.checking import STAGE as INPUT
+from featsift.data.checking import column_named
+from featsift.data.dataset import CheckedData, Verdict
+from featsift.memory import require_memory
+from featsift.messages import reasons
+from featsift.messages.reasons import Reason
+from featsift.messages.sparse import CrowdedOut, ScreenedOut, SparseScreen
+from featsift.reading.sparse import NARROW_COLUMNS, SparseTable
+from featsift.selection.result import as_selection
+from featsift.selectors.sparse_screen import screen
+
+STAGE = "screen"
+DENSE_CELLS = 20_000_000  # that the screen may leave, in from NARROW_COLUMNS to MAX_COLUMNS columns
+MAX_COLUMNS = 1000
+WELL_FILLED = 0.05  # the share of non-zero rows from which a column may go on without a test
+UNTESTED_SHARE = 0.25  # of the room, at most
+
+# The ordinary check of a table, given the settings `exclude` and `costs`.
+Check = Callable[[Any, tuple, dict | None], CheckedData]
+
+
+def list_needed(formulas: Mapping[str, str] | None, previous: Any) -> list[str]:
+    """The columns of a matrix that formulas or a previous selection may use."""
+    in_formulas = re.findall(r"\bx\d+\b", " ".join((formulas or {}).values()).casefold())
+    return [*in_formulas, *([] if previous is None else as_selection(previous).inputs)]
+
+
+def check_screened(
+    table: SparseTable,
+    check: Check,
+    named: Iterable[object],
+    exclude: tuple,
+    costs: dict | None,
+    seed: int,
+) -> CheckedData:
+    """The checked data of the columns that pass the screen, the fullest, and those `named`."""
+    known = dict.fromkeys(table.columns)
+    names = np.array(table.names, object)
+    excluded = {column_named(name, known, "exclude") for name in exclude}
+    prices = {column_named(name, known, "costs"): price for name, price in (costs or {}).items()}
+    needed = {reading.find_column(name, known) for name in named if name is not None}
+    height = table.matrix.shape[0]
+
+    def check_columns(positions: np.ndarray) -> CheckedData:
+        what = f"making {len(positions):,} columns of {height:,} rows dense"
+        require_memory(8 * height * len(positions), what, "Pass fewer rows of the matrix.")
+        frame = table.to_frame(names[positions])
+        return check(
+            reading.Table(frame),
+            tuple(name for name in frame.columns if name in excluded),
+            {name: prices[name] for name in frame.columns if name in prices},
+        )
+
+    is_needed = np.array([name in needed for name in names])
+    is_excluded = np.array([name in excluded for name in names])
+    is_free = ~is_needed & ~is_excluded
+    room = int(np.clip(DENSE_CELLS // max(1, height), NARROW_COLUMNS, MAX_COLUMNS))
+    fullest = _find_fullest(table.by_column, is_free, int(UNTESTED_SHARE * room))
+    untested = np.union1d(np.flatnonzero(is_needed), fullest)
+    first = check_columns(untested)  # settles the rows, the target and the roles
+
+    columns = table.by_column if first.height == height else table.by_column[first.rows]
+    is_tested = is_free & ~_is_constant(columns)
+    is_tested[untested] = False
+    candidates = np.flatnonzero(is_tested)
+    given = np.array([at for at in untested if names[at] in first.types], np.intp)
+    passed, crowded_out = screen(columns, first, candidates, given, room - len(fullest), seed)
+    dense = np.union1d(untested, passed)
+    data = check_columns(dense) if len(passed) else first
+
+    causes = _explain(columns, is_excluded, is_tested, set(crowded_out), room)
+    rest = np.setdiff1d(np.arange(len(names)), dense)
+    verdicts = [Verdict.of(names[at], STAGE if is_tested[at] else INPUT, causes(at)) for at in rest]
+    summary = {
+        **data.table,
+        "columns": table.columns,
+        "screened_out": len(candidates) - len(passed),
+        "fingerprint": _fingerprint(data, columns),
+    }
+    note = SparseScreen(len(candidates), len(passed), len(given), len(crowded_out))
+    return replace(
+        data,
+        set_aside=(*data.set_aside, *verdicts),
+        set_aside_hashes=_hash_rows(columns) + np.asarray(data.set_aside_hashes),
+        table=summary,
+        notes=(*data.notes, str(note)),
+    )
+
+
+def _find_fullest(columns: sparse.csc_array, allowed: np.ndarray, most: int) -> np.ndarray:
+    """The well-filled columns, or else the one fullest. The target has no say in this choice."""
+    counts = np.diff(columns.indptr)
+    varying = np.flatnonzero(allowed & ~_is_constant(columns))
+    order = varying[np.argsort(-counts[varying], kind="stable")][:most]
+    return order[: max(1, int((counts[order] >= WELL_FILLED * columns.shape[0]).sum()))]
+
+
+def _is_constant(columns: sparse.csc_array) -> np.ndarray:
+    """Whether each column has one value in every row, or is missing in every row."""
+    counts = np.diff(columns.indptr)
+    constant = counts == 0
+    for at in np.flatnonzero(counts == columns.shape[0]):
+        values = columns.data[columns.indptr[at] : columns.indptr[at + 1]]
+        constant[at] = not np.isfinite(values).any() or (values == values[0]).all()
+    return constant
+
+
+def _explain(
+    columns: sparse.csc_array,
+    is_excluded: np.ndarray,
+    is_tested: np.ndarray,
+    crowded_out: Collection[int],
+    room: int,
+) -> Callable[[int], Reason]:
+    """Why the column at a position was not made dense."""
+    counts = np.diff(columns.indptr)
+    tested = int(is_tested.sum())
+
+    def explain(at: int) -> Reason:
+        if is_excluded[at]:
+            return reasons.Excluded()
+        if is_tested[at]:
+            return CrowdedOut(room) if at in crowded_out else ScreenedOut(int(counts[at]), tested)
+        is_missing = counts[at] and not np.isfinite(columns.data[columns.indptr[at]])
+        return reasons.AllMissing() if is_missing else reasons.Constant()
+
+    return explain
+
+
+def _fingerprint(data: CheckedData, columns: sparse.csc_array) -> str:
+    digest = hashlib.sha256(data.table["fingerprint"].encode())
+    for part in (columns.indptr, columns.indices, columns.data):
+        digest.update(np.ascontiguousarray(part, float).data)
+    return digest.hexdigest()
+
+
+def _hash_rows(columns: sparse.csc_array) -> np.ndarray:
+    """A random projection, which tells rows apart that are alike in the dense columns."""
+    return (
+        (columns @ np.random.default_rng(0).random(columns.shape[1])).astype(float).view(np.uint64)
+    )

@@ -1,0 +1,86 @@
+"""Score tests of a sparse matrix's columns against an outcome, in time linear in its entries."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from featsift.stats.tail_bounds import ScoreTail
+
+BLOCK_ENTRIES = 500_000
+NOTABLE_Z = 3.0  # a smaller score gets the p-value 1, which spares the work of its bound
+_NEGLIGIBLE = 1e-9  # of a term's sum of squares: less variation is rounding error
+
+
+def expand(columns: sparse.csc_array) -> tuple[sparse.csc_array, np.ndarray]:
+    """Terms that are 0 wherever their column is, and the position of each term's column.
+
+    They are the value, whether it is non-zero, its distance from the mean non-zero value, and
+    whether it is missing. Each is scaled to at most 1. One that repeats another is left out.
+    """
+    width = columns.shape[1]
+    owners = np.repeat(np.arange(width), np.diff(columns.indptr))
+    present = np.isfinite(columns.data)
+    values = np.where(present, columns.data, 0).astype(float)
+    largest = np.zeros(width)
+    np.maximum.at(largest, owners, np.abs(values))
+    values /= np.where(largest > 0, largest, 1)[owners]
+    counts = np.bincount(owners, present, width)
+    means = np.bincount(owners, values, width) / np.maximum(counts, 1)
+    distances = np.abs(values - means[owners]) * present
+    varies = np.bincount(owners, distances, width) > 0
+
+    terms, sources = [], []
+    for entries, wanted in (
+        (values, counts > 0),
+        (present, varies),
+        (distances, varies),
+        (~present, counts < np.diff(columns.indptr)),
+    ):
+        whole = sparse.csc_array((entries, columns.indices, columns.indptr), columns.shape, float)
+        sources.append(np.flatnonzero(wanted))
+        terms.append(whole[:, sources[-1]])
+    stacked = sparse.hstack(terms, format="csc")
+    is_usable = sum_squared_deviations(stacked) > _NEGLIGIBLE * stacked.power(2).sum(axis=0)
+    return stacked[:, np.flatnonzero(is_usable)], np.concatenate(sources)[is_usable]
+
+
+def sum_squared_deviations(terms: sparse.csc_array) -> np.ndarray:
+    return terms.power(2).sum(axis=0) - terms.sum(axis=0) ** 2 / terms.shape[0]
+
+
+def bound_log_p_values(
+    columns: sparse.csc_array, outcomes: np.ndarray, probes: Sequence[np.ndarray] = ()
+) -> np.ndarray:
+    """The log of a bound on each column's p-value, over all its terms and all the outcomes.
+
+    `outcomes` has a row for each of the matrix's. `probes` are permutations that keep groups or
+    time together: a score that varies more among them than among independent rows is scaled down.
+    """
+    outcomes = outcomes[:, outcomes.std(axis=0) > 0]
+    outcomes = (outcomes - outcomes.mean(axis=0)) / outcomes.std(axis=0)
+    tails = [ScoreTail(outcome) for outcome in outcomes.T]
+    log_p_values = np.zeros(columns.shape[1])
+    for block in _iter_blocks(columns):
+        terms, sources = expand(columns[:, block])
+        variances = sum_squared_deviations(terms)
+        least = np.zeros(block.stop - block.start)
+        for outcome, tail in zip(outcomes.T, tails, strict=True):
+            scores = terms.T @ outcome
+            notable = np.flatnonzero(scores**2 > NOTABLE_Z**2 * variances)
+            tested, scores = terms[:, notable], scores[notable]
+            if len(probes) and len(notable):
+                by_chance = np.mean([(tested.T @ outcome[order]) ** 2 for order in probes], axis=0)
+                scores /= np.sqrt(np.maximum(by_chance / variances[notable], 1))
+            np.minimum.at(least, sources[notable], tail.bound(tested, scores))
+        tests = 2 * len(tails) * np.bincount(sources, minlength=len(least))  # 2 for the sides
+        log_p_values[block] = np.minimum(least + np.log(np.maximum(tests, 1)), 0)
+    return log_p_values
+
+
+def _iter_blocks(columns: sparse.csc_array) -> Iterator[slice]:
+    """Runs of columns with about `BLOCK_ENTRIES` stored values."""
+    starts = np.unique(columns.indptr[:-1] // BLOCK_ENTRIES, return_index=True)[1]
+    for start, stop in pairwise([*starts, columns.shape[1]]):
+        yield slice(start, stop)
