@@ -13,6 +13,7 @@ def select(data: Any, target: Any, **settings: Any) -> Selection:
 
     `data` is anything that `read_table` takes; the keywords are those of `Settings`. For a NumPy
     array or a SciPy sparse matrix, `target` may also be a column's position, or the values.
+    A list of columns gives one selection that serves them all.
 
     >>> from sklearn.datasets import load_diabetes
     >>> table = load_diabetes(as_frame=True, scaled=False).frame

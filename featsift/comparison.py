@@ -13,7 +13,7 @@ from featsift.errors import FeatsiftError
 from featsift.evaluation import hold_out, outer_folds, time_selection
 from featsift.process import restoring_filters
 from featsift.settings import PRESETS, Settings
-from featsift.settings.registry import COMPARED, METHODS, method_hint
+from featsift.settings.registry import COMPARED, METHODS, look_up, method_hint
 from featsift.stats.agreement import nogueira
 
 _SCHEMA: dict[str, Any] = {
@@ -39,7 +39,7 @@ _NO_SHAPES = {"model": "trees", "monotone": None}
 @restoring_filters()
 def compare(
     data: Any,
-    target: str,
+    target: str | Sequence[str],
     methods: Iterable[str] | str | None = None,
     *,
     outer_cv: Any = None,
@@ -61,6 +61,7 @@ def compare(
     variants, common = contenders(methods, settings), Settings(**settings | {"method": None})
     inputs = {"data": data, "target": target}
     checked = driver_for(common).execute(["checked_data"], inputs=inputs)["checked_data"]
+    variants = variants if methods is not None else keep_applicable(variants, checked)
     return side_by_side(variants, common, checked, outer_folds(checked, outer_cv, common))
 
 
@@ -81,6 +82,11 @@ def contenders(methods: Any, settings: Mapping[str, Any]) -> dict[str, Settings]
         own = {"preset": name, "method": last} if name in PRESETS else {"method": name}
         variants[name] = Settings(**{**settings, **own, **({} if name == "auto" else _NO_SHAPES)})
     return variants
+
+
+def keep_applicable(variants: Mapping[str, Settings], data: CheckedData) -> dict[str, Settings]:
+    """Of the default methods, those for this kind of target."""
+    return {name: each for name, each in variants.items() if data.task in look_up(name).tasks}
 
 
 def side_by_side(

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from featsift import reading
-from featsift.data.checking import column_named
+from featsift.data.checking import column_named, list_targets, named_targets
 from featsift.data.class_shares import count_classes
 from featsift.data.dataset import CheckedData
 from featsift.data.screened import require_unseen_rows
@@ -53,6 +53,9 @@ class Evaluation:
     frontier: pl.DataFrame = field(default_factory=pl.DataFrame)
     # `frequencies`, with the share of folds that chose the feature or one much like it.
     families: pl.DataFrame = field(default_factory=pl.DataFrame)
+    # A row for each `target`: its `metric`; the mean score of `selected`, `all` and `constant`;
+    # the `difference` from all columns, between `low` and `high`; and the `outcome`.
+    target_scores: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def __repr__(self) -> str:
         return self.verdict
@@ -82,7 +85,12 @@ class HeldOut:
 
 @restoring_filters()
 def evaluate(
-    data: Any, target: str, *, outer_cv: Any = None, test: Any = None, **settings: Any
+    data: Any,
+    target: str | Sequence[str],
+    *,
+    outer_cv: Any = None,
+    test: Any = None,
+    **settings: Any,
 ) -> Evaluation:
     """Score the selection on rows that it never saw, beside all columns and a constant.
 
@@ -172,7 +180,7 @@ def hold_out(
             subsets = [selection._chosen for selection in selections[name][len(done) :]]
             selected[name] += nested.score(evaluator, subsets)
         done += cut
-        margin = nested.find_margin(everything, inner.learner.metric)
+        margin = nested.find_margin(everything, inner.learner.metric, data)
     evaluator = nested.make_evaluator(inner, done)
     results = {}
     for name, ours in selected.items():
@@ -229,24 +237,28 @@ def in_folds(
         conclusive=held.conclusive,
         frontier=across_folds.score_frontier(held.evaluator, held.selections),
         families=across_folds.count_families(held.evaluator, held.selections, final),
+        target_scores=across_folds.score_targets(held.evaluator, *models.values()),
     )
-    verdict = _in_words(result, data, len(chosen))
+    verdict = _in_words(result, data, len(chosen)) + _describe_targets(result.target_scores)
     if driver.config["previous"] is not None:
         verdict += " If previous was selected on some of these rows, the score is optimistic."
     return replace(result, verdict=verdict)
 
 
 def _with_test_rows(
-    driver: Driver, data: Any, test: Any, target: str
+    driver: Driver, data: Any, test: Any, target: str | Sequence[str]
 ) -> tuple[CheckedData, list[Split]]:
     """Both tables as one, so that levels and classes are coded alike, and the split."""
     config = driver.config
     options = driver.execute(["read_options"])["read_options"]
-    expected = reading.Expected(config["categorical"], target=str(target), time=config["time"])
+    expected = reading.Expected(
+        config["categorical"], targets=list_targets(target), time=config["time"]
+    )
     table = reading.load(data, options, expected)
     first = table.frame
     second, test_notes = rows.read_like(table, reading.with_options(test, options))
-    column_named(target, second.columns, "the target in test")
+    for name in named_targets(first.columns, target):
+        column_named(name, second.columns, "the target in test")
     optional = driver.config["exclude"]
     if absent := [n for n in first.columns if n not in second.columns and n not in optional]:
         raise FeatsiftError(f"test lacks {listed(absent)}. Give it the same columns as data.")
@@ -267,12 +279,7 @@ def _in_words(result: Evaluation, data: CheckedData, folds: int) -> str:
     means = dict(result.scores.group_by("model").agg(pl.mean("score")).iter_rows())
     sign = -1 if result.metric.startswith("neg_") else 1
     name = nested.plain_name(result.metric)
-    ours, theirs, constant = (
-        f"{sign * means[model]:,.{nested.decimals(means)}f}"
-        if means[model] is not None
-        else "undefined"
-        for model in ("selected", "all", "constant")
-    )
+    ours, theirs, constant = nested.show_scores(means, result.metric).values()
     opening = _OPENINGS[result.outcome]
     if not result.conclusive:
         opening = "We can't tell whether the selection helped or hurt"
@@ -296,6 +303,21 @@ def _in_words(result: Evaluation, data: CheckedData, folds: int) -> str:
     return f"Nothing beats a constant prediction: this is not {doubt}better than chance. {sentence}"
 
 
+def _describe_targets(scores: pl.DataFrame) -> str:
+    """Of several targets, each one's score, since their mean could hide one that is hurt."""
+    if scores.height < 2:
+        return ""
+    sentences = []
+    for row in scores.iter_rows(named=True):
+        shown = nested.show_scores(row, row["metric"])
+        hurt = ", so the selection hurt it" * (row["outcome"] == "hurt")
+        sentences.append(
+            f" For {row['target']!r}, {nested.plain_name(row['metric'])} is {shown['selected']}, "
+            f"against {shown['all']} with all columns{hurt}."
+        )
+    return "".join(sentences)
+
+
 def _advise(data: CheckedData, folds: int) -> str:
     """What would narrow the interval."""
     if data.groups is not None:
@@ -304,6 +326,8 @@ def _advise(data: CheckedData, folds: int) -> str:
         more = "a longer span of time"
     elif data.classes and (sizes := count_classes(data)).min() < sizes.max() / 4:
         more = f"more rows of class {data.classes[sizes.argmin()]!r}"
+    elif data.event is not None:
+        more = "more events"
     else:
         more = "more rows"
     if folds == 1:

@@ -14,13 +14,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from featsift import reading
-from featsift.data.attaching import attach
+from featsift.data.attaching import attach, attach_target
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.feature import Feature, distinctly_named
 from featsift.features.types import as_floats
 from featsift.process import restoring_filters
 from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
-from featsift.selection.result import get_previous_target
+from featsift.selection.result import get_previous_targets
 from featsift.settings import PRESETS, Settings
 from featsift.settings.shared import as_names
 
@@ -58,7 +58,11 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
             setattr(self, name, value)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Select features of `X` for predicting `y`. All four are matched by position."""
+        """Select features of `X` for predicting `y`. All four are matched by position.
+
+        A `y` of several columns is several targets, or else a survival time and its event: in a
+        structured array of scikit-survival's, or where `task` or `event` says so.
+        """
         self._fit(X, y, sample_weight, groups)
         return self
 
@@ -82,7 +86,10 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         given = {k: v for k in _DEFAULTS if (v := getattr(self, k)) is not _DEFAULTS[k]}
         table = self._table(X, reset=True)
         columns = table.columns
-        table, target = attach(table, y, "y", get_previous_target(given.get("previous")))
+        names, task = get_previous_targets(given.get("previous")), given.get("task")
+        table, target, given["event"] = attach_target(
+            table, y, "y", names, task, given.get("event")
+        )
         for setting, argument, values in (
             ("weights", "sample_weight", sample_weight),
             ("groups", "groups", groups),
@@ -155,7 +162,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.input_tags.allow_nan = tags.input_tags.string = True
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.target_tags.multi_output = True
         return tags
 
     @restoring_filters()

@@ -30,7 +30,7 @@ _SPLITS = "cv digest"
 def compute(
     artifacts: str | Sequence[str],
     data: Any,
-    target: str,
+    target: str | Sequence[str],
     *,
     out: _Path,
     given: Any = (),

@@ -48,3 +48,29 @@ def kept(verdicts):
 
 def verdict(verdicts, name):
     return verdicts.row(by_predicate=pl.col("feature") == name, named=True)
+
+
+def counts(rows=400, columns=6, seed=0):
+    """Poisson counts whose log mean is 0.8 x0 - 0.6 x1."""
+    table = noise(rows, columns, seed)
+    means = np.exp(0.8 * table["x0"] - 0.6 * table["x1"])
+    return table.with_columns(y=np.random.default_rng([seed, 1]).poisson(means))
+
+
+def survival(rows=400, columns=6, seed=0):
+    """Times `y` whose log hazard is x0 - 0.8 x1. Whether `seen` depends on x2 too."""
+    table, rng = noise(rows, columns, seed), np.random.default_rng([seed, 1])
+    ends = rng.exponential(np.exp(0.8 * table["x1"] - table["x0"]))
+    leaves = rng.exponential(1.5 * np.exp(-1.5 * table["x2"]))
+    return table.with_columns(y=np.minimum(ends, leaves), seen=ends <= leaves)
+
+
+def several(rows=300, columns=6, seed=0):
+    """`large` follows x0 in millions, `small` x1 in thousandths, and the class `label` x2."""
+    table = noise(rows, columns, seed).drop("y")
+    errors = np.random.default_rng([seed, 1]).normal(0, 0.4, (3, rows))
+    return table.with_columns(
+        large=1e6 * (table["x0"] + errors[0]),
+        small=1e-3 * (table["x1"] + errors[1]),
+        label=np.where(table["x2"] + errors[2] > 0, "high", "low"),
+    )

@@ -41,7 +41,13 @@ def add_table(parser: argparse.ArgumentParser, *, target: bool = True) -> None:
         "file", metavar="FILE", help="CSV, TSV, xlsx, xls, Arrow IPC, or Parquet (folder, glob)"
     )
     if target:
-        parser.add_argument("--target", required=True, metavar="COLUMN", help="what to predict")
+        parser.add_argument(
+            "--target",
+            required=True,
+            action="append",
+            metavar="COLUMN",
+            help="what to predict; give it again for each further target",
+        )
     group = parser.add_argument_group("reading (worked out from the file when not given)")
     for name, field in ReadingSettings.model_fields.items():
         actions = {"header": argparse.BooleanOptionalAction, "date_format": _DateFormats}

@@ -44,6 +44,7 @@ def _compare(arguments: argparse.Namespace) -> None:
     inputs = {"data": source, "target": arguments.target}
     data = driver_for(common).execute(["checked_data"], inputs=inputs)["checked_data"]
     print(console.what_was_read(data), file=sys.stderr)
+    variants = variants if names else comparison.keep_applicable(variants, data)
     folds = outer_folds(data, arguments.outer_cv, common)
     with Progress() as progress:
         progress.expect(len(variants) * (1 + len(folds)) + 1)

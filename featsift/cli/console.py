@@ -23,11 +23,13 @@ def warn(messages: Iterable[str]) -> None:
 def what_was_read(data: CheckedData) -> str:
     table, types = data.table, data.table["types"]
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in types.items())
-    classes = f" of {len(data.classes)} classes" if data.classes else ""
     used = f", of which {data.height:,} are used," if data.height < table["rows"] else ""
     lines = [
         f"Read {table['rows']:,} rows{used} and {data.width:,} usable columns ({kinds}).",
-        f"Target: {data.target} ({data.task}{classes}).",
+        f"Target: {data.target} ({data.target_kind.describe(data)}).",
+        *(
+            str(each) for each in data.assumptions if not each.is_doubtful
+        ),  # the others are warnings
     ]
     if aside := [f"{v.feature} ({v.code.replace('_', ' ')})" for v in data.set_aside]:
         rest = f" and {len(aside) - 8:,} more" if len(aside) > 8 else ""

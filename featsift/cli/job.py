@@ -16,7 +16,7 @@ from featsift import evaluation, reading
 from featsift.cli import arguments as flags
 from featsift.cli import console, tune
 from featsift.cli.progress import Progress
-from featsift.data.checking import column_named
+from featsift.data.checking import column_named, named_targets
 from featsift.data.dataset import CheckedData
 from featsift.driver import driver_for
 from featsift.errors import FeatsiftError
@@ -33,7 +33,7 @@ OUTPUTS = ("selection.json", "features.parquet", "report.html")
 LISTED_FEATURES = 30
 
 
-def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) -> None:
+def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.Namespace) -> None:
     given = flags.given_settings(arguments)
     Settings(**given)  # a slip in a flag is reported before a long read
     tuning = arguments.tune or "tune_trials" in given or "tune_seconds" in given
@@ -41,18 +41,18 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
     out = _writable(Path(arguments.out).expanduser(), outputs, source.data)
     table: reading.Source | reading.Table = source  # unread if it can be, as it may not fit
     expected = reading.Expected(
-        given.get("categorical", ()), arguments.passthrough, target, given.get("time")
+        given.get("categorical", ()), arguments.passthrough, targets, given.get("time")
     )
     if not reading.can_scan(source):
         table = reading.load(source, expected=expected)
     names = reading.scan(table, expected).rows.collect_schema().names()
-    target = column_named(target, names, "the target")
+    targets = named_targets(names, targets)
     beside = [column_named(name, names, "--passthrough") for name in arguments.passthrough]
     hidden = [name for name in beside if name not in given.get("keep", ())]
     settings = Settings(**given | {"exclude": [*given.get("exclude", ()), *hidden]})
     with Progress() as progress:
         driver = driver_for(settings, adapters=[progress])
-        inputs = {"data": table, "target": target}
+        inputs = {"data": table, "target": targets}
         data: CheckedData = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
         folds = []
         if not arguments.no_evaluate:
@@ -73,7 +73,7 @@ def run_job(source: reading.Source, target: str, arguments: argparse.Namespace) 
     with ExitStack() as stack:  # no output is replaced until all are written
         paths = {name: stack.enter_context(replacing(out / name)) for name in outputs}
         selection.save(paths["selection.json"])
-        copied = [target, *beside]
+        copied = [*targets, *filter(None, [settings.event]), *beside]
         write_features(
             selection, table, paths["features.parquet"], copied, artifacts["out_of_fold"]
         )
@@ -115,6 +115,7 @@ def _as_json(
 ) -> dict[str, Any]:
     return {
         "target": data.target,
+        **data.target_kind.to_saved(),
         "task": data.task,
         "rows": data.table["rows"],
         "rows_used": data.height,

@@ -54,4 +54,4 @@ def _demo(arguments: argparse.Namespace) -> None:
     biopsies = load_breast_cancer()
     table = pl.DataFrame(biopsies.data, [name.replace(" ", "_") for name in biopsies.feature_names])
     table = table.with_columns(diagnosis=biopsies.target_names[biopsies.target])
-    run_job(reading.Source(table), "diagnosis", arguments)
+    run_job(reading.Source(table), ["diagnosis"], arguments)

@@ -12,7 +12,8 @@ from featsift.data.columns import Column, encode
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.formulas import parse_formulas
 from featsift.data.missing_codes import find_missing_codes
-from featsift.data.target import encode_target, is_present
+from featsift.data.target import is_present
+from featsift.data.target_checking import check_target
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.costs import sum_prices
 from featsift.features.feature import inputs_of
@@ -25,6 +26,7 @@ from featsift.reading.fitted import settle
 from featsift.reading.levels import with_levels
 from featsift.schemas.frames import Roles
 from featsift.schemas.validation import validated
+from featsift.settings.shared import BASIC_TASKS
 
 FEWEST_ROWS = 2
 MIN_RECURRING = 0.25  # of the rows; text whose levels recur less is an identifier
@@ -36,6 +38,7 @@ _NEVER_A_FEATURE = {
     "groups": reasons.UsedAsGroups(),
     "time": reasons.UsedAsTime(),
     "weights": reasons.UsedAsWeights(),
+    "event": reasons.UsedAsEvent(),
 }
 
 
@@ -48,17 +51,38 @@ def column_named(name: object, columns: Collection[str], setting: str) -> str:
     raise FeatsiftError(f"no column named {wanted!r} for {setting}.{hint}")
 
 
+def list_targets(target: Any) -> list[str]:
+    """One name or several, as a list."""
+    if isinstance(target, list | tuple) or np.ndim(target) == 1:
+        return [str(name) for name in target]
+    return [str(target)]
+
+
+def named_targets(columns: Sequence[str], target: object) -> list[str]:
+    """The real columns behind one name, or behind a list of names."""
+    names = [target] if str(target) in columns else list_targets(target)  # a tuple may be a label
+    if not names:
+        raise FeatsiftError("the list of targets is empty. Name a column to predict.")
+    return list(dict.fromkeys(column_named(name, columns, "the target") for name in names))
+
+
 def named_roles(
     columns: Sequence[str], target: object, roles: Mapping[str, str | None]
 ) -> dict[str, str]:
-    """The real column behind the target and each of groups, time and weights that is set."""
-    named = {"target": column_named(target, columns, "the target")}
+    """The real column behind the first target, and behind each other role that is set."""
+    targets = named_targets(columns, target)
+    named = {"target": targets[0]}
     for role, name in roles.items():
         if name is not None:
             named[role] = column_named(name, columns, role)
-            if named[role] == named["target"]:
+            if named[role] in targets:
                 raise FeatsiftError(f"{name!r} is both the target and {role}. Name another column.")
     return named
+
+
+def list_required(targets: Sequence[str], roles: Mapping[str, str]) -> list[str]:
+    """The columns without which a row is left out."""
+    return [*targets, *([roles["event"]] if "event" in roles else [])]
 
 
 def check(
@@ -71,6 +95,7 @@ def check(
     groups: str | None = None,
     time: str | None = None,
     weights: str | None = None,
+    event: str | None = None,
     categorical: Sequence[str] = (),
     formulas: Mapping[str, str] | None = None,
     time_features: bool = False,
@@ -78,9 +103,12 @@ def check(
 ) -> CheckedData:
     """The usable rows and columns, and a verdict on each column that is not."""
     frame, names = table.frame, table.frame.columns
-    roles = named_roles(names, target, {"groups": groups, "time": time, "weights": weights})
+    targets = named_targets(names, target)
+    given = {"groups": groups, "time": time, "weights": weights, "event": event}
+    roles = named_roles(names, targets, given)
     hidden = {column_named(name, names, "exclude"): "excluded" for name in exclude}
     hidden |= {name: role for role, name in roles.items() if role != "time" or not time_features}
+    hidden |= dict.fromkeys(targets, "target")
     codes = {column_named(name, names, "categorical") for name in categorical} - hidden.keys()
     codes |= table.categories - hidden.keys() - set(roles.values())
     frame = _with_categories(frame, codes, roles)
@@ -92,19 +120,25 @@ def check(
             f"{clash[0]!r} is never a feature ({hidden[clash[0]]}). Remove it from keep."
         )
     prices = {column_named(name, names, "costs"): price for name, price in (costs or {}).items()}
-    used, notes = _usable_rows(frame, roles)
+    used, notes = _usable_rows(frame, targets, roles)
     rows, mask = np.flatnonzero(used), pl.Series(used)
 
     def on_used_rows(series: pl.Series) -> pl.Series:
         return series if len(rows) == frame.height else series.filter(mask)
 
-    y, classes = encode_target(on_used_rows(frame[roles["target"]]), task)
+    kind, y, classes, observed, assumptions = check_target(
+        [on_used_rows(frame[name]) for name in targets],
+        task,
+        on_used_rows(frame[roles["event"]]) if "event" in roles else None,
+        is_weighted="weights" in roles,
+    )
     beside = {
         role: _role_values(on_used_rows(frame[name]), role)
         for role, name in roles.items()
-        if role != "target"
+        if role not in ("target", "event")
     }
-    validated(pl.DataFrame({"target": y, **beside}).cast(pl.Float64), Roles, "the input")
+    first = y.reshape(len(rows), -1)[:, 0]
+    validated(pl.DataFrame({"target": first, **beside}).cast(pl.Float64), Roles, "the input")
     width = frame.width - len(hidden)
     require_memory(
         8 * len(rows) * width,
@@ -112,12 +146,14 @@ def check(
         "Set max_rows, or leave columns out with exclude.",
     )
     digest = hashlib.sha256(repr((roles, classes)).encode())
-    for values in (y, rows, *beside.values()):
+    if kind.task not in BASIC_TASKS:  # whose fingerprints are in released files
+        digest.update(repr(kind).encode())
+    for values in (y, rows, *beside.values(), *([] if observed is None else [observed])):
         digest.update(np.ascontiguousarray(values, float).data)
     matrix = np.empty((width, len(rows)))
     columns: list[Column] = []
     set_aside: list[Verdict] = []
-    candidates = (on_used_rows(series) for series in frame if series.name != roles["target"])
+    candidates = (on_used_rows(series) for series in frame if series.name not in targets)
     for outcome in _sorted_out(candidates, hidden, kept.union(inputs_of(parsed)), prices):
         if isinstance(outcome, Verdict):
             set_aside.append(outcome)
@@ -140,14 +176,17 @@ def check(
         "fingerprint": digest.hexdigest(),
         "reading": _settle_spellings(table, columns),
     }
-    measured = [roles["target"], *(column.name for column in columns)]
+    measured = [*targets, *(column.name for column in columns)]
     notes += find_missing_codes(on_used_rows(frame[name]) for name in measured)
     return CheckedData(
         columns=tuple(columns),
         X=matrix[: len(columns)].T,
         y=y,
-        target=roles["target"],
+        target=", ".join(targets),
         classes=classes,
+        target_kind=kind,
+        event=observed,
+        assumptions=assumptions,
         weights=beside.get("weights"),
         groups=beside.get("groups"),
         time=beside.get("time"),
@@ -197,12 +236,16 @@ def _with_categories(
     return with_levels(frame, names)
 
 
-def _usable_rows(frame: pl.DataFrame, roles: Mapping[str, str]) -> tuple[np.ndarray, list[str]]:
+def _usable_rows(
+    frame: pl.DataFrame, targets: Sequence[str], roles: Mapping[str, str]
+) -> tuple[np.ndarray, list[str]]:
     if not frame.height:
         raise FeatsiftError("the table has no rows. Pass one with data in it.")
-    used, notes = is_present(frame[roles["target"]]).copy(), []
-    if missing := int((~used).sum()):
-        notes.append(str(cautions.MissingTarget(roles["target"], missing, frame.height)))
+    used, notes = np.ones(frame.height, bool), []
+    for name in list_required(targets, roles):
+        used &= (present := is_present(frame[name]))
+        if missing := int((~present).sum()):
+            notes.append(str(cautions.MissingTarget(name, missing, frame.height)))
     for role in ("weights", "groups", "time"):
         if role not in roles:
             continue

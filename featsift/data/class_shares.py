@@ -10,6 +10,11 @@ FEWEST_ROWS = 10  # that thinning leaves a class
 _ROUNDING = 1.05  # a class that is enriched by less than this was sampled in proportion
 
 
+def relative_weights(train: CheckedData) -> np.ndarray | None:
+    """Weights with mean 1, since the boosters' limits on a leaf count weight as rows."""
+    return None if train.weights is None else train.weights / train.weights.mean()
+
+
 def count_classes(data: CheckedData, rows: np.ndarray | None = None) -> np.ndarray:
     """How many of these rows each class has; nothing for regression."""
     if not data.classes:

@@ -9,10 +9,12 @@ import numpy as np
 import polars as pl
 
 from featsift.data.columns import Column, encode
+from featsift.data.target_kinds import Number, Target, save_labels
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.feature import Feature, inputs_of
 from featsift.features.types import ARITHMETIC
 from featsift.messages.reasons import Reason
+from featsift.messages.targets import WholeNumbers
 
 
 class Verdict(NamedTuple):
@@ -34,14 +36,14 @@ class Verdict(NamedTuple):
 class CheckedData:
     """The table as every stage sees it: the `checked_data` artifact.
 
-    Nodes of your own may rely on `names`, `X`, `y`, `task`, `classes`, `weights`, `groups`,
-    `time`, `rows`, `frame` and `take`, and must change none of them.
+    Nodes of your own may rely on `names`, `X`, `y`, `task`, `classes`, `event`, `weights`,
+    `groups`, `time`, `rows`, `frame` and `take`, and must change none of them.
     """
 
     columns: tuple[Column, ...]
     X: np.ndarray  # float64; NaN is missing; text is coded by its sorted levels
-    y: np.ndarray  # floats, or positions in `classes`
-    target: str
+    y: np.ndarray  # floats, or positions in `classes`; of several targets, a column for each
+    target: str  # of several, their names with commas between
     classes: tuple[Any, ...] = ()  # the labels as given; none for regression
     weights: np.ndarray | None = None  # all above 0
     groups: np.ndarray | None = None  # codes
@@ -58,6 +60,9 @@ class CheckedData:
     table: Mapping[str, Any] = field(default_factory=dict)  # the whole input: size, names, digest
     notes: tuple[str, ...] = ()  # what the user must be told about the input
     is_part: bool = False  # some of the rows only, so a class may be rare or absent
+    target_kind: Target = field(default_factory=Number)
+    event: np.ndarray | None = None  # for survival, whether the time in `y` was observed
+    assumptions: tuple[WholeNumbers, ...] = ()  # behind an inferred task
 
     def __repr__(self) -> str:
         return f"CheckedData({self.height:,} rows, {self.width:,} columns, {self.task})"
@@ -72,7 +77,16 @@ class CheckedData:
 
     @property
     def task(self) -> str:
-        return "classification" if self.classes else "regression"
+        return self.target_kind.task
+
+    @property
+    def targets(self) -> list[str]:
+        return self.target_kind.name_targets(self)
+
+    @property
+    def varies(self) -> bool:
+        """Whether the target of these rows holds anything to learn."""
+        return self.target_kind.varies(self)
 
     @property
     def is_screened(self) -> bool:
@@ -82,7 +96,7 @@ class CheckedData:
     @property
     def saved_classes(self) -> list[Any]:
         """The labels as a saved selection holds them."""
-        return [each if isinstance(each, int | float | str) else str(each) for each in self.classes]
+        return save_labels(self.classes)
 
     @cached_property
     def names(self) -> list[str]:
@@ -134,7 +148,7 @@ class CheckedData:
             changes["columns"] = tuple(self.columns[position] for position in wanted)
         if rows is None or (len(rows) == self.height and (np.diff(rows) == 1).all()):
             return self if columns is None else replace(self, X=self.X.T[wanted].T, **changes)
-        for name in ("y", "weights", "groups", "time", "rows", "set_aside_hashes"):
+        for name in ("y", "event", "weights", "groups", "time", "rows", "set_aside_hashes"):
             if (values := getattr(self, name)) is not None:
                 changes[name] = values[rows]
         return replace(self, X=self.X.T[np.ix_(wanted, rows)].T, is_part=True, **changes)
@@ -201,7 +215,5 @@ class CheckedData:
         return self.only(raw).joined(computed).only(feature.name for feature in features)
 
     def outcomes(self) -> np.ndarray:
-        """The target as a matrix: one column of values, or an indicator column for each class."""
-        if not self.classes:
-            return self.y[:, None]
-        return (self.y[:, None] == np.arange(len(self.classes))).astype(float)
+        """The target as a matrix: values, indicators of classes, or martingale residuals."""
+        return self.target_kind.outcomes(self)

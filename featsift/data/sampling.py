@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from featsift import memory, reading
-from featsift.data.checking import named_roles
+from featsift.data.checking import list_required, list_targets, named_roles, named_targets
 from featsift.data.class_shares import measure_enrichment
 from featsift.data.dataset import CheckedData
 from featsift.data.target import MOST_CLASSES, MOST_INFERRED_CLASSES
@@ -62,7 +62,9 @@ def draw(
     categorical: Sequence[str] = (),
 ) -> Sample:
     """The whole table, unless it has more than `max_rows` rows or would not fit in memory."""
-    expected = reading.Expected(text=categorical, target=str(target), time=roles.get("time"))
+    expected = reading.Expected(
+        text=categorical, targets=list_targets(target), time=roles.get("time")
+    )
 
     def read_collected(frame: pl.DataFrame) -> reading.Table:
         table = reading.Table(frame, spellings=spellings)
@@ -79,8 +81,10 @@ def draw(
             if max_rows is None and reading.is_file(data):  # it fits, even if too large as text
                 return Sample(read_collected(_collected(lazy)))
             return Sample(reading.load(data, expected=expected))
-        named = named_roles(lazy.collect_schema().names(), target, roles)
-        frame, scheme, notes = _sampled(lazy, named, task, max_samples, seed, total)
+        names = lazy.collect_schema().names()
+        named = named_roles(names, target, roles)
+        required = list_required(named_targets(names, target), named)
+        frame, scheme, notes = _sampled(lazy, required, named, task, max_samples, seed, total)
     sampled = cautions.Sampled(frame.height, total, max_samples, max_rows is None, scheme, seed)
     rows = frame.drop_in_place(_ROW).to_numpy().astype(np.intp)
     rates = frame.drop_in_place(_RATE).to_numpy() if _RATE in frame.columns else None
@@ -105,6 +109,7 @@ def _rows_that_fit(lazy: pl.LazyFrame, total: int) -> int:
 
 def _sampled(
     lazy: pl.LazyFrame,
+    required: Sequence[str],
     roles: Mapping[str, str],
     task: str | None,
     max_samples: int,
@@ -113,15 +118,16 @@ def _sampled(
 ) -> tuple[pl.DataFrame, cautions.SamplingScheme, list[str]]:
     """The rows in the table's order, how they were drawn, and what else the user must be told."""
     schema, target = lazy.collect_schema(), roles["target"]
-    rows = lazy.with_row_index(_ROW).filter(_present(target, schema[target]))
+    rows = lazy.with_row_index(_ROW).filter(_present(name, schema[name]) for name in required)
     notes: list[str] = []
-    if (missing := total - _count(rows)) == total:  # the checks say what is wrong
+    if not (complete := _count(rows)):  # the checks say what is wrong
         return _collected(lazy.head(max_samples).with_row_index(_ROW)), cautions.FirstRows(), notes
-    if missing:
-        notes.append(str(cautions.MissingTarget(target, missing, total)))
+    for name in required if complete < total else ():
+        if missing := total - _count(lazy.filter(_present(name, schema[name]))):
+            notes.append(str(cautions.MissingTarget(name, missing, total)))
     if "weights" in roles and schema[roles["weights"]].is_numeric():
         rows = rows.filter(column(roles["weights"]).ne_missing(0))
-    label = _class_label(rows, target, schema[target], task)
+    label = _class_label(rows, target, schema[target], task) if len(required) == 1 else None
     stratum = (pl.col(_ROW).is_null() if label is None else label).cast(pl.String)
     sizes = _collected(rows.group_by(stratum.alias("stratum")).len()).sort("stratum")
     scheme: cautions.SamplingScheme
@@ -153,7 +159,7 @@ def _as_text(name: str, dtype: pl.DataType) -> pl.Expr:
 def _class_label(
     rows: pl.LazyFrame, target: str, dtype: pl.DataType, task: str | None
 ) -> pl.Expr | None:
-    if task == "regression" or type_of(dtype) is None:
+    if task not in (None, "classification") or type_of(dtype) is None:
         return None
     label = _as_text(target, dtype).alias("label")
     max_classes = MOST_CLASSES if task or type_of(dtype) == "text" else MOST_INFERRED_CLASSES

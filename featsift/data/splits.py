@@ -47,12 +47,18 @@ def make_folds(
     state = seed if shuffle else None
     if data.groups is not None:
         return _by_group(data, count, seed)
-    stratified = data.classes and np.bincount(data.y).max() >= count
-    splitter = (StratifiedKFold if stratified else KFold)(
+    strata = _find_strata(data, count)
+    splitter = (KFold if strata is None else StratifiedKFold)(
         count, shuffle=shuffle, random_state=state
     )
     with ignoring_warnings():  # a rare class was dealt with above
-        return list(splitter.split(data.y, data.y))
+        return list(splitter.split(data.y, strata))
+
+
+def _find_strata(data: CheckedData, count: int) -> np.ndarray | None:
+    """The classes or the events, unless each has too few rows for so many folds."""
+    strata = data.target_kind.strata(data)
+    return strata if strata is not None and np.bincount(strata).max() >= count else None
 
 
 def keep_divisible(data: CheckedData, folds: list[Split], cv: Any, gap: int) -> list[Split]:
@@ -88,7 +94,7 @@ def is_sorted_by_target(data: CheckedData) -> bool:
 
     Folds in row order would then each test a range of the target that their model never saw.
     """
-    if data.classes or data.height < _FEWEST_SORTED_ROWS or not np.ptp(data.y):
+    if not data.target_kind.is_number or data.height < _FEWEST_SORTED_ROWS or not np.ptp(data.y):
         return False
     ranks = rankdata(data.y)
     rising = np.sort(ranks)
@@ -145,7 +151,8 @@ def partition(data: CheckedData, share: float, rng: np.random.Generator) -> Spli
         inside = np.isin(data.groups, units[:count])
     else:
         inside = np.zeros(data.height, bool)
-        strata = data.y if data.classes else np.zeros(data.height, int)
+        strata = data.target_kind.strata(data)
+        strata = np.zeros(data.height, int) if strata is None else strata
         for stratum in np.unique(strata):
             members = rng.permutation(np.flatnonzero(strata == stratum))
             count = int(np.clip(round(share * len(members)), 1, max(1, len(members) - 1)))
@@ -238,10 +245,10 @@ def _fold_count(data: CheckedData, asked: int | None, default: int, setting: str
 def _by_group(data: CheckedData, count: int, seed: int) -> list[Split]:
     assert data.groups is not None
     units, unit_of_row = np.unique(data.groups, return_inverse=True)
-    if data.classes and len(units) <= 2000 and np.bincount(data.y).max() >= count:
+    if len(units) <= 2000 and (strata := _find_strata(data, count)) is not None:
         splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
         with ignoring_warnings():
-            folds = list(splitter.split(data.y, data.y, data.groups))
+            folds = list(splitter.split(data.y, strata, data.groups))
         if all(len(train) and len(test) for train, test in folds):
             return folds
     fold_of_row = (np.random.default_rng(seed).permutation(len(units)) % count)[unit_of_row]
@@ -299,9 +306,11 @@ def _carried(data: CheckedData, splits: tuple[Split, ...], setting: str) -> list
 def _from_splitter(data: CheckedData, splitter: Any, setting: str) -> list[Split]:
     order = np.arange(data.height) if data.time is None else np.argsort(data.time, kind="stable")
     groups = None if data.groups is None else data.groups[order]
+    strata = data.target_kind.strata(data)
+    y = data.y if strata is None else strata
     try:
         with ignoring_warnings():
-            splits = list(splitter.split(data.X[order, :1], data.y[order], groups))
+            splits = list(splitter.split(data.X[order, :1], y[order], groups))
     except ValueError as error:
         raise FeatsiftError(f"{setting} cannot split this table: {error}") from error
     if data.classes and type(splitter).__name__.startswith("Stratified"):

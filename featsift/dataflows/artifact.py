@@ -7,9 +7,12 @@ from typing import Any, TypeVar, cast
 import pandera.polars as pa
 from hamilton.function_modifiers import config, tag
 
+from featsift.data.dataset import CheckedData
 from featsift.execution.threads import limiting_native_threads
+from featsift.model_selection.evaluator import Evaluator
 from featsift.process import ignoring_warnings
 from featsift.schemas.validation import validated
+from featsift.settings.registry import require_task
 
 Node = TypeVar("Node", bound=Callable[..., Any])
 
@@ -25,6 +28,7 @@ def artifact(
 ) -> Callable[[Node], Node]:
     """Tag a node, validate its frame, and run it quietly with one thread for linear algebra.
 
+    A method is refused for a kind of target that the registry does not give it.
     It is on the function, not in the driver, so that all this holds in users' own drivers too.
     An `internal` node is plumbing: its name and its value may change in any release.
     """
@@ -34,6 +38,10 @@ def artifact(
 
         @functools.wraps(function)
         def run(*args: Any, **kwargs: Any) -> Any:
+            for given in (*args, *kwargs.values()):
+                data = given.data if isinstance(given, Evaluator) else given
+                if isinstance(data, CheckedData):
+                    require_task(name, data.task)
             with ignoring_warnings(), limiting_native_threads():
                 result = function(*args, **kwargs)
                 return result if schema is None else validated(result, schema, name)

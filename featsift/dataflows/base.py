@@ -17,6 +17,7 @@ from featsift.selectors.auto.path import SearchPath
 from featsift.selectors.auto.relevance import Relevance, find_relevant
 from featsift.selectors.size import take_top
 from featsift.settings.auto import AutoConfig
+from featsift.settings.registry import refuse
 from featsift.stats import association
 
 
@@ -201,4 +202,6 @@ def base_verdicts__recipes(
 @artifact("base", Analyses)
 def feature_analyses(checked_data: CheckedData, seed: int, workers: Workers) -> pl.DataFrame:
     """Each column's own statistics against the target."""
+    if not (checked_data.target_kind.is_number or checked_data.classes):
+        raise refuse("feature_analyses", checked_data.task, "Ask for univariate_scores.")
     return association.analyse(checked_data, seed, workers)

@@ -12,23 +12,27 @@ from featsift.models.learner import Learner
 from featsift.models.linear import LinearFit
 from featsift.schemas import Ranking
 from featsift.selectors import coefficients
+from featsift.settings.registry import require_task
 
 
 @artifact("model", internal=True)
 def linear_fit(checked_data: CheckedData, standardize: bool, learner: Learner) -> LinearFit:
     """Least squares, or logistic regression, with no penalty."""
+    require_task("linear_coefficients", checked_data.task)
     return linear.fit_least_squares(checked_data, standardize, learner)
 
 
 @artifact("model", internal=True)
 def lasso_fit(evaluator: Evaluator, lasso_alpha: float | None, standardize: bool) -> LinearFit:
     """A linear or logistic model with an L1 penalty."""
+    require_task("lasso_coefficients", evaluator.data.task)
     return coefficients.fit_penalised(evaluator, "lasso", lasso_alpha, standardize)
 
 
 @artifact("model", internal=True)
 def ridge_fit(evaluator: Evaluator, ridge_alpha: float | None, standardize: bool) -> LinearFit:
     """A linear or logistic model with an L2 penalty."""
+    require_task("ridge_coefficients", evaluator.data.task)
     return coefficients.fit_penalised(evaluator, "ridge", ridge_alpha, standardize)
 
 

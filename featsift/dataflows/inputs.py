@@ -5,7 +5,7 @@ from typing import Any
 from featsift import reading
 from featsift.data import sampling
 from featsift.data.attaching import name_target
-from featsift.data.checking import check
+from featsift.data.checking import check, list_targets
 from featsift.data.dataset import CheckedData
 from featsift.data.limits import require_affordable
 from featsift.dataflows.artifact import artifact
@@ -18,7 +18,8 @@ from featsift.models.learner import Learner
 from featsift.models.metrics import Metric
 from featsift.models.ridge import fit_tuned_ridge
 from featsift.reading.sparse import SparseTable
-from featsift.selection.result import get_previous_target
+from featsift.selection.result import get_previous_targets
+from featsift.settings.registry import require_basic_task
 
 
 @artifact("input", internal=True)
@@ -45,6 +46,7 @@ def checked_data(
     groups: str | None,
     time: str | None,
     weights: str | None,
+    event: str | None,
     categorical: tuple,
     formulas: dict | None,
     time_features: bool,
@@ -56,8 +58,8 @@ def checked_data(
     seed: int,
 ) -> CheckedData:
     """The usable rows and columns of the table, with the target, groups, times and weights."""
-    roles = {"groups": groups, "time": time, "weights": weights}
-    data, target = name_target(data, target, get_previous_target(previous))
+    data, target, event = name_target(data, target, get_previous_targets(previous), task, event)
+    roles = {"groups": groups, "time": time, "weights": weights, "event": event}
 
     def check_table(table: Any, exclude: tuple, costs: dict | None) -> CheckedData:
         source = reading.with_options(table, read_options)
@@ -81,7 +83,7 @@ def checked_data(
 
     if not isinstance(data, SparseTable) or data.is_small:
         return check_table(data, exclude, costs)
-    named = [target, *roles.values(), *keep, *categorical, *(monotone or {})]
+    named = [*list_targets(target), *roles.values(), *keep, *categorical, *(monotone or {})]
     named += sparse.list_needed(formulas, previous)
     return sparse.check_screened(data, check_table, named, exclude, costs, seed)
 
@@ -100,9 +102,19 @@ def workers(n_jobs: int, scheduler: str | None, time_budget: float | None) -> Wo
 
 @artifact("input", internal=True)
 def learner(
-    checked_data: CheckedData, model: str, estimator: Any, metric: Any, seed: int, oversampling: str
+    checked_data: CheckedData,
+    model: str,
+    estimator: Any,
+    metric: Any,
+    seed: int,
+    oversampling: str,
+    preset: str,
 ) -> Learner:
     """The model and the metric."""
+    if model == "linear":
+        require_basic_task('model="linear"', checked_data.task)
+    if preset in ("classic", "paper"):
+        require_basic_task(f"the preset {preset}", checked_data.task)
     usual: Model = fit_tuned_ridge if model == "linear" else LightGBM()
     fit = usual if estimator is None else Estimator(estimator)
     chosen = Learner(fit, Metric(metric), seed, oversampling, users_model=estimator is not None)

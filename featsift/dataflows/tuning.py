@@ -8,14 +8,24 @@ from featsift.dataflows.artifact import artifact
 from featsift.execution.workers import Workers
 from featsift.models.learner import Learner
 from featsift.selection import Selection
+from featsift.settings.registry import require_basic_task
 from featsift.tuning import search
 from featsift.tuning.model import TunedModel
+
+
+@artifact("tuning", internal=True)
+def tunable_target(checked_data: CheckedData) -> bool:
+    """Refuses a target that cannot be tuned for, before the selection starts."""
+    fix = "Fit a model of your own on the selected features."
+    require_basic_task("tuned_model", checked_data.task, fix)
+    return True
 
 
 @artifact("tuning")
 def tuned_model(
     workers: Workers,  # first, so that the time budget counts from the start
     checked_data: CheckedData,
+    tunable_target: bool,
     selection: Selection,
     learner: Learner,
     cv: Any,

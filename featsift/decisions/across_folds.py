@@ -8,6 +8,7 @@ import polars as pl
 
 from featsift.model_selection import nested
 from featsift.model_selection.evaluator import Evaluator
+from featsift.model_selection.nested import Scored
 from featsift.selection import Selection
 from featsift.selection.frontier import tabulate
 from featsift.selectors.frontier import list_scored_sizes, measure_points
@@ -83,3 +84,26 @@ def score_frontier(evaluator: Evaluator, selections: Sequence[Selection]) -> pl.
         measure_points(score, scored),
         evaluator.learner.metric.name(evaluator.data),
     )
+
+
+def score_targets(
+    evaluator: Evaluator,
+    selected: Sequence[Scored],
+    everything: Sequence[Scored],
+    constant: Sequence[Scored],
+) -> pl.DataFrame:
+    """A row for each target, in its own units. Each argument has an item for each fold."""
+    rows = []
+    for place, data in enumerate(evaluator.data.target_kind.split(evaluator.data)):
+        own = [
+            [each.by_target[place] if each.by_target else each for each in folds]
+            for folds in (selected, everything, constant)
+        ]
+        means = [pl.Series([each.score for each in folds]).fill_nan(None).mean() for folds in own]
+        gain = nested.compared(own[0], own[1], evaluator.splits)
+        rows.append((data.target, evaluator.learner.metric.name(data), *means, *gain, gain.outcome))
+    figures = dict.fromkeys(
+        ("selected", "all", "constant", "difference", "low", "high"), pl.Float64
+    )
+    schema = {"target": pl.String, "metric": pl.String, **figures, "outcome": pl.String}
+    return pl.DataFrame(rows, schema, orient="row").fill_nan(None)

@@ -12,28 +12,32 @@ from featsift.features.feature import Feature
 from featsift.messages import cautions
 from featsift.messages.cautions import Caution
 from featsift.messages.reasons import FreeText
+from featsift.messages.targets import FewEvents
 from featsift.stats.correlation import column_blocks, explained_share, pearson, ranks
 
 FEW_ROWS = 50
 FEW_IN_A_CLASS = 10
+FEW_EVENTS = 25
 LEAK_CORRELATION = 0.97
 DUPLICATE_SHARE = 0.1
 
 
 def about_data(data: CheckedData) -> list[str]:
     """What was done to the input, then what looks wrong with it."""
-    return [*data.notes, *map(str, _find_cautions(data))]
+    return list(dict.fromkeys([*data.notes, *map(str, _find_cautions(data))]))
 
 
 def _find_cautions(data: CheckedData) -> Iterator[Caution]:
-    rows = subsample(data, 3000)
-    if leaks := [rows.names[position] for position in np.flatnonzero(_gives_target_away(rows))]:
-        yield cautions.TargetLeak(leaks, data.target)
-    if identifiers := list(_identifiers(data)):
+    yield from (each for each in data.assumptions if each.is_doubtful)
+    kind = data.target_kind
+    for rows in kind.split_as_given(subsample(data, 3000)):
+        if leaks := [rows.names[at] for at in np.flatnonzero(_gives_target_away(rows))]:
+            yield cautions.TargetLeak(leaks, rows.target)
+    if identifiers := list(_identifiers(kind.split_as_given(data)[0])):
         yield cautions.Identifiers(identifiers)
-    for check in (_check_outliers, _check_duplicate_rows, _check_sample_size):
-        if caution := check(data):
-            yield caution
+    targets = kind.split(data)
+    yield from filter(None, map(_check_outliers, targets))
+    yield from filter(None, [_check_duplicate_rows(data), *map(_check_sample_size, targets)])
 
 
 def about_features(data: CheckedData, features: Sequence[Feature]) -> list[Caution]:
@@ -112,7 +116,7 @@ def _is_the_time(data: CheckedData, order: np.ndarray) -> bool:
 
 
 def _check_outliers(data: CheckedData) -> Caution | None:
-    if data.classes:
+    if not data.target_kind.is_number:
         return None
     y = data.y / np.abs(data.y).max()
     beyond = np.abs(y - winsorize(y))
@@ -128,7 +132,7 @@ def _check_duplicate_rows(data: CheckedData) -> Caution | None:
     keys = np.zeros(data.height, np.uint64)
     combinations = 0.0
     set_aside = [] if data.set_aside_hashes is None else [data.set_aside_hashes]
-    for values in (data.y.astype(float), *set_aside, *data.X.T):
+    for values in (*data.y.reshape(data.height, -1).T.astype(float), *set_aside, *data.X.T):
         keys = (keys ^ keys >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + values.view(
             np.uint64
         )
@@ -149,6 +153,8 @@ def _check_sample_size(data: CheckedData) -> Caution | None:
         return cautions.UnevenWeights(effective)
     if data.groups is not None and (count := len(np.unique(data.groups))) < 5:
         return cautions.FewGroups(count)
+    if data.event is not None and data.event.sum() < FEW_EVENTS:
+        return FewEvents(int(data.event.sum()))
     if data.classes:
         sizes = np.bincount(data.y, minlength=len(data.classes))
         if sizes.min() < FEW_IN_A_CLASS:

@@ -44,6 +44,8 @@ class TargetMeanGenerator:
 
         There is none if every level is too rare to have a mean of its own.
         """
+        if not train.target_kind.has_means:
+            return []
         outcomes: dict[int | None, str] = {None: train.target}
         if train.classes:
             sizes = np.bincount(train.y, minlength=len(train.classes))

@@ -30,7 +30,7 @@ def numbers(data: CheckedData, what: str) -> CheckedData:
 def require_classes(data: CheckedData) -> None:
     if not data.classes:
         raise FeatsiftError(
-            f"LDA needs classes, and {data.target!r} is a regression target. "
+            f"LDA needs classes, and {data.target!r} is a {data.task} target. "
             "Use PCA: pca_components, or reduction 'pca'."
         )
 

@@ -86,7 +86,7 @@ class NestedGenerator:
 
 def _trim(data: CheckedData) -> CheckedData:
     """Without the extremes of a numeric target, which would decide every correlation."""
-    if data.classes:
+    if not data.target_kind.is_number:
         return data
     low, high = np.quantile(data.y, [0.01, 0.99])
     return data.take(np.flatnonzero((low <= data.y) & (data.y <= high)))

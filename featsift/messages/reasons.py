@@ -86,6 +86,10 @@ class UsedAsWeights(_UsedInRole):
     code = "weights"
 
 
+class UsedAsEvent(_UsedInRole):
+    code = "event"
+
+
 @dataclass(frozen=True)
 class UnusableType(Reason):
     code = "unusable_type"

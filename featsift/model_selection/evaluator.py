@@ -68,7 +68,7 @@ class CVResult:
     importances: tuple[np.ndarray, ...]  # shares that sum to 1; empty unless asked for
     scores: np.ndarray  # for each fold, in the run's metric
     residuals: np.ndarray  # for each of `Evaluator.test_rows`, a column for each outcome
-    losses: np.ndarray  # the weighted squared error of each independent unit
+    losses: np.ndarray  # the weighted loss of each independent unit
 
     @property
     def size(self) -> int:
@@ -154,16 +154,15 @@ class Evaluator:
         """Fit each fold's training rows on that fold's subset, and score its test rows."""
         key = (tuple(subsets), importances)
         if key not in self._memo:
-            scores, residuals, shares = zip(
+            scores, residuals, losses, shares = zip(
                 *self.map_folds(_fit_and_score, subsets, importances), strict=True
             )
-            stacked = np.vstack(residuals)
             self._memo[key] = CVResult(
                 subsets=tuple(subsets),
                 importances=shares,
                 scores=np.array(scores[: len(self.splits)], float),
-                residuals=stacked,
-                losses=self.sum_squared_errors(np.square(stacked).sum(axis=1)),
+                residuals=np.vstack(residuals),
+                losses=self.pool_losses(np.concatenate(losses)),
             )
         return self._memo[key]
 
@@ -181,15 +180,15 @@ class Evaluator:
             losses = losses * self.data.weights[self.test_rows]
         return np.bincount(self._units, losses)
 
-    def sum_squared_errors(self, errors: np.ndarray) -> np.ndarray:
-        """The losses that results are compared by, from the squared errors of `test_rows`."""
-        return self.sum_by_unit(errors + self._loss_floor)
+    def pool_losses(self, losses: np.ndarray) -> np.ndarray:
+        """The losses that results are compared by, from the target's own on `test_rows`."""
+        return self.sum_by_unit(self.data.target_kind.pool(self._tested, losses + self._loss_floor))
 
     def compare(self, result: CVResult, reference: CVResult) -> Difference:
         """How much higher the error is than the reference's, as a share of it.
 
-        Only squared error is known row by row. For another metric, the standard error is the
-        larger of squared error's and that of the metric's own values over the folds.
+        Only the target's loss is known row by row. For another metric, the standard error is the
+        larger of that loss's and that of the metric's own values over the folds.
         """
         by_unit = relative_difference(result.losses, reference.losses, root=True)
         metric = self.learner.metric
@@ -197,8 +196,8 @@ class Evaluator:
             return by_unit
         scores = np.array([result.scores, reference.scores])
         scores = scores[:, np.isfinite(scores).all(axis=0)]
-        errors = metric.perfect(scores) - scores
-        by_fold = relative_difference(errors[0], errors[1], widen=False)
+        errors = metric.perfect(scores, self.data) - scores
+        by_fold = relative_difference(errors[0], errors[1], widen=False, signed=True)
         return Difference(by_fold.mean, max(by_fold.standard_error, by_unit.standard_error))
 
     def find_best(self, results: Iterable[CVResult]) -> CVResult:
@@ -220,8 +219,12 @@ class Evaluator:
         return {}
 
     @cached_property
-    def _loss_floor(self) -> float:
-        return LOSS_FLOOR * float(self.data.outcomes().var(axis=0).sum())
+    def _tested(self) -> CheckedData:
+        return self.data.take(self.test_rows, [])
+
+    @cached_property
+    def _loss_floor(self) -> float | np.ndarray:
+        return LOSS_FLOOR * self.data.target_kind.measure_null_loss(self.data)
 
     @cached_property
     def _units(self) -> np.ndarray:
@@ -272,12 +275,15 @@ def _run_fold(
     return work(Fold(number, train, test, learner, deadline), *shared)
 
 
-def _fit_and_score(fold: Fold, with_importances: bool) -> tuple[float, np.ndarray, np.ndarray]:
+def _fit_and_score(
+    fold: Fold, with_importances: bool
+) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+    """The score, the test rows' residuals and losses, and the shares of importance."""
     fitted = fold.learner.fit(fold.train)
     importances = np.abs(fitted.importances) if with_importances else np.empty(0)
     shares = importances / (importances.sum() or 1.0)
-    if not fold.test.height:
-        return np.nan, fold.test.outcomes(), shares
-    residuals = fitted.residuals(fold.test)
-    errors = np.square(residuals).sum(axis=1)
-    return fold.learner.metric(fitted, fold.test, errors), residuals, shares
+    test = fold.test
+    if not test.height:  # the refit, whose empty results must have the others' shapes
+        return np.nan, fold.train.outcomes()[:0], np.empty(test.y.shape), shares
+    fitted = fitted.fix_output(test)
+    return fold.learner.metric(fitted, test), fitted.residuals(test), fitted.losses(test), shares

@@ -8,11 +8,13 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
+from featsift.data.target_kinds import Several
 from featsift.features.feature import Feature
 from featsift.model_selection import intervals
 from featsift.model_selection.evaluator import Evaluator, Fold, Subset
 from featsift.model_selection.subsampling import map_sampled_folds
 from featsift.models.boosting import LightGBM
+from featsift.models.fitted import Fitted
 from featsift.models.learner import Learner
 from featsift.models.metrics import Metric, UndefinedScoreError
 from featsift.models.ridge import fit_tuned_ridge
@@ -29,13 +31,16 @@ _PLAIN_NAMES = {
     "neg_root_mean_squared_error": "RMSE",
     "neg_mean_absolute_error": "MAE",
     "neg_brier_score": "Brier score",
+    "neg_mean_poisson_deviance": "Poisson deviance",
     "r2": "R²",
+    "mean_r2": "mean R²",
 }
 
 
 class Scored(NamedTuple):
     score: float
     pseudo_values: intervals.PseudoValues  # empty where the folds are enough for an interval
+    by_target: tuple["Scored", ...] = ()  # of several targets
 
 
 class Comparison(NamedTuple):
@@ -109,9 +114,17 @@ def _choose_learner(learner: Learner, data: CheckedData) -> Learner:
 
 def _score_fold(fold: Fold, parts: int) -> Scored:
     metric, test = fold.learner.metric, fold.test
-    fitted = fold.learner.fit(fold.train)
+    fitted = fold.learner.fit(fold.train).fix_output(test)
+    scored = _score_model(fitted, test, metric, parts)
+    if not isinstance(kind := test.target_kind, Several):
+        return scored
+    pairs = zip(fitted.split(kind), kind.split(test), strict=True)
+    return scored._replace(by_target=tuple(_score_model(*each, metric, parts) for each in pairs))
+
+
+def _score_model(fitted: Fitted, test: CheckedData, metric: Metric, parts: int) -> Scored:
     predicted = fitted.output(test.X)
-    if not callable(metric.scorer):  # only a function of the user's could read the columns
+    if not metric.reads_columns:
         test = test.take(columns=[])
 
     def score_rows(rows: np.ndarray) -> float:
@@ -169,11 +182,11 @@ def compared(
     return Comparison(difference, difference - reach, difference + reach)
 
 
-def find_margin(everything: Sequence[Scored], metric: Metric) -> float:
+def find_margin(everything: Sequence[Scored], metric: Metric, data: CheckedData) -> float:
     """The largest difference that counts as none: a share of the error with all columns."""
     scores = np.array([each.score for each in everything])
     scores = scores[np.isfinite(scores)]
-    perfect = 0.0 if metric.scorer is None else metric.perfect(scores)
+    perfect = metric.perfect(scores, data)
     return MARGIN * max(abs(perfect - float(scores.mean())), SMALLEST_SHORTFALL * perfect)
 
 
@@ -185,3 +198,14 @@ def decimals(scores: Mapping[str, float | None]) -> int:
     """Enough decimal places for four significant digits of the selection's score."""
     size = abs(scores["selected"] or scores["constant"] or 1.0)
     return int(np.clip(3 - np.floor(np.log10(size)), 0, 12))
+
+
+def show_scores(means: Mapping[str, float | None], metric: str) -> dict[str, str]:
+    """The three models' mean scores as text, with an error as a positive number."""
+    sign = -1 if metric.startswith("neg_") else 1
+    return {
+        model: "undefined"
+        if (mean := means[model]) is None
+        else f"{sign * mean:,.{decimals(means)}f}"
+        for model in ("selected", "all", "constant")
+    }

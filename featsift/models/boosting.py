@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from featsift.data.class_shares import relative_weights
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
 from featsift.models.fitted import Fitted
+from featsift.models.objectives import make_objective
+from featsift.settings.registry import require_basic_task
 from featsift.stats.levels import median_level_size
 
 Model = Callable[[CheckedData, int], Fitted]  # training rows and a seed
-RARE = 0.02
 
 
 def library(name: str) -> ModuleType:
@@ -53,11 +55,6 @@ def explain_failure(name: str, train: CheckedData, kind: type[Exception]) -> Ite
         ) from error
 
 
-def relative_weights(train: CheckedData) -> np.ndarray | None:
-    """Weights with mean 1, since the boosters' limits on a leaf count weight as rows."""
-    return None if train.weights is None else train.weights / train.weights.mean()
-
-
 def target_unit(train: CheckedData) -> float:
     """What to divide the target by, for trees that stop splitting below a fixed gain.
 
@@ -79,13 +76,6 @@ def text_parameters(train: CheckedData) -> dict[str, float]:
     }
 
 
-def _has_rare_class(train: CheckedData) -> bool:
-    """By rows or by weight: a subsample's rare class has many rows, of little weight."""
-    count = len(train.classes)
-    sizes = [np.bincount(train.y, weights, count) for weights in (None, relative_weights(train))]
-    return bool(np.min(sizes) < RARE * train.height)
-
-
 @dataclass(frozen=True)
 class LightGBM:
     """With no parameters, the library's default model. Importance is total gain."""
@@ -94,12 +84,8 @@ class LightGBM:
     rounds: int = 100
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
-        lightgbm, classes = library("lightgbm"), len(train.classes)
-        # Labels are held as 32-bit floats, so a standardised target is the same in any units.
-        centre, spread = (0.0, 1.0) if classes else (train.y.mean(), train.y.std())
+        lightgbm, objective = library("lightgbm"), make_objective(train)
         parameters = {
-            "objective": "multiclass" if classes > 2 else "binary" if classes else "regression",
-            "num_class": classes if classes > 2 else 1,
             # The default of 20 rows a leaf would leave a tiny table with no split at all.
             "min_data_in_leaf": int(np.clip(train.height // 4, 1, 20)),
             "min_data_in_bin": 3 if train.height >= 80 else 1,
@@ -111,12 +97,11 @@ class LightGBM:
             "force_col_wise": True,
             "verbose": -1,
             **self.parameters,
+            **objective.parameters,
         }
-        if classes and _has_rare_class(train):
-            parameters["max_delta_step"] = 4  # a rare class's first steps overshoot, and diverge
         rows = lightgbm.Dataset(
             train.X,
-            (train.y - centre) / spread,
+            objective.labels,
             weight=relative_weights(train),
             categorical_feature=np.flatnonzero(train.is_text).tolist(),
             params=parameters,
@@ -124,13 +109,13 @@ class LightGBM:
         with explain_failure("LightGBM", train, lightgbm.basic.LightGBMError):
             booster = lightgbm.Booster(parameters, rows)
             for _ in range(self.rounds):
-                booster.update()
+                booster.update(fobj=objective.derivatives)
 
         def output(X: np.ndarray) -> np.ndarray:
-            values = booster.predict(X, num_threads=1)
-            return np.c_[1 - values, values] if classes == 2 else values * spread + centre
+            return objective.to_output(booster.predict(X, num_threads=1))
 
-        return Fitted(output, lambda: booster.feature_importance("gain"), np.arange(classes))
+        classes = np.arange(len(train.classes))
+        return Fitted(output, lambda: booster.feature_importance("gain"), classes)
 
 
 @dataclass(frozen=True)
@@ -160,6 +145,7 @@ class XGBoost:
     importance: str = "total_gain"
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
+        require_basic_task("booster 'xgboost'", train.task, "Use booster 'lightgbm'.")
         xgboost = library("xgboost")
         present, y = np.unique(train.y, return_inverse=True)
         unit = target_unit(train)

@@ -28,6 +28,7 @@ from featsift.models.boosting import (
     target_unit,
 )
 from featsift.models.fitted import Fitted
+from featsift.settings.registry import refuse
 from featsift.stats.imputation import Imputer
 
 _PERMUTED_ROWS = 500
@@ -46,6 +47,9 @@ class Estimator:
     def check(self, data: CheckedData) -> None:
         """Refuse, before any fitting, an estimator that cannot serve this data."""
         name = type(_last_step(self.estimator)).__name__
+        if data.task == "survival":
+            fix = "Leave it unset: LightGBM is then fitted with the Cox loss."
+            raise refuse("estimator", data.task, fix)
         if (is_regressor if data.classes else is_classifier)(self.estimator):
             raise FeatsiftError(
                 f"estimator {name} does not suit a {data.task} task. "
@@ -113,7 +117,9 @@ class Estimator:
         def predict(rows: Any) -> np.ndarray:
             with self._explain_failure(train):
                 if not train.classes:
-                    return np.ravel(model.predict(rows)).astype(float) * unit
+                    return (
+                        _require_possible(np.ravel(model.predict(rows)).astype(float), train) * unit
+                    )
                 return among_all_classes(_probabilities(model, rows), present, len(train.classes))
 
         def output(rows: np.ndarray) -> np.ndarray:
@@ -234,6 +240,15 @@ class Estimator:
         return f"{prefix}sample_weight" if has_fit_parameter(model, "sample_weight") else None
 
 
+def _require_possible(predicted: np.ndarray, train: CheckedData) -> np.ndarray:
+    if train.task == "count" and (predicted < 0).any():
+        raise FeatsiftError(
+            "the estimator predicts negative counts, which have no Poisson deviance. Pass one with "
+            "a Poisson loss, such as PoissonRegressor, or use task 'regression'."
+        )
+    return predicted
+
+
 def _get_class_weights(model: Any) -> dict[str, Any]:
     """The `class_weight` parameters, at any depth."""
     parameters = model.get_params()
@@ -295,6 +310,6 @@ def _by_permutation(fitted: Fitted, train: CheckedData, seed: int, stacked: bool
             each[:, position : position + 1] = shuffled[:, position : position + 1]
         outputs = fitted.output(X.reshape(-1, train.width)).reshape(len(X), rows.height, -1)
         for output in outputs:
-            errors = ((output - rows.outcomes()) ** 2).sum(axis=1)
+            errors = rows.target_kind.loss(rows, output if train.classes else output[:, 0])
             losses.append(np.average(errors, weights=rows.weights))
     return np.maximum(np.array(losses[:-1]) - losses[-1], 0)

@@ -1,13 +1,14 @@
 """A fitted model of any library, behind the one face that scorers and selectors use."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 
 from featsift.data.dataset import CheckedData
+from featsift.data.target_kinds import Several
 
 
 @dataclass
@@ -17,17 +18,46 @@ class Fitted:
     output: Callable[[np.ndarray], np.ndarray]  # values, or a probability for each class
     measure_importances: Callable[[], np.ndarray]
     classes_: np.ndarray  # empty for regression
+    # Of several targets: the constant prediction and each output's scale, on the training rows.
+    baseline: np.ndarray | None = None
+    spreads: np.ndarray | float = 1.0
 
     @classmethod
     def constant(cls, train: CheckedData) -> "Fitted":
         """The mean, or the classes' shares, whatever the features."""
-        mean = np.average(train.outcomes(), axis=0, weights=train.weights)
-        shape = (lambda X: (len(X), len(mean))) if train.classes else len
+        mean = train.target_kind.predict_constant(train)
         return cls(
-            lambda X: np.full(shape(X), mean),
+            lambda X: np.full((len(X), *mean.shape), mean),
             lambda: np.zeros(train.width),
             np.arange(len(train.classes)),
         )
+
+    @classmethod
+    def join(cls, models: Sequence["Fitted"], train: CheckedData, kind: Several) -> "Fitted":
+        """A model of each target as one. Every target has the same say in the importances."""
+
+        def measure_importances() -> np.ndarray:
+            sizes = [np.abs(each.importances) for each in models]
+            return np.mean([each / (each.sum() or 1.0) for each in sizes], axis=0)
+
+        return cls(
+            lambda X: np.column_stack([each.output(X) for each in models]),
+            measure_importances,
+            np.empty(0),
+            kind.predict_constant(train),
+            kind.measure_spreads(train),
+        )
+
+    def split(self, kind: Several) -> list["Fitted"]:
+        """What `join` put together, for scoring."""
+
+        def predict(place: int, X: np.ndarray) -> np.ndarray:
+            return kind.split_predictions(self.output(X))[place]
+
+        return [
+            Fitted(partial(predict, place), self.measure_importances, np.arange(len(each.classes)))
+            for place, each in enumerate(kind.members)
+        ]
 
     @cached_property
     def importances(self) -> np.ndarray:
@@ -42,11 +72,16 @@ class Fitted:
 
     def residuals(self, test: CheckedData) -> np.ndarray:
         """The outcomes less their predictions: one column, or one for each class."""
-        return test.outcomes() - self.output(test.X).reshape(test.height, -1)
+        return test.target_kind.residuals(test, self.output(test.X)) / self.spreads
 
-    def squared_errors(self, test: CheckedData) -> np.ndarray:
-        """Each row's squared error; for classes, its Brier score."""
-        return np.square(self.residuals(test)).sum(axis=1)
+    def losses(self, test: CheckedData) -> np.ndarray:
+        """Each row's loss; of several targets, a column for each."""
+        return test.target_kind.loss(test, self.output(test.X))
+
+    def fix_output(self, test: CheckedData) -> "Fitted":
+        """The same model, which predicts these rows only once."""
+        predicted = self.output(test.X)
+        return replace(self, output=lambda X: predicted if X is test.X else self.output(X))
 
     def __sklearn_tags__(self) -> Tags:
         if len(self.classes_):

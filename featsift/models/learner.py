@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from featsift.data.dataset import CheckedData
+from featsift.data.target_kinds import Several
 from featsift.errors import FeatsiftError
 from featsift.models.boosting import Model
 from featsift.models.estimator import Estimator
@@ -27,10 +28,11 @@ class Learner:
 
     def check(self, data: CheckedData) -> "Learner":
         """This learner, unless its model, metric or oversampling cannot serve the data."""
-        if isinstance(self.model, Estimator):
-            self.model.check(data)
-        self.metric.check(data)
-        check_oversampling(data, self.oversampling)
+        for each in data.target_kind.split(data):
+            if isinstance(self.model, Estimator):
+                self.model.check(each)
+            self.metric.check(each)
+            check_oversampling(each, self.oversampling)
         return self
 
     @property
@@ -50,7 +52,9 @@ class Learner:
         return self if self.metric.scorer is not None else replace(self, metric=Metric(scorer))
 
     def fit(self, train: CheckedData) -> Fitted:
-        if not train.width or train.height < 2 or train.y.min() == train.y.max():
+        if isinstance(kind := train.target_kind, Several):
+            return Fitted.join([self.fit(each) for each in kind.split(train)], train, kind)
+        if not train.width or train.height < 2 or not train.varies:
             return Fitted.constant(train)
         model = self.model
         if not isinstance(model, Estimator) or model.is_ours:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from featsift.data.dataset import CheckedData
+from featsift.data.target_kinds import Several, Survival
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.models.boosting import summarize_error
 from featsift.models.fitted import Fitted
@@ -31,13 +32,13 @@ class UndefinedScoreError(FeatsiftError):
 
 @dataclass(frozen=True)
 class Metric:
-    """A scorer or its name. With none, the squared error: RMSE, or the Brier score for classes."""
+    """A scorer or its name. With none, the target's own score, such as RMSE."""
 
     scorer: Any = None
 
     def name(self, data: CheckedData) -> str:
         if self.scorer is None:
-            return "neg_brier_score" if data.classes else "neg_root_mean_squared_error"
+            return data.target_kind.metric
         return getattr(self.scorer, "__name__", None) or str(self.scorer)
 
     @property
@@ -47,24 +48,33 @@ class Metric:
             return not any(word in self.scorer for word in _CLUSTERING)
         return self.scorer is None
 
-    def perfect(self, scores: np.ndarray) -> float:
+    @property
+    def reads_columns(self) -> bool:
+        """Whether it needs more of the test rows than their target."""
+        return callable(self.scorer)
+
+    def perfect(self, scores: np.ndarray, data: CheckedData) -> float:
         """The best possible score: 0 for a negated error, else 1. A function shows by its sign."""
-        if isinstance(self.scorer, str):
-            return 0.0 if self.scorer.startswith("neg_") else 1.0
+        if isinstance(self.scorer, str | None):
+            return 0.0 if self.name(data).startswith("neg_") else 1.0
         return 0.0 if (scores <= 0).all() else 1.0
 
     def check(self, data: CheckedData) -> None:
         """Refuse, before any fitting, a metric that does not exist or does not suit the data."""
         if self.scorer is None:
             return
-        if isinstance(self.scorer, str) and self.scorer not in get_scorer_names():
-            hint = did_you_mean(self.scorer, get_scorer_names())
+        known = [*get_scorer_names(), Survival.metric]
+        if isinstance(self.scorer, str) and self.scorer not in known:
+            hint = did_you_mean(self.scorer, known)
             raise FeatsiftError(
                 f"no metric named {self.scorer!r}.{hint or ' Use a scikit-learn scorer name.'}"
             )
+        self._require_suitable(data)
         trial = data.take(columns=[0])
         try:
             self._scored(Fitted.constant(trial), trial)
+        except FeatsiftError:
+            raise
         except (ValueError, TypeError, AttributeError) as error:
             also = " with weights" if data.weights is not None else ""
             raise FeatsiftError(
@@ -72,27 +82,43 @@ class Metric:
                 f"{summarize_error(error)}. Pass another metric."
             ) from error
 
+    def _require_suitable(self, data: CheckedData) -> None:
+        """A scorer of plain numbers would take a censored time for one, and raise no error."""
+        is_survival = isinstance(data.target_kind, Survival)
+        if isinstance(self.scorer, str):
+            suits = is_survival == (self.scorer == Survival.metric)
+        else:
+            suits = not (is_survival and type(self.scorer).__module__.startswith("sklearn"))
+        if not suits:
+            raise FeatsiftError(
+                f"metric {self.name(data)} cannot score this {data.task} task. Leave metric unset, "
+                f"which gives {data.target_kind.metric}."
+            )
+
     def require_defined(self, scores: Sequence[float] | np.ndarray, data: CheckedData) -> None:
         """Refuse the folds' scores if none is a number: nothing can be concluded from them."""
-        if self.scorer is not None and len(scores) and not np.isfinite(scores).any():
+        if not len(scores) or np.isfinite(scores).any():
+            return
+        if data.event is not None:
+            raise FeatsiftError(
+                f"metric {self.name(data)} is undefined on every fold's test rows, which have too "
+                "few events. Use fewer and larger folds."
+            )
+        if self.scorer is not None:
             raise FeatsiftError(
                 f"metric {self.name(data)} is undefined on every fold's test rows, which may be "
                 "too few or of one class. Use fewer and larger folds, or another metric."
             )
 
-    def __call__(
-        self, fitted: Fitted, test: CheckedData, errors: np.ndarray | None = None
-    ) -> float:
+    def __call__(self, fitted: Fitted, test: CheckedData) -> float:
         """The score, or NaN where these rows leave it undefined (ROC AUC with one class).
 
         If it is the predictions that leave it undefined, that is an `UndefinedScoreError`.
         """
+        if isinstance(kind := test.target_kind, Several):
+            return self._score_several(fitted, test, kind)
         if self.scorer is None:
-            errors = fitted.squared_errors(test) if errors is None else errors
-            mean = float(np.average(errors, weights=test.weights))
-            if not test.classes:
-                return -(mean**0.5)
-            return -mean / 2 if len(test.classes) == 2 else -mean  # as scikit-learn scales it
+            return kind.score(test, fitted.output(test.X))
         score, cause = self._try_scoring(fitted, test)
         if np.isfinite(score):
             return score
@@ -102,6 +128,16 @@ class Metric:
             f"metric {self.name(test)} is undefined for the model's predictions: {cause}.",
             "Pass another metric, or an estimator whose predictions it can score.",
         )
+
+    def _score_several(self, fitted: Fitted, test: CheckedData, kind: Several) -> float:
+        """The mean over the targets. Amounts are in standard deviations of the training rows."""
+        if self.scorer is None:
+            return kind.score(test, fitted.output(test.X), fitted.baseline)
+        units = np.where(kind.is_amount, fitted.spreads, 1.0)
+        per_target = [np.ravel(each)[0] for each in kind.split_predictions(units)]
+        scaled = replace(fitted, output=lambda X: fitted.output(X) / units)
+        targets = kind.split(replace(test, y=test.y / per_target))
+        return float(np.mean(list(map(self, scaled.split(kind), targets))))
 
     def _try_scoring(self, fitted: Fitted, test: CheckedData) -> tuple[float, str]:
         """The score, and what to say if it is no number."""
@@ -124,7 +160,11 @@ class Metric:
         return whole and (len(classes) > 2 or 1 in classes)
 
     def _scored(self, fitted: Fitted, test: CheckedData) -> float:
+        if self.scorer == Survival.metric:
+            return test.target_kind.score(test, fitted.output(test.X))
         y = test.y
+        if test.event is not None:  # as scikit-survival has it
+            y = np.rec.fromarrays([test.event, test.y], [("event", bool), ("time", float)])
         if test.classes and self._reads_labels(test.classes):
             labels = np.array(test.classes)
             fitted, y = replace(fitted, classes_=labels), labels[y]

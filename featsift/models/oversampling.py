@@ -6,12 +6,15 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
+from featsift.settings.registry import require_basic_task
 
 IMBALANCE = 1.5  # the largest class over the smallest, above which classes count as imbalanced
 SHRINKAGE = 0.15
 
 
 def check_oversampling(data: CheckedData, method: str) -> None:
+    if method != "none":
+        require_basic_task("oversampling", data.task, "It evens out classes: use 'none'.")
     if data.classes and data.weights is not None and method not in ("none", "random"):
         raise FeatsiftError(
             f"oversampling {method!r} makes rows that have no weight, so it cannot honour weights. "

@@ -36,7 +36,7 @@ class SubsampleLasso:
         random_scaling: bool,
     ) -> "SubsampleLasso":
         targets = data.outcomes()[:, 1:] if len(data.classes) == 2 else data.outcomes()
-        size = 1.0 if data.classes else float(data.y.std()) or 1.0
+        size = (float(data.y.std()) or 1.0) if data.target_kind.is_number else 1.0
         values = np.column_stack([np.ones(data.height), completed(data), targets / size])
         values[:, 1:] -= values[:, 1:].mean(axis=0)
         units = None

@@ -114,7 +114,7 @@ class Expected:
 
     text: Collection[str] = ()  # these stay as they are written
     codes: Collection[str] = ()  # so do these, if a number would lose zeros or digits
-    target: str | None = None
+    targets: Collection[Any] = ()
     time: str | None = None
     # For new rows, the only columns beside `codes` that are needed.
     fitted: Mapping[str, Spelling] | None = None
@@ -123,7 +123,7 @@ class Expected:
     @property
     def labels(self) -> set[str | None]:
         """The columns that are no features, where 2024-01 or 10:30 may be just a name."""
-        return {*self.codes, self.target} - {self.time}
+        return {*self.codes, *self.targets} - {self.time}
 
     def match(self, columns: Iterable[str]) -> "Expected":
         """The same, with each name as the table spells it."""
@@ -135,7 +135,7 @@ class Expected:
         return Expected(
             frozenset(map(spell, self.text)),
             frozenset(map(spell, self.codes)),
-            spell(self.target),
+            frozenset(spell(str(name)) for name in self.targets),
             spell(self.time),
             self.fitted and {spell(name): each for name, each in self.fitted.items()},
             self.every_row,

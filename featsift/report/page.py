@@ -26,6 +26,7 @@ _OF_THE_MACHINE = ("n_jobs", "scheduler", "cache_dir")
 def page(artifacts: Mapping[str, Any], evaluation: Evaluation | None) -> str:
     """The report on `selection`, with whatever plots the other artifacts allow."""
     selection: Selection = artifacts["selection"]
+    data = artifacts["checked_data"]
     decisions = [
         [printable(name), kept, stage_name(stage), printable(reason)]
         for name, kept, stage, reason in selection.decisions.select(
@@ -35,11 +36,14 @@ def page(artifacts: Mapping[str, Any], evaluation: Evaluation | None) -> str:
     return _template().render(
         selection=selection,
         data=selection._data,
-        rows_used=artifacts["checked_data"].height,
+        rows_used=data.height,
         features=_features(selection, evaluation),
         computed=sum(feature.kind != "column" for feature in selection._chosen),
         evaluation=evaluation,
         scores=evaluation and _mean_scores(evaluation),
+        target_scores=evaluation and _list_target_scores(evaluation),
+        described=data.target_kind.describe(data),
+        assumptions=[str(each) for each in data.assumptions if not each.is_doubtful],
         pictures=gallery.pictures(artifacts, evaluation),
         equation=artifacts.get("linear_equation"),
         decisions=decisions,
@@ -99,13 +103,21 @@ def _features(selection: Selection, evaluation: Evaluation | None) -> list[dict[
 
 def _mean_scores(evaluation: Evaluation) -> dict[str, str]:
     means = dict(evaluation.scores.group_by("model").agg(pl.mean("score")).iter_rows())
-    sign = -1 if evaluation.metric.startswith("neg_") else 1
-    shown = {
-        model: "undefined" if mean is None else f"{sign * mean:,.{nested.decimals(means)}f}"
-        for model, mean in means.items()
+    return _show_scores(means, evaluation.metric)
+
+
+def _list_target_scores(evaluation: Evaluation) -> list[dict[str, Any]]:
+    """Nothing for a single target, whose scores head the page."""
+    rows = evaluation.target_scores.to_dicts()
+    return [row | _show_scores(row, row["metric"]) for row in rows if len(rows) > 1]
+
+
+def _show_scores(means: Mapping[str, Any], metric: str) -> dict[str, str]:
+    better = "lower" if metric.startswith("neg_") else "higher"
+    return nested.show_scores(means, metric) | {
+        "metric": nested.plain_name(metric),
+        "better": better,
     }
-    better = "lower" if sign < 0 else "higher"
-    return shown | {"metric": nested.plain_name(evaluation.metric), "better": better}
 
 
 def _notable(settings: Mapping[str, Any]) -> dict[str, Any]:

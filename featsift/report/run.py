@@ -26,7 +26,7 @@ _DRAWN = ("base_features", "feature_tree")
 @restoring_filters()
 def write_report(
     data: Any,
-    target: str,
+    target: str | Sequence[str],
     path: str | os.PathLike[str],
     *,
     evaluation: "bool | Evaluation" = True,
@@ -80,5 +80,5 @@ def gathered(driver: "Driver", data: CheckedData, also: Sequence[str] = ()) -> d
 
 
 def _can_spare_the_time(data: CheckedData, settings: Settings) -> bool:
-    cells = data.height * data.width * max(1, len(data.classes))
+    cells = data.height * data.width * data.outcomes().shape[1]
     return settings.time_budget is None and 1 < data.width <= MOST_COLUMNS and cells <= MOST_CELLS

@@ -74,9 +74,17 @@ class _FittedRows(_Record):
     digests: dict[str, str]
 
 
+class _Target(_Record):
+    name: str
+    task: Literal["regression", "classification", "count"]
+    classes: list[bool | int | float | str]
+
+
 class _Data(_Record):
     target: str
-    task: Literal["regression", "classification"]
+    task: Literal["regression", "classification", "count", "survival", "multioutput"]
+    event: str | None = None
+    targets: list[_Target] = []
     classes: list[bool | int | float | str]
     columns: NonNegativeInt
     rows: NonNegativeInt

@@ -11,7 +11,7 @@ from typing import Any
 from featsift.errors import FeatsiftError
 
 FORMAT = "featsift selection"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _LIBRARIES = (
     "featsift",
     "polars",
@@ -24,6 +24,11 @@ _LIBRARIES = (
     "optuna",
     "sf-hamilton",
 )
+
+
+def choose_version(task: Any) -> int:
+    """The lowest that can hold the task, so that earlier releases open all that they can."""
+    return 3 if task in ("count", "survival", "multioutput") else 2
 
 
 @functools.cache

@@ -205,9 +205,14 @@ class Selection:
         spellings = self._data.get("reading", {})
         return sql.query(self._chosen, self._types, table, self._columns(), dialect, spellings)
 
+    @property
+    def _targets(self) -> list[str]:
+        several = [each["name"] for each in self._data.get("targets", ())]
+        return several or [str(self._data.get("target"))]
+
     def _columns(self) -> list[str]:
         """The raw columns that the selection was made on."""
-        names = {*self.decisions["feature"], str(self._data.get("target"))}
+        names = {*self.decisions["feature"], *self._targets}
         return sorted(names - {feature.name for feature in self._candidates})
 
     def _check_width(self, data: Any) -> None:
@@ -220,14 +225,19 @@ class Selection:
                 f"an array has no column names, and the features need {listed(named)}. "
                 "Pass a frame with those columns."
             )
-        width, target = self._data.get("columns"), str(self._data.get("target"))
+        width = self._data.get("columns")
         if not isinstance(width, int):
             return
-        inside = target in (f"x{place}" for place in range(width))
-        if data.shape[1] != width + 1 and (inside or data.shape[1] != width):
+        # The target's columns may be in the array, and must be if they were known by their places.
+        events = [self._data["event"]] if "event" in self._data else []
+        whole = width + len(self._targets)
+        own = [*self._targets, *events]
+        places = {f"x{place}" for place in range(whole - len(own))}
+        needed = whole if places.intersection(own) else whole - len(own)
+        if data.shape[1] not in (whole, needed):
             raise FeatsiftError(
                 f"the array has {data.shape[1]:,} columns, and the selection was made on "
-                f"{width + inside:,}. Pass the same columns, in the same order."
+                f"{needed:,}. Pass the same columns, in the same order."
             )
 
     def _document(self) -> dict[str, Any]:
@@ -236,7 +246,7 @@ class Selection:
         return document.plain(
             {
                 "format": document.FORMAT,
-                "format_version": document.FORMAT_VERSION,
+                "format_version": document.choose_version(self._data.get("task")),
                 "features": [vars(feature) for feature in self._chosen],
                 "inputs": self._types,
                 "warnings": self.warnings,
@@ -274,10 +284,10 @@ def as_selection(given: Selection | str | os.PathLike[str]) -> Selection:
     return given if isinstance(given, Selection) else load(given)
 
 
-def get_previous_target(previous: Any) -> str | None:
+def get_previous_targets(previous: Any) -> list[str]:
     """A `y` that has no name is taken for the target of the `previous` selection."""
     is_selection = isinstance(previous, Selection | str | os.PathLike)
-    return as_selection(previous)._data["target"] if is_selection else None
+    return as_selection(previous)._targets if is_selection else []
 
 
 def _from_document(saved: Mapping[str, Any]) -> Selection:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from featsift.errors import FeatsiftError, did_you_mean
+from featsift.errors import FeatsiftError, did_you_mean, listed
 from featsift.messages.text import counted, printable, stage_name, width
 
 if TYPE_CHECKING:
@@ -65,8 +65,9 @@ def as_html(selection: "Selection") -> str:
 
 def summary(selection: "Selection") -> str:
     data, count = selection._data, len(selection.features)
+    targets = listed(selection._targets)
     return (
-        f"Selection of {counted(count, 'feature')} for {data['target']!r} ({data['task']}), "
+        f"Selection of {counted(count, 'feature')} for {targets} ({data['task']}), "
         f"using {len(selection.inputs):,} of {counted(data['columns'], 'column')}"
     )
 
@@ -82,7 +83,7 @@ def _verdict_on(selection: "Selection", name: str) -> dict:
     found = selection.decisions.filter(feature=name)
     if found.height:
         return found.row(0, named=True)
-    if name == selection._data["target"]:
+    if name in selection._targets:
         raise FeatsiftError(f"{name!r} is the target. Name a column or a candidate feature.")
     hint = did_you_mean(name, selection.decisions["feature"])
     raise FeatsiftError(

@@ -60,7 +60,7 @@ def choose_size(evaluator: Evaluator, order: Sequence[Feature], ranker: Ranker |
 def _rank_fold(
     evaluator: Evaluator, train: np.ndarray, order: Sequence[Feature], ranker: Ranker | None
 ) -> Sequence[Feature]:
-    if ranker is None or not np.ptp(evaluator.data.y[train]) or evaluator.deadline.passed:
+    if ranker is None or not evaluator.data.take(train, []).varies or evaluator.deadline.passed:
         return order
     try:
         return ranker(evaluator.data.take(train))

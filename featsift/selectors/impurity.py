@@ -32,14 +32,25 @@ def ranking(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFra
     if isinstance(learner.model, Estimator) and has_importances(learner.model.estimator):
         scores = learner.fit(data).importances
     else:
-        model = RandomForestClassifier(TREES, max_features="sqrt" if data.width > 25 else 0.4)
-        model = model if data.classes else RandomForestRegressor(TREES, max_features=0.4)
-        shared = (unit_target(data), replace(learner, model=Estimator(model)), workers.deadline)
-        scores = np.sum(workers.map(_batch, range(BATCHES), *shared), axis=0)
+        targets = data.target_kind.split(data)
+        scores = np.sum([_grow_forest(each, learner, workers) for each in targets], axis=0)
     alone = np.nan_to_num(explained_share(data))
     return result_frames.ranking(
         data, scores / (scores.sum() or 1.0), np.lexsort((-alone, -scores))
     )
+
+
+def _grow_forest(data: CheckedData, learner: Learner, workers: Workers) -> np.ndarray:
+    """The importances for one target, summed over the batches."""
+    if data.classes:
+        model = RandomForestClassifier(TREES, max_features="sqrt" if data.width > 25 else 0.4)
+    elif data.task == "count":
+        model = RandomForestRegressor(TREES, criterion="poisson", max_features=0.4)
+    else:
+        model = RandomForestRegressor(TREES, max_features=0.4)
+        data = unit_target(data)
+    shared = (data, replace(learner, model=Estimator(model)), workers.deadline)
+    return np.sum(workers.map(_batch, range(BATCHES), *shared), axis=0)
 
 
 def _batch(number: int, data: CheckedData, learner: Learner, deadline: Deadline) -> np.ndarray:

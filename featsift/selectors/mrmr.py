@@ -16,7 +16,7 @@ CELLS = 10_000_000  # correlations come from a sample of rows about this large
 
 def ranking(data: CheckedData, seed: int, deadline: Deadline) -> pl.DataFrame:
     """Each next column has the highest F over its mean |correlation| with those before it."""
-    relevance = np.minimum(f_test(data).statistic, 1e15)  # a copy of the target has no finite F
+    relevance = _measure_relevance(data)
     rows = subsample(data, max(2000, CELLS // data.width), seed)
     require_copies(rows, 2, "mrmr_ranking")
     units = _unit_columns(rows)
@@ -35,6 +35,12 @@ def ranking(data: CheckedData, seed: int, deadline: Deadline) -> pl.DataFrame:
     places = np.r_[order, rest[~np.isin(rest, order)]].astype(np.intp)
     scores[places] = np.minimum.accumulate(scores[places])
     return result_frames.ranking(data, scores, places, relevance=relevance, redundancy=redundancy)
+
+
+def _measure_relevance(data: CheckedData) -> np.ndarray:
+    """Each column's F statistic; of several targets, its largest."""
+    statistics = [f_test(each).statistic for each in data.target_kind.split_for_tests(data)]
+    return np.minimum(np.fmax.reduce(statistics), 1e15)  # a copy of the target has no finite F
 
 
 def _unit_columns(data: CheckedData) -> np.ndarray:

@@ -7,6 +7,7 @@ import polars as pl
 from scipy.sparse.csgraph import connected_components
 
 from featsift.data import result_frames
+from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, holdout, subsample
 from featsift.memory import require_memory
 from featsift.model_selection.evaluator import Evaluator, Fold
@@ -37,10 +38,10 @@ def ranking(evaluator: Evaluator, threshold: float | None, splits: int) -> pl.Da
         learner=evaluator.learner.by_default(QuickTrees(data.height)),
         given_splits=_split(replace(evaluator, shuffle=True), splits),
     )
-    variance = np.average(Fitted.constant(data).squared_errors(data), weights=data.weights)
+    null_loss = _measure_loss(Fitted.constant(data), data)
     subsets = evaluator.in_every_fold(data.names)
     measured = map_sampled_folds(
-        evaluator, _measure_drops, subsets, families, variance, train=TRAINING_ROWS, test=TEST_ROWS
+        evaluator, _measure_drops, subsets, families, null_loss, train=TRAINING_ROWS, test=TEST_ROWS
     )
     evaluator.learner.metric.require_defined([each[0] for each in measured], data)
     trials = np.ma.masked_invalid(measured)
@@ -64,7 +65,11 @@ def _split(evaluator: Evaluator, count: int) -> list[Split]:
     return [holdout(evaluator.data, TEST_SHARE, rng, evaluator.gap) for _ in range(count)]
 
 
-def _measure_drops(fold: Fold, families: np.ndarray, variance: float) -> np.ndarray:
+def _measure_loss(fitted: Fitted, rows: CheckedData) -> float:
+    return float(np.average(rows.target_kind.pool(rows, fitted.losses(rows)), weights=rows.weights))
+
+
+def _measure_drops(fold: Fold, families: np.ndarray, null_loss: float) -> np.ndarray:
     """The base score, then each family's drop."""
     result = np.full(families.max() + 2, np.nan)
     if fold.number and fold.deadline.passed:
@@ -77,7 +82,7 @@ def _measure_drops(fold: Fold, families: np.ndarray, variance: float) -> np.ndar
         rows = replace(test, X=X)
         if learner.metric.scorer is not None:
             return learner.metric(fitted, rows)
-        return 1 - np.average(fitted.squared_errors(rows), weights=test.weights) / variance
+        return 1 - _measure_loss(fitted, rows) / null_loss
 
     X = np.array(test.X, order="C")
     rng = np.random.default_rng([learner.seed, fold.number])

@@ -133,7 +133,7 @@ def _ranked_pair(
     found = []
     for rows in halves:
         names = []
-        if len(np.unique(data.y[rows])) > 1:
+        if data.take(rows, []).varies:
             names = ranker(data.take(rows)).filter(pl.col("score") > 0)["feature"].to_list()
         found.append(data.positions(names[:picks]))
     return found

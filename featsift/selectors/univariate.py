@@ -8,6 +8,7 @@ from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError, listed
 from featsift.execution.workers import Workers
+from featsift.settings.registry import refuse
 from featsift.stats import association
 from featsift.stats.correlation import explained_share, ranks
 from featsift.stats.levels import level_codes
@@ -17,13 +18,15 @@ from featsift.stats.p_values import Test, corrected
 def ranking(data: CheckedData, test: str, rate: float, seed: int, workers: Workers) -> pl.DataFrame:
     """A Ranking by the statistic. `kept` marks Benjamini and Hochberg's discoveries."""
     more = {}
-    scores, tested = _run_test(data, test)
+    each_target, p_values = _test_each(data, test)
     if test == "mutual_information":
-        scores = association.mutual_information(data, seed, workers)
-    elif test in ("pearson", "spearman"):
+        parts = data.target_kind.split(data)
+        each_target = np.array([association.mutual_information(p, seed, workers) for p in parts])
+    strongest = np.nan_to_num(np.abs(each_target)).argmax(axis=0)
+    scores = each_target[strongest, np.arange(data.width)]
+    if test in ("pearson", "spearman"):
         more["correlation"] = scores
         scores = np.abs(scores)
-    p_values = corrected(data, tested)
     adjusted = association.adjusted(p_values, data.table.get("screened_out", 0))
     kept = (adjusted <= rate) | data.must_keep
     frame = result_frames.ranking(
@@ -34,7 +37,17 @@ def ranking(data: CheckedData, test: str, rate: float, seed: int, workers: Worke
 
 def compute_p_values(data: CheckedData, test: str) -> np.ndarray:
     """The p-values of `ranking`, in the columns' order."""
-    return corrected(data, _run_test(data, test)[1])
+    return _test_each(data, test)[1]
+
+
+def _test_each(data: CheckedData, test: str) -> tuple[np.ndarray, np.ndarray]:
+    """A row of statistics for each target, and p-values with Bonferroni's correction for those."""
+    if data.task == "survival" and test != "f":  # any other would respond to censoring
+        raise refuse(f"univariate_test {test!r}", data.task, "Use univariate_test 'f'.")
+    parts = data.target_kind.split_for_tests(data)
+    statistics, tests = zip(*(_run_test(each, test) for each in parts), strict=True)
+    p_values = np.fmin.reduce(list(map(corrected, parts, tests)))
+    return np.array(statistics), np.minimum(1, len(parts) * p_values)
 
 
 def _run_test(data: CheckedData, test: str) -> tuple[np.ndarray, Test]:

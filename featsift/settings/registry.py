@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from featsift.errors import did_you_mean
+from featsift.errors import FeatsiftError, did_you_mean
+from featsift.settings.shared import BASIC_TASKS, EVERY_TASK
 
 Kind = Literal[
     "ranker",  # ranks straight from the data, so `stability_scores` can repeat it on subsamples
@@ -30,8 +31,12 @@ class Method:
     votes: bool = False  # `consensus_ranking` includes it by default
     second_opinion: int | None = None  # its place among the cheap rankings that a report adds
     definitions: str | None = None  # the node that defines its new features
+    tasks: tuple[str, ...] = BASIC_TASKS  # the kinds of target that it applies to
 
 
+# A forest favours a column that only changes the variance, as what predicts censoring does.
+_UNCENSORED = tuple(task for task in EVERY_TASK if task != "survival")
+_TARGETS = {"count": "counts", "survival": "survival times", "multioutput": "several targets"}
 _METHODS = (
     Method(
         "univariate_scores",
@@ -40,8 +45,16 @@ _METHODS = (
         compared=True,
         votes=True,
         second_opinion=2,
+        tasks=EVERY_TASK,
     ),
-    Method("mrmr_ranking", "ranker", ignores_estimator=True, compared=True, second_opinion=3),
+    Method(
+        "mrmr_ranking",
+        "ranker",
+        ignores_estimator=True,
+        compared=True,
+        second_opinion=3,
+        tasks=EVERY_TASK,
+    ),
     Method("linear_coefficients", "ranker", ignores_estimator=True, linear=True),
     Method(
         "lasso_coefficients",
@@ -53,10 +66,10 @@ _METHODS = (
         votes=True,
     ),
     Method("ridge_coefficients", "ranker", ignores_estimator=True, linear=True),
-    Method("importance_ranking", "ranker"),
-    Method("impurity_importance", "ranker", votes=True),
-    Method("permutation_importance", "ranker"),
-    Method("rfe_ranking", "ranker", compared=True, votes=True),
+    Method("importance_ranking", "ranker", tasks=EVERY_TASK),
+    Method("impurity_importance", "ranker", votes=True, tasks=_UNCENSORED),
+    Method("permutation_importance", "ranker", tasks=EVERY_TASK),
+    Method("rfe_ranking", "ranker", compared=True, votes=True, tasks=EVERY_TASK),
     Method(
         "stability_scores",
         "resampler",
@@ -64,14 +77,16 @@ _METHODS = (
         sparse=True,
         compared=True,
         second_opinion=1,
+        tasks=EVERY_TASK,
     ),
-    Method("shadow_test", "resampler", compared=True),
-    Method("consensus_ranking", "consensus"),
-    Method("variance_filtered_set", "filter"),
-    Method("correlation_pruned_set", "core_stage"),  # these three in the order in which they run
-    Method("cluster_representatives", "core_stage"),
-    Method("rfecv_support", "core_stage"),
-    Method("pca_components", "components", definitions="pca_definitions"),
+    Method("shadow_test", "resampler", compared=True, tasks=_UNCENSORED),
+    Method("consensus_ranking", "consensus", tasks=EVERY_TASK),
+    Method("variance_filtered_set", "filter", tasks=EVERY_TASK),
+    # These three in the order in which they run.
+    Method("correlation_pruned_set", "core_stage", tasks=EVERY_TASK),
+    Method("cluster_representatives", "core_stage", tasks=EVERY_TASK),
+    Method("rfecv_support", "core_stage", tasks=EVERY_TASK),
+    Method("pca_components", "components", definitions="pca_definitions", tasks=EVERY_TASK),
     Method("lda_components", "components", definitions="lda_definitions"),
     Method(
         "expanded_features",
@@ -102,7 +117,31 @@ SECOND_OPINIONS = tuple(_OPINIONS[place] for place in sorted(_OPINIONS))
 
 def look_up(name: str) -> Method:
     """The method's record, or one without traits for a node of the user's."""
-    return METHODS.get(name, Method(name))
+    return METHODS.get(name, Method(name, tasks=EVERY_TASK))
+
+
+def require_task(name: str, task: str) -> None:
+    """Refuse a method that does not apply to this kind of target, and name those that do."""
+    if task not in (method := look_up(name)).tasks:
+        voting = " For consensus_ranking, name some of those in consensus_methods."
+        raise refuse(name, task, _suggest_methods(task) + voting * method.votes)
+
+
+def require_basic_task(what: str, task: str, fix: str | None = None) -> None:
+    """Refuse what is only for one target of numbers or classes."""
+    if task not in BASIC_TASKS:
+        raise refuse(what, task, fix)
+
+
+def refuse(what: str, task: str, fix: str | None = None) -> FeatsiftError:
+    """The error for what does not apply to a task. By default the fix is another method."""
+    fix = fix or _suggest_methods(task)
+    return FeatsiftError(f"{what} does not apply to {_TARGETS.get(task, task)}. {fix}")
+
+
+def _suggest_methods(task: str) -> str:
+    methods = ", ".join(name for name in VOTERS if task in METHODS[name].tasks)
+    return f"Use the preset auto, which is the default, or one of {methods}."
 
 
 def method_hint(name: str, known: Iterable[str] = METHODS) -> str:

@@ -6,13 +6,19 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
+BASIC_TASKS = ("regression", "classification")
+EVERY_TASK = (*BASIC_TASKS, "count", "survival", "multioutput")  # the last is a list of targets
+
 
 class SharedSettings(BaseModel):
     preset: Literal["auto", "classic", "paper", "staged"] = Field(
         "auto", description="The recipe: a named value of all the other settings."
     )
-    task: Literal["regression", "classification"] | None = Field(
+    task: Literal["regression", "classification", "count", "survival"] | None = Field(
         None, description="Inferred from the target, and stated, when not given."
+    )
+    event: str | None = Field(
+        None, description="For survival, the column that says whether the time was observed."
     )
     max_features: int | None = Field(None, ge=1, description="Most features to return.")
     max_inputs: int | None = Field(

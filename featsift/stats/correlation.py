@@ -89,8 +89,12 @@ def explained_share(data: CheckedData) -> np.ndarray:
     """How much of the variance each column and the target share, from 0 to 1; NaN if undefined.
 
     That is r² for two numbers, and the share that lies between groups (η²) when either one is
-    text or classes.
+    text or classes. Of several targets, it is the largest share.
     """
+    return np.fmax.reduce([_explain(each) for each in data.target_kind.split_for_tests(data)])
+
+
+def _explain(data: CheckedData) -> np.ndarray:
     shares = np.empty(data.width)
     for block in column_blocks(data):
         X = data.X[:, block]

@@ -22,14 +22,21 @@ class Difference(NamedTuple):
 
 
 def relative_difference(
-    losses: np.ndarray, reference: np.ndarray, *, root: bool = False, widen: bool = True
+    losses: np.ndarray,
+    reference: np.ndarray,
+    *,
+    root: bool = False,
+    widen: bool = True,
+    signed: bool = False,
 ) -> Difference:
     """The excess of the summed losses over the reference's, as a share of the mean of both sums.
 
     Each element is one independent unit. With `root`, the losses are squares and the share is
-    that of their root. With `widen`, a few units get the wider tails of Student's t.
+    that of their root. With `widen`, a few units get the wider tails of Student's t. With
+    `signed`, the sums may be near 0 or below it, so the share is that of the elements' sizes.
     """
-    scale = (np.abs(losses).sum() + np.abs(reference).sum()) / (1 if root else 2)
+    first, second = (np.abs(each) if signed else each for each in (losses, reference))
+    scale = (first.sum() + second.sum()) / (1 if root else 2)
     differences = (losses - reference) / (scale or 1.0)
     count = len(differences)
     if count < 2:

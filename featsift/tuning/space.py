@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from featsift.data.class_shares import relative_weights
 from featsift.data.dataset import CheckedData
 from featsift.execution.workers import Deadline
-from featsift.models.boosting import explain_failure, library, relative_weights, text_parameters
+from featsift.models.boosting import explain_failure, library, text_parameters
 from featsift.models.fitted import Fitted
 
 

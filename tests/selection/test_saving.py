@@ -117,6 +117,20 @@ def test_a_file_of_version_2_gives_the_values_that_it_always_gave():
     assert {feature.kind for feature in loaded._chosen} == {"column", *KINDS}
 
 
+def test_a_file_of_version_3_opens_with_its_targets():
+    loaded = featsift.load(FIXTURES / "selection-v3.json")
+    assert loaded.transform(pl.DataFrame({"x2": [2.0], "x0": [1.0]})).row(0) == (1.0, 2.0)
+    assert "for 'large', 'label' (multioutput)" in str(loaded)
+
+
+@pytest.mark.parametrize(("version", "saved_as"), [(1, 2), (2, 2), (3, 3)])
+def test_a_file_is_saved_in_the_earliest_format_that_still_holds_it(version, saved_as, tmp_path):
+    loaded = featsift.load(FIXTURES / f"selection-v{version}.json")
+    loaded.save(file := tmp_path / "selection.json")
+    assert json.loads(file.read_bytes())["format_version"] == saved_as
+    assert featsift.load(file) == loaded
+
+
 def test_each_kind_names_its_inputs_when_it_is_described():
     features = featsift.load(VERSION_2)._chosen
     assert features

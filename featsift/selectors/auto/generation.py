@@ -188,7 +188,7 @@ class Search:
         to them that they can show.
         """
         evaluator = self.evaluator
-        if evaluator.data.classes or evaluator.learner.users_model:
+        if evaluator.data.task != "regression" or evaluator.learner.users_model:
             return False
         curves = replace(evaluator, learner=evaluator.learner.by_default(fit_curve))
         try:

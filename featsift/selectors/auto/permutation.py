@@ -40,21 +40,21 @@ def list_candidates(
 def measure_permutations(
     evaluator: Evaluator, subsets: Sequence[Subset], names: Sequence[str]
 ) -> list[Difference]:
-    """For each name, the relative rise in the folds' squared error when its values are redrawn."""
+    """For each name, the relative rise in the folds' loss when its values are redrawn."""
     without_refit = replace(evaluator, refit=False)
     errors = without_refit.map_folds(_permute, subsets[: len(evaluator.splits)], names)
-    plain, *permuted = map(evaluator.sum_squared_errors, np.hstack(errors))
+    plain, *permuted = map(evaluator.pool_losses, np.hstack(errors))
     return [relative_difference(each, plain) for each in permuted]
 
 
 def _permute(fold: Fold, names: Sequence[str]) -> np.ndarray:
-    """Each test row's squared error, and then the same with each feature's values drawn anew.
+    """Each test row's loss, and then the same with each feature's values drawn anew.
 
     They are drawn from the training rows, since the test rows may be of only a few groups or times.
     """
     fitted = fold.learner.fit(fold.train)
     rng = np.random.default_rng(fold.learner.seed)
-    errors = np.tile(fitted.squared_errors(fold.test), (1 + len(names), 1))
+    errors = np.repeat([fitted.losses(fold.test)], 1 + len(names), axis=0)
     for row, name in enumerate(names, 1):
         if name not in fold.train.types:
             continue
@@ -63,5 +63,5 @@ def _permute(fold: Fold, names: Sequence[str]) -> np.ndarray:
         errors[row] = 0
         for _ in range(_REPEATS):
             X[:, column] = rng.choice(fold.train.X[:, column], len(X))
-            errors[row] += fitted.squared_errors(replace(fold.test, X=X)) / _REPEATS
+            errors[row] += fitted.losses(replace(fold.test, X=X)) / _REPEATS
     return errors

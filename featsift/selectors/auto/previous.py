@@ -23,7 +23,7 @@ class Incumbents:
 
 def require_same_target(previous: Selection, data: CheckedData) -> None:
     then = previous._data
-    if then["target"] != data.target:
+    if set(previous._targets) != set(data.targets):
         raise FeatsiftError(
             f"previous was selected for the target {then['target']!r}, and this run's is "
             f"{data.target!r}. Pass a selection for the same target, or leave previous out."

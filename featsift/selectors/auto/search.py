@@ -7,7 +7,6 @@ import numpy as np
 from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import best_first
 from featsift.data.splits import subsample_rows
-from featsift.data.target import winsorize
 from featsift.model_selection.evaluator import Evaluator
 from featsift.models.boosting import LightGBM
 from featsift.models.fitted import Fitted
@@ -26,7 +25,7 @@ def sample_rows(data: CheckedData, seed: int) -> np.ndarray:
 def prepare(data: CheckedData, rows: np.ndarray) -> CheckedData:
     """These rows, with a winsorized target: one typing slip could outweigh all other errors."""
     part = data.take(rows)
-    return part if part.classes else replace(part, y=winsorize(part.y))
+    return part.target_kind.winsorize(part)
 
 
 def make_evaluator(evaluator: Evaluator, data: CheckedData, config: AutoConfig) -> Evaluator:

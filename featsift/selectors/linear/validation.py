@@ -57,7 +57,7 @@ class Validator:
             folds = [self._score(fold, outputs) for fold in range(len(self._fits))]
             scores, residuals = zip(*folds, strict=True)
             stacked = np.vstack(residuals)
-            losses = self.evaluator.sum_squared_errors(np.square(stacked).sum(axis=1))
+            losses = self.evaluator.pool_losses(np.square(stacked).sum(axis=1))
             self._memo[key] = CVResult((), (), np.array(scores, float), stacked, losses)
         return self._memo[key]
 

@@ -1,0 +1,35 @@
+"""What was assumed of the target, and what it is short of."""
+
+from dataclasses import dataclass
+
+from featsift.messages.cautions import Caution
+
+
+@dataclass(frozen=True)
+class WholeNumbers(Caution):
+    code = "whole_numbers"
+    target: str
+    classes: int  # 0 if they were taken as amounts
+    is_doubtful: bool  # only then is it a warning
+
+    def __str__(self) -> str:
+        taken, other = "amounts (regression)", "'classification' if they are labels"
+        if self.classes:
+            taken = f"{self.classes} classes (classification)"
+            other = "'regression' if they are amounts"
+        return (
+            f"The target {self.target!r} holds whole numbers, which were assumed to be {taken}. "
+            f"Set task to 'count' if they are counts, or to {other}."
+        )
+
+
+@dataclass(frozen=True)
+class FewEvents(Caution):
+    code = "few_events"
+    events: int
+
+    def __str__(self) -> str:
+        return (
+            f"Only {self.events:,} rows had the event, and censored rows alone cannot tell good "
+            "features from lucky ones. Treat the result as a guess."
+        )
