@@ -33,6 +33,7 @@ _PLAIN_NAMES = {
     "neg_brier_score": "Brier score",
     "neg_mean_poisson_deviance": "Poisson deviance",
     "r2": "R²",
+    "adjusted_r2": "adjusted R²",
     "mean_r2": "mean R²",
 }
 

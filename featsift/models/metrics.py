@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import get_scorer, get_scorer_names, r2_score
 
 from featsift.data.dataset import CheckedData
 from featsift.data.target_kinds import Several, Survival
 from featsift.errors import FeatsiftError, did_you_mean
+from featsift.messages.text import counted
 from featsift.models.boosting import summarize_error
 from featsift.models.fitted import Fitted
 
 _CLUSTERING = ("rand_", "mutual_info", "homogeneity", "completeness", "v_measure", "fowlkes")
+ADJUSTED_R2 = "adjusted_r2"
 
 
 class UndefinedScoreError(FeatsiftError):
@@ -51,7 +53,7 @@ class Metric:
     @property
     def reads_columns(self) -> bool:
         """Whether it needs more of the test rows than their target."""
-        return callable(self.scorer)
+        return callable(self.scorer) or self.scorer == ADJUSTED_R2
 
     def perfect(self, scores: np.ndarray, data: CheckedData) -> float:
         """The best possible score: 0 for a negated error, else 1. A function shows by its sign."""
@@ -63,7 +65,7 @@ class Metric:
         """Refuse, before any fitting, a metric that does not exist or does not suit the data."""
         if self.scorer is None:
             return
-        known = [*get_scorer_names(), Survival.metric]
+        known = [*get_scorer_names(), ADJUSTED_R2, Survival.metric]
         if isinstance(self.scorer, str) and self.scorer not in known:
             hint = did_you_mean(self.scorer, known)
             raise FeatsiftError(
@@ -89,7 +91,7 @@ class Metric:
             suits = is_survival == (self.scorer == Survival.metric)
         else:
             suits = not (is_survival and type(self.scorer).__module__.startswith("sklearn"))
-        if not suits:
+        if not suits or (self.scorer == ADJUSTED_R2 and data.classes):
             raise FeatsiftError(
                 f"metric {self.name(data)} cannot score this {data.task} task. Leave metric unset, "
                 f"which gives {data.target_kind.metric}."
@@ -160,6 +162,8 @@ class Metric:
         return whole and (len(classes) > 2 or 1 in classes)
 
     def _scored(self, fitted: Fitted, test: CheckedData) -> float:
+        if self.scorer == ADJUSTED_R2:
+            return _score_adjusted_r2(fitted, test)
         if self.scorer == Survival.metric:
             return test.target_kind.score(test, fitted.output(test.X))
         y = test.y
@@ -170,3 +174,16 @@ class Metric:
             fitted, y = replace(fitted, classes_=labels), labels[y]
         weights = {} if test.weights is None else {"sample_weight": test.weights}
         return float(get_scorer(self.scorer)(fitted, test.X, y, **weights))
+
+
+def _score_adjusted_r2(fitted: Fitted, test: CheckedData) -> float:
+    """1 − (1 − R²)(n − 1)/(n − p − 1), for the n scored rows and the model's p features."""
+    rows, features = test.height, test.width
+    if rows <= features + 1:
+        raise UndefinedScoreError(
+            f"metric {ADJUSTED_R2} needs at least 2 more rows than features, and a fold scores "
+            f"{counted(features, 'feature')} on {counted(rows, 'row')}, which are too few.",
+            "Use fewer and larger folds, fewer columns, or the metric r2.",
+        )
+    unexplained = 1 - r2_score(test.y, fitted.output(test.X), sample_weight=test.weights)
+    return float(1 - unexplained * (rows - 1) / (rows - features - 1))

@@ -44,7 +44,7 @@ class SharedSettings(BaseModel):
         description="Fold count, scikit-learn splitter, or list of (train, test) row numbers. "
         "The default count shrinks to fit the data.",
     )
-    metric: Any = Field(None, description="A scikit-learn scorer, or its name.")
+    metric: Any = Field(None, description="A scikit-learn scorer or its name, or `adjusted_r2`.")
     estimator: Any = Field(None, description="Your own scikit-learn model, used in every stage.")
     oversampling: Literal["none", "random", "smote", "borderline", "adasyn"] = Field(
         "none", description="How imbalanced classes are evened out, in training rows only."
