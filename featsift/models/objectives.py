@@ -68,7 +68,9 @@ def _cox(train: CheckedData) -> Objective:
 
     def derivatives(log_risk: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
         expected = sets.expected_events(log_risk)
-        return weights * (expected - event), weights * expected
+        # LightGBM counts a leaf's rows by their curvature. The true one, `expected`, is near 0
+        # for rows that end early, so a small group at high risk could never be split off.
+        return weights * (expected - event), weights * (expected + event) / 2
 
     parameters = {"objective": "custom", **_LOG_LINEAR}
     return Objective(parameters, event.astype(float), np.asarray, derivatives)

@@ -1,6 +1,7 @@
 """The survival formulas, against scikit-survival."""
 
 import numpy as np
+import polars as pl
 import pytest
 from sksurv.linear_model.coxph import BreslowEstimator, CoxPHOptimizer, CoxPHSurvivalAnalysis
 from sksurv.metrics import concordance_index_censored
@@ -8,6 +9,7 @@ from sksurv.util import Surv
 from tables import get, survival
 
 from featsift.data.survival import RiskSets, concordance_index, cox_deviance
+from featsift.models.boosting import LightGBM
 from featsift.models.objectives import make_objective
 
 
@@ -74,3 +76,12 @@ def test_some_rows_have_their_own_times_events_and_martingale_residuals():
     assert (part.event == event).all()
     hazard = BreslowEstimator().fit(np.zeros(200), event, time).cum_baseline_hazard_(time)
     assert part.outcomes() == pytest.approx((event - hazard)[:, None])
+
+
+def test_a_booster_splits_off_a_small_group_at_high_risk():
+    rng = np.random.default_rng(0)
+    flag = np.arange(2000) < 60
+    table = pl.DataFrame({"flag": flag, "y": rng.exponential(np.exp(-3.0 * flag)), "died": True})
+    data = get(table, "checked_data", event="died")
+    log_risk = LightGBM()(data, 0).output(data.X)
+    assert log_risk[0] - log_risk[-1] == pytest.approx(3, abs=0.5)
