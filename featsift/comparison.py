@@ -62,7 +62,7 @@ def compare(
     inputs = {"data": data, "target": target}
     checked = driver_for(common).execute(["checked_data"], inputs=inputs)["checked_data"]
     variants = variants if methods is not None else keep_applicable(variants, checked)
-    return side_by_side(variants, common, checked, outer_folds(checked, outer_cv, common))
+    return side_by_side(variants, common, checked, outer_folds(checked, outer_cv, common, inputs))
 
 
 def contenders(methods: Any, settings: Mapping[str, Any]) -> dict[str, Settings]:
@@ -85,8 +85,13 @@ def contenders(methods: Any, settings: Mapping[str, Any]) -> dict[str, Settings]
 
 
 def keep_applicable(variants: Mapping[str, Settings], data: CheckedData) -> dict[str, Settings]:
-    """Of the default methods, those for this kind of target."""
-    return {name: each for name, each in variants.items() if data.task in look_up(name).tasks}
+    """Of the default methods, those for this kind of target. No resampler is for screened data."""
+    return {
+        name: each
+        for name, each in variants.items()
+        if data.task in look_up(name).tasks
+        and not (data.is_screened and look_up(name).kind == "resampler")
+    }
 
 
 def side_by_side(
@@ -119,7 +124,7 @@ def side_by_side(
                 "size": np.mean([len(selection.features) for selection in selections]),
                 "inputs": np.mean([len(selection.inputs) for selection in selections]),
                 "seconds": np.median([whole[name][1], *held.seconds]),
-                "stability": nogueira(free, int((~data.must_keep).sum())),
+                "stability": nogueira(free, int((~data.must_keep).sum()) + data.screened_out),
                 "difference": held.gain.difference,
                 "outcome": held.gain.outcome,
                 "beats_constant": held.beats_constant,

@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 
 from featsift import reading
+from featsift.data.attaching import name_target
 from featsift.data.checking import column_named, list_targets, named_targets
 from featsift.data.class_shares import count_classes
 from featsift.data.dataset import CheckedData
-from featsift.data.screened import require_unseen_rows
+from featsift.data.screened import FoldScreens
 from featsift.data.splits import Split, keep_divisible, make_folds, split_off_test
 from featsift.decisions import across_folds
 from featsift.driver import Driver, driver_for
@@ -22,6 +23,7 @@ from featsift.model_selection import nested
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.nested import Scored
 from featsift.process import restoring_filters
+from featsift.reading.sparse import SparseTable, is_sparse
 from featsift.selection import Selection, rows
 from featsift.settings import Settings
 from featsift.settings.shared import reusable_splits
@@ -65,6 +67,7 @@ class OuterFolds(list[Split]):
     """The folds, and in `spare` a second cut of the same rows for when these cannot tell."""
 
     spare: Sequence[Split] = ()
+    screens: FoldScreens | None = None  # of a large sparse matrix
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,7 @@ def evaluate(
     if test is None:
         inputs = {"data": data, "target": target}
         checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
-        folds = outer_folds(checked, outer_cv, driver.config["settings"])
+        folds = outer_folds(checked, outer_cv, driver.config["settings"], inputs)
     elif outer_cv is None:
         checked, folds = _with_test_rows(driver, data, test, target)
     else:
@@ -114,8 +117,10 @@ def evaluate(
     return in_folds(driver, checked, folds)
 
 
-def outer_folds(data: CheckedData, outer_cv: Any, settings: Settings) -> list[Split]:
-    require_unseen_rows(data)
+def outer_folds(
+    data: CheckedData, outer_cv: Any, settings: Settings, inputs: Mapping[str, Any] | None = None
+) -> list[Split]:
+    """Screened data needs the `inputs` that it was made from, to be screened in each fold."""
     try:
         outer_cv = reusable_splits(outer_cv)
     except ValueError as error:
@@ -127,12 +132,26 @@ def outer_folds(data: CheckedData, outer_cv: Any, settings: Settings) -> list[Sp
 
     # Other seeds than the inner folds', which would otherwise line up with these.
     folds = OuterFolds(cut(settings.seed + 1))
+    if data.is_screened:
+        assert inputs is not None
+        folds.screens = _screen_again(driver_for(settings), inputs, data, folds)
+        return folds
     small = data.height <= REPEAT_ROWS and data.X.size <= REPEAT_CELLS
     # Time can be cut in one way only, and so can a few groups that each make a fold.
     can_differ = data.time is None and (data.groups is None or len(set(data.groups)) > len(folds))
     if outer_cv is None and small and can_differ and settings.time_budget is None:
         folds.spare = cut(settings.seed + 2)
     return folds
+
+
+def _screen_again(
+    driver: Driver, inputs: Mapping[str, Any], data: CheckedData, folds: Sequence[Split]
+) -> FoldScreens:
+    def check(train: np.ndarray) -> CheckedData:
+        table = replace(SparseTable.of(inputs["data"]), screened_rows=train)
+        return driver.execute(["checked_data"], inputs={**inputs, "data": table})["checked_data"]
+
+    return FoldScreens.gather(data, (check(train) for train, _ in folds))
 
 
 def time_selection(driver: Driver, data: CheckedData) -> tuple[Selection, float]:
@@ -155,6 +174,8 @@ def hold_out(
     `scoring` supplies the model and the metric. If any result is inconclusive and there are spare
     folds, every driver runs on those too.
     """
+    screens = folds.screens if isinstance(folds, OuterFolds) else None
+    data = screens.data if screens else data
     inner = scoring.execute(["evaluator"], overrides={"checked_data": data})["evaluator"]
     selections: dict[str, list[Selection]] = {name: [] for name in drivers}
     seconds: dict[str, list[float]] = {name: [] for name in drivers}
@@ -168,13 +189,15 @@ def hold_out(
         if not cut or (done and all(gain.is_conclusive(margin) for gain in gains)):
             break
         evaluator = nested.make_evaluator(inner, cut)
-        baselines = nested.score_baselines(evaluator)  # first, as it may refuse the metric
+        names = screens.names if screens else [data.names] * len(cut)
+        baselines = nested.score_baselines(evaluator, names)  # first, as it may refuse the metric
         everything += baselines[0]
         constant += baselines[1]
         for name, driver in drivers.items():
             for number, (train, _) in enumerate(cut):
                 on_run(name, number)
-                selection, taken = time_selection(driver, data.take(train))
+                part = screens.take(number, train) if screens else data.take(train)
+                selection, taken = time_selection(driver, part)
                 selections[name].append(selection)
                 seconds[name].append(taken)
             subsets = [selection._chosen for selection in selections[name][len(done) :]]
@@ -250,6 +273,13 @@ def _with_test_rows(
 ) -> tuple[CheckedData, list[Split]]:
     """Both tables as one, so that levels and classes are coded alike, and the split."""
     config = driver.config
+    is_large = any(is_sparse(each) and not SparseTable.of(each).is_small for each in (data, test))
+    named = name_target(data, target, (), None, None)[1]
+    if is_large or list_targets(named) != list_targets(target):
+        raise FeatsiftError(
+            "test takes no large sparse matrix, and needs a target that is a column's name. Stack "
+            "the rows of both, and pass outer_cv=[(training_rows, test_rows)]."
+        )
     options = driver.execute(["read_options"])["read_options"]
     expected = reading.Expected(
         config["categorical"], targets=list_targets(target), time=config["time"]
@@ -286,9 +316,10 @@ def _in_words(result: Evaluation, data: CheckedData, folds: int) -> str:
     low, high = sorted(sign * end for end in result.interval)
     digits = nested.decimals(means)
     spread = f"95% interval {low:+,.{digits}f} to {high:+,.{digits}f}"
+    columns = "the columns that the screen left" if data.is_screened else f"{data.width:,} columns"
     sentence = (
         f"{opening}: held-out {name} ({'lower' if sign < 0 else 'higher'} is better) is {ours} "
-        f"with {result.mean_features:.3g} features and {theirs} with all {data.width:,} columns "
+        f"with {result.mean_features:.3g} features and {theirs} with all {columns} "
         f"(difference {sign * result.difference:+,.{digits}f}, "
         f"{spread if np.isfinite(low) else 'too few rows for an interval'}). "
         f"A constant prediction gives {constant}."

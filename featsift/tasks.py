@@ -61,7 +61,7 @@ def compute(
     nodes = ["data_warnings", *(name for name in names if name != _EVALUATION)]
     values |= driver.execute(nodes, overrides, inputs=inputs)
     if _EVALUATION in names:
-        values[_EVALUATION] = _evaluation(driver, checked, outer_cv)
+        values[_EVALUATION] = _evaluation(driver, checked, outer_cv, inputs)
     with ExitStack() as stack:  # no file is replaced until all are written
         for name in names:
             paths[name] = folder / f"{name}{handover.suffix(values[name])}"
@@ -181,9 +181,11 @@ def _paths_in(given: Any) -> Iterator[Path]:
         )
 
 
-def _evaluation(driver: "Driver", checked: Any, outer_cv: Any) -> dict[str, Any]:
+def _evaluation(
+    driver: "Driver", checked: Any, outer_cv: Any, inputs: dict[str, Any]
+) -> dict[str, Any]:
     from featsift import evaluation
 
-    folds = evaluation.outer_folds(checked, outer_cv, driver.config["settings"])
+    folds = evaluation.outer_folds(checked, outer_cv, driver.config["settings"], inputs)
     result = vars(evaluation.in_folds(driver, checked, folds))
     return {k: v.to_dicts() if isinstance(v, pl.DataFrame) else v for k, v in result.items()}

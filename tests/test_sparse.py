@@ -16,9 +16,11 @@ import featsift
 from featsift import FeatsiftError, FeatureSifter
 from featsift.decisions import sparse as door
 from featsift.reading import sparse as reading
+from featsift.selectors import sparse_screen
 
 QUICK = {"operators": "", "cv": 2, "n_jobs": 1}
 FORMS = [f"{form}_{family}" for form in ("csr", "csc", "coo") for family in ("matrix", "array")]
+FORMS += ["lil_matrix", "dok_array", "bsr_array", "dia_matrix"]
 PLANTED = [7, 1500, 2999]
 NAMES = {f"x{at}" for at in PLANTED}
 
@@ -75,10 +77,12 @@ def test_values_keep_their_type(small, dtype):
     assert featsift.read_table(sparse.csc_array(X)).equals(featsift.read_table(X))
 
 
-@pytest.mark.parametrize("form", [*FORMS, "lil_matrix", "dok_array"])
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.filterwarnings("ignore:Constructing a DIA")
 def test_sparse_in_gives_sparse_out_with_the_dense_values(small, small_sifter, form, monkeypatch):
     monkeypatch.setattr(reading, "SMALL_CELLS", 250)  # several blocks of rows
     X = getattr(sparse, form)(small[0])
+    np.testing.assert_array_equal(reading.SparseTable.of(X).by_column.toarray(), small[0])
     expected = small_sifter.transform(small[0])
     assert np.isnan(expected).any()
     for features in (small_sifter.transform(X), small_sifter.selection_.transform(X)):
@@ -153,6 +157,11 @@ def test_the_target_may_be_a_column_by_name_or_position(large, target):
     assert data.target == "x3000"
     assert set(data.names) >= NAMES
     np.testing.assert_array_equal(data.y, large[1])
+
+
+def test_the_target_may_be_a_sparse_column(small):
+    data = get_checked(sparse.csr_array(small[0]), sparse.csr_array(small[1][:, None]))
+    np.testing.assert_array_equal(data.y, small[1])
 
 
 def test_named_columns_skip_the_screen_and_the_others_get_their_true_reasons(large):
@@ -243,16 +252,19 @@ def test_adjusted_p_values_count_the_columns_that_were_screened_out(large):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda X, y: featsift.evaluate(X, y), "cross_val_score"),
-        (lambda X, y: featsift.evaluate(X, "x0", test=X), "too large to make dense"),
+        (lambda X, y: featsift.evaluate(X, "x0", test=X), "Stack the rows of both"),
+        (lambda X, y: featsift.evaluate(X[:, :5], y, test=X[:, :5]), "Stack the rows of both"),
+        (lambda X, y: featsift.read_table(X), "too large to make dense"),
         (lambda X, y: featsift.select(X, y, method="stability_scores"), "other half"),
         (lambda X, y: featsift.select(X, y, method="shadow_test"), "other half"),
         (lambda X, y: featsift.select(X, y[1:]), "each of the 2,000 rows"),
         (lambda X, y: featsift.select(X, 3000), "numbered 0 to 2999"),
-        (lambda X, y: featsift.select(X, "price"), "no column named 'price'"),
+        (lambda X, y: featsift.select(X, "price"), "'price'.* start .'x0', 'x1'"),
         (lambda X, y: featsift.select(X, y, keep="x3000"), "no column named 'x3000' for keep"),
         (lambda X, y: featsift.select(X * 1j, y), "Pass real numbers"),
         (lambda X, y: featsift.select(X[0], y), "rows × columns"),
+        (lambda X, y: featsift.select(X, sparse.coo_array((2000, 2**40))), "for each target"),
+        (lambda X, y: featsift.select(sparse.coo_array((2000, 2**40)), y), "hash into fewer"),
         (lambda X, y: featsift.select(X * 0, y), "no column is left"),
     ],
 )
@@ -266,6 +278,92 @@ def test_another_width_is_refused(large, large_sifter):
         large_sifter.transform(large[0][:, 1:])
     with pytest.raises(FeatsiftError, match="has 2,999 columns"):
         large_sifter.selection_.transform(large[0][:, 1:])
+
+
+def plant_target(X, task):
+    """The three planted columns matter. For survival, x100 predicts only the censoring."""
+    rng = np.random.default_rng(1)
+    planted = X[:, PLANTED].sign().toarray()
+    if task == "count":
+        return rng.poisson(np.exp(1.5 * planted.sum(axis=1)))
+    if task == "survival":
+        times = rng.exponential(np.exp(-2.5 * planted.sum(axis=1)))
+        ends = rng.exponential(3 * np.exp(-3 * X[:, 100].sign().toarray()))
+        return pl.DataFrame({"time": np.minimum(times, ends), "died": times <= ends})
+    noise = rng.normal(size=planted.shape)
+    amounts = (4 * planted[:, :2] + noise[:, :2]) * [1e6, 1e-3]
+    return pl.DataFrame(amounts).with_columns(flag=5 * planted[:, 2] + noise[:, 2] > 2)
+
+
+@pytest.mark.parametrize("task", ["count", "survival", None])
+def test_the_screen_serves_counts_survival_and_several_targets(large, task):
+    data = get_checked(large[0], plant_target(large[0], task), task=task)
+    assert data.task == (task or "multioutput")
+    assert set(data.names) >= NAMES
+    assert data.width == 4  # with the fullest column
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The sparse matrix")
+@pytest.mark.parametrize("task", ["count", "survival", None])
+def test_counts_survival_and_several_targets_are_selected_for_and_evaluated(task, tmp_path):
+    X = random_matrix(2000, 3000, 0.04)
+    y = plant_target(X, task)
+    FeatureSifter(task=task, **QUICK).fit(X, y).selection_.save(tmp_path / "selection.json")
+    selection = featsift.load(tmp_path / "selection.json")
+    assert set(selection.features) == NAMES
+    assert selection.transform(X).nnz == X[:, PLANTED].nnz
+    assert featsift.evaluate(X, y, task=task, outer_cv=2, **QUICK).beats_constant
+
+
+def test_a_long_matrix_of_a_few_well_filled_columns_is_not_screened(monkeypatch):
+    monkeypatch.setattr(reading, "SMALL_CELLS", 100)
+    X, y = random_matrix(300, 60, 0.3), np.arange(300.0)
+    data = get_checked(X, y)
+    assert not data.is_screened
+    np.testing.assert_array_equal(data.X, X.toarray())
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The sparse matrix")
+def test_noise_scores_no_better_than_chance_even_if_the_screen_lets_luck_through(monkeypatch):
+    monkeypatch.setattr(sparse_screen, "FALSE_DISCOVERY_RATE", 1.0)  # the luckiest fill the room
+    monkeypatch.setattr(door, "MAX_COLUMNS", 60)
+    X, y = random_matrix(600, 20_000, 0.05), np.random.default_rng(1).normal(size=600)
+    settings = {"method": "univariate_scores", "max_features": 40, "estimator": Ridge(), **QUICK}
+    settings |= {"metric": "r2", "outer_cv": 3}
+
+    def score(data):
+        scores = featsift.evaluate(data, y, **settings).scores
+        return scores.filter(pl.col("model") != "constant")["score"]
+
+    assert score(X).max() < 0
+    screened_on_all_rows = get_checked(X, y).X
+    assert score(screened_on_all_rows).min() > 0.1
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The sparse matrix")
+def test_a_column_that_matters_in_the_test_rows_alone_is_never_seen(large):
+    X, y = large
+    extra = np.random.default_rng(2).normal(size=2000)
+    extra[:1950] = 0
+    X, y = sparse.hstack([X, extra[:, None]]), y + 5 * extra
+    assert "x3000" in get_checked(X, y).names
+    split = [(np.arange(1500), np.arange(1500, 2000))]
+    result = featsift.evaluate(X, y, outer_cv=split, method="univariate_scores", **QUICK)
+    assert set(result.frequencies["feature"]) == NAMES
+    assert "the columns that the screen left" in result.verdict
+
+
+@pytest.mark.slow
+def test_the_default_comparison_and_the_report_take_a_large_matrix(large, tmp_path):
+    result = featsift.compare(*large, outer_cv=2, max_features=3, **QUICK)
+    assert {"auto", "lasso_coefficients"} <= set(result["method"])
+    assert result["beats_constant"].all()
+    assert all(set(features) == NAMES for features in result["features"])
+    featsift.write_report(*large, tmp_path / "report.html", **QUICK)
+    assert "the columns that the screen left" in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.slow

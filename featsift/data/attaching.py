@@ -1,5 +1,6 @@
 """Values that come beside a table, such as a target or weights, as columns of it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ import polars as pl
 from featsift import reading
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, distinctly_named
+from featsift.memory import require_memory
 from featsift.reading.sparse import SparseTable, is_sparse
 
 _Table = reading.Table | SparseTable
@@ -49,7 +51,7 @@ def name_target(
     data: Any, target: Any, default_names: Sequence[str], task: str | None, event: str | None
 ) -> tuple[Any, Any, str | None]:
     """The table, its target and its event. A matrix's target may come as positions, or values."""
-    if is_sparse(data):
+    if is_sparse(data) or isinstance(data, SparseTable):
         data = SparseTable.of(data)
     elif not (isinstance(data, np.ndarray) and data.ndim == 2):
         return data, target, event
@@ -96,7 +98,7 @@ def _to_columns(
     elif hasattr(values, "to_frame"):
         values = values.to_frame()
     elif not hasattr(values, "columns"):
-        values = values.toarray() if is_sparse(values) else np.asarray(values)
+        values = _to_array(values, argument)
         values = values.reshape(-1, 1) if values.ndim < 2 else values
     count = values.shape[1] if several else 1
     if not count or values.shape != (height, count):
@@ -108,6 +110,14 @@ def _to_columns(
         numbered = [argument] if count == 1 else [f"{argument}{at}" for at in range(count)]
         labels = list(default_names) if len(default_names) == count else numbered
     return pl.DataFrame(dict(zip(labels, reading.convert(values).frame, strict=True)))
+
+
+def _to_array(values: Any, argument: str) -> np.ndarray:
+    if not is_sparse(values):
+        return np.asarray(values)
+    what = f"making {argument} of shape {values.shape} dense"
+    require_memory(8 * math.prod(values.shape), what, "Pass one column for each target.")
+    return values.toarray()
 
 
 def _append(table: _Table, columns: pl.DataFrame) -> tuple[Any, list[str]]:

@@ -94,6 +94,11 @@ class CheckedData:
         return "screened_out" in self.table
 
     @property
+    def screened_out(self) -> int:
+        """How many further columns that screen tested and left out."""
+        return self.table.get("screened_out", 0)
+
+    @property
     def saved_classes(self) -> list[Any]:
         """The labels as a saved selection holds them."""
         return save_labels(self.classes)

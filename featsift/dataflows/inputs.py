@@ -5,7 +5,7 @@ from typing import Any
 from featsift import reading
 from featsift.data import sampling
 from featsift.data.attaching import name_target
-from featsift.data.checking import check, list_targets
+from featsift.data.checking import check, list_targets, named_roles
 from featsift.data.dataset import CheckedData
 from featsift.data.limits import require_affordable
 from featsift.dataflows.artifact import artifact
@@ -83,6 +83,7 @@ def checked_data(
 
     if not isinstance(data, SparseTable) or data.is_small:
         return check_table(data, exclude, costs)
+    named_roles(data.columns, target, roles)  # so that a misspelling is looked up among all columns
     named = [*list_targets(target), *roles.values(), *keep, *categorical, *(monotone or {})]
     named += sparse.list_needed(formulas, previous)
     return sparse.check_screened(data, check_table, named, exclude, costs, seed)

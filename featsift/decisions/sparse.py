@@ -13,19 +13,21 @@ from featsift import reading
 from featsift.data.checking import STAGE as INPUT
 from featsift.data.checking import column_named
 from featsift.data.dataset import CheckedData, Verdict
+from featsift.data.screened import STAGE
 from featsift.memory import require_memory
 from featsift.messages import reasons
 from featsift.messages.reasons import Reason
 from featsift.messages.sparse import CrowdedOut, ScreenedOut, SparseScreen
-from featsift.reading.sparse import NARROW_COLUMNS, SparseTable
+from featsift.reading.sparse import FEWER_COLUMNS, SparseTable
 from featsift.selection.result import as_selection
 from featsift.selectors.sparse_screen import screen
 
-STAGE = "screen"
-DENSE_CELLS = 20_000_000  # that the screen may leave, in from NARROW_COLUMNS to MAX_COLUMNS columns
+DENSE_CELLS = 20_000_000  # that the screen may leave, within these bounds on its room
+MIN_COLUMNS = 100
 MAX_COLUMNS = 1000
 WELL_FILLED = 0.05  # the share of non-zero rows from which a column may go on without a test
-UNTESTED_SHARE = 0.25  # of the room, at most
+UNTESTED_SHARE = 0.25  # of the room, at most, unless it would hold every column
+VERDICT_BYTES = 1200  # at the peak of a run, for each column of the matrix
 
 # The ordinary check of a table, given the settings `exclude` and `costs`.
 Check = Callable[[Any, tuple, dict | None], CheckedData]
@@ -46,6 +48,8 @@ def check_screened(
     seed: int,
 ) -> CheckedData:
     """The checked data of the columns that pass the screen, the fullest, and those `named`."""
+    what = f"a decision for each of {len(table.names):,} columns"
+    require_memory(VERDICT_BYTES * len(table.names), what, FEWER_COLUMNS)
     known = dict.fromkeys(table.columns)
     names = np.array(table.names, object)
     excluded = {column_named(name, known, "exclude") for name in exclude}
@@ -54,8 +58,6 @@ def check_screened(
     height = table.matrix.shape[0]
 
     def check_columns(positions: np.ndarray) -> CheckedData:
-        what = f"making {len(positions):,} columns of {height:,} rows dense"
-        require_memory(8 * height * len(positions), what, "Pass fewer rows of the matrix.")
         frame = table.to_frame(names[positions])
         return check(
             reading.Table(frame),
@@ -66,8 +68,9 @@ def check_screened(
     is_needed = np.array([name in needed for name in names])
     is_excluded = np.array([name in excluded for name in names])
     is_free = ~is_needed & ~is_excluded
-    room = int(np.clip(DENSE_CELLS // max(1, height), NARROW_COLUMNS, MAX_COLUMNS))
-    fullest = _find_fullest(table.by_column, is_free, int(UNTESTED_SHARE * room))
+    room = int(np.clip(DENSE_CELLS // max(1, height), MIN_COLUMNS, MAX_COLUMNS))
+    max_untested = room if is_free.sum() <= room else int(UNTESTED_SHARE * room)
+    fullest = _find_fullest(table.by_column, is_free, max_untested)
     untested = np.union1d(np.flatnonzero(is_needed), fullest)
     first = check_columns(untested)  # settles the rows, the target and the roles
 
@@ -76,26 +79,26 @@ def check_screened(
     is_tested[untested] = False
     candidates = np.flatnonzero(is_tested)
     given = np.array([at for at in untested if names[at] in first.types], np.intp)
-    passed, crowded_out = screen(columns, first, candidates, given, room - len(fullest), seed)
+    rows = table.screened_rows
+    seen = (columns, first) if rows is None else (columns[rows], first.take(rows, []))
+    passed, crowded_out = screen(*seen, candidates, given, room - len(fullest), seed)
     dense = np.union1d(untested, passed)
     data = check_columns(dense) if len(passed) else first
 
     causes = _explain(columns, is_excluded, is_tested, set(crowded_out), room)
     rest = np.setdiff1d(np.arange(len(names)), dense)
     verdicts = [Verdict.of(names[at], STAGE if is_tested[at] else INPUT, causes(at)) for at in rest]
-    summary = {
-        **data.table,
-        "columns": table.columns,
-        "screened_out": len(candidates) - len(passed),
-        "fingerprint": _fingerprint(data, columns),
-    }
-    note = SparseScreen(len(candidates), len(passed), len(given), len(crowded_out))
+    summary = {**data.table, "columns": table.columns, "fingerprint": _fingerprint(data, columns)}
+    notes = data.notes
+    if len(candidates):
+        summary["screened_out"] = len(candidates) - len(passed)
+        notes += (str(SparseScreen(len(candidates), len(passed), len(given), len(crowded_out))),)
     return replace(
         data,
         set_aside=(*data.set_aside, *verdicts),
         set_aside_hashes=_hash_rows(columns) + np.asarray(data.set_aside_hashes),
         table=summary,
-        notes=(*data.notes, str(note)),
+        notes=notes,
     )
 
 

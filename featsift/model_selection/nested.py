@@ -11,7 +11,7 @@ from featsift.data.splits import Split
 from featsift.data.target_kinds import Several
 from featsift.features.feature import Feature
 from featsift.model_selection import intervals
-from featsift.model_selection.evaluator import Evaluator, Fold, Subset
+from featsift.model_selection.evaluator import Evaluator, Fold, Subset, as_subset
 from featsift.model_selection.subsampling import map_sampled_folds
 from featsift.models.boosting import LightGBM
 from featsift.models.fitted import Fitted
@@ -79,9 +79,11 @@ def score_quickly(evaluator: Evaluator, subsets: Sequence[Subset]) -> np.ndarray
     return np.array([each.score for each in scored])
 
 
-def score_baselines(evaluator: Evaluator) -> tuple[list[Scored], list[Scored]]:
-    """The scores with all the columns, and those of a constant prediction."""
-    everything = _score_folds(evaluator, evaluator.in_every_fold(evaluator.data.names), 2)
+def score_baselines(
+    evaluator: Evaluator, names: Sequence[Sequence[str]]
+) -> tuple[list[Scored], list[Scored]]:
+    """The scores with all of each fold's columns, and those of a constant prediction."""
+    everything = _score_folds(evaluator, [as_subset(each) for each in names], 2)
     evaluator.learner.metric.require_defined([each.score for each in everything], evaluator.data)
     return everything, _score_folds(evaluator, evaluator.in_every_fold([]))
 

@@ -73,7 +73,7 @@ def _from_sparse(table: SparseTable) -> Table:
         height, width = table.matrix.shape
         raise FeatsiftError(
             f"a sparse matrix of {height:,} rows and {width:,} columns is too large to make dense. "
-            "Pass it to select, or to a FeatureSifter, which a Pipeline can score on other rows."
+            "Pass it to select, evaluate or a FeatureSifter as it is, or pass fewer columns."
         )
     return Table(table.to_frame(table.names))
 

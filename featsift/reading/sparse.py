@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 
 from featsift.errors import FeatsiftError
+from featsift.memory import require_memory
 
-# A matrix within either bound is made dense whole, and is then a table like any other.
-SMALL_CELLS = 5_000_000
-NARROW_COLUMNS = 100
+SMALL_CELLS = 5_000_000  # a matrix of this many is made dense, and is a table like any other
+FEWER_COLUMNS = "Drop the empty columns, or hash into fewer."
+_NAME_BYTES = 70
 
 
 def is_sparse(source: object) -> bool:
@@ -29,6 +30,7 @@ class SparseTable:
     matrix: Any  # as it was given, and never changed
     names: Sequence[str]  # of the matrix's columns
     frame: pl.DataFrame
+    screened_rows: np.ndarray | None = None  # of the checked rows, all that a screen may learn from
 
     @classmethod
     def of(cls, matrix: Any, names: Sequence[str] | None = None) -> "SparseTable":
@@ -41,6 +43,7 @@ class SparseTable:
         if matrix.dtype.kind not in "biuf":
             raise FeatsiftError(f"the matrix holds {matrix.dtype} values. Pass real numbers.")
         height, width = matrix.shape
+        require_memory(_NAME_BYTES * width, f"naming {width:,} columns", FEWER_COLUMNS)
         return cls(matrix, names or [f"x{i}" for i in range(width)], pl.DataFrame(height=height))
 
     @property
@@ -50,7 +53,7 @@ class SparseTable:
     @property
     def is_small(self) -> bool:
         height, width = self.matrix.shape
-        return width <= NARROW_COLUMNS or height * width <= SMALL_CELLS
+        return height * width <= SMALL_CELLS
 
     @cached_property
     def by_column(self) -> Any:
@@ -59,7 +62,9 @@ class SparseTable:
 
     def to_frame(self, names: Collection[str]) -> pl.DataFrame:
         """These columns of the matrix, dense and in its order, and then those of the frame."""
-        positions = self._locate(names)
+        positions, height = self._locate(names), self.matrix.shape[0]
+        what = f"making {len(positions):,} columns of {height:,} rows dense"
+        require_memory(8 * height * len(positions), what, "Pass fewer rows of the matrix.")
         dense = self._densify(self.by_column[:, positions], positions)
         return dense.hstack(self.frame) if self.frame.width else dense
 

@@ -47,7 +47,7 @@ def write_report(
         scratch.touch()  # a path that cannot be written fails before the work
         inputs = {"data": data, "target": target}
         checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
-        folds = outer_folds(checked, None, chosen) if evaluation is True else []
+        folds = outer_folds(checked, None, chosen, inputs) if evaluation is True else []
         artifacts = gathered(driver, checked)
         evaluated = evaluation if isinstance(evaluation, Evaluation) else None
         if folds:

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 from warnings import warn
 
@@ -177,7 +178,7 @@ class Selection:
             needed = [*self.inputs, *copied, self._settings.get("groups") or ""]
             data = SparseTable.of(bare).to_frame(needed)
         spellings = self._data.get("reading")
-        known = self._columns()
+        known = self._columns
         return rows.opened(data, self._types, known, copied, spellings, every_row=not is_fitted)
 
     def _compute_opened(
@@ -203,16 +204,17 @@ class Selection:
 
     def _write_sql(self, table: str, dialect: str | None = None) -> tuple[str, list[str]]:
         spellings = self._data.get("reading", {})
-        return sql.query(self._chosen, self._types, table, self._columns(), dialect, spellings)
+        return sql.query(self._chosen, self._types, table, self._columns, dialect, spellings)
 
     @property
     def _targets(self) -> list[str]:
         several = [each["name"] for each in self._data.get("targets", ())]
         return several or [str(self._data.get("target"))]
 
+    @cached_property
     def _columns(self) -> list[str]:
         """The raw columns that the selection was made on."""
-        names = {*self.decisions["feature"], *self._targets}
+        names = {*self.decisions["feature"].to_list(), *self._targets}
         return sorted(names - {feature.name for feature in self._candidates})
 
     def _check_width(self, data: Any) -> None:
@@ -232,8 +234,8 @@ class Selection:
         events = [self._data["event"]] if "event" in self._data else []
         whole = width + len(self._targets)
         own = [*self._targets, *events]
-        places = {f"x{place}" for place in range(whole - len(own))}
-        needed = whole if places.intersection(own) else whole - len(own)
+        places = [int(name[1:]) for name in own if re.fullmatch(r"x(0|[1-9][0-9]*)", name)]
+        needed = whole if any(place < whole - len(own) for place in places) else whole - len(own)
         if data.shape[1] not in (whole, needed):
             raise FeatsiftError(
                 f"the array has {data.shape[1]:,} columns, and the selection was made on "

@@ -40,7 +40,9 @@ def screen(
     the `given` columns and of those that have passed leaves, which finds a weak column beside
     strong ones. `data` has the target and the roles for the rows of `columns`.
     """
-    outcomes = _list_outcomes(data)
+    if not len(candidates):
+        return Screened(candidates, candidates)
+    outcomes = np.hstack([_list_outcomes(each) for each in data.target_kind.split_for_tests(data)])
     weights = np.ones(data.height) if data.weights is None else data.weights / data.weights.mean()
     probes = _make_probes(data, seed)
     passed = np.empty(0, np.intp)
@@ -61,6 +63,7 @@ def screen(
 
 
 def _list_outcomes(data: CheckedData) -> np.ndarray:
+    """Those of one target, of numbers or classes."""
     outcomes = data.outcomes()
     if len(data.classes) == outcomes.shape[1] == 2:  # one indicator says all that the other does
         return outcomes[:, 1:]

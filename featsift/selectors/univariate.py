@@ -27,7 +27,7 @@ def ranking(data: CheckedData, test: str, rate: float, seed: int, workers: Worke
     if test in ("pearson", "spearman"):
         more["correlation"] = scores
         scores = np.abs(scores)
-    adjusted = association.adjusted(p_values, data.table.get("screened_out", 0))
+    adjusted = association.adjusted(p_values, data.screened_out)
     kept = (adjusted <= rate) | data.must_keep
     frame = result_frames.ranking(
         data, scores, **more, p_value=p_values, p_adjusted=adjusted, kept=kept
