@@ -3,7 +3,7 @@
 import functools
 import logging
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import FunctionType, ModuleType
 from typing import Any
@@ -206,6 +206,11 @@ class Driver(driver.Driver):
                 raise FeatsiftError(
                     f"the input {name!r} is missing. Pass inputs with data and target."
                 )
+
+
+def name_warnings(artifacts: Collection[str]) -> str:
+    """The node with the warnings that go with these artifacts, if none is the selection."""
+    return "discovery_warnings" if "discoveries" in artifacts else "data_warnings"
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:

@@ -46,7 +46,7 @@ def compute(
     The name "evaluation" asks for `featsift.evaluate`, with its `outer_cv`. It uses nothing that
     is given, since that has seen the held-out rows. Other keywords are those of `Settings`.
     """
-    from featsift.driver import driver_for  # not above: a DAG file is imported at every parse
+    from featsift.driver import driver_for, name_warnings  # not above: DAG files parse often
     from featsift.settings import Settings
 
     names, folder = [artifacts] if isinstance(artifacts, str) else list(artifacts), _local(out)
@@ -58,7 +58,8 @@ def compute(
     paths, values = _received(given, now)
     overrides = {name: value for name, value in values.items() if name != _EVALUATION}
     overrides["checked_data"] = checked
-    nodes = ["data_warnings", *(name for name in names if name != _EVALUATION)]
+    warner = name_warnings(names)
+    nodes = [warner, *(name for name in names if name != _EVALUATION)]
     values |= driver.execute(nodes, overrides, inputs=inputs)
     if _EVALUATION in names:
         values[_EVALUATION] = _evaluation(driver, checked, outer_cv, inputs)
@@ -67,7 +68,7 @@ def compute(
             paths[name] = folder / f"{name}{handover.suffix(values[name])}"
             origin = handover.Origin(now.fingerprint, _settings_behind(driver, name, now.settings))
             handover.write(stack.enter_context(replacing(paths[name])), name, values[name], origin)
-    _warn(values["selection"].warnings if "selection" in names else values["data_warnings"])
+    _warn(values["selection"].warnings if "selection" in names else values[warner])
     return {name: str(path) for name, path in paths.items()}
 
 

@@ -23,21 +23,20 @@ def _get(arguments: argparse.Namespace) -> None:
     from featsift import reading
     from featsift.cli import console
     from featsift.cli.progress import Progress
-    from featsift.driver import driver_for
+    from featsift.driver import driver_for, name_warnings
     from featsift.selection import Selection
 
     settings, names = Settings(**flags.given_settings(arguments)), arguments.artifacts
     source = reading.Source(arguments.file, flags.read_options(arguments))
+    warner = name_warnings(names)
     with Progress() as progress:
         results = driver_for(settings, adapters=[progress]).execute(
-            ["checked_data", "data_warnings", *names],
+            ["checked_data", warner, *names],
             inputs={"data": source, "target": arguments.target},
         )
     print(console.what_was_read(results["checked_data"]), file=sys.stderr)
     values = {name: results[name] for name in names}
-    console.warn(
-        values["selection"].warnings if "selection" in values else results["data_warnings"]
-    )
+    console.warn(values["selection"].warnings if "selection" in values else results[warner])
     values = {k: v.decisions if isinstance(v, Selection) else v for k, v in values.items()}
     if arguments.json:
         console.print_json(values)

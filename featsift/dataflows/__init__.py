@@ -6,6 +6,7 @@ from featsift.dataflows import (
     base,
     coefficients,
     constraints,
+    discovery,
     filters,
     final,
     inputs,
@@ -23,5 +24,5 @@ from featsift.dataflows import (
 
 DATAFLOWS = [
     *(inputs, search, base, pairs, redundancy, constraints, final, alternatives, training, tuning),
-    *(filters, coefficients, models, agreement, new_columns, methods, staged, linear),
+    *(filters, coefficients, models, agreement, discovery, new_columns, methods, staged, linear),
 ]

@@ -21,7 +21,7 @@ from featsift.selectors.frontier import Tracer
 from featsift.settings import Settings
 from featsift.settings.registry import COMPONENTS, CORE_STAGES, SELECTORS, list_names, look_up
 
-_OWN_VARIANTS = list_names("components", "core_stage", "expansion")
+_OWN_VARIANTS = list_names("components", "core_stage", "expansion", "test")
 
 
 class _InjectIfPresent(inject):

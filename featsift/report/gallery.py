@@ -41,7 +41,9 @@ def _figures(artifacts: Mapping[str, Any], evaluation: Evaluation | None) -> Ite
         yield plot.rfecv_curve(artifacts)
     deciding = ("importance_ranking", selection._settings.get("method"), *rankings)
     leading = next((name for name in deciding if name in rankings), "stability_scores")
-    if leading != "stability_scores":
+    if leading == "discoveries":
+        yield plot.discoveries(artifacts)
+    elif leading != "stability_scores":
         others = {name: value for name, value in artifacts.items() if name not in rankings}
         yield plot.importance({leading: rankings[leading], **others})
     if "stability_scores" in artifacts:

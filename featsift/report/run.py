@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 MOST_CELLS = 1_000_000  # of a table on which second opinions are cheap
 MOST_COLUMNS = 5_000
-_DRAWN_SCHEMAS = ("Ranking", "Verdicts", "Curve", "Clusters", "Definitions")
+_DRAWN_SCHEMAS = ("Ranking", "Discoveries", "Verdicts", "Curve", "Clusters", "Definitions")
 _DRAWN = ("base_features", "feature_tree")
 
 

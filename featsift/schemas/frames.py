@@ -25,6 +25,22 @@ class Ranking(_Frame):
         return data.lazyframe.select(pl.col("rank") == pl.int_range(1, pl.len() + 1))
 
 
+class Discoveries(Ranking):
+    """Each column's test given all the others. Columns that were tested as one share a `family`."""
+
+    kept: bool
+    q_value: float = pa.Field(nullable=True, ge=0, le=1)
+    p_value: float = pa.Field(nullable=True, ge=0, le=1)
+    effect: str = pa.Field(nullable=True, isin=["trend", "curve", "interaction"])
+    partner: str = pa.Field(nullable=True)
+    explained_share: float = pa.Field(nullable=True, ge=0, le=1)
+    determined_by: str = pa.Field(nullable=True)
+    family: str = pa.Field(nullable=True)  # the name of its leading member
+    family_q_value: float = pa.Field(nullable=True, ge=0, le=1)
+    family_kept: bool
+    false_discovery_rate: float = pa.Field(gt=0, le=1)
+
+
 class Verdicts(_Frame):
     """Whether each feature was kept: `reason` for a person, `code` and `related` for a program."""
 

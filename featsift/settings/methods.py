@@ -38,7 +38,10 @@ class MethodSettings(BaseModel):
         Field("f", description="The statistic of `univariate_scores`.")
     )
     false_discovery_rate: float = Field(
-        0.05, gt=0, le=1, description="The share of false picks that `univariate_scores` allows."
+        0.05,
+        gt=0,
+        le=1,
+        description="The share of false picks that `discoveries` and `univariate_scores` allow.",
     )
     shuffle_threshold: float | None = Field(
         None,

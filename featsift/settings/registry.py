@@ -11,6 +11,7 @@ Kind = Literal[
     "ranker",  # ranks straight from the data, so `stability_scores` can repeat it on subsamples
     "resampler",  # repeats its own fits; like a ranker, it can vote in `consensus_ranking`
     "consensus",  # made of votes; like both of those, it can end the `staged` funnel
+    "test",  # its error rate would not hold after a screen, so it stands alone
     "filter",  # never looks at the target
     "core_stage",  # a stage of the core flow, at which the flow then stops
     "components",  # replaces the columns with combinations of them
@@ -81,6 +82,7 @@ _METHODS = (
     ),
     Method("shadow_test", "resampler", compared=True, tasks=_UNCENSORED),
     Method("consensus_ranking", "consensus", tasks=EVERY_TASK),
+    Method("discoveries", "test", ignores_estimator=True, tasks=EVERY_TASK),
     Method("variance_filtered_set", "filter", tasks=EVERY_TASK),
     # These three in the order in which they run.
     Method("correlation_pruned_set", "core_stage", tasks=EVERY_TASK),

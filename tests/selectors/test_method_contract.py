@@ -22,7 +22,7 @@ from featsift.settings.registry import COMPONENTS, SELECTORS
 
 slow = pytest.mark.slow
 CHOOSERS = [name for name in SELECTORS if name != "importance_ranking"]  # which is the core flow's
-EVERY = [*CHOOSERS, "variance_filtered_set", *COMPONENTS, "expanded_features"]
+EVERY = [*CHOOSERS, "discoveries", "variance_filtered_set", *COMPONENTS, "expanded_features"]
 SPLITTERS = ["lasso_coefficients", "ridge_coefficients", "permutation_importance", "mrmr_ranking"]
 every_method = pytest.mark.parametrize("method", EVERY)
 every_chooser = pytest.mark.parametrize("method", CHOOSERS)

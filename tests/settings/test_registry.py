@@ -16,7 +16,8 @@ def test_the_registry_holds_exactly_the_artifacts_that_can_be_cut(nodes):
     cuttable = {
         name
         for name, node in nodes.items()
-        if node.tags.get("schema") in ("Ranking", "Verdicts") and node.tags["internal"] == "false"
+        if node.tags.get("schema") in ("Ranking", "Discoveries", "Verdicts")
+        and node.tags["internal"] == "false"
     }
     assert cuttable == {name for name, method in METHODS.items() if not method.definitions}
 

@@ -7,11 +7,13 @@ from featsift.report.plot.curves import forward_curve, rfecv_curve
 from featsift.report.plot.outcomes import held_out, stage_counts
 from featsift.report.plot.rankings import agreement, importance, stability
 from featsift.report.plot.redundancy import correlations, dendrogram
+from featsift.report.plot.significance import discoveries
 
 __all__ = [
     "agreement",
     "correlations",
     "dendrogram",
+    "discoveries",
     "forward_curve",
     "held_out",
     "importance",

@@ -114,14 +114,14 @@ def plain_numbers(axis: Axis) -> None:
     axis.set_major_formatter(lambda value, _: f"{value:z,.7g}".replace("-", "−"))
 
 
-def legend(figure: Figure, swatches: dict[str, str] | None = None) -> None:
+def legend(figure: Figure, swatches: dict[str, str] | None = None, columns: int = 3) -> None:
     """Below the plot: these labels' colours, then whatever was drawn with a label."""
     handles = [Patch(color=colour, label=text) for text, colour in (swatches or {}).items()]
     if every := [*handles, *figure.axes[0].get_legend_handles_labels()[0]]:
         figure.legend(
             handles=every,
             loc="outside lower center",
-            ncols=3,
+            ncols=columns,
             frameon=False,
             fontsize=9,
             labelcolor=colours.MUTED,

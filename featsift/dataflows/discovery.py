@@ -1,0 +1,53 @@
+"""Which columns matter given all the others."""
+
+import polars as pl
+from hamilton.function_modifiers import config
+
+from featsift.data.dataset import CheckedData
+from featsift.dataflows.artifact import artifact
+from featsift.decisions import discovery, single_method
+from featsift.execution.workers import Workers
+from featsift.model_selection.evaluator import Evaluator
+from featsift.schemas import Discoveries
+from featsift.selection import Selection
+from featsift.selectors.discovery.analysis import Analysis, analyze
+from featsift.settings import Settings
+
+
+@artifact("discovery", internal=True)
+def conditional_tests(
+    checked_data: CheckedData,
+    false_discovery_rate: float,
+    max_rows: int | None,
+    seed: int,
+    workers: Workers,
+) -> Analysis:
+    """The test of each column given all the others."""
+    return analyze(checked_data, false_discovery_rate, max_rows, seed, workers)
+
+
+@artifact("discovery", Discoveries)
+def discoveries(conditional_tests: Analysis) -> pl.DataFrame:
+    """The columns by the q-value of each one's effect, given all the others."""
+    return conditional_tests.frame
+
+
+@artifact("discovery")
+def discovery_warnings(conditional_tests: Analysis, data_warnings: list[str]) -> list[str]:
+    """What looks wrong with the data, and which assumptions of `discoveries` they break."""
+    return [*data_warnings, *conditional_tests.warnings]
+
+
+@config.when(flow="method", method="discoveries")
+@artifact("selection")
+def selection__discoveries(
+    evaluator: Evaluator,
+    checked_data: CheckedData,
+    discoveries: pl.DataFrame,
+    discovery_warnings: list[str],
+    settings: Settings,
+) -> Selection:
+    """The discovered columns, and the reason for every column."""
+    verdicts = discovery.make_verdicts(checked_data, discoveries, settings.false_discovery_rate)
+    warnings = [*discovery_warnings, *discovery.warn_of_families(checked_data, discoveries)]
+    return single_method.conclude(checked_data, verdicts, evaluator, warnings, settings)

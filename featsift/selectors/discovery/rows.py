@@ -1,0 +1,108 @@
+"""How the rows count: their weights, the drift to remove, and which of them are independent."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import time_blocks
+
+MAX_PERIODS = 200
+TIMES_PER_PERIOD = 10
+MIN_UNITS = 20  # fewer groups or periods cannot show how much their sums vary
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`periods` each have their own intercept. `units` are what is taken to be independent."""
+
+    weights: np.ndarray  # 0 leaves a row out
+    periods: np.ndarray
+    units: np.ndarray
+
+    @classmethod
+    def of(cls, data: CheckedData) -> "Rows":
+        weights = np.ones(data.height) if data.weights is None else data.weights
+        periods, units = np.zeros(data.height, np.intp), np.arange(data.height)
+        if data.time is not None:
+            periods = _cut_periods(data.time)
+            if periods.max() + 1 >= MIN_UNITS:
+                units = periods
+        if data.groups is not None:
+            units = np.unique(data.groups, return_inverse=True)[1]
+        return cls(weights / weights.mean(), periods, units)
+
+    def only(self, wanted: np.ndarray) -> "Rows":
+        return replace(self, weights=self.weights * wanted)
+
+    @cached_property
+    def roots(self) -> np.ndarray:
+        return np.sqrt(self.weights)
+
+    @cached_property
+    def freedom(self) -> int:
+        """The rows that count, less the intercepts."""
+        used = self.weights > 0
+        return int(used.sum()) - len(np.unique(self.periods[used]))
+
+    @cached_property
+    def unit_count(self) -> int:
+        return len(np.unique(self.units[self.weights > 0]))
+
+    @cached_property
+    def is_clustered(self) -> bool:
+        return bool(self.units.max() + 1 < len(self.units))
+
+    def centre(self, values: np.ndarray) -> np.ndarray:
+        """Each column less its mean in each period, times the weights' roots.
+
+        Plain sums of products of such columns are weighted sums.
+        """
+        directions = self._period_directions.astype(values.dtype, copy=False)
+        weighted = values * self.roots[:, None].astype(values.dtype)
+        return weighted - directions.T @ (directions @ weighted)
+
+    def unweight(self, centred: np.ndarray) -> np.ndarray:
+        """One centred column in its own units again."""
+        return centred / np.where(self.roots > 0, self.roots, np.inf)
+
+    def sum_by_unit(self, values: np.ndarray) -> np.ndarray:
+        return self._unit_members @ values if self.is_clustered else values
+
+    def measure_between_units(self, directions: np.ndarray) -> float:
+        """How many of the units' degrees of freedom these orthonormal columns use up."""
+        if not self.is_clustered:
+            return directions.shape[1]
+        return float(np.square(self._unit_directions @ directions).sum())
+
+    @cached_property
+    def _unit_members(self) -> sparse.csr_array:
+        return _indicate(self.units, np.ones(len(self.units), np.float32))
+
+    @cached_property
+    def _unit_directions(self) -> sparse.csr_array:
+        return self._find_directions(self.units)
+
+    @cached_property
+    def _period_directions(self) -> sparse.csr_array:
+        return self._find_directions(self.periods)
+
+    def _find_directions(self, codes: np.ndarray) -> sparse.csr_array:
+        """A weighted indicator of unit length for each code."""
+        totals = np.bincount(codes, self.weights)
+        return _indicate(codes, self.roots / np.sqrt(np.where(totals > 0, totals, 1))[codes])
+
+
+def _indicate(codes: np.ndarray, values: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((values, (codes, np.arange(len(codes)))))
+
+
+def _cut_periods(time: np.ndarray) -> np.ndarray:
+    """Stretches of several times each. Where times are few and have many rows, each is its own."""
+    times = len(np.unique(time))
+    count = times // TIMES_PER_PERIOD
+    if count < MIN_UNITS:
+        count = min(times, MIN_UNITS, len(time) // TIMES_PER_PERIOD)
+    return time_blocks(time, int(np.clip(count, 1, MAX_PERIODS)))
