@@ -96,6 +96,27 @@ def test_classes_are_a_target(classes):
     assert found(table) == {"x0", "x1"}
 
 
+def test_counts_are_a_target():
+    table = noise(400, 5)
+    counts = np.random.default_rng(0).poisson(np.exp(table["x0"] - table["x1"].abs()))
+    assert found(table.with_columns(y=counts), task="count") == {"x0", "x1"}
+
+
+def test_a_column_that_predicts_only_censoring_is_not_kept():
+    table, rng = noise(600, 4), np.random.default_rng(1)
+    event = rng.exponential(np.exp(table["x0"] + table["x1"].abs()))
+    censoring = rng.exponential(np.exp(1 + 2 * table["x2"]))
+    table = table.with_columns(y=np.minimum(event, censoring), seen=event < censoring)
+    assert "x2" in found(table.drop("seen"))
+    assert found(table, task="survival", event="seen") == {"x0", "x1"}
+
+
+def test_a_column_is_kept_if_it_matters_to_any_of_several_targets():
+    table = noise(300, 5).with_columns(y=1e6 * (x0 + y), z=x1 + x2 > 0).drop("x2")
+    selection = featsift.select(table, ["y", "z"], method="discoveries", n_jobs=1)
+    assert set(selection.features) == {"x0", "x1"}
+
+
 def test_a_target_with_heavy_tails_loses_no_column():
     assert found(linear().with_columns(y=(3 * y).exp())) == {"x0", "x1"}
 

@@ -5,12 +5,14 @@ import polars as pl
 import pytest
 from scipy import stats
 from sklearn.linear_model import LinearRegression
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.util import Surv
 from tables import get, noise
 
 from featsift.selectors.discovery import stepwise
 from featsift.selectors.discovery.bases import Bases
 from featsift.selectors.discovery.regression import Design, Regression
-from featsift.selectors.discovery.response import Fixed
+from featsift.selectors.discovery.response import Fixed, Martingale
 from featsift.selectors.discovery.rows import Rows
 
 
@@ -46,6 +48,16 @@ def test_unequal_variances_do_not_make_it_bold():
     pearsons = [stats.pearsonr(column[:, 0], each[:, 0]).pvalue for each in draws]
     assert np.mean(np.less(pearsons, 0.05)) > 0.25
     assert np.mean(np.less(ours, 0.05)) <= 0.07
+
+
+def test_the_martingale_residuals_are_those_of_scikit_survival():
+    rng, table = np.random.default_rng(0), noise(200, 2)
+    table = table.with_columns(y=rng.exponential(np.exp(table["x0"])), seen=rng.random(200) < 0.7)
+    data, regression = start(table, task="survival", event="seen")
+    cox = Regression.start(regression.design, Martingale(data.y, data.event)).with_values(data.X)
+    model = CoxPHSurvivalAnalysis().fit(data.X, Surv.from_arrays(data.event, data.y))
+    expected = data.event - model.cum_baseline_hazard_(data.y) * np.exp(model.predict(data.X))
+    np.testing.assert_allclose(cox.outcomes[:, 0], expected, atol=0.01)
 
 
 def test_the_scan_orders_effects_whose_p_values_underflow():

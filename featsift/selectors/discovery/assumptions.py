@@ -38,12 +38,15 @@ def check(data: CheckedData, model: Regression) -> Iterator[Caution]:
 
 def _find_sequence(data: CheckedData, model: Regression) -> Caution | None:
     """Rows that were sorted by their target have alike residuals for that reason alone."""
-    is_sorted_by_class = data.classes and np.count_nonzero(np.diff(data.y)) < len(data.classes)
-    if data.time is not None or is_sorted_by_class or is_sorted_by_target(data):
+    if data.time is not None or any(map(_is_sorted, data.target_kind.split_as_given(data))):
         return None
     rows = np.arange(data.height)
     correlation = _measure_dependence(model.residuals, rows[:-1], rows[1:])
     return messages.RowsInSequence(correlation) if correlation else None
+
+
+def _is_sorted(data: CheckedData) -> bool:
+    return int(np.count_nonzero(np.diff(data.y))) < len(data.classes) or is_sorted_by_target(data)
 
 
 def _find_clusters(data: CheckedData, model: Regression) -> Caution | None:

@@ -1,15 +1,18 @@
 """What a regression explains: fixed outcomes, or the martingale residuals of a Cox model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special, stats
 
 from featsift.data.dataset import CheckedData
+from featsift.data.survival import RiskSets, cox_deviance
 from featsift.data.target import winsorize
 from featsift.selectors.discovery.rows import Rows
-from featsift.stats.correlation import ranks
+
+_PRIOR_VARIANCE = 25  # of the log hazard's change for one standard deviation of a control
 
 
 class Response(Protocol):
@@ -25,9 +28,52 @@ class Fixed:
         return self.outcomes
 
 
+@dataclass(frozen=True)
+class Martingale:
+    """The residuals of a Cox model of the controls. What only predicts censoring leaves them be."""
+
+    time: np.ndarray
+    event: np.ndarray
+
+    def compute(self, controls: np.ndarray, rows: Rows) -> np.ndarray:
+        used = rows.weights > 0
+        weights, event = rows.weights[used], self.event[used]
+        sets = RiskSets.of(self.time[used], event, weights)
+        orthonormal = np.hstack([controls, rows.period_directions.T.toarray()])
+        predictors = orthonormal[used] / rows.roots[used, None]
+        penalty = 1 / (len(event) * _PRIOR_VARIANCE)  # keeps the fit finite where events are few
+
+        def measure_loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+            log_risk = predictors @ coefficients
+            loss = weights @ cox_deviance(sets, event, log_risk)
+            gradient = (weights * (sets.expected_events(log_risk) - event)) @ predictors
+            shrinkage = penalty * coefficients
+            return (loss + shrinkage @ coefficients) / 2, gradient + shrinkage
+
+        start = np.zeros(predictors.shape[1])
+        fit = optimize.minimize(measure_loss, start, jac=True, method="L-BFGS-B")
+        residuals = np.zeros((len(used), 1))
+        residuals[used, 0] = event - sets.expected_events(predictors @ fit.x)
+        return residuals
+
+
 def list_responses(data: CheckedData) -> list[Response]:
     """The scales on which the target's effects may add up. A column with none has none on any."""
+    if data.event is not None:
+        return [Martingale(data.y, data.event)]
+    targets = data.target_kind.split(data)
+    scales = [winsorize] if all(each.classes for each in targets) else [winsorize, _score_normally]
+    return [Fixed(np.hstack([_list_outcomes(each, scale) for each in targets])) for scale in scales]
+
+
+def _list_outcomes(data: CheckedData, scale: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Of one target, with a variance of 1 in all."""
     if data.classes:
-        return [Fixed(data.outcomes()[:, 1:] if len(data.classes) == 2 else data.outcomes())]
-    normal_scores = special.ndtri(ranks(data.y[:, None]) / (data.height + 1))
-    return [Fixed(winsorize(data.y)[:, None]), Fixed(normal_scores)]
+        outcomes = data.outcomes()[:, 1:] if len(data.classes) == 2 else data.outcomes()
+    else:
+        outcomes = scale(data.y)[:, None]
+    return outcomes / (np.sqrt(outcomes.var(axis=0).sum()) or 1.0)
+
+
+def _score_normally(y: np.ndarray) -> np.ndarray:
+    return special.ndtri(stats.rankdata(y) / (len(y) + 1))

@@ -60,7 +60,7 @@ class Rows:
 
         Plain sums of products of such columns are weighted sums.
         """
-        directions = self._period_directions.astype(values.dtype, copy=False)
+        directions = self.period_directions.astype(values.dtype, copy=False)
         weighted = values * self.roots[:, None].astype(values.dtype)
         return weighted - directions.T @ (directions @ weighted)
 
@@ -86,7 +86,7 @@ class Rows:
         return self._find_directions(self.units)
 
     @cached_property
-    def _period_directions(self) -> sparse.csr_array:
+    def period_directions(self) -> sparse.csr_array:
         return self._find_directions(self.periods)
 
     def _find_directions(self, codes: np.ndarray) -> sparse.csr_array:
