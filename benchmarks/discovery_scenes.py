@@ -1,6 +1,7 @@
 """Simulated tables whose true columns are known. Each breaks a textbook test in its own way."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +51,23 @@ def with_noise(rng, x: np.ndarray, shown: np.ndarray | None = None) -> Scene:
     mean, true = plant(rng, x)
     y = mean + rng.normal(0, 0.6, len(x))
     return Scene(frame(x if shown is None else shown, y=y), true, {})
+
+
+def ten_effects(rng, rows: int, columns: int, correlation: float, noise: float) -> Scene:
+    """Normal columns. Ten make the target: two lines, three curves, a step and two products."""
+    x = correlate(rng, rows, columns, correlation)
+    true = rng.choice(columns, 10, replace=False)
+    v = x[:, true].T
+    lines = v[0] + v[1] / 2
+    curves = 0.7 * np.square(v[2]) + 1.4 * np.sin(2 * v[3]) + 1.5 * np.abs(v[4])
+    products = 1.2 * (v[6] * v[7] + v[8] * np.sign(v[9]))
+    y = lines + curves + 2 * (v[5] > 0.5) + products + rng.normal(0, noise, rows)
+    return Scene(frame(x, y=y), {f"x{at}" for at in true}, {})
+
+
+def two_classes(rng) -> Scene:
+    scene = ten_effects(rng, 1000, 100, 0.5, 1.0)
+    return scene._replace(table=scene.table.with_columns(pl.col("y") > pl.median("y")))
 
 
 def missing(rng) -> Scene:
@@ -188,6 +206,17 @@ def without_signal(make: Callable) -> Callable:
     return draw
 
 
+# These need no setting and have no missing value, so a peer can run on them too.
+PLAIN_SCENES: dict[str, Callable] = {
+    "curved": partial(ten_effects, rows=500, columns=200, correlation=0.5, noise=1.5),
+    "narrow": partial(ten_effects, rows=500, columns=20, correlation=0.5, noise=1.5),
+    "wide": partial(ten_effects, rows=300, columns=2000, correlation=0.3, noise=1.0),
+    "correlated": partial(ten_effects, rows=2000, columns=100, correlation=0.85, noise=1.5),
+    "classes": two_classes,
+    "nothing": without_signal(
+        partial(ten_effects, rows=500, columns=100, correlation=0.5, noise=1)
+    ),
+}
 SCENES = {
     make.__name__: make
     for make in (
