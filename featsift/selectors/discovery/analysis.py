@@ -33,15 +33,15 @@ def analyze(
     rows = data if max_rows else subsample(data, DEFAULT_MAX_ROWS, seed)
     model = procedure.fit_target(rows)
     results = procedure.discover(rows, model, rate, seed, workers)
-    cautions = [*assumptions.check(rows, model), *_check_results(rows, results, rate)]
+    cautions = [*assumptions.check(rows, model), *_check_results(rows, results)]
     if rows.height < data.height:
         cautions.append(messages.TestedOnSample(rows.height, data.height))
     return Analysis(_tabulate(rows, results, rate), list(map(str, cautions)))
 
 
-def _check_results(data: CheckedData, results: Results, rate: float) -> Iterator[Caution]:
+def _check_results(data: CheckedData, results: Results) -> Iterator[Caution]:
     stand_ins = defaultdict(list)
-    for position in np.flatnonzero(results.q_values <= rate):
+    for position in np.flatnonzero(results.is_discovered):
         if (incomplete := results.findings[position].stands_in_for) is not None:
             stand_ins[data.names[incomplete]].append(data.names[position])
     yield from (messages.MayStandIn(names, incomplete) for incomplete, names in stand_ins.items())
@@ -62,7 +62,7 @@ def _tabulate(data: CheckedData, results: Results, rate: float) -> pl.DataFrame:
     frame = result_frames.ranking(
         data,
         np.log10(1 / np.maximum(p_values, _SMALLEST_P_VALUE)),
-        kept=results.q_values <= rate,
+        kept=results.is_discovered,
         q_value=results.q_values,
         p_value=p_values,
         effect=pl.Series([finding.effect for finding in findings], dtype=pl.String),

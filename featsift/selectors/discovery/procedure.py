@@ -35,6 +35,7 @@ class Results:
 
     findings: list[Finding]
     q_values: np.ndarray
+    is_discovered: np.ndarray
     families: list[Family]
     was_cut_short: bool
 
@@ -75,10 +76,11 @@ def discover(
         findings[column] = finding
     p_values = np.array([finding.p_value for finding in findings])
     q_values = adjusted(p_values, int(np.isnan(p_values).sum()))
-    discovered = set(np.flatnonzero(q_values <= rate).tolist())
+    is_discovered = (q_values <= rate) & (p_values < 1)  # at a rate of 1, not what is untestable
+    discovered = set(np.flatnonzero(is_discovered).tolist())
     groups = _group(shared, discovered, workers)
     tested = _examine_families(groups, shared, workers)
-    return Results(findings, q_values, tested, workers.deadline.passed)
+    return Results(findings, q_values, is_discovered, tested, workers.deadline.passed)
 
 
 def find_copies(data: CheckedData) -> dict[str, str]:
