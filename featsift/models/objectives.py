@@ -10,8 +10,12 @@ from featsift.data.dataset import CheckedData
 from featsift.data.target_kinds import get_event, make_risk_sets
 
 RARE = 0.02
-# A log-linear model's Newton steps overshoot in a leaf with few events, so they are held back.
-_LOG_LINEAR = {"max_delta_step": 2.0, "lambda_l2": 10.0}
+# A log-linear model's Newton steps overshoot in a leaf with few events. So they are capped, and the
+# leaves get an L2 penalty of this much for each square root of the events.
+_MAX_STEP = 2.0
+_COX_PENALTY = 4.0  # at 0.3, a weak signal in 700 rows is predicted worse than by a constant
+# From no zeros to nearly all zeros, since small counts are noisier.
+_POISSON_PENALTIES = (0.5, 5.0)
 
 
 class Objective(NamedTuple):
@@ -57,7 +61,8 @@ def _poisson(train: CheckedData) -> Objective:
     """In units of the usual count above 0, so that a row with any counts about once."""
     some = train.y > 0
     unit = np.average(train.y[some], weights=None if train.weights is None else train.weights[some])
-    parameters = {"objective": "poisson", "poisson_max_delta_step": 1e-3, **_LOG_LINEAR}
+    penalty = np.interp(1 - some.mean(), (0, 1), _POISSON_PENALTIES)
+    parameters = {"objective": "poisson", "poisson_max_delta_step": 1e-3, **_damp(penalty, some)}
     return Objective(parameters, train.y / unit, lambda values: values * unit)
 
 
@@ -72,8 +77,12 @@ def _cox(train: CheckedData) -> Objective:
         # for rows that end early, so a small group at high risk could never be split off.
         return weights * (expected - event), weights * (expected + event) / 2
 
-    parameters = {"objective": "custom", **_LOG_LINEAR}
+    parameters = {"objective": "custom", **_damp(_COX_PENALTY, event)}
     return Objective(parameters, event.astype(float), np.asarray, derivatives)
+
+
+def _damp(penalty: float, has_event: np.ndarray) -> dict[str, float]:
+    return {"max_delta_step": _MAX_STEP, "lambda_l2": float(penalty * np.sqrt(has_event.sum()))}
 
 
 _OBJECTIVES = {

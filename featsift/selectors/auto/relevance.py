@@ -8,15 +8,18 @@ from itertools import combinations, compress
 import numpy as np
 from scipy import stats
 
+from featsift.data.dataset import CheckedData
 from featsift.features.feature import inputs_of
 from featsift.generators.protocol import Generator
 from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, as_subset
 from featsift.model_selection.signal import has_signal
+from featsift.selectors.auto.censoring import find_censoring_only
 from featsift.selectors.auto.permutation import MAX_TESTED, list_candidates, measure_permutations
 from featsift.selectors.elimination import Path
 from featsift.settings.auto import AutoConfig
+from featsift.settings.shared import BASIC_TASKS
 from featsift.stats.basis import rank_basis, root_weights
-from featsift.stats.dependence import measure_dependence
+from featsift.stats.dependence import Dependence, measure_conditional_dependence, measure_dependence
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ def find_relevant(
 
     relevant = marginal.p_values * data.width < config.level
     associated = frozenset(compress(data.names, relevant))
-    if marginal.joint_p_value(np.flatnonzero(~relevant)) < config.joint_level:
+    if _is_spread_thinly(evaluator, path, marginal, relevant, config):
         relevant[:] = True
     relevant[data.positions(inputs_of(derived))] = True
     generated = tuple(each for each in derived if each.name not in data.types)
@@ -63,8 +66,32 @@ def find_relevant(
             relevant |= _test_products(evaluator, path, relevant, config)
     if not relevant.all():
         relevant |= _restore_if_worse(evaluator, path, best, relevant, config)
-    names = frozenset(data.names[at] for at in np.flatnonzero(relevant))
+    ranked = _rank_relevant(data, path, relevant)
+    idle = set(find_censoring_only(evaluator, ranked, generated, config)) - {*inputs_of(derived)}
+    names = frozenset(ranked) - idle
     return Relevance(True, names, marginal.p_values, associated, generated)
+
+
+def _is_spread_thinly(
+    evaluator: Evaluator, path: Path, marginal: Dependence, relevant: np.ndarray, config: AutoConfig
+) -> bool:
+    """Whether the columns that failed their own tests are significant together."""
+    data = evaluator.data
+    if not marginal.joint_p_value(np.flatnonzero(~relevant)) < config.joint_level:
+        return False
+    if data.task in BASIC_TASKS or not relevant.any():
+        return True
+    # Faint echoes of the relevant columns would pass too, and bring all the noise in with them.
+    given = _rank_relevant(data, path, relevant)[:MAX_TESTED]
+    part = data.only([*given, *compress(data.names, ~relevant)])
+    is_given = np.arange(part.width) < len(given)
+    beyond = measure_conditional_dependence(part, is_given, data.outcomes(), evaluator.learner.seed)
+    return beyond.joint_p_value(np.arange(len(beyond.p_values))) < config.joint_level
+
+
+def _rank_relevant(data: CheckedData, path: Path, relevant: np.ndarray) -> list[str]:
+    names = set(compress(data.names, relevant))
+    return [name for name in dict.fromkeys([*path.order, *data.names]) if name in names]
 
 
 def _cross_validate(evaluator: Evaluator, columns: np.ndarray, generated: Subset = ()) -> CVResult:
