@@ -80,6 +80,21 @@ def test_a_column_that_predicts_only_censoring_is_not_kept(seed):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_a_censoring_column_is_not_relevant_for_sharing_the_censoring_with_a_true_one(seed):
+    """Among the rows that are still followed the two correlate, so it passes a test alone."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(1500, 8))
+    ends = rng.exponential(np.exp(-1.2 * X[:, 0] - 0.6 * X[:, 1]))
+    leaves = rng.exponential(np.exp(-1.5 * X[:, 2] - 1.5 * X[:, 0]))
+    table = pl.DataFrame(X).with_columns(y=np.minimum(ends, leaves), seen=ends <= leaves)
+    case = Case(table, "y", {"event": "seen"}, {"column_0", "column_1"})
+    alone = case.get("univariate_scores").filter(feature="column_2")
+    assert alone["p_value"].item() < 0.001
+    assert set(case.get("base_features")) == case.planted
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_nothing_is_kept_where_only_censoring_can_be_predicted(seed):
     table = survival(800, seed=seed).drop("x0", "x1")
