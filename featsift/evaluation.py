@@ -328,9 +328,9 @@ def _in_words(result: Evaluation, data: CheckedData, folds: int) -> str:
         sentence += f" To find out, {_advise(data, folds)}."
     if result.beats_constant:
         return sentence
-    if means["all"] is not None and result.outcome == "hurt" and means["all"] > means["constant"]:
-        return f"The selected features do not beat a constant prediction. {sentence}"
     doubt = "measurably " * bool((means["selected"] or 0) > (means["constant"] or 0))
+    if means["all"] is not None and result.outcome == "hurt" and means["all"] > means["constant"]:
+        return f"The selected features do not {doubt}beat a constant prediction. {sentence}"
     return f"Nothing beats a constant prediction: this is not {doubt}better than chance. {sentence}"
 
 

@@ -143,7 +143,7 @@ def refuse(what: str, task: str, fix: str | None = None) -> FeatsiftError:
 
 def _suggest_methods(task: str) -> str:
     methods = ", ".join(name for name in VOTERS if task in METHODS[name].tasks)
-    return f"Use the preset auto, which is the default, or one of {methods}."
+    return f"Use the preset auto, which is the default, or discoveries, or one of {methods}."
 
 
 def method_hint(name: str, known: Iterable[str] = METHODS) -> str:
