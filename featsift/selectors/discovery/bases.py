@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
-from sklearn.utils.extmath import randomized_svd
 
 from featsift.data.dataset import CheckedData
 from featsift.models.scaling import require_copies
@@ -18,7 +17,6 @@ MAX_LEVELS = 300  # rarer levels of a text column are pooled
 ROWS_PER_LEVEL = 4  # and so are those beyond one level for this many rows
 NUMBER_CONTRASTS = 2  # interactions use a number's trend and its bend
 TEXT_CONTRASTS = 4  # and a text column's commonest levels
-COMPONENTS = 10
 _COPIES = 2  # four arrays of all the functions are held at once, in single precision
 _DEPENDENT = 1e-4  # the relative length below which a vector repeats earlier ones
 
@@ -90,22 +88,6 @@ class Bases:
     def compute(self, term: Term) -> np.ndarray:
         values = self.values[:, term.functions].astype(float)
         return values if len(term.columns) == 1 else values.prod(axis=1, keepdims=True)
-
-    def compute_components(self, without: Iterable[int]) -> np.ndarray:
-        """The leading principal components of the trends, less what these columns add to them."""
-        scores, loadings = self._components
-        columns = list(without)
-        return scores - self.values[:, self.starts[columns]] @ loadings[columns]
-
-    @cached_property
-    def _components(self) -> tuple[np.ndarray, np.ndarray]:
-        trends = self.values[:, self.starts].astype(float)
-        # With few columns, a regression can take them one by one.
-        count = min(COMPONENTS, self.width // COMPONENTS, len(trends) - 1)
-        loadings = np.empty((self.width, 0))
-        if count:
-            loadings = randomized_svd(trends, count, random_state=0)[2].T
-        return trends @ loadings, loadings
 
 
 def expand_number(values: np.ndarray) -> tuple[np.ndarray, int]:

@@ -159,9 +159,6 @@ def _regress_column(
     """A function of the column on the other columns, beginning with the target's own controls."""
     bases = target.design.bases
     regression = target.with_outcomes(bases.compute(bases.trend(column, bounded=True)))
-    for component in bases.compute_components(members).T:
-        if regression.test(component[:, None]).p_value < stepwise.ENTRY_LEVEL / 10:
-            regression = regression.with_values(component[:, None])
     regression = stepwise.grow(regression, without=members)
     # Any function of the column depends on the others mainly through its expected rank.
     index, _ = expand_number(regression.predict())
