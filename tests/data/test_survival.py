@@ -83,5 +83,5 @@ def test_a_booster_splits_off_a_small_group_at_high_risk():
     flag = np.arange(2000) < 60
     table = pl.DataFrame({"flag": flag, "y": rng.exponential(np.exp(-3.0 * flag)), "died": True})
     data = get(table, "checked_data", event="died")
-    log_risk = LightGBM()(data, 0).output(data.X)
+    log_risk = LightGBM(rounds=300)(data, 0).output(data.X)  # its steps are damped
     assert log_risk[0] - log_risk[-1] == pytest.approx(3, abs=0.5)
