@@ -8,7 +8,6 @@ from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import best_first
 from featsift.data.splits import subsample_rows
 from featsift.model_selection.evaluator import Evaluator
-from featsift.models.boosting import LightGBM
 from featsift.models.fitted import Fitted
 from featsift.settings.auto import AutoConfig
 
@@ -64,21 +63,23 @@ class SearchTrees:
     careful: bool = False
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
+        from featsift.models.trees.booster import Booster  # Numba is slow to import
+
         config = self.config
-        parameters = {
-            "learning_rate": _TOTAL_SHRINKAGE / config.rounds,
-            "num_leaves": int(np.clip(config.leaves_per_root_row * train.height**0.5, *_LEAVES)),
-            "min_data_in_leaf": int(np.clip(train.height // 12, 1, 8)),
-            "path_smooth": min(config.path_smoothing, train.height / 20),
-            "lambda_l2": 1,
-            "max_bin": 63,
-            "feature_fraction": min(1.0, config.columns_per_root_column / train.width**0.5),
-        }
-        if not self.careful:
-            return LightGBM(parameters, config.rounds)(train, seed)
-        parameters |= {
-            "learning_rate": config.careful_rate,
-            "feature_fraction": min(parameters["feature_fraction"], config.careful_columns),
-            "cat_smooth": float(np.clip(train.height / 200, 1, 10)),
-        }
-        return LightGBM(parameters, config.careful_rounds)(train, seed)
+        booster = Booster(
+            rounds=config.rounds,
+            learning_rate=_TOTAL_SHRINKAGE / config.rounds,
+            leaves=int(np.clip(config.leaves_per_root_row * train.height**0.5, *_LEAVES)),
+            min_leaf_rows=int(np.clip(train.height // 12, 1, 8)),
+            path_smoothing=min(config.path_smoothing, train.height / 20),
+            column_share=min(1.0, config.columns_per_root_column / train.width**0.5),
+        )
+        if self.careful:
+            booster = replace(
+                booster,
+                rounds=config.careful_rounds,
+                learning_rate=config.careful_rate,
+                column_share=min(booster.column_share, config.careful_columns),
+                min_level_rows=float(np.clip(train.height / 200, 1, 10)),
+            )
+        return booster(train, seed)
