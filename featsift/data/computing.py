@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from featsift.data.columns import encode
 from featsift.data.dataset import CheckedData
 from featsift.features.feature import Feature
 
@@ -12,6 +13,17 @@ from featsift.features.feature import Feature
 def add_features(data: CheckedData, features: Sequence[Feature]) -> CheckedData:
     """The columns, then those of the features that are not columns already."""
     return data.joined(compute_features(data, [f for f in features if f.name not in data.types]))
+
+
+def add_remembered(
+    part: CheckedData, features: Sequence[Feature], whole: CheckedData
+) -> CheckedData:
+    """`part`, which is some columns of `whole`, and then the features. Each is computed once."""
+    computed = whole.computed
+    if new := [each for each in features if each not in computed]:
+        computed.update(zip(new, map(encode, compute_features(whole, new)), strict=True))
+    made = [computed[each] for each in features]
+    return part.with_columns([column for column, _ in made], *(codes for _, codes in made))
 
 
 def compute_features(data: CheckedData, features: Sequence[Feature]) -> pl.DataFrame:

@@ -16,6 +16,9 @@ from featsift.features.types import ARITHMETIC
 from featsift.messages.reasons import Reason
 from featsift.messages.targets import WholeNumbers
 
+_MANY_ROWS = 4  # more than one row in so many
+_BLOCK_CELLS = 100_000
+
 
 class Verdict(NamedTuple):
     """One row of a `Verdicts` frame."""
@@ -124,6 +127,11 @@ class CheckedData:
         return np.array([name in self.keep for name in self.names], bool)
 
     @cached_property
+    def computed(self) -> dict[Feature, tuple[Column, np.ndarray]]:
+        """Where `computing.add_remembered` keeps the features that it has made of these rows."""
+        return {}
+
+    @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
 
@@ -156,7 +164,14 @@ class CheckedData:
         for name in ("y", "event", "weights", "groups", "time", "rows", "set_aside_hashes"):
             if (values := getattr(self, name)) is not None:
                 changes[name] = values[rows]
-        return replace(self, X=self.X.T[np.ix_(wanted, rows)].T, is_part=True, **changes)
+        if len(rows) * _MANY_ROWS < self.height:
+            X = self.X.T[np.ix_(wanted, rows)].T
+        else:  # a copy of whole columns first is quicker than picking cell by cell
+            X = np.empty((len(wanted), len(rows))).T
+            for start in range(0, len(wanted), step := 1 + _BLOCK_CELLS // self.height):
+                block = slice(start, start + step)
+                X.T[block] = self.X.T[wanted[block]].take(rows, axis=1)
+        return replace(self, X=X, is_part=True, **changes)
 
     def only(self, names: Iterable[str]) -> "CheckedData":
         """These columns, in this order."""

@@ -3,13 +3,15 @@
 import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import polars as pl
 
 from featsift.features.expression import UNCHECKED, Column, Expression, ExpressionError, to_number
 from featsift.features.kinds import ALL_KINDS, PAIR_KINDS
 from featsift.features.to_polars import to_polars
+
+Named = TypeVar("Named", bound=Any)  # a dataclass with a `name`
 
 
 @dataclass(frozen=True)
@@ -64,19 +66,28 @@ def inputs_of(features: Iterable[HasInputs]) -> list[str]:
     return list(dict.fromkeys(name for feature in features for name in feature.inputs))
 
 
-def distinctly_named(features: Iterable[Feature], taken: Collection[str]) -> list[Feature]:
-    """New features, each renamed if a real column or an earlier feature has its name."""
+def make_distinct(names: Iterable[str], taken: Collection[str]) -> list[str]:
+    """The names, each with a number added if it is taken or an earlier one is the same."""
     used = set(taken)
-    named = []
-    for feature in features:
-        name = feature.name
-        number = 1
+    distinct = []
+    for wanted in names:
+        name, number = wanted, 1
         while name in used:
             number += 1
-            name = f"{feature.name} ({number})"
+            name = f"{wanted} ({number})"
         used.add(name)
-        named.append(feature if number == 1 else replace(feature, name=name))
-    return named
+        distinct.append(name)
+    return distinct
+
+
+def distinctly_named(features: Iterable[Named], taken: Collection[str]) -> list[Named]:
+    """New features, each renamed if a real column or an earlier feature has its name."""
+    features = list(features)
+    names = make_distinct([each.name for each in features], taken)
+    return [
+        each if each.name == name else replace(each, name=name)
+        for each, name in zip(features, names, strict=True)
+    ]
 
 
 def to_frame(features: Iterable[Feature]) -> pl.DataFrame:

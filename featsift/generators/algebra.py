@@ -1,7 +1,7 @@
 """Formulas of columns in one canonical form, so that every fold gives a formula the same name."""
 
 import functools
-import math
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -51,8 +51,10 @@ class Formula:
         if self.operation == "log":
             return np.log(parts[0][0])
         if self.operation == "sum":
-            return np.sum([sign * values for values, sign in parts], axis=0)
-        return math.prod(values**exponent for values, exponent in parts)  # type: ignore[return-value]
+            terms = [values if sign > 0 else -values for values, sign in parts]
+            return functools.reduce(operator.add, terms)
+        factors = [values if exponent == 1 else values**exponent for values, exponent in parts]
+        return functools.reduce(operator.mul, factors)
 
     def write(self, names: Sequence[str]) -> str:
         if self.operation == "column":

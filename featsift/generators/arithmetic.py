@@ -1,14 +1,13 @@
 """Ratios, differences, products and sums of two columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import permutations
 
 import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.features.feature import Feature
-from featsift.features.kinds import PAIRS
+from featsift.features.kinds import PAIR_KINDS, PAIRS
 from featsift.generators.protocol import Proposals, find_leaders, name_apart
 
 
@@ -23,26 +22,32 @@ class PairGenerator:
             importances, train.is_arithmetic, count_parents(count, self.operators)
         )
         part = train.take(columns=parents)
-        numbers = dict(zip(part.names, part.in_own_units().T, strict=True))
-        features = list_pairs(train, part.names, self.operators)
-        values = np.empty((train.height, len(features)), order="F")
+        numbers = np.ascontiguousarray(part.in_own_units().T)
+        values = np.empty((count_pairs(part.width, self.operators), train.height))
+        start = 0
         with np.errstate(all="ignore"):
-            for position, feature in enumerate(features):
-                left, right = feature.inputs
-                values[:, position] = PAIRS[feature.kind].apply(numbers[left], numbers[right])
-        values[np.isinf(values)] = np.nan
-        return Proposals(features, values)
+            for symbol, left, partners in _list_partners(part.width, self.operators):
+                block = PAIRS[PAIR_KINDS[symbol]].apply(numbers[left], numbers[partners])
+                block[np.isinf(block)] = np.nan
+                values[start : (start := start + len(block))] = block
+        return Proposals(list_pairs(train, part.names, self.operators), values.T)
 
 
 def list_pairs(data: CheckedData, names: Sequence[str], operators: str) -> list[Feature]:
     """Each ordered ratio, then each unordered pair for the other operators; first column major."""
     features = [
         Feature.pair(names[left], symbol, names[right])
-        for symbol in operators
-        for left, right in permutations(range(len(names)), 2)
-        if symbol == "/" or left < right  # b − a is a − b to any model, but b/a is not a/b
+        for symbol, left, partners in _list_partners(len(names), operators)
+        for right in partners
     ]
     return name_apart(data, features)
+
+
+def _list_partners(count: int, operators: str) -> Iterator[tuple[str, int, list[int]]]:
+    """To any model, b − a is a − b, but b/a is not a/b."""
+    for symbol in operators:
+        for left in range(count):
+            yield symbol, left, [*range(left if symbol == "/" else 0), *range(left + 1, count)]
 
 
 def count_pairs(parents: int, operators: str) -> int:

@@ -5,7 +5,7 @@ so hundreds of thousands of formulas are scored without being computed.
 """
 
 from collections.abc import Iterable
-from itertools import combinations
+from itertools import combinations, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -26,17 +26,15 @@ class Pool(NamedTuple):
     @classmethod
     def of(cls, formulas: Iterable[Formula], X: np.ndarray) -> "Pool":
         """Those of the formulas that vary, and that are defined in nearly every row."""
-        usable = {}
-        for formula in dict.fromkeys(formulas):
-            values = formula.evaluate(X)
-            is_defined = np.abs(values) < 1e60  # so that a product's square is finite too
-            if not is_defined.all():
-                if is_defined.mean() < 1 - _MAX_UNDEFINED:
-                    continue
-                values = np.where(is_defined, values, np.median(values[is_defined]))
-            if values.min() < values.max():
-                usable[formula] = values
-        return cls(list(usable), np.array(list(usable.values())).reshape(-1, len(X)).T)
+        distinct = list(dict.fromkeys(formulas))
+        values = np.array([each.evaluate(X) for each in distinct]).reshape(-1, len(X))
+        is_defined = np.abs(values) < 1e60  # so that a product's square is finite too
+        shares = np.count_nonzero(is_defined, axis=1) / len(X)
+        is_usable = shares >= 1 - _MAX_UNDEFINED
+        for at in np.flatnonzero(is_usable & (shares < 1)):
+            values[at, ~is_defined[at]] = np.median(values[at, is_defined[at]])
+        is_usable &= values.min(axis=1) < values.max(axis=1)
+        return cls(list(compress(distinct, is_usable)), values[is_usable].T)
 
 
 def list_plain_pairs(columns: Iterable[int]) -> list[Formula]:
@@ -90,16 +88,11 @@ def _combine(pools: list[tuple[Pool, Pool]], target: np.ndarray) -> list[Formula
         scores = _score(left.values, right.values, target)
         scores[:, np.bitwise_and.outer(_as_bits(left), _as_bits(right)) > 0] = 0
         count = min(3 * WIDTH, scores.size)  # a formula is reached in up to three ways
-        best = np.argpartition(scores, -count, axis=None)[-count:]
-        for operation, i, j in zip(*np.unravel_index(np.sort(best), scores.shape), strict=True):
-            if (score := scores[operation, i, j]) > 0:
-                a, b = left.formulas[i], right.formulas[j]
-                made = (
-                    algebra.add(a, b, 3 - 2 * int(operation))
-                    if operation
-                    else algebra.multiply(a, b)
-                )
-                scored[made] = score
+        least = np.partition(scores, -count, axis=None)[-count]
+        for operation, i, j in np.argwhere((scores >= least) & (scores > 0))[: 2 * count]:
+            a, b, sign = left.formulas[i], right.formulas[j], 3 - 2 * int(operation)
+            made = algebra.add(a, b, sign) if operation else algebra.multiply(a, b)
+            scored[made] = scores[operation, i, j]
     return sorted(scored, key=lambda formula: -scored[formula])[:WIDTH]
 
 

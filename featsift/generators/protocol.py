@@ -1,7 +1,6 @@
 """What a generator of features must offer to `auto`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -47,11 +46,7 @@ def find_leaders(importances: np.ndarray, eligible: np.ndarray, count: int) -> n
 def name_apart(data: CheckedData, candidates: Sequence[Named]) -> list[Named]:
     """The candidates, each renamed if a column, a formula or an earlier one has its name."""
     taken = [*data.table["columns"], *(formula.name for formula in data.formulas)]
-    labels = distinctly_named((Feature.raw(each.name) for each in candidates), taken)
-    return [
-        each if each.name == label.name else replace(each, name=label.name)
-        for each, label in zip(candidates, labels, strict=True)
-    ]
+    return distinctly_named(candidates, taken)
 
 
 def make_proposals(train: CheckedData, candidates: Sequence[Named]) -> Proposals:
@@ -76,5 +71,7 @@ def propose_all(
 ) -> Proposals:
     """The candidates of all the generators, each of which may offer about `count`."""
     offered = [each.propose(train, importances, count) for each in generators]
+    if len(offered) == 1:
+        return offered[0]
     values = np.vstack([np.empty((0, train.height)), *(each.values.T for each in offered)]).T
     return Proposals([candidate for each in offered for candidate in each.candidates], values)

@@ -1,6 +1,6 @@
 """Which of many candidates deserve a model's attention: forward selection by least squares."""
 
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -55,16 +55,14 @@ class _ForwardSelection:
     """Regression on the rank polynomials of the candidates and of their numeric inputs."""
 
     def __init__(self, train: CheckedData, proposals: Proposals, share: float) -> None:
-        inputs = [
-            [name for name in candidate.inputs if train.types[name] != "text"]
-            for candidate in proposals.candidates
-        ]
-        names = list(dict.fromkeys(name for each in inputs for name in each))
+        inputs = [candidate.inputs for candidate in proposals.candidates]
+        used = dict.fromkeys(chain.from_iterable(inputs))
+        names = [name for name in used if train.types[name] != "text"]
         positions = {name: position for position, name in enumerate(names)}
         # A column for each candidate; −1 is no parent.
-        self.parents = np.full((max(1, *map(len, inputs)), len(inputs)), -1)
-        for candidate, each in enumerate(inputs):
-            self.parents[: len(each), candidate] = [positions[name] for name in each]
+        self.parents = np.array(
+            [[positions.get(name, -1) for name in nth] for nth in zip_longest(*inputs)]
+        )
         self.column_count = len(names)
         self.values = np.vstack([train.only(names).X.T, proposals.values.T]).T
         self.roots = root_weights(train.weights, train.height)

@@ -8,13 +8,14 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import polars as pl
 
-from featsift.data.computing import add_features
+from featsift.data.computing import add_remembered, compute_features
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds, subsample_rows, time_blocks
 from featsift.execution.workers import Deadline, Workers
-from featsift.features.feature import Feature, inputs_of
+from featsift.features.feature import Feature
 from featsift.models.encoders.relearning import find_encoder
 from featsift.models.learner import Learner
+from featsift.stats.correlation import correlation_matrix
 from featsift.stats.differences import Difference, relative_difference
 
 Result = TypeVar("Result")
@@ -24,6 +25,7 @@ TIME_BLOCKS = 10
 # This share of the target's variance is added to every loss. Otherwise, where a model is all but
 # perfect, a trivial difference would be a large share of its error.
 LOSS_FLOOR = 1e-4
+CORRELATION_ROWS = 1000
 
 
 class Candidate(Protocol):
@@ -200,6 +202,23 @@ class Evaluator:
         by_fold = relative_difference(errors[0], errors[1], widen=False, signed=True)
         return Difference(by_fold.mean, max(by_fold.standard_error, by_unit.standard_error))
 
+    def correlate(self, subset: Subset, fold: int) -> np.ndarray:
+        """Spearman's correlations of the subset, on a sample of the fold's training rows.
+
+        A fold remembers its last matrix, of which each step of an elimination needs a part.
+        """
+        fold %= len(self.all_splits)
+        places, matrix = self._correlations.get(fold, ({}, np.empty((0, 0))))
+        if not all(each in places for each in subset):
+            train = self.all_splits[fold][0]
+            rows = subsample_rows(self.data, train, CORRELATION_ROWS, self.learner.seed)
+            (part,) = fit_subset(self.data, subset, train, rows)
+            places = {each: at for at, each in enumerate(subset)}
+            matrix = correlation_matrix(part, by_rank=True)
+            self._correlations[fold] = places, matrix
+        wanted = np.array([places[each] for each in subset], np.intp)
+        return matrix[np.ix_(wanted, wanted)]
+
     def find_best(self, results: Iterable[CVResult]) -> CVResult:
         """The result with the lowest error; on a tie, the first."""
         first, *others = results
@@ -216,6 +235,10 @@ class Evaluator:
 
     @cached_property
     def _memo(self) -> dict[tuple[tuple[Subset, ...], bool], CVResult]:
+        return {}
+
+    @cached_property
+    def _correlations(self) -> dict[int, tuple[dict[Candidate, int], np.ndarray]]:
         return {}
 
     @cached_property
@@ -248,13 +271,17 @@ def fit_subset(
     columns = [each.name for each in subset if each.name in data.types]
     generated = [each for each in subset if each.name not in data.types]
     if generated:
-        inputs = inputs_of(generated)
-        data = data.only([*columns, *inputs])
-        seen = data.take(train, data.positions(inputs))
         encoders = filter(None, map(find_encoder, generated))
         encoded = {each.name: each.encode(data, train) for each in encoders}
-        fitted = [each.fit(seen) for each in generated if each.name not in encoded]
-        data = add_features(data, fitted).joined(pl.DataFrame(encoded))
+        others = [each for each in generated if each.name not in encoded]
+        finished = [each for each in others if isinstance(each, Feature)]
+        fitted = [
+            each.fit(data.take(train, data.positions(each.inputs)))
+            for each in others
+            if not isinstance(each, Feature)
+        ]
+        part = add_remembered(data.only(columns), finished, data)
+        data = part.joined(compute_features(data, fitted)).joined(pl.DataFrame(encoded))
     positions = data.positions(each.name for each in subset)
     return [data.take(rows, positions) for rows in parts]
 

@@ -59,18 +59,19 @@ def read_times(
     `rows` numbers the rows for messages, and is given for a file.
     """
     frame, spellings, notes = table.frame, dict(table.spellings), list(table.notes)
-    expected = expected.match(frame.columns)
+    names = frame.columns  # Polars makes this list anew each time
+    expected = expected.match(names)
     converted = {}
     for name, dtype in frame.schema.items():
-        given = find_format(date_format, name, frame.columns)
+        given = find_format(date_format, name, names)
         if not (dtype == pl.String or given or name == expected.time):
             continue
         column = frame.get_column(name)
-        is_label = name in expected.labels and not is_named(date_format, name, frame.columns)
+        is_label = name in expected.labels and not is_named(date_format, name, names)
         if not _may_convert(column, expected, given) or (is_label and rows is None):
             continue
         text = as_text(column.alias("text"), given)
-        finding = detect(text, name, given, insist=is_named(date_format, name, frame.columns))
+        finding = detect(text, name, given, insist=is_named(date_format, name, names))
         if is_label and not _names_one_day(finding):
             continue
         if finding.note:

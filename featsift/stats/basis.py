@@ -3,8 +3,6 @@
 import numpy as np
 
 DEGREE = 3
-BINS = 16
-_CACHED_CELLS = 60_000  # a block this small stays in the processor's cache
 _EDGE_ROWS = 256  # the bins' edges are quantiles of a random sample of this many rows
 _NEGLIGIBLE = 1e-4  # the length below which a vector is only rounding error
 
@@ -21,17 +19,15 @@ def rank_basis(X: np.ndarray, roots: np.ndarray) -> np.ndarray:
     They are centred and multiplied by `roots`. A missing value has the middle rank. A polynomial
     for which the column has too few distinct values is all zeros.
     """
-    basis = np.empty((DEGREE, *X.shape[::-1]), np.float32).transpose(0, 2, 1)
+    from featsift.stats.rank_polynomials import EDGES, fill_basis  # Numba is slow to import
+
+    columns = np.require(X.T, float, "CW")
     sampled = np.random.default_rng(0).permutation(len(X))[:_EDGE_ROWS]
-    step = max(1, _CACHED_CELLS // len(X))
-    for start in range(0, X.shape[1], step):
-        block = slice(start, start + step)
-        ranks = _bin_ranks(X[:, block], sampled)
-        power = roots
-        for degree in range(DEGREE):
-            power = ranks * power
-            basis[degree, :, block] = orthonormalize(power, roots, basis[:degree, :, block])
-    return basis
+    sample = columns if len(sampled) == len(X) else columns.take(sampled, axis=1)
+    edges = _find_quantiles(sample.T, np.arange(1, EDGES + 1) / (EDGES + 1)).T
+    basis = np.empty((DEGREE, *columns.shape), np.float32)
+    fill_basis(columns, np.ascontiguousarray(edges), roots[:, 0].copy(), _NEGLIGIBLE, basis)
+    return basis.transpose(0, 2, 1)
 
 
 def orthonormalize(
@@ -68,16 +64,7 @@ def whiten(outcomes: np.ndarray, roots: np.ndarray) -> np.ndarray:
 def _find_quantiles(X: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """A row for each share, of the values that are present. NumPy's own is slow with NaN."""
     ordered = np.sort(X.T, axis=1)  # NaN sorts last
+    if not np.isnan(ordered[:, -1]).any():
+        return ordered[:, ((len(X) - 1) * shares).round().astype(np.intp)].T
     last = np.maximum((~np.isnan(ordered)).sum(axis=1) - 1, 0)
     return np.take_along_axis(ordered, np.outer(last, shares).round().astype(np.intp), axis=1).T
-
-
-def _bin_ranks(X: np.ndarray, sampled: np.ndarray) -> np.ndarray:
-    """From −1 to 1. A value that equals an edge lies half way, as a tie does among ranks."""
-    halves = np.zeros(X.shape, np.uint8, order="F")
-    for edges in _find_quantiles(X[sampled], np.arange(1, BINS) / BINS):
-        halves += np.greater(X, edges).view(np.uint8)
-        halves += np.greater_equal(X, edges).view(np.uint8)
-    ranks = halves.astype(np.float32) / (BINS - 1) - 1
-    ranks[np.isnan(X)] = 0
-    return ranks

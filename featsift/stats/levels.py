@@ -27,20 +27,23 @@ class LevelCoding:
 
 def level_codes(codes: np.ndarray, level_count: int) -> np.ndarray:
     """Text codes as integers, with missing as one more level."""
-    return np.nan_to_num(codes, nan=level_count).astype(np.intp)
+    return np.where(np.isnan(codes), level_count, codes).astype(np.intp)
 
 
 def rank_levels(train: CheckedData, position: int) -> np.ndarray:
     """Each level's place by frequency, then by first appearance. Unseen levels share the last."""
     count = len(train.columns[position].levels)
     codes = level_codes(train.X[:, position], count)
-    seen, first_rows, sizes = np.unique(codes[codes < count], return_index=True, return_counts=True)
+    sizes, first_rows = np.bincount(codes, minlength=count)[:count], np.full(count + 1, len(codes))
+    np.minimum.at(first_rows, codes, np.arange(len(codes)))
+    seen = np.flatnonzero(sizes)
     ranks = np.full(count, float(len(seen)))
-    ranks[seen[np.lexsort((first_rows, -sizes))]] = np.arange(len(seen))
+    ranks[seen[np.lexsort((first_rows[seen], -sizes[seen]))]] = np.arange(len(seen))
     return ranks
 
 
 def median_level_size(codes: np.ndarray) -> float:
     """How many rows the median row's level has."""
-    _, levels, sizes = np.unique(codes, return_inverse=True, return_counts=True)
-    return float(np.median(sizes[levels]))
+    sizes = np.sort(np.bincount(np.fmax(codes + 1, 0).astype(np.intp)))
+    middle = np.searchsorted(sizes.cumsum(), [(len(codes) - 1) // 2, len(codes) // 2], "right")
+    return float(sizes[middle].sum() / 2)

@@ -272,7 +272,7 @@ def _make_node(rules: Rules, total: complex, height: int, value: float) -> _Node
 def _find_value(
     node: _Node, gradient: np.float32, hessian: np.float32, rows: np.float32
 ) -> np.float32:
-    """A child's Newton step, capped and shrunk toward the node's. `hessian` includes the penalty."""
+    """A child's Newton step, capped and shrunk toward the node's. `hessian` includes the L2."""
     step = -gradient / hessian
     step = node.max_step if step > node.max_step else step
     step = -node.max_step if step < -node.max_step else step

@@ -9,16 +9,18 @@ import numpy as np
 import polars as pl
 
 from featsift.data.result_frames import best_first
-from featsift.data.splits import subsample_rows
 from featsift.errors import FeatsiftError
-from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, fit_subset
+from featsift.model_selection.evaluator import (
+    CORRELATION_ROWS,
+    CVResult,
+    Evaluator,
+    Subset,
+)
 from featsift.selectors.elimination import Criterion, Path, eliminate
 from featsift.selectors.size import smallest_size, smallest_size_on
 from featsift.settings.auto import AutoConfig
-from featsift.stats.correlation import correlation_matrix
 from featsift.stats.uniqueness import order_by_unique_importance, uniqueness
 
-CORRELATION_ROWS = 1000
 MAX_COMPARED = 160  # the most important features, among which redundancy is worked out
 SCREENED_PRICE = 1.0  # in rows; Akaike's price of a parameter, as a share of the RMSE
 _NEVER_DROPPED = 1e9  # as an importance
@@ -137,14 +139,6 @@ def choose_given_size(curve: pl.DataFrame, path: Path, limit: int) -> int | None
     return smallest_size_on(allowed) if allowed.height else limit
 
 
-def correlate(evaluator: Evaluator, subset: Subset, fold: int) -> np.ndarray:
-    """Spearman's correlations of the subset, on a sample of the fold's training rows."""
-    train = evaluator.all_splits[fold][0]
-    rows = subsample_rows(evaluator.data, train, CORRELATION_ROWS, evaluator.learner.seed)
-    (part,) = fit_subset(evaluator.data, subset, train, rows)
-    return correlation_matrix(part, by_rank=True)
-
-
 def make_ladder(largest: int, step: float) -> list[int]:
     """Sizes up from 1, so that paths which start at different sizes pass through the same ones.
 
@@ -197,7 +191,7 @@ def _rank(
     order = best_first(np.where(forced, np.inf, importances))
     head = np.sort(order[:MAX_COMPARED])
     if size < len(head):
-        correlations = correlate(evaluator, tuple(subset[at] for at in head), fold)
+        correlations = evaluator.correlate(tuple(subset[at] for at in head), fold)
         boosted = np.where(forced, _NEVER_DROPPED, importances)[head]
         within = order_by_unique_importance(boosted, correlations, size, config.uniqueness_power)
         order = np.r_[head[within], order[MAX_COMPARED:]]
@@ -221,7 +215,7 @@ def _predict_losses(
         stays = np.array([each.name in staying for each in used])
         dropped = np.array([shares[each.name] for each in used])[~stays]
         if len(dropped):
-            dropped *= uniqueness(correlate(evaluator, used, -1), stays, rows)
+            dropped *= uniqueness(evaluator.correlate(used, -1), stays, rows)
         losses.append(explained * dropped.sum() / 2)  # the error is the root of a variance
     return np.cumsum(losses)
 
