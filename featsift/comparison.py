@@ -10,7 +10,8 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
 from featsift.driver import driver_for
 from featsift.errors import FeatsiftError
-from featsift.evaluation import hold_out, outer_folds, time_selection
+from featsift.evaluation import hold_out, outer_folds, run_selection
+from featsift.execution.budget import with_share, within
 from featsift.process import restoring_filters
 from featsift.settings import PRESETS, Settings
 from featsift.settings.registry import COMPARED, METHODS, look_up, method_hint
@@ -60,9 +61,11 @@ def compare(
     """
     variants, common = contenders(methods, settings), Settings(**settings | {"method": None})
     inputs = {"data": data, "target": target}
-    checked = driver_for(common).execute(["checked_data"], inputs=inputs)["checked_data"]
-    variants = variants if methods is not None else keep_applicable(variants, checked)
-    return side_by_side(variants, common, checked, outer_folds(checked, outer_cv, common, inputs))
+    with within(common.time_budget):
+        checked = driver_for(common).execute(["checked_data"], inputs=inputs)["checked_data"]
+        variants = variants if methods is not None else keep_applicable(variants, checked)
+        folds = outer_folds(checked, outer_cv, common, inputs)
+        return side_by_side(variants, common, checked, folds)
 
 
 def contenders(methods: Any, settings: Mapping[str, Any]) -> dict[str, Settings]:
@@ -104,9 +107,11 @@ def side_by_side(
     """Select on all rows first, so that a method that does not apply is refused early."""
     drivers = {name: driver_for(settings) for name, settings in variants.items()}
     whole = {}
-    for name, driver in drivers.items():
-        on_run(f"{name}, all rows")
-        whole[name] = time_selection(driver, data)
+    with with_share(1 / (1 + len(folds))):
+        for place, (name, driver) in enumerate(drivers.items()):
+            on_run(f"{name}, all rows")
+            with with_share(1 / (len(drivers) - place)):
+                whole[name] = run_selection(driver, data)
 
     def announce(name: str, number: int) -> None:
         on_run(f"{name}, fold {number + 1} of {len(folds)}")
@@ -123,14 +128,15 @@ def side_by_side(
                 "spread": values.std(),
                 "size": np.mean([len(selection.features) for selection in selections]),
                 "inputs": np.mean([len(selection.inputs) for selection in selections]),
-                "seconds": np.median([whole[name][1], *held.seconds]),
+                "seconds": np.median([whole[name].seconds, *held.seconds]),
                 "stability": nogueira(free, int((~data.must_keep).sum()) + data.screened_out),
                 "difference": held.gain.difference,
                 "outcome": held.gain.outcome,
                 "beats_constant": held.beats_constant,
                 "metric": held.metric,
-                "features": whole[name][0].features,
-                "warnings": whole[name][0].warnings,
+                "features": whole[name].selection.features,
+                "warnings": whole[name].selection.warnings
+                + ([str(held.haste)] if held.haste else []),
                 "conclusive": held.conclusive,
             }
         )

@@ -1,5 +1,6 @@
 """Numba's compiler, as every kernel uses it. Import this only when a kernel is needed."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -8,7 +9,7 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without `fastmath`, a kernel gives the same digits on every processor.
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+_njit: Any = functools.partial(numba.njit, nogil=True, error_model="numpy")
 
 
 def compiled(function: Function) -> Function:
@@ -17,11 +18,11 @@ def compiled(function: Function) -> Function:
     Numba notices a change only in the function's own file, so a kernel calls none in another.
     """
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return _njit(cache=True)(function)
     except RuntimeError:  # no folder is writable
-        return numba.njit(**_OPTIONS)(function)
+        return _njit()(function)
 
 
 def helper(function: Function) -> Function:
     """A function that only kernels call, which is quicker to compile."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)

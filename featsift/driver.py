@@ -17,6 +17,7 @@ from featsift.caching.adapter import Cache
 from featsift.dataflows import DATAFLOWS
 from featsift.dataflows.rerun import REPEATS, RunningGraph
 from featsift.errors import FeatsiftError, did_you_mean
+from featsift.execution.budget import within
 from featsift.execution.modules import copy_functions
 from featsift.execution.workers import one_run
 from featsift.process import restoring_filters
@@ -127,7 +128,7 @@ class Driver(driver.Driver):
         checked = {name: self._checked(name, value) for name, value in (overrides or {}).items()}
         self._check_inputs(names, inputs or {}, checked)
         checked = self._add_running_graph(checked, inputs or {})
-        with one_run(), restoring_filters():
+        with one_run(), restoring_filters(), within(self._blueprint.settings.time_budget):
             return super().execute(wanted, checked, display_graph, inputs or {})
 
     def materialize(self, *materializers: Any, **options: Any) -> Any:

@@ -1,9 +1,9 @@
 """Honest evaluation: the whole selection, repeated without the rows that it is scored on."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 from warnings import warn
 
 import numpy as np
@@ -19,9 +19,13 @@ from featsift.data.splits import Split, keep_divisible, make_folds, split_off_te
 from featsift.decisions import across_folds
 from featsift.driver import Driver, driver_for
 from featsift.errors import FeatsiftError, listed
+from featsift.execution.budget import NEVER, get_deadline, with_share, within
+from featsift.messages.cautions import SearchStoppedEarly
+from featsift.messages.haste import Haste
 from featsift.model_selection import nested
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.nested import Scored
+from featsift.models.trees.booster import Booster
 from featsift.process import restoring_filters
 from featsift.reading.sparse import SparseTable, is_sparse
 from featsift.selection import Selection, rows
@@ -30,6 +34,7 @@ from featsift.settings.shared import reusable_splits
 
 # Up to this size, the default folds are cut a second time if the first cannot tell.
 REPEAT_ROWS, REPEAT_CELLS = 1000, 10_000
+SELECTING_SHARE = 0.65  # of a time budget; the rest is for scoring
 _OPENINGS = {
     "helped": "The selection helped",
     "hurt": "The selection hurt",
@@ -70,6 +75,12 @@ class OuterFolds(list[Split]):
     screens: FoldScreens | None = None  # of a large sparse matrix
 
 
+class Run(NamedTuple):
+    selection: Selection
+    seconds: float
+    was_cut_short: bool
+
+
 @dataclass(frozen=True)
 class HeldOut:
     """What one way of selecting did in the outer folds. Each list has an item for each fold."""
@@ -84,6 +95,7 @@ class HeldOut:
     beats_constant: bool
     metric: str
     evaluator: Evaluator  # of those folds
+    haste: Haste
 
 
 @restoring_filters()
@@ -103,18 +115,20 @@ def evaluate(
     keywords are those of `Settings`. What was skipped or read as missing is reported with
     `warnings.warn`.
     """
-    driver = driver_for(Settings(**settings))
-    if test is None:
-        inputs = {"data": data, "target": target}
-        checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
-        folds = outer_folds(checked, outer_cv, driver.config["settings"], inputs)
-    elif outer_cv is None:
-        checked, folds = _with_test_rows(driver, data, test, target)
-    else:
-        raise FeatsiftError("outer_cv and test are two ways to hold rows out. Pass only one.")
-    for note in checked.notes:
-        warn(note, stacklevel=3)  # past the decorator
-    return in_folds(driver, checked, folds)
+    chosen = Settings(**settings)
+    with within(chosen.time_budget):
+        driver = driver_for(chosen)
+        if test is None:
+            inputs = {"data": data, "target": target}
+            checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
+            folds = outer_folds(checked, outer_cv, chosen, inputs)
+        elif outer_cv is None:
+            checked, folds = _with_test_rows(driver, data, test, target)
+        else:
+            raise FeatsiftError("outer_cv and test are two ways to hold rows out. Pass only one.")
+        for note in checked.notes:
+            warn(note, stacklevel=3)  # past the decorator
+        return in_folds(driver, checked, folds)
 
 
 def outer_folds(
@@ -154,11 +168,12 @@ def _screen_again(
     return FoldScreens.gather(data, (check(train) for train, _ in folds))
 
 
-def time_selection(driver: Driver, data: CheckedData) -> tuple[Selection, float]:
-    """The driver's selection on these rows, and the seconds that it took."""
+def run_selection(driver: Driver, data: CheckedData) -> Run:
+    """The driver's selection on these rows."""
     start = time.perf_counter()
     selection = driver.execute(["selection"], overrides={"checked_data": data})["selection"]
-    return selection, time.perf_counter() - start
+    was_cut_short = str(SearchStoppedEarly(driver.config["time_budget"] or 0)) in selection.warnings
+    return Run(selection, time.perf_counter() - start, was_cut_short)
 
 
 @restoring_filters()
@@ -177,8 +192,9 @@ def hold_out(
     screens = folds.screens if isinstance(folds, OuterFolds) else None
     data = screens.data if screens else data
     inner = scoring.execute(["evaluator"], overrides={"checked_data": data})["evaluator"]
-    selections: dict[str, list[Selection]] = {name: [] for name in drivers}
-    seconds: dict[str, list[float]] = {name: [] for name in drivers}
+    with with_share(1 - SELECTING_SHARE):
+        scorer = nested.make_evaluator(inner, folds, models=1 + len(drivers))
+    runs: dict[str, list[Run]] = {name: [] for name in drivers}
     selected: dict[str, list[Scored]] = {name: [] for name in drivers}
     everything: list[Scored] = []
     constant: list[Scored] = []
@@ -188,30 +204,30 @@ def hold_out(
         gains = (nested.compared(each, everything, done) for each in selected.values())
         if not cut or (done and all(gain.is_conclusive(margin) for gain in gains)):
             break
-        evaluator = nested.make_evaluator(inner, cut)
         names = screens.names if screens else [data.names] * len(cut)
-        baselines = nested.score_baselines(evaluator, names)  # first, as it may refuse the metric
+        baselines = None
+        if get_deadline() == NEVER:  # first, as it may refuse the metric
+            baselines = nested.score_baselines(replace(scorer, given_splits=cut), names)
+        parts = (screens.take(n, t) if screens else data.take(t) for n, (t, _) in enumerate(cut))
+        with with_share(SELECTING_SHARE):
+            by_fold = _select_in_turn(drivers, parts, len(cut), on_run)
+        evaluator = replace(scorer, given_splits=cut[: len(by_fold)])
+        baselines = baselines or nested.score_baselines(evaluator, names[: len(by_fold)])
         everything += baselines[0]
         constant += baselines[1]
-        for name, driver in drivers.items():
-            for number, (train, _) in enumerate(cut):
-                on_run(name, number)
-                part = screens.take(number, train) if screens else data.take(train)
-                selection, taken = time_selection(driver, part)
-                selections[name].append(selection)
-                seconds[name].append(taken)
-            subsets = [selection._chosen for selection in selections[name][len(done) :]]
-            selected[name] += nested.score(evaluator, subsets)
-        done += cut
+        for name, own in zip(drivers, zip(*by_fold, strict=True), strict=True):
+            runs[name] += own
+            selected[name] += nested.score(evaluator, [run.selection._chosen for run in own])
+        done += evaluator.splits
         margin = nested.find_margin(everything, inner.learner.metric, data)
-    evaluator = nested.make_evaluator(inner, done)
+    evaluator = replace(scorer, given_splits=done)
     results = {}
     for name, ours in selected.items():
         gain = nested.compared(ours, everything, done)
-        subsets = [selection._chosen for selection in selections[name]]
+        subsets = [run.selection._chosen for run in runs[name]]
         results[name] = HeldOut(
-            selections=selections[name],
-            seconds=seconds[name],
+            selections=[run.selection for run in runs[name]],
+            seconds=[run.seconds for run in runs[name]],
             selected=ours,
             everything=everything,
             constant=constant,
@@ -220,8 +236,33 @@ def hold_out(
             beats_constant=nested.beats_constant(evaluator, subsets, ours, constant),
             metric=inner.learner.metric.name(data),
             evaluator=evaluator,
+            haste=Haste(
+                stopped=sum(run.was_cut_short for run in runs[name]),
+                folds=len(done),
+                planned=len(folds),
+                is_quick=isinstance(scorer.learner.model, Booster),
+            ),
         )
     return results
+
+
+def _select_in_turn(
+    drivers: Mapping[str, Driver],
+    parts: Iterable[CheckedData],
+    count: int,
+    on_run: Callable[[str, int], None],
+) -> list[list[Run]]:
+    """Every driver's run on each fold's training rows, for as many folds as there is time."""
+    by_fold: list[list[Run]] = []
+    for number, part in enumerate(parts):
+        by_fold.append([])
+        for place, (name, driver) in enumerate(drivers.items()):
+            on_run(name, number)
+            with with_share(1 / ((count - number) * len(drivers) - place)):
+                by_fold[-1].append(run_selection(driver, part))
+        if get_deadline().seconds_left < sum(run.seconds for run in by_fold[-1]) / 2:
+            break
+    return by_fold
 
 
 def in_folds(
@@ -263,6 +304,8 @@ def in_folds(
         target_scores=across_folds.score_targets(held.evaluator, *models.values()),
     )
     verdict = _in_words(result, data, len(chosen)) + _describe_targets(result.target_scores)
+    if held.haste:
+        verdict += f" {held.haste}"
     if driver.config["previous"] is not None:
         verdict += " If previous was selected on some of these rows, the score is optimistic."
     return replace(result, verdict=verdict)

@@ -186,7 +186,9 @@ def _evaluation(
     driver: "Driver", checked: Any, outer_cv: Any, inputs: dict[str, Any]
 ) -> dict[str, Any]:
     from featsift import evaluation
+    from featsift.execution.budget import within
 
     folds = evaluation.outer_folds(checked, outer_cv, driver.config["settings"], inputs)
-    result = vars(evaluation.in_folds(driver, checked, folds))
+    with within(driver.config["time_budget"]):
+        result = vars(evaluation.in_folds(driver, checked, folds))
     return {k: v.to_dicts() if isinstance(v, pl.DataFrame) else v for k, v in result.items()}

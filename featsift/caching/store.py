@@ -8,7 +8,8 @@ from typing import Any
 
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
-from featsift.execution.workers import Deadline, Workers
+from featsift.execution.budget import Deadline
+from featsift.execution.workers import Workers
 from featsift.files import replacing
 from featsift.selection import Selection
 

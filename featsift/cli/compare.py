@@ -36,19 +36,21 @@ def _compare(arguments: argparse.Namespace) -> None:
     from featsift.cli.progress import Progress
     from featsift.driver import driver_for
     from featsift.evaluation import outer_folds
+    from featsift.execution.budget import within
 
     given = flags.given_settings(arguments)
     names = arguments.methods and [n for word in arguments.methods for n in word.split(",") if n]
     variants, common = comparison.contenders(names, given), Settings(**given | {"method": None})
     source = reading.Source(arguments.file, flags.read_options(arguments))
     inputs = {"data": source, "target": arguments.target}
-    data = driver_for(common).execute(["checked_data"], inputs=inputs)["checked_data"]
-    print(console.what_was_read(data), file=sys.stderr)
-    variants = variants if names else comparison.keep_applicable(variants, data)
-    folds = outer_folds(data, arguments.outer_cv, common)
-    with Progress() as progress:
-        progress.expect(len(variants) * (1 + len(folds)) + 1)
-        result = comparison.side_by_side(variants, common, data, folds, progress.next_pass)
+    with within(common.time_budget):
+        data = driver_for(common).execute(["checked_data"], inputs=inputs)["checked_data"]
+        print(console.what_was_read(data), file=sys.stderr)
+        variants = variants if names else comparison.keep_applicable(variants, data)
+        folds = outer_folds(data, arguments.outer_cv, common)
+        with Progress() as progress:
+            progress.expect(len(variants) * (1 + len(folds)) + 1)
+            result = comparison.side_by_side(variants, common, data, folds, progress.next_pass)
     console.warn(_once_each(dict(result.select("method", "warnings").iter_rows())))
     if arguments.json:
         console.print_json(result)

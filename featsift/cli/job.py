@@ -20,10 +20,11 @@ from featsift.data.checking import column_named, named_targets
 from featsift.data.dataset import CheckedData
 from featsift.driver import driver_for
 from featsift.errors import FeatsiftError
+from featsift.execution.budget import ending_by, find_deadline
 from featsift.files import replacing
 from featsift.messages.text import counted, printable
 from featsift.report.page import page
-from featsift.report.run import gathered
+from featsift.report.run import select_and_evaluate
 from featsift.selection import Selection, story
 from featsift.selection.writing import write_features
 from featsift.selectors.auto.search import MAX_ROWS
@@ -35,7 +36,8 @@ LISTED_FEATURES = 30
 
 def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.Namespace) -> None:
     given = flags.given_settings(arguments)
-    Settings(**given)  # a slip in a flag is reported before a long read
+    # A slip in a flag is reported before a long read.
+    deadline = find_deadline(Settings(**given).time_budget)
     tuning = arguments.tune or "tune_trials" in given or "tune_seconds" in given
     outputs = (*OUTPUTS, tune.OUTPUT) if tuning else OUTPUTS
     out = _writable(Path(arguments.out).expanduser(), outputs, source.data)
@@ -50,7 +52,7 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
     beside = [column_named(name, names, "--passthrough") for name in arguments.passthrough]
     hidden = [name for name in beside if name not in given.get("keep", ())]
     settings = Settings(**given | {"exclude": [*given.get("exclude", ()), *hidden]})
-    with Progress() as progress:
+    with ending_by(deadline), Progress() as progress:
         driver = driver_for(settings, adapters=[progress])
         inputs = {"data": table, "target": targets}
         data: CheckedData = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
@@ -58,17 +60,14 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
         if not arguments.no_evaluate:
             folds = evaluation.outer_folds(data, arguments.outer_cv, settings)
         progress.expect(1 + len(folds))
-        artifacts = gathered(driver, data, ["out_of_fold", *["tuned_model"] * bool(tuning)])
-        selection: Selection = artifacts["selection"]
-        evaluated = None
-        if folds:
-            evaluated = evaluation.in_folds(
-                driver,
-                data,
-                folds,
-                lambda fold: progress.next_pass(f"evaluating, fold {fold + 1} of {len(folds)}"),
-                selection,
-            )
+        artifacts, evaluated = select_and_evaluate(
+            driver,
+            data,
+            folds,
+            ["out_of_fold", *["tuned_model"] * bool(tuning)],
+            lambda fold: progress.next_pass(f"evaluating, fold {fold + 1} of {len(folds)}"),
+        )
+    selection: Selection = artifacts["selection"]
     tuned_lines, tuned = tune.summed_up(artifacts["tuned_model"]) if tuning else ([], None)
     with ExitStack() as stack:  # no output is replaced until all are written
         paths = {name: stack.enter_context(replacing(out / name)) for name in outputs}

@@ -1,12 +1,16 @@
 """Progress by stage, on standard error: a bar on a terminal, and a line a stage in a log."""
 
 import sys
+import time
 from typing import Any, Self
 
 from hamilton.lifecycle import NodeExecutionHook
 from rich import progress
 from rich.console import Console
 
+from featsift.execution.budget import get_deadline
+
+LONG_RUN_SECONDS = 10  # from then on, the time left is shown
 _STAGES = {
     "input": "checking the table",
     "base": "ranking the columns",
@@ -19,7 +23,10 @@ _STAGES = {
 
 
 class Progress(NodeExecutionHook):
-    """A run is one or more passes through the stages: the selection, then each outer fold."""
+    """A run is one or more passes through the stages: the selection, then each outer fold.
+
+    The time left is worked out from the pace so far, and is at most what `time_budget` leaves.
+    """
 
     def __init__(self) -> None:
         console = Console(stderr=True)
@@ -34,6 +41,7 @@ class Progress(NodeExecutionHook):
         self._live = console.is_terminal
         self._task = self._bar.add_task("starting", total=1)
         self._pass, self._prefix, self._seen = 0, "", set[str]()
+        self._passes, self._started, self._deadline = 1, time.monotonic(), get_deadline()
 
     def __enter__(self) -> Self:
         if self._live:
@@ -45,13 +53,12 @@ class Progress(NodeExecutionHook):
             self._bar.stop()
 
     def expect(self, passes: int) -> None:
+        self._passes = passes
         self._bar.update(self._task, total=passes)
 
     def next_pass(self, label: str) -> None:
         self._pass, self._prefix, self._seen = self._pass + 1, f"{label}: ", set()
-        self._bar.update(self._task, completed=self._pass, description=label)
-        if not self._live:
-            print(f"{label} ...", file=sys.stderr)
+        self._show(label, self._pass, in_log=True)
 
     def run_before_node_execution(self, *, node_name: str, node_tags: dict, **_: Any) -> None:
         stage = node_tags.get("stage", "")
@@ -60,9 +67,22 @@ class Progress(NodeExecutionHook):
         if (label := _STAGES.get(stage, node_name.replace("_", " "))) not in self._seen:
             done = self._pass + min(len(self._seen) / len(_STAGES), 0.95)
             self._seen.add(label)
-            self._bar.update(self._task, completed=done, description=self._prefix + label)
-            if not self._live and not self._pass:
-                print(f"{label} ...", file=sys.stderr)
+            self._show(self._prefix + label, done, in_log=not self._pass)
 
     def run_after_node_execution(self, **_: Any) -> None:
         """Hamilton requires this hook too; the next node's start moves the bar."""
+
+    def _show(self, label: str, done: float, *, in_log: bool) -> None:
+        elapsed = time.monotonic() - self._started
+        if done and elapsed >= LONG_RUN_SECONDS and done < self._passes:
+            left = min(elapsed * (self._passes - done) / done, self._deadline.seconds_left)
+            label += f", about {_say_duration(left)} left"
+        self._bar.update(self._task, completed=done, description=label)
+        if in_log and not self._live:
+            print(f"{label} ...", file=sys.stderr)
+
+
+def _say_duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(5, 5 * round(seconds / 5))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

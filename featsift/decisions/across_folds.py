@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from featsift.execution.budget import get_deadline
 from featsift.model_selection import nested
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.nested import Scored
@@ -81,7 +82,7 @@ def score_frontier(evaluator: Evaluator, selections: Sequence[Selection]) -> pl.
     return tabulate(
         {size: find_commonest(size) for size in sizes},
         [float(np.mean([each.measure_cost(size) for each in frontiers])) for size in sizes],
-        measure_points(score, scored),
+        measure_points(score, (size for size in scored if not get_deadline().passed)),
         evaluator.learner.metric.name(evaluator.data),
     )
 

@@ -1,7 +1,6 @@
-"""Where independent pieces of work run, and how long they may go on."""
+"""Where independent pieces of work run."""
 
 import contextlib
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -10,22 +9,12 @@ from typing import Any, TypeVar
 from joblib import effective_n_jobs
 
 from featsift.execution import threads
+from featsift.execution.budget import Deadline, find_deadline
 from featsift.execution.cluster import Cluster
 
 Result = TypeVar("Result")
 
 _connections: ContextVar[dict[str, Cluster]] = ContextVar("connections")
-
-
-@dataclass(frozen=True)
-class Deadline:
-    """A moment by the wall clock, which a worker in another process can check too."""
-
-    at: float | None = None
-
-    @property
-    def passed(self) -> bool:
-        return self.at is not None and time.time() > self.at
 
 
 @dataclass
@@ -41,7 +30,7 @@ class Workers:
 
     @classmethod
     def starting_now(cls, n_jobs: int, scheduler: str | None, seconds: float | None) -> "Workers":
-        return cls(n_jobs, scheduler, Deadline(None if seconds is None else time.time() + seconds))
+        return cls(n_jobs, scheduler, find_deadline(seconds))
 
     def map(self, work: Callable[..., Result], items: Iterable[Any], *shared: Any) -> list[Result]:
         """`work(item, *shared)` for each item, in order.

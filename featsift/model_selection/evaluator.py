@@ -11,7 +11,8 @@ import polars as pl
 from featsift.data.computing import add_remembered, compute_features
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds, subsample_rows, time_blocks
-from featsift.execution.workers import Deadline, Workers
+from featsift.execution.budget import Deadline, ending_by
+from featsift.execution.workers import Workers
 from featsift.features.feature import Feature
 from featsift.models.encoders.relearning import find_encoder
 from featsift.models.learner import Learner
@@ -299,7 +300,8 @@ def _run_fold(
     if vary_seed:
         learner = replace(learner, seed=(learner.seed + number) % 2**31)
     train, test = fit_subset(data, subset, train_rows, train_rows, test_rows)
-    return work(Fold(number, train, test, learner, deadline), *shared)
+    with ending_by(deadline):
+        return work(Fold(number, train, test, learner, deadline), *shared)
 
 
 def _fit_and_score(

@@ -1,23 +1,26 @@
 """Scoring on held-out rows, and how sure we can be that one model beats another."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split
+from featsift.data.splits import Split, subsample_rows
 from featsift.data.target_kinds import Several
+from featsift.execution.budget import NEVER, ending_by, get_deadline
 from featsift.features.feature import Feature
 from featsift.model_selection import intervals
 from featsift.model_selection.evaluator import Evaluator, Fold, Subset, as_subset
 from featsift.model_selection.subsampling import map_sampled_folds
 from featsift.models.boosting import LightGBM
 from featsift.models.fitted import Fitted
-from featsift.models.learner import Learner
 from featsift.models.metrics import Metric, UndefinedScoreError
 from featsift.models.ridge import fit_tuned_ridge
+from featsift.models.trees.booster import Booster
 
 MOST_TEST_ROWS = 100_000
 CURVE_ROWS = 20_000
@@ -27,6 +30,7 @@ FEWEST_FOLDS = 5
 # An interval around 0 says "no difference" only if it stays within this share of the error.
 MARGIN = 0.1
 SMALLEST_SHORTFALL = 0.05  # the least error of a score that is at best 1, such as ROC AUC
+_TRIAL_CELLS, _TRIAL_ROUNDS = 100_000, 3  # of the fit that is timed
 _PLAIN_NAMES = {
     "neg_root_mean_squared_error": "RMSE",
     "neg_mean_absolute_error": "MAE",
@@ -60,10 +64,42 @@ class Comparison(NamedTuple):
         return self.low > 0 or self.high < 0 or max(-self.low, self.high) <= margin
 
 
-def make_evaluator(evaluator: Evaluator, folds: Sequence[Split]) -> Evaluator:
-    """For the outer folds."""
-    learner = _choose_learner(evaluator.learner, evaluator.data)
-    return replace(evaluator, learner=learner, given_splits=folds)
+def make_evaluator(evaluator: Evaluator, folds: Sequence[Split], models: int) -> Evaluator:
+    """For the outer folds, in each of which so many models are to be scored.
+
+    A fit that is cut short could not be compared with another. So where the usual model would
+    take more than the time that is left, a smaller one takes its place.
+    """
+    workers = replace(evaluator.workers, deadline=NEVER)
+    evaluator = replace(evaluator, given_splits=folds, workers=workers)
+    learner = evaluator.learner
+    if learner.users_model or learner.model is fit_tuned_ridge:  # that is for linear features
+        return evaluator
+    usual = _make_booster(evaluator.data)
+    deadline = get_deadline()
+    if deadline.passed or (
+        deadline != NEVER and models * _predict_seconds(evaluator, usual) > deadline.seconds_left
+    ):
+        leaves = usual.parameters["num_leaves"]
+        quick = Booster(50, 0.15, leaves, usual.parameters["min_data_in_leaf"], 10.0, 0.5)
+        return replace(evaluator, learner=learner.by_default(quick))
+    return replace(evaluator, learner=learner.by_default(usual))
+
+
+def _predict_seconds(evaluator: Evaluator, booster: LightGBM) -> float:
+    """About how long the booster would take in all the folds, from a few rounds on a sample."""
+    data, (train, _) = evaluator.data, evaluator.splits[-1]
+    rows = min(len(train), _count_training_rows(data))
+    sample = subsample_rows(data, train, max(200, _TRIAL_CELLS // data.width), 0)
+    part, seconds = data.take(sample), []
+    for rounds in (1, 1, 1 + _TRIAL_ROUNDS):  # the first loads the library
+        start = time.perf_counter()
+        with ending_by(NEVER):
+            evaluator.learner.by_default(replace(booster, rounds=rounds)).fit(part)
+        seconds.append(time.perf_counter() - start)
+    one_fit = seconds[1] + max(0, seconds[2] - seconds[1]) * booster.rounds / _TRIAL_ROUNDS
+    batches = -(-len(evaluator.splits) // effective_n_jobs(evaluator.workers.n_jobs))
+    return one_fit * rows / len(sample) * batches
 
 
 def score(evaluator: Evaluator, subsets: Sequence[Sequence[Feature]]) -> list[Scored]:
@@ -92,17 +128,21 @@ def _score_folds(
     evaluator: Evaluator, subsets: Sequence[Subset], fewest_folds: int = FEWEST_FOLDS
 ) -> list[Scored]:
     """With fewer than `fewest_folds`, by parts too. A very large table's folds are subsampled."""
-    train = max(10_000, TRAINING_CELLS // evaluator.data.width)
+    train = _count_training_rows(evaluator.data)
+    if isinstance(evaluator.learner.model, Booster):  # time is short
+        train = min(train, CURVE_ROWS)
     parts = intervals.PARTS // len(subsets) if len(subsets) < fewest_folds else 0
     return map_sampled_folds(
         evaluator, _score_fold, subsets, parts, train=train, test=MOST_TEST_ROWS
     )
 
 
-def _choose_learner(learner: Learner, data: CheckedData) -> Learner:
-    """The user's estimator, or a slower and better booster than any stage selects with."""
-    if learner.model is fit_tuned_ridge:  # the features are for a linear model
-        return learner
+def _count_training_rows(data: CheckedData) -> int:
+    return max(10_000, TRAINING_CELLS // data.width)
+
+
+def _make_booster(data: CheckedData) -> LightGBM:
+    """Slower and better than any that a stage selects with."""
     parameters = {
         "learning_rate": 0.04,
         "num_leaves": 15 if data.height < 10_000 else 31,
@@ -112,7 +152,7 @@ def _choose_learner(learner: Learner, data: CheckedData) -> Learner:
         "bagging_freq": 1,
         "max_bin": 255 if data.width < 1000 else 31,
     }
-    return learner.by_default(LightGBM(parameters, rounds=250))
+    return LightGBM(parameters, rounds=250)
 
 
 def _score_fold(fold: Fold, parts: int) -> Scored:

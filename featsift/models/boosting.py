@@ -11,12 +11,15 @@ import numpy as np
 from featsift.data.class_shares import relative_weights
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
+from featsift.execution.budget import get_deadline
 from featsift.models.fitted import Fitted
 from featsift.models.objectives import make_objective
 from featsift.settings.registry import require_basic_task
 from featsift.stats.levels import median_level_size
 
 Model = Callable[[CheckedData, int], Fitted]  # training rows and a seed
+
+_FEWEST_ROUNDS = 2
 
 
 def library(name: str) -> ModuleType:
@@ -53,6 +56,11 @@ def explain_failure(name: str, train: CheckedData, kind: type[Exception]) -> Ite
             f"{name} failed on {train.height:,} rows and {train.width:,} features: "
             f"{summarize_error(error)}. Change what it objects to, or pass another estimator."
         ) from error
+
+
+def is_late(rounds: int) -> bool:
+    """Whether to stop boosting. A fit for many classes could take many times the whole budget."""
+    return rounds >= _FEWEST_ROUNDS and get_deadline().passed
 
 
 def target_unit(train: CheckedData) -> float:
@@ -108,7 +116,9 @@ class LightGBM:
         )
         with explain_failure("LightGBM", train, lightgbm.basic.LightGBMError):
             booster = lightgbm.Booster(parameters, rows)
-            for _ in range(self.rounds):
+            for number in range(self.rounds):
+                if is_late(number):
+                    break
                 booster.update(fobj=objective.derivatives)
 
         def output(X: np.ndarray) -> np.ndarray:
@@ -147,6 +157,11 @@ class XGBoost:
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
         require_basic_task("booster 'xgboost'", train.task, "Use booster 'lightgbm'.")
         xgboost = library("xgboost")
+
+        class StopWhenLate(xgboost.callback.TrainingCallback):  # type: ignore[name-defined]
+            def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+                return is_late(epoch + 1)
+
         present, y = np.unique(train.y, return_inverse=True)
         unit = target_unit(train)
         model = (xgboost.XGBClassifier if train.classes else xgboost.XGBRegressor)(
@@ -156,6 +171,7 @@ class XGBoost:
             importance_type=self.importance,
             min_child_weight=1 if train.height >= 40 else 0,
             enable_categorical=True,
+            callbacks=[StopWhenLate()],
             feature_types=["c" if text else "q" for text in train.is_text],
         )
         with explain_failure("XGBoost", train, xgboost.core.XGBoostError):

@@ -24,6 +24,7 @@ from featsift.models import composition, frames
 from featsift.models.boosting import (
     among_all_classes,
     explain_failure,
+    is_late,
     summarize_error,
     target_unit,
 )
@@ -210,6 +211,9 @@ class Estimator:
             self._fit(model, X, codes, train.weights)
 
     def _fit(self, model: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        if self.is_ours and has_fit_parameter(model, "monitor"):  # scikit-learn's own booster
+            model.fit(X, y, weights, monitor=lambda done, *_: is_late(done + 1))
+            return
         if weights is None:
             model.fit(X, y)
             return

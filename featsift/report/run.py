@@ -2,11 +2,13 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from featsift.data.dataset import CheckedData
+from featsift.data.splits import Split
 from featsift.errors import FeatsiftError
+from featsift.execution.budget import get_deadline, with_share, within
 from featsift.files import replacing
 from featsift.process import restoring_filters
 from featsift.selection import Selection
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 MOST_CELLS = 1_000_000  # of a table on which second opinions are cheap
 MOST_COLUMNS = 5_000
+DRAWING_SECONDS = 1.5
 _DRAWN_SCHEMAS = ("Ranking", "Discoveries", "Verdicts", "Curve", "Clusters", "Definitions")
 _DRAWN = ("base_features", "feature_tree")
 
@@ -37,23 +40,43 @@ def write_report(
     `evaluation` is whether to run `evaluate` too, or its result if you have that already.
     """
     from featsift.driver import driver_for
-    from featsift.evaluation import Evaluation, in_folds, outer_folds
+    from featsift.evaluation import Evaluation, outer_folds
     from featsift.report.page import page
 
     if not isinstance(evaluation, bool | Evaluation):
         raise FeatsiftError("evaluation must be True, False or the result of evaluate.")
     driver = driver_for(chosen := Settings(**settings))
-    with replacing(path) as scratch:
+    with replacing(path) as scratch, within(chosen.time_budget):
         scratch.touch()  # a path that cannot be written fails before the work
         inputs = {"data": data, "target": target}
         checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
         folds = outer_folds(checked, None, chosen, inputs) if evaluation is True else []
-        artifacts = gathered(driver, checked)
-        evaluated = evaluation if isinstance(evaluation, Evaluation) else None
-        if folds:
-            evaluated = in_folds(driver, checked, folds, final=artifacts["selection"])
+        artifacts, evaluated = select_and_evaluate(driver, checked, folds)
+        evaluated = evaluation if isinstance(evaluation, Evaluation) else evaluated
         scratch.write_text(page(artifacts, evaluated), encoding="utf-8")
     return artifacts["selection"]
+
+
+def select_and_evaluate(
+    driver: "Driver",
+    data: CheckedData,
+    folds: Sequence[Split],
+    also: Sequence[str] = (),
+    on_fold: Callable[[int], None] = lambda fold: None,
+) -> "tuple[dict[str, Any], Evaluation | None]":
+    """The artifacts for a report, and an evaluation if there are folds.
+
+    Of a time budget, the selection on all rows may use half, and some is left for the report.
+    """
+    from featsift.evaluation import in_folds
+
+    left = get_deadline().seconds_left
+    with within(max(left / 2, left - DRAWING_SECONDS)):
+        with with_share(0.5 if folds else 1):
+            artifacts = gathered(driver, data, also)
+        if not folds:
+            return artifacts, None
+        return artifacts, in_folds(driver, data, folds, on_fold, artifacts["selection"])
 
 
 def gathered(driver: "Driver", data: CheckedData, also: Sequence[str] = ()) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.screened import require_unscreened
 from featsift.data.splits import shuffle_rows, subsample
-from featsift.execution.workers import Deadline, Workers
+from featsift.execution.budget import Deadline
+from featsift.execution.workers import Workers
 from featsift.messages import reasons
 from featsift.messages.reasons import Reason
 from featsift.models.boosting import LightGBM

@@ -11,7 +11,8 @@ from sklearn.pipeline import Pipeline
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample
-from featsift.execution.workers import Deadline, Workers
+from featsift.execution.budget import Deadline
+from featsift.execution.workers import Workers
 from featsift.models.estimator import Estimator
 from featsift.models.learner import Learner
 from featsift.models.scaling import unit_target

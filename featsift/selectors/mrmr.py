@@ -6,7 +6,7 @@ import polars as pl
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample
-from featsift.execution.workers import Deadline
+from featsift.execution.budget import Deadline
 from featsift.models.scaling import completed, moments, require_copies
 from featsift.stats.association import f_test
 

@@ -15,7 +15,8 @@ from featsift.data.dataset import CheckedData
 from featsift.data.screened import require_unscreened
 from featsift.data.splits import Split, partition, subsample, time_blocks
 from featsift.errors import FeatsiftError
-from featsift.execution.workers import Deadline, Workers
+from featsift.execution.budget import Deadline
+from featsift.execution.workers import Workers
 from featsift.models.scaling import require_copies
 from featsift.models.subsample_lasso import SubsampleLasso
 from featsift.stats.correlation import explained_share

@@ -21,7 +21,7 @@ def rank_basis(X: np.ndarray, roots: np.ndarray) -> np.ndarray:
     """
     from featsift.stats.rank_polynomials import EDGES, fill_basis  # Numba is slow to import
 
-    columns = np.require(X.T, float, "CW")
+    columns = np.require(X.T, float, ["C", "W"])
     sampled = np.random.default_rng(0).permutation(len(X))[:_EDGE_ROWS]
     sample = columns if len(sampled) == len(X) else columns.take(sampled, axis=1)
     edges = _find_quantiles(sample.T, np.arange(1, EDGES + 1) / (EDGES + 1)).T

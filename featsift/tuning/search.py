@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,7 +11,8 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
-from featsift.execution.workers import Deadline, Workers
+from featsift.execution.budget import Deadline, ending_by, find_deadline
+from featsift.execution.workers import Workers
 from featsift.messages import cautions
 from featsift.messages.cautions import Caution
 from featsift.model_selection.cross_fitting import compute_for_training
@@ -56,9 +56,8 @@ class Plan:
         return range(int(np.clip(DEFAULT_WORK / work, 6, 50)))
 
     def deadline(self, shared: Deadline) -> Deadline:
-        if self.seconds is None:
-            return shared
-        return Deadline(min(time.time() + self.seconds, shared.at or math.inf))
+        with ending_by(shared):
+            return find_deadline(self.seconds)
 
 
 def tune(

@@ -8,7 +8,7 @@ import numpy as np
 
 from featsift.data.class_shares import relative_weights
 from featsift.data.dataset import CheckedData
-from featsift.execution.workers import Deadline
+from featsift.execution.budget import Deadline
 from featsift.models.boosting import explain_failure, library, text_parameters
 from featsift.models.fitted import Fitted
 

@@ -11,7 +11,8 @@ import pytest
 from sklearn.linear_model import Ridge
 from tables import PRESETS, planted, select
 
-from featsift.execution.workers import Deadline, Workers
+from featsift.execution.budget import Deadline
+from featsift.execution.workers import Workers
 
 TABLE = planted(100, 8)
 

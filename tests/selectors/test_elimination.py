@@ -8,7 +8,8 @@ import pytest
 from sklearn.linear_model import LinearRegression
 from tables import get, linear
 
-from featsift.execution.workers import Deadline, Workers
+from featsift.execution.budget import Deadline
+from featsift.execution.workers import Workers
 from featsift.selectors.elimination import eliminate
 from featsift.selectors.size import smallest_size, smallest_size_on
 

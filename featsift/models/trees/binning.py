@@ -37,7 +37,7 @@ class Bins:
         return cls(edges, sizes, kinds)
 
     def apply(self, X: np.ndarray) -> Binned:
-        columns = np.require(X.T, float, "CW")
+        columns = np.require(X.T, float, ["C", "W"])
         codes = np.empty(columns.shape, np.uint16)
         _find_bins(columns, self.edges, codes)
         for at in np.flatnonzero(self.kinds >= FEW_LEVELS):
@@ -74,7 +74,7 @@ def _find_edges(ordered: np.ndarray, min_rows: int, edges: np.ndarray, sizes: np
                 closes = True
             else:
                 rows_left -= end - ends[run - 1]
-                closes = end - start >= (wanted / 2 if ends[run + 1] - end >= full else wanted)
+                closes = end - start >= (min_rows if ends[run + 1] - end >= full else wanted)
                 if closes:
                     bins_left -= 1
                     wanted = rows_left / max(1, bins_left)

@@ -1,136 +1,24 @@
-"""Gradient boosting for any one target, as a model: it takes training rows and gives a `Fitted`."""
+"""The booster's settings, as a model: it takes training rows and gives a `Fitted`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
-import numpy as np
-from scipy import special
-
-from featsift.data.class_shares import relative_weights
 from featsift.data.dataset import CheckedData
-from featsift.models.boosting import text_parameters
 from featsift.models.fitted import Fitted
-from featsift.models.objectives import Objective, make_objective
-from featsift.models.trees import growing, many_classes
-from featsift.models.trees.binning import Bins
-from featsift.models.trees.growing import Binned, Rules, Trees
-
-_RAREST = 1e-15  # the share of a class that the training rows lack
-
-# From the rules, the trees to fill and the training rows: a function that predicts binned rows.
-Predictor = Callable[[Binned], np.ndarray]
 
 
 @dataclass(frozen=True)
 class Booster:
-    """Importance is total gain. `min_level_rows` is by default as for `LightGBM`."""
+    """Gradient boosting for any one target. Importance is total gain."""
 
     rounds: int
     learning_rate: float
     leaves: int
     min_leaf_rows: int
     path_smoothing: float = 0.0
-    column_share: float = 1.0
-    min_level_rows: float | None = None
+    column_share: float = 1.0  # that a tree may split on
+    min_level_rows: float | None = None  # by default, as `text_parameters` has it for LightGBM
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
-        objective, rng = make_objective(train), np.random.default_rng(seed)
-        rules = self._make_rules(train, objective)
-        bins = Bins.learn(train.X, train.is_text, rules.min_level_rows)
-        data, weights = bins.apply(train.X), relative_weights(train)
-        weights = np.ones(train.height) if weights is None else weights
-        classes = len(train.classes)
-        per_round = many_classes.count_trees(classes)
-        columns = _draw_columns(bins, self.rounds * per_round, self.column_share, rng)
-        trees = Trees.allocate(columns, self.leaves)
-        predict: Predictor
-        if classes > many_classes.MAX_SEPARATE:
-            predict = many_classes.fit(data, rules, train.outcomes(), weights, trees, rng)
-        else:
-            predict = _fit(data, rules, objective, weights, trees, per_round)
-        return Fitted(
-            lambda X: objective.to_output(predict(bins.apply(X))),
-            partial(trees.sum_gains, train.width),
-            np.arange(classes),
-        )
+        from featsift.models.trees.fitting import fit  # Numba is slow to import
 
-    def _make_rules(self, train: CheckedData, objective: Objective) -> Rules:
-        text = text_parameters(train)
-        values = (
-            self.learning_rate,
-            self.min_leaf_rows,
-            objective.parameters.get("lambda_l2", 1),
-            self.path_smoothing,
-            objective.parameters.get("max_delta_step", np.inf),
-            self.min_level_rows or text["cat_smooth"],
-            text["min_data_per_group"],
-        )
-        return Rules(*map(float, values))
-
-
-def _draw_columns(bins: Bins, trees: int, share: float, rng: np.random.Generator) -> np.ndarray:
-    """Each tree's columns. All get about as many turns, so luck sways their importances less."""
-    usable = np.flatnonzero((bins.sizes > 2) | (bins.kinds != growing.ORDERED))
-    usable = usable if len(usable) else np.zeros(1, np.intp)
-    count = max(1, round(share * len(usable)))
-    per_shuffle = -(-len(usable) // count)
-    shuffles = rng.permuted(np.tile(usable, (-(-trees // per_shuffle), 1)), axis=1)
-    drawn = shuffles[:, np.arange(per_shuffle * count) % len(usable)].reshape(-1, count)[:trees]
-    width = len(bins.sizes)
-    keys = drawn + width * (bins.kinds[drawn] == growing.MANY_LEVELS)
-    return np.ascontiguousarray(np.sort(keys, axis=1) % width)
-
-
-def _fit(
-    data: Binned,
-    rules: Rules,
-    objective: Objective,
-    weights: np.ndarray,
-    trees: Trees,
-    outputs: int,
-) -> Predictor:
-    name, labels = objective.parameters["objective"], objective.labels[None]
-    if outputs > 1:
-        labels = (labels == np.arange(outputs)[:, None]).astype(float)
-    link, inverse = _LINKS[name]
-    start = link(labels @ weights / weights.sum())[:, None]
-    scores = np.repeat(start, len(weights), axis=1)
-    if name in ("poisson", "custom"):
-        derivatives = objective.derivatives or partial(_differentiate_poisson, labels[0], weights)
-        for tree in range(len(trees.columns)):
-            gradients, hessians = derivatives(scores[0], None)
-            growing.boost(
-                data, rules, growing.GIVEN, gradients[None], hessians, scores, trees.only(tree)
-            )
-    else:
-        loss = growing.SQUARED_ERROR if name == "regression" else growing.LOG_LOSS
-        growing.boost(data, rules, loss, np.require(labels, float, "CW"), weights, scores, trees)
-
-    def predict(rows: Binned) -> np.ndarray:
-        scores = np.repeat(start, rows.codes.shape[1], axis=1)
-        growing.predict(rows, trees.splits, trees.values, scores)
-        return inverse(scores.T if outputs > 1 else scores[0])
-
-    return predict
-
-
-def _differentiate_poisson(
-    counts: np.ndarray, weights: np.ndarray, scores: np.ndarray, _: None
-) -> tuple[np.ndarray, np.ndarray]:
-    expected = np.exp(scores)
-    return weights * (expected - counts), weights * expected
-
-
-def _log_share(shares: np.ndarray) -> np.ndarray:
-    return np.log(shares.clip(_RAREST))
-
-
-# For each of LightGBM's objectives: from the mean label to the first score, and from a score back.
-_LINKS: dict[str, tuple[Callable[..., np.ndarray], Callable[..., np.ndarray]]] = {
-    "regression": (np.asarray, np.asarray),
-    "binary": (special.logit, special.expit),
-    "multiclass": (_log_share, partial(special.softmax, axis=1)),
-    "poisson": (_log_share, np.exp),
-    "custom": (np.zeros_like, np.asarray),
-}
+        return fit(self, train, seed)

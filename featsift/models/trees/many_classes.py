@@ -24,14 +24,15 @@ def count_trees(classes: int) -> int:
 def fit(
     data: Binned,
     rules: Rules,
-    indicators: np.ndarray,
+    labels: np.ndarray,
+    classes: int,
     weights: np.ndarray,
     trees: Trees,
     rng: np.random.Generator,
 ) -> Callable[[Binned], np.ndarray]:
     """Fill the trees, and return a function that gives binned rows' probabilities."""
-    (height, classes), (count, leaves) = indicators.shape, trees.values.shape
-    labels, shares = indicators.argmax(axis=1), weights @ indicators / weights.sum()
+    height, (count, leaves) = len(labels), trees.values.shape
+    shares = np.bincount(labels, weights, classes) / weights.sum()
     probabilities = np.tile(shares.astype(np.float32), (height, 1))
     steps = np.empty((count, leaves, classes), np.float32)
     members = np.zeros((leaves, height), np.float32)

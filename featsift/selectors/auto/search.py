@@ -9,6 +9,7 @@ from featsift.data.result_frames import best_first
 from featsift.data.splits import subsample_rows
 from featsift.model_selection.evaluator import Evaluator
 from featsift.models.fitted import Fitted
+from featsift.models.trees.booster import Booster
 from featsift.settings.auto import AutoConfig
 
 MAX_ROWS = 20_000  # of a longer table, a sample is searched
@@ -63,8 +64,6 @@ class SearchTrees:
     careful: bool = False
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
-        from featsift.models.trees.booster import Booster  # Numba is slow to import
-
         config = self.config
         booster = Booster(
             rounds=config.rounds,

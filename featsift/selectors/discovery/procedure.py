@@ -10,7 +10,8 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import best_first
-from featsift.execution.workers import Deadline, Workers
+from featsift.execution.budget import Deadline
+from featsift.execution.workers import Workers
 from featsift.messages.reasons import Duplicate
 from featsift.selectors.discovery import conditional, families, stepwise
 from featsift.selectors.discovery.bases import NUMBER_CONTRASTS, Bases

@@ -1,0 +1,31 @@
+"""What an evaluation gave up to keep to `time_budget`."""
+
+from dataclasses import dataclass
+
+from featsift.messages.text import counted
+
+
+@dataclass(frozen=True)
+class Haste:
+    """False if nothing was."""
+
+    stopped: int  # the folds whose search stopped early
+    folds: int
+    planned: int
+    is_quick: bool  # whether a smaller model did the scoring
+
+    def __bool__(self) -> bool:
+        return bool(self._list_savings())
+
+    def __str__(self) -> str:
+        *others, last = self._list_savings()
+        savings = f"{', '.join(others)} and {last}" if others else last
+        return f"To keep to time_budget, {savings}. More time may change the result."
+
+    def _list_savings(self) -> list[str]:
+        savings = {
+            f"only {self.folds} of {self.planned} folds ran": self.folds < self.planned,
+            f"the search stopped early in {counted(self.stopped, 'fold')}": self.stopped,
+            "a smaller booster did the scoring": self.is_quick,
+        }
+        return [text for text, applies in savings.items() if applies]

@@ -1,0 +1,113 @@
+"""`time_budget` as one deadline for a call that selects many times. No test here is timed."""
+
+import time
+
+import pytest
+from tables import QUICK, get, planted
+
+import featsift
+from featsift import evaluation
+from featsift.cli import main, progress
+from featsift.execution.budget import NEVER, Deadline, ending_by, get_deadline, with_share, within
+from featsift.models.boosting import LightGBM, XGBoost
+from featsift.models.learner import Learner
+
+TABLE = planted(150, 5)
+PLAIN = QUICK | {"operators": ""}
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """A clock that stands still, except that a selection takes all the time that it is given."""
+    now, run = [time.time()], evaluation.run_selection
+    monkeypatch.setattr(time, "time", lambda: now[0])
+    spent = []
+
+    def use_up(driver, data):
+        result = run(driver, data)
+        spent.append(get_deadline().seconds_left)
+        now[0] += spent[-1]
+        return result
+
+    monkeypatch.setattr(evaluation, "run_selection", use_up)
+    monkeypatch.setattr("featsift.comparison.run_selection", use_up)
+    return spent
+
+
+def test_a_share_is_of_the_time_left_and_no_block_outlasts_its_caller(clock):
+    with with_share(0.5):
+        assert get_deadline() == NEVER
+    with within(100):
+        with with_share(0.25), within(1000):
+            assert get_deadline().seconds_left == pytest.approx(25)
+        assert get_deadline().seconds_left == pytest.approx(100)
+
+
+def test_the_folds_share_one_budget_equally(clock):
+    featsift.evaluate(TABLE, "y", outer_cv=3, time_budget=1000, **PLAIN)
+    assert clock == pytest.approx([1000 * evaluation.SELECTING_SHARE / 3] * 3)
+
+
+def test_the_methods_of_a_comparison_share_one_budget_equally(clock):
+    methods = ["mrmr_ranking", "univariate_scores"]
+    featsift.compare(TABLE, "y", methods, outer_cv=2, time_budget=1000, max_features=2, **PLAIN)
+    assert sum(clock) < 1000
+    assert clock[0] == pytest.approx(clock[1])
+    assert clock[2:] == pytest.approx([clock[2]] * 4)
+
+
+def test_an_ample_budget_changes_no_score():
+    unhurried = featsift.evaluate(TABLE, "y", outer_cv=2, **PLAIN)
+    result = featsift.evaluate(TABLE, "y", outer_cv=2, time_budget=1e5, **PLAIN)
+    assert result.scores.equals(unhurried.scores)
+    assert result.verdict == unhurried.verdict
+
+
+def test_a_spent_budget_gives_a_verdict_from_one_fold_and_says_what_it_gave_up():
+    result = featsift.evaluate(TABLE, "y", time_budget=1e-6, **PLAIN)
+    assert result.scores["fold"].to_list() == [0] * 3
+    assert result.beats_constant
+    assert result.interval[0] <= result.difference <= result.interval[1]
+    assert result.verdict.endswith(
+        "To keep to time_budget, only 1 of 5 folds ran, the search stopped early in 1 fold and a "
+        "smaller booster did the scoring. More time may change the result."
+    )
+
+
+def test_a_spent_budget_scores_every_method_on_the_same_fold():
+    result = featsift.compare(TABLE, "y", ["auto", "classic"], time_budget=1e-6, **PLAIN)
+    assert result["score"].is_not_null().all()
+    assert all("only 1 of 5 folds ran" in each[-1] for each in result["warnings"])
+
+
+def test_a_spent_budget_still_writes_every_output(tmp_path, capsys):
+    TABLE.write_csv(file := tmp_path / "table.csv")
+    flags = ["--target", "y", "--time-budget", "0.000001", "--out", str(tmp_path)]
+    assert main(["run", str(file), *flags]) == 0
+    assert "only 1 of 5 folds ran" in capsys.readouterr().out
+    assert "only 1 of 5 folds ran" in (tmp_path / "report.html").read_text("utf-8")
+    assert "x0" in featsift.load(tmp_path / "selection.json").inputs
+
+
+@pytest.mark.parametrize("model", [LightGBM(), XGBoost()], ids=["lightgbm", "xgboost"])
+def test_boosting_stops_when_the_time_is_up(model):
+    data = get(TABLE, "checked_data")
+    with ending_by(Deadline(0)):
+        hurried = Learner(model).fit(data).losses(data).mean()
+    assert 3 * Learner(model).fit(data).losses(data).mean() < hurried < data.y.var()
+
+
+def test_a_long_run_says_how_long_is_left(monkeypatch, capsys):
+    now = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    with within(200), progress.Progress() as shown:
+        shown.expect(6)
+        for now[0], label in ((2, "a"), (20, "b"), (150, "c"), (2000, "d")):
+            shown.next_pass(label)
+    lines = [
+        "a ...",
+        "b, about 40 s left ...",
+        "c, about 2 min left ...",
+        "d, about 3 min left ...",
+    ]
+    assert capsys.readouterr().err.splitlines() == lines
