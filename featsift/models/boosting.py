@@ -71,6 +71,11 @@ def target_unit(train: CheckedData) -> float:
     return 1.0 if train.classes else float(np.ldexp(1.0, np.frexp(train.y.std())[1] - 7))
 
 
+def count_min_bin_rows(rows: int) -> int:
+    """The fewest rows of a bin, or of a level that is told apart: LightGBM's 3, or 1 if few."""
+    return 3 if rows >= 80 else 1
+
+
 def text_parameters(train: CheckedData) -> dict[str, float]:
     """LightGBM's defaults, lowered where they would forbid every split on a text column.
 
@@ -96,7 +101,7 @@ class LightGBM:
         parameters = {
             # The default of 20 rows a leaf would leave a tiny table with no split at all.
             "min_data_in_leaf": int(np.clip(train.height // 4, 1, 20)),
-            "min_data_in_bin": 3 if train.height >= 80 else 1,
+            "min_data_in_bin": count_min_bin_rows(train.height),
             **text_parameters(train),
             "feature_pre_filter": False,
             "metric": "None",

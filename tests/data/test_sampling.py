@@ -125,7 +125,7 @@ def test_run_reads_only_the_sample_whole_and_writes_every_row(tmp_path, monkeypa
     table.write_parquet("t.parquet")
     table.write_csv("t.csv")
     monkeypatch.setattr("featsift.reading.streamed.is_needed", lambda path: True)
-    monkeypatch.setattr("featsift.cli.job.gathered", only_the_selection)
+    monkeypatch.setattr("featsift.report.run.gathered", only_the_selection)
     monkeypatch.setattr("featsift.cli.job.page", lambda *_: "")
     monkeypatch.delattr("featsift.reading.columnar.read")
     monkeypatch.delattr("featsift.reading.delimited.read")

@@ -14,9 +14,9 @@ from featsift.models.boosting import LightGBM
 from featsift.models.fitted import Fitted
 from featsift.models.learner import Learner
 from featsift.models.trees import binning, growing
-from featsift.models.trees.binning import MAX_BINS, Bins
+from featsift.models.trees.binning import MAX_CODES, Bins
 from featsift.models.trees.booster import Booster
-from featsift.models.trees.growing import Rules, Trees
+from featsift.models.trees.growing import STRIDE, Rules, Trees
 
 USUAL = Booster(rounds=50, learning_rate=0.2, leaves=15, min_leaf_rows=8, path_smoothing=10.0)
 PEER = {"learning_rate": 0.2, "num_leaves": 15, "min_data_in_leaf": 8, "path_smooth": 10}
@@ -28,7 +28,7 @@ def boost(X, y, weights, rounds, leaves, is_text=None, min_leaf_rows=1.0):
     is_text = np.zeros(X.shape[1], bool) if is_text is None else is_text
     data = Bins.learn(X, is_text, 1).apply(X)
     order = np.argsort(data.kinds == growing.MANY_LEVELS, kind="stable")
-    trees = Trees.allocate(np.tile(order, (rounds, 1)), leaves)
+    trees = Trees.allocate(np.tile(order, (rounds, 1)), np.arange(rounds) * 3 % STRIDE, leaves)
     scores = np.zeros((1, len(y)))
     rules = Rules(0.5, min_leaf_rows, 0.0, 0.0, np.inf, 1.0, 1.0)
     growing.boost(data, rules, growing.SQUARED_ERROR, np.array([y]), weights, scores, trees)
@@ -70,7 +70,7 @@ def test_predicting_the_training_rows_gives_the_scores_of_training(rows, columns
     y, weights = rng.normal(size=rows), rng.uniform(0.5, 2, rows)
     data, trees, scores = boost(X, y, weights, 4, 6, is_text)
     predicted = np.zeros((1, rows))
-    growing.predict(data, trees.splits, trees.values, predicted)
+    growing.predict(data, trees, predicted)
     assert predicted[0] == pytest.approx(scores)
     assert weights @ (y - scores) ** 2 <= weights @ y**2
 
@@ -81,19 +81,28 @@ def test_bins_keep_the_order_of_the_values(values):
     X = np.array(values * 3)[:, None]
     bins = Bins.learn(X, np.zeros(1, bool), 1)
     [codes], missing = bins.apply(X).codes, np.isnan(X[:, 0])
-    expected = np.searchsorted(bins.edges[0], X[~missing, 0]) + 1
+    expected = bins.codes[0, np.searchsorted(bins.edges[0], X[~missing, 0])]
     assert (codes[missing] == 0).all()
     assert codes[~missing].tolist() == expected.tolist()
-    assert codes.max() < bins.sizes[0] <= MAX_BINS + 1
+    assert (np.diff(codes[np.argsort(X[:, 0])][: (~missing).sum()].astype(int)) >= 0).all()
+    assert (codes.max() + STRIDE - 1) // STRIDE < bins.sizes[0]
 
 
 def test_a_common_value_has_a_bin_of_its_own_and_the_others_share_the_rest_evenly():
     X = np.r_[np.zeros(5000), np.random.default_rng(0).normal(size=1240)][:, None]
     [codes] = Bins.learn(X, np.zeros(1, bool), 1).apply(X).codes
-    sizes = np.sort(np.bincount(codes)[1:])
+    sizes = np.sort(np.unique(codes, return_counts=True)[1])
     assert sizes[-1] == 5000
-    assert len(sizes) == MAX_BINS
-    assert sizes[-2] <= 30
+    assert 80 < len(sizes) <= MAX_CODES
+    assert sizes[-2] <= 15
+    assert np.abs(codes[5000:].astype(int) - codes[0]).min() == STRIDE
+
+
+def test_trees_of_coarse_bins_together_follow_a_line_more_finely_than_those_bins_could():
+    x = np.linspace(0, 1, 5000)
+    data, _, scores = boost(x[:, None], x, np.ones(5000), 40, 31)
+    one_bin = 1 / data.sizes[0] / 12**0.5  # the error of a staircase
+    assert (scores - x).std() < 0.6 * one_bin
 
 
 @pytest.mark.parametrize("goes_with", [-1, 1, 5])
@@ -151,7 +160,7 @@ def test_it_predicts_held_out_rows_as_well_as_lightgbm(table, options):
     ours, peers, constant = (held_out_loss(model, data) for model in models)
     assert constant - ours > 0.97 * (constant - peers) > 0
     # Another type of argument would be compiled anew, which takes seconds.
-    kernels = (growing.boost, growing.predict, binning._find_bins, binning._find_edges)
+    kernels = (growing.boost, growing.predict, binning._find_codes, binning._find_edges)
     assert [len(each.signatures) for each in kernels] == [1] * 4
 
 

@@ -1,53 +1,73 @@
-"""Each column as a few bins, learned from the training rows. Bin 0 holds the missing values."""
+"""Each column as codes that are learned from the training rows. Missing values have the code 0.
+
+A number gets up to 255 codes, and each tree merges `STRIDE` of them into a bin, from a start of its
+own. So the model is as sharp as 255 bins would make it, at the cost of far fewer. Values that no
+tree should merge, such as levels, have codes that lie `STRIDE` apart.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from featsift.compiling import compiled
-from featsift.models.trees.growing import FEW_LEVELS, MANY_LEVELS, ORDERED, WITH_MISSING, Binned
+from featsift.models.boosting import count_min_bin_rows
+from featsift.models.trees.growing import (
+    FEW_LEVELS,
+    MANY_LEVELS,
+    ORDERED,
+    STRIDE,
+    WITH_MISSING,
+    Binned,
+)
 
-MAX_BINS = 63  # of a number's values; `_find_bins` searches them in six steps
+MAX_CODES = 255  # `_find_codes` searches them in eight steps
+FEW_VALUES = 32  # of a number, are never merged; nor is one that has this share of the rows
+FEWEST_BINS = 16  # that a tree sees of a number; with fewer rows, it merges fewer codes
 MAX_FEW_LEVELS = 3  # up to so many levels are each split from the rest, and more in groups
-_MAX_LEVELS = 2**16 - 2
+_MAX_LEVELS = 2**16 // STRIDE - 2
 
 
 @dataclass(frozen=True)
 class Bins:
-    """A text column's codes must go by frequency, as `LevelCoding` makes them."""
+    """A text column's values must go by frequency, as `LevelCoding` makes them."""
 
-    edges: np.ndarray  # for each column, the upper limits of its bins from 1 on, then infinity
-    sizes: np.ndarray  # each column's number of bins
+    edges: np.ndarray  # for each column, the upper limit of each code's values, then infinity
+    codes: np.ndarray  # for each of those
+    sizes: np.ndarray  # each column's number of bins, with that of the missing values
     kinds: np.ndarray
 
     @classmethod
     def learn(cls, X: np.ndarray, is_text: np.ndarray, min_level_rows: float) -> "Bins":
         """Levels with fewer rows than `min_level_rows` share the last bin with the unseen ones."""
         ordered = np.sort(np.ascontiguousarray(X.T, float), axis=1)
-        edges = np.full((len(ordered), MAX_BINS + 1), np.inf)
-        sizes = np.empty(len(ordered), np.int64)
-        _find_edges(ordered, 3 if len(X) >= 80 else 1, edges, sizes)
+        edges = np.full((len(ordered), MAX_CODES + 1), np.inf)
+        codes = np.zeros(edges.shape, np.uint16)
+        min_rows = count_min_bin_rows(len(X))
+        _find_edges(ordered, min_rows, STRIDE, edges, codes)
+        sizes = -(-codes.max(axis=1).astype(np.int64) // STRIDE) + 1
         kinds = np.where(np.isnan(ordered[:, -1]), WITH_MISSING, ORDERED)
         for at in np.flatnonzero(is_text):
             counts = np.bincount(ordered[at][~np.isnan(ordered[at])].astype(np.intp))
             is_few = len(counts) <= MAX_FEW_LEVELS
             kinds[at] = FEW_LEVELS if is_few else MANY_LEVELS
-            common = np.flatnonzero(counts >= (1 if is_few else min_level_rows))
+            common = np.flatnonzero(counts >= (1 if is_few else max(min_rows, min_level_rows)))
             sizes[at] = min(common.max(initial=-1) + 1, _MAX_LEVELS) + 2
-        return cls(edges, sizes, kinds)
+        return cls(edges, codes, sizes, kinds)
 
     def apply(self, X: np.ndarray) -> Binned:
         columns = np.require(X.T, float, ["C", "W"])
         codes = np.empty(columns.shape, np.uint16)
-        _find_bins(columns, self.edges, codes)
+        _find_codes(columns, self.edges, self.codes, codes)
         for at in np.flatnonzero(self.kinds >= FEW_LEVELS):
-            codes[at] = np.fmax(np.minimum(columns[at] + 1, self.sizes[at] - 1), 0)
+            codes[at] = STRIDE * np.fmax(np.minimum(columns[at] + 1, self.sizes[at] - 1), 0)
         return Binned(codes, self.sizes, self.kinds)
 
 
 @compiled
-def _find_edges(ordered: np.ndarray, min_rows: int, edges: np.ndarray, sizes: np.ndarray) -> None:
-    """Bins of about equal counts. A value that fills a bin by itself gets one of its own."""
+def _find_edges(
+    ordered: np.ndarray, min_rows: int, stride: int, edges: np.ndarray, codes: np.ndarray
+) -> None:
+    """About as many rows for each code, except that a common value has one to itself."""
     ends = np.empty(ordered.shape[1] + 1, np.int64)  # of each run of equal values, after a 0
     for column in range(len(ordered)):
         values, present = ordered[column], ordered.shape[1]
@@ -59,39 +79,32 @@ def _find_edges(ordered: np.ndarray, min_rows: int, edges: np.ndarray, sizes: np
             runs += values[row] != values[row - 1]
         ends[runs] = present
 
-        full = present / MAX_BINS
-        rows_left, bins_left = present, MAX_BINS
+        common = 0.0 if runs <= FEW_VALUES else max(present / FEW_VALUES, 2.0 * min_rows)
+        rows_left, codes_left = present, MAX_CODES
         for run in range(runs):
-            if ends[run + 1] - ends[run] >= full:
+            if ends[run + 1] - ends[run] >= common:
                 rows_left -= ends[run + 1] - ends[run]
-                bins_left -= 1
-        wanted, start, count = rows_left / max(1, bins_left), 0, 0
+                codes_left -= 2
+        wanted = max(min_rows, rows_left / codes_left, present / (2 * MAX_CODES))
+        step = min(stride, int(np.ceil(FEWEST_BINS * stride / max(1, min(runs, present / wanted)))))
+        start, count, codes[column, 0] = 0, 0, stride
         for run in range(1, runs):
             end = ends[run]
-            if runs <= MAX_BINS:
-                closes = end - start >= min_rows
-            elif end - ends[run - 1] >= full:
-                closes = True
-            else:
-                rows_left -= end - ends[run - 1]
-                closes = end - start >= (min_rows if ends[run + 1] - end >= full else wanted)
-                if closes:
-                    bins_left -= 1
-                    wanted = rows_left / max(1, bins_left)
-            if closes and count < MAX_BINS - 1:
+            is_apart = max(end - ends[run - 1], ends[run + 1] - end) >= common
+            if end - start >= (min_rows if is_apart else wanted) and count < MAX_CODES - 1:
                 middle = values[end - 1] / 2 + values[end] / 2
                 edges[column, count] = middle if middle < values[end] else values[end - 1]
+                codes[column, count + 1] = codes[column, count] + (stride if is_apart else step)
                 start, count = end, count + 1
-        sizes[column] = count + 2
 
 
 @compiled
-def _find_bins(columns: np.ndarray, edges: np.ndarray, codes: np.ndarray) -> None:
+def _find_codes(columns: np.ndarray, edges: np.ndarray, codes: np.ndarray, out: np.ndarray) -> None:
     """A binary search without branches, several times as quick as `numpy.searchsorted`."""
     for column in range(len(columns)):
-        values, limits, out = columns[column], edges[column], codes[column]
+        values, limits = columns[column], edges[column]
         for row in range(len(values)):
             value, below = values[row], 0
-            for power in range(5, -1, -1):
+            for power in range(7, -1, -1):
                 below += (limits[np.uint64(below + (1 << power) - 1)] < value) << power
-            out[row] = (below + 1) * (value == value)
+            out[column, row] = codes[column, np.uint64(below)] * (value == value)

@@ -33,7 +33,9 @@ def fit(booster: "Booster", train: CheckedData, seed: int) -> Fitted:
     classes = len(train.classes)
     per_round = many_classes.count_trees(classes)
     columns = _draw_columns(bins, booster.rounds * per_round, booster.column_share, rng)
-    trees = Trees.allocate(columns, booster.leaves)
+    # The same for any subset of the columns, so that luck does not tell two subsets apart.
+    offsets = np.repeat(seed + 3 * np.arange(booster.rounds), per_round) % growing.STRIDE
+    trees = Trees.allocate(columns, offsets, booster.leaves)
     predict: Predictor
     if classes > many_classes.MAX_SEPARATE:
         predict = many_classes.fit(data, rules, train.y, classes, weights, trees, rng)
@@ -99,7 +101,7 @@ def _boost(
 
     def predict(rows: Binned) -> np.ndarray:
         scores = np.repeat(start, rows.codes.shape[1], axis=1)
-        growing.predict(rows, trees.splits, trees.values, scores)
+        growing.predict(rows, trees, scores)
         return inverse(scores.T if outputs > 1 else scores[0])
 
     return predict

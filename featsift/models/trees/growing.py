@@ -22,6 +22,9 @@ MANY_LEVELS = 3  # each level, though a split takes a group of them
 
 SQUARED_ERROR, LOG_LOSS, GIVEN = 0, 1, 2
 
+# In a tree, a value's bin is (its code + the tree's offset) // STRIDE.
+STRIDE = 8
+
 # A split is a row of integers. It moves some of a leaf's rows to a new leaf: those whose bin is
 # from LOW to HIGH, or, in a column of many levels, those of the HIGH levels listed from LEVELS on.
 LEAF, COLUMN, LOW, HIGH, LEVELS = range(5)
@@ -53,15 +56,17 @@ class Trees(NamedTuple):
     """Arrays with a row for each tree, which `boost` fills."""
 
     columns: np.ndarray  # that it may split on, with those of many levels last
+    offsets: np.ndarray  # each below STRIDE
     splits: np.ndarray  # split n makes leaf n + 1; LEAF is -1 in those that were not made
     values: np.ndarray  # of its leaves
     gains: np.ndarray  # of its splits
 
     @classmethod
-    def allocate(cls, columns: np.ndarray, leaves: int) -> "Trees":
+    def allocate(cls, columns: np.ndarray, offsets: np.ndarray, leaves: int) -> "Trees":
         splits = np.zeros((len(columns), leaves - 1, SPLIT_WIDTH), np.int32)
         splits[:, :, LEAF] = -1
-        return cls(columns, splits, np.zeros((len(columns), leaves)), np.zeros(splits.shape[:2]))
+        values, gains = np.zeros((len(columns), leaves)), np.zeros(splits.shape[:2])
+        return cls(columns, offsets, splits, values, gains)
 
     def only(self, tree: int) -> "Trees":
         """A view of one tree."""
@@ -103,10 +108,12 @@ def boost(
 
 
 @compiled
-def predict(data: Binned, splits: np.ndarray, values: np.ndarray, scores: np.ndarray) -> None:
+def predict(data: Binned, trees: Trees, scores: np.ndarray) -> None:
     """Add the trees to the rows of `scores` in turn. Each split is one pass over all the rows."""
     moves, leaves = np.empty(2**16, np.bool_), np.empty(scores.shape[1], np.uint16)
+    splits, values = trees.splits, trees.values
     for tree in range(len(splits)):
+        offset = trees.offsets[tree]
         for row in range(len(leaves)):
             leaves[row] = 0
         for number in range(splits.shape[1]):
@@ -118,9 +125,11 @@ def predict(data: Binned, splits: np.ndarray, values: np.ndarray, scores: np.nda
             if data.kinds[split[COLUMN]] == MANY_LEVELS:
                 _mark(split, data, moves)
                 for row in range(len(leaves)):
-                    leaves[row] = new if (leaves[row] == old) & moves[codes[row]] else leaves[row]
+                    is_within = moves[codes[row] // STRIDE]
+                    leaves[row] = new if (leaves[row] == old) & is_within else leaves[row]
             else:
-                low, high = np.uint16(split[LOW]), np.uint16(split[HIGH])
+                low = np.uint16(max(0, split[LOW] * STRIDE - offset))
+                high = np.uint16((split[HIGH] + 1) * STRIDE - offset - 1)
                 for row in range(len(leaves)):
                     is_within = (codes[row] >= low) & (codes[row] <= high)
                     leaves[row] = new if (leaves[row] == old) & is_within else leaves[row]
@@ -175,7 +184,7 @@ def _grow(
 ) -> None:
     """One tree, which always splits the leaf with the most to gain."""
     columns, values, height = trees.columns[tree], trees.values[tree], len(derivatives)
-    max_leaves, slots = len(values), starts[-1]
+    max_leaves, slots, offset = len(values), starts[-1], trees.offsets[tree]
     rows, spare = np.empty(height, np.uint32), np.empty(height, np.uint32)
     for row in range(height):
         rows[row] = row
@@ -186,7 +195,7 @@ def _grow(
     best, gains = np.empty((max_leaves, SPLIT_WIDTH), np.int32), np.empty(max_leaves, np.float32)
 
     ends[0] = height
-    totals[0] = _fill(data, columns, starts, derivatives, rows, sums, histograms[0])
+    totals[0] = _fill(data, columns, offset, starts, derivatives, rows, sums, histograms[0])
     values[0] = min(
         max(-totals[0].real / (totals[0].imag + rules.l2), -rules.max_step), rules.max_step
     )
@@ -206,7 +215,8 @@ def _grow(
                 break
             _mark(best[old], data, moves)
             stretch = rows[firsts[old] : ends[old]]
-            moved = _partition(stretch, data.codes[best[old, COLUMN]], moves, spare) % len(stretch)
+            codes = data.codes[best[old, COLUMN]]
+            moved = _partition(stretch, codes, offset, moves, spare) % len(stretch)
             gains[old] *= moved > 0  # rounding can suggest a split that has an empty side
         if not moved:
             break
@@ -219,7 +229,9 @@ def _grow(
         total, place = totals[old], places[old]
         places[small], places[large] = count, place
         stretch = rows[firsts[small] : ends[small]]
-        totals[small] = _fill(data, columns, starts, derivatives, stretch, sums, histograms[count])
+        totals[small] = _fill(
+            data, columns, offset, starts, derivatives, stretch, sums, histograms[count]
+        )
         totals[large] = total - totals[small]
         for part in range(2):
             parent, sibling = histograms[place, part], histograms[count, part]
@@ -378,23 +390,31 @@ def _find_group(
 
 
 @helper
+def _find_bin(code: int, offset: int) -> np.uint64:
+    """Unsigned, as indices in the inner loops are, so that none is checked for being negative."""
+    return np.uint64(code + offset) // np.uint64(STRIDE)
+
+
+@helper
 def _mark(split: np.ndarray, data: Binned, moves: np.ndarray) -> None:
     """For each bin of the split's column, whether its rows move to the new leaf."""
     is_group = data.kinds[split[COLUMN]] == MANY_LEVELS
-    for code in range(data.sizes[split[COLUMN]]):
-        moves[code] = (not is_group) & (code >= split[LOW]) & (code <= split[HIGH])
+    for at in range(data.sizes[split[COLUMN]]):
+        moves[at] = (not is_group) & (at >= split[LOW]) & (at <= split[HIGH])
     for member in range(split[HIGH] if is_group else 0):
         moves[split[LEVELS + member]] = True
 
 
 @helper
-def _partition(rows: np.ndarray, codes: np.ndarray, moves: np.ndarray, spare: np.ndarray) -> int:
+def _partition(
+    rows: np.ndarray, codes: np.ndarray, offset: int, moves: np.ndarray, spare: np.ndarray
+) -> int:
     """Put the rows that move last, each side in its order, and return how many they are."""
     moved = np.uint64(0)
     for at in range(len(rows)):
         row = rows[at]
         rows[np.uint64(at) - moved] = spare[moved] = row
-        moved += np.uint64(moves[codes[row]])
+        moved += np.uint64(moves[_find_bin(codes[row], offset)])
     last = rows[len(rows) - np.int64(moved) :]
     for at in range(len(last)):
         last[at] = spare[at]
@@ -405,6 +425,7 @@ def _partition(rows: np.ndarray, codes: np.ndarray, moves: np.ndarray, spare: np
 def _fill(
     data: Binned,
     columns: np.ndarray,
+    offset: int,
     starts: np.ndarray,
     derivatives: np.ndarray,
     rows: np.ndarray,
@@ -416,19 +437,19 @@ def _fill(
     for at in range(0, whole, 4):  # four at a time, so that no addition waits for the one before
         a, b = np.uint64(columns[at]), np.uint64(columns[at + 1])
         c, d = np.uint64(columns[at + 2]), np.uint64(columns[at + 3])
-        at_a, at_b = np.uint64(starts[at]), np.uint64(starts[at + 1])
-        at_c, at_d = np.uint64(starts[at + 2]), np.uint64(starts[at + 3])
+        at_a, at_b = starts[at] * STRIDE + offset, starts[at + 1] * STRIDE + offset
+        at_c, at_d = starts[at + 2] * STRIDE + offset, starts[at + 3] * STRIDE + offset
         for place in range(len(rows)):
             row = rows[place]
             both = derivatives[row]
-            sums[at_a + codes[a, row]] += both
-            sums[at_b + codes[b, row]] += both
-            sums[at_c + codes[c, row]] += both
-            sums[at_d + codes[d, row]] += both
+            sums[_find_bin(codes[a, row], at_a)] += both
+            sums[_find_bin(codes[b, row], at_b)] += both
+            sums[_find_bin(codes[c, row], at_c)] += both
+            sums[_find_bin(codes[d, row], at_d)] += both
     for at in range(whole, len(columns)):
-        a, at_a = np.uint64(columns[at]), np.uint64(starts[at])
+        a, at_a = np.uint64(columns[at]), starts[at] * STRIDE + offset
         for place in range(len(rows)):
-            sums[at_a + codes[a, rows[place]]] += derivatives[rows[place]]
+            sums[_find_bin(codes[a, rows[place]], at_a)] += derivatives[rows[place]]
 
     total = 0j
     for at in range(len(columns)):

@@ -69,5 +69,6 @@ def _find_leaves(data: Binned, trees: Trees) -> np.ndarray:
     """A row for each tree, with each row's leaf."""
     count, leaves = trees.values.shape
     found = np.zeros((count, data.codes.shape[1]))
-    growing.predict(data, trees.splits, np.tile(np.arange(leaves, dtype=float), (count, 1)), found)
+    numbers = np.tile(np.arange(leaves, dtype=float), (count, 1))
+    growing.predict(data, trees._replace(values=numbers), found)
     return found.astype(np.intp)
