@@ -14,7 +14,7 @@ from featsift.selectors import recipes
 from featsift.selectors.auto import columns
 from featsift.selectors.auto.costs import Purchase
 from featsift.selectors.auto.path import SearchPath
-from featsift.selectors.auto.relevance import Relevance, find_relevant
+from featsift.selectors.auto.relevance import Relevance, add_faint, find_relevant
 from featsift.selectors.size import take_top
 from featsift.settings.auto import AutoConfig
 from featsift.settings.registry import refuse
@@ -41,10 +41,12 @@ def relevance(
     column_evaluator: Evaluator,
     column_path: SearchPath,
     generators: Rounds,
+    checked_data: CheckedData,
     auto_config: AutoConfig,
 ) -> Relevance:
     """Which columns are better than noise."""
-    return find_relevant(column_evaluator, column_path, generators.target_free, auto_config)
+    found = find_relevant(column_evaluator, column_path, generators.target_free, auto_config)
+    return add_faint(found, column_evaluator, checked_data, auto_config)
 
 
 @for_auto

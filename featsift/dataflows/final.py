@@ -72,11 +72,17 @@ def rfecv_support__auto(
     search_evaluator: Evaluator,
     final_path: SearchPath,
     rfecv_curve: pl.DataFrame,
+    checked_data: CheckedData,
+    feature_definitions: pl.DataFrame,
     max_features: int | None,
     auto_config: AutoConfig,
 ) -> pl.DataFrame:
     """The representatives that recursive elimination keeps."""
-    return final.support(search_evaluator, final_path, rfecv_curve, max_features, auto_config)
+    verdicts = final.support(search_evaluator, final_path, rfecv_curve, max_features, auto_config)
+    defined = from_frame(feature_definitions)
+    return final.confirm(
+        verdicts, search_evaluator, checked_data, defined, max_features, auto_config
+    )
 
 
 @for_recipes

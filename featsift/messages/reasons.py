@@ -552,6 +552,20 @@ class SurvivedElimination(Reason):
 
 
 @dataclass(frozen=True)
+class ShownByAllRows(Reason):
+    code = "selected"
+    kept = True
+    gain: float
+    sample_rows: int
+
+    def __str__(self) -> str:
+        return (
+            f"saves {100 * self.gain:.2g}% of the held-out error, which the whole table shows and "
+            f"the searched sample of {self.sample_rows:,} rows did not"
+        )
+
+
+@dataclass(frozen=True)
 class Eliminated(Reason):
     code = "eliminated"
     importance_share: float

@@ -19,7 +19,7 @@ from featsift.stats.levels import median_level_size
 
 Model = Callable[[CheckedData, int], Fitted]  # training rows and a seed
 
-_FEWEST_ROUNDS = 2
+_FEWEST_TREES = 12  # with fewer, sampling could leave the best column out of all of them
 
 
 def library(name: str) -> ModuleType:
@@ -58,9 +58,9 @@ def explain_failure(name: str, train: CheckedData, kind: type[Exception]) -> Ite
         ) from error
 
 
-def is_late(rounds: int) -> bool:
+def is_late(trees: int) -> bool:
     """Whether to stop boosting. A fit for many classes could take many times the whole budget."""
-    return rounds >= _FEWEST_ROUNDS and get_deadline().passed
+    return trees >= _FEWEST_TREES and get_deadline().passed
 
 
 def target_unit(train: CheckedData) -> float:
@@ -121,8 +121,8 @@ class LightGBM:
         )
         with explain_failure("LightGBM", train, lightgbm.basic.LightGBMError):
             booster = lightgbm.Booster(parameters, rows)
-            for number in range(self.rounds):
-                if is_late(number):
+            for _ in range(self.rounds):
+                if is_late(booster.num_trees()):
                     break
                 booster.update(fobj=objective.derivatives)
 
@@ -165,7 +165,7 @@ class XGBoost:
 
         class StopWhenLate(xgboost.callback.TrainingCallback):  # type: ignore[name-defined]
             def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
-                return is_late(epoch + 1)
+                return is_late((epoch + 1) * max(1, len(train.classes) - 1))
 
         present, y = np.unique(train.y, return_inverse=True)
         unit = target_unit(train)

@@ -212,7 +212,12 @@ class Estimator:
 
     def _fit(self, model: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
         if self.is_ours and has_fit_parameter(model, "monitor"):  # scikit-learn's own booster
-            model.fit(X, y, weights, monitor=lambda done, *_: is_late(done + 1))
+            model.fit(
+                X,
+                y,
+                weights,
+                monitor=lambda done, *_: is_late((done + 1) * model.n_trees_per_iteration_),
+            )
             return
         if weights is None:
             model.fit(X, y)

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -102,7 +102,7 @@ class Spelling:
         return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in known.items()})  # type: ignore[arg-type]
 
     def to_saved(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if value}
+        return {key: value for key, value in vars(self).items() if value}
 
     def with_missing(self, words: pl.Series) -> "Spelling":
         return replace(self, missing=tuple(words.unique().sort().head(MOST_SAVED_WORDS)))

@@ -9,7 +9,7 @@ import polars as pl
 
 from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import best_first
-from featsift.data.splits import subsample
+from featsift.data.splits import subsample_rows
 from featsift.features.feature import Feature, distinctly_named, inputs_of
 from featsift.features.types import ARITHMETIC
 from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, as_subset, fit_subset
@@ -43,7 +43,8 @@ def compare_features(data: CheckedData, left: Subset, right: Subset, seed: int) 
     """The similarity of each feature of `left` (rows) to each of `right`, on a sample of rows."""
     if not left or not right:
         return np.zeros((len(left), len(right)))
-    sample = subsample(data.only(inputs_of([*left, *right])), MAX_ROWS, seed)
+    drawn = subsample_rows(data, np.arange(data.height), MAX_ROWS, seed)
+    sample = data.take(drawn, data.positions(inputs_of([*left, *right])))
     rows = np.arange(sample.height)
     (first,), (second,) = (fit_subset(sample, side, rows, rows) for side in (left, right))
     return measure_similarity(first, second)

@@ -1,5 +1,7 @@
 """Each column as a few orthonormal curves, so that a matrix product measures a curved relation."""
 
+import functools
+
 import numpy as np
 
 DEGREE = 3
@@ -22,7 +24,7 @@ def rank_basis(X: np.ndarray, roots: np.ndarray) -> np.ndarray:
     from featsift.stats.rank_polynomials import EDGES, fill_basis  # Numba is slow to import
 
     columns = np.require(X.T, float, ["C", "W"])
-    sampled = np.random.default_rng(0).permutation(len(X))[:_EDGE_ROWS]
+    sampled = _draw_edge_rows(len(X))
     sample = columns if len(sampled) == len(X) else columns.take(sampled, axis=1)
     edges = _find_quantiles(sample.T, np.arange(1, EDGES + 1) / (EDGES + 1)).T
     basis = np.empty((DEGREE, *columns.shape), np.float32)
@@ -59,6 +61,11 @@ def whiten(outcomes: np.ndarray, roots: np.ndarray) -> np.ndarray:
     directions, sizes, _ = np.linalg.svd(centred, full_matrices=False)
     real = sizes > max(_NEGLIGIBLE * sizes[0], 1e-14 * np.linalg.norm(weighted))
     return directions[:, real].astype(np.float32)
+
+
+@functools.lru_cache
+def _draw_edge_rows(height: int) -> np.ndarray:
+    return np.random.default_rng(0).permutation(height)[:_EDGE_ROWS].copy()
 
 
 def _find_quantiles(X: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -68,14 +68,17 @@ def measure_dependence(data: CheckedData, outcomes: np.ndarray, seed: int) -> De
     # The probes' mean is itself uncertain, which takes away more degrees of freedom.
     allowed = 1 / (1 / residual_freedom + 1 / np.maximum(freedom * probe_count, 1))
     p_values = np.nan_to_num(stats.f.sf(statistics, freedom, allowed), nan=1.0)
-    trends = (sums[0] / by_chance[0] - 1) * np.sqrt(freedom[0] / 2)
+    ratios = sums[0] / by_chance[0]
+    # A ratio to a noisy mean is too high on average, which would add up over many columns.
+    ratios[0] *= 1 - 2 / (probe_count * np.maximum(freedom[0], 1))
+    trends = (ratios - 1) * np.sqrt(freedom[0] / 2)
     return Dependence(np.minimum(1, 2 * p_values.min(axis=0)), trends)
 
 
-def score_columns(data: CheckedData) -> np.ndarray:
-    """How strongly each column alone goes with the target, as a z score. It uses no probes."""
+def score_columns(data: CheckedData, outcomes: np.ndarray | None = None) -> np.ndarray:
+    """How strongly each column alone goes with the target or `outcomes`, as a z score."""
     roots = root_weights(data.weights, data.height)
-    directions = whiten(data.outcomes(), roots)
+    directions = whiten(data.outcomes() if outcomes is None else outcomes, roots)
     sums, freedom = _explain(data, directions[:, None, :], roots)
     return ((data.height * sums[:, 0] - freedom) / np.sqrt(2 * np.maximum(freedom, 1))).max(axis=0)
 
@@ -104,10 +107,10 @@ def measure_conditional_dependence(
     return measure_dependence(both, regress_out(outcomes * roots), seed)
 
 
-def _expand(X: np.ndarray, roots: np.ndarray) -> np.ndarray:
-    """The rank basis, and last an indicator of missing values."""
-    basis = rank_basis(X, roots)
-    return np.concatenate([basis, [orthonormalize(np.isnan(X) * roots, roots, basis)]])
+def _expand(X: np.ndarray, roots: np.ndarray) -> list[np.ndarray]:
+    """The rank basis, and last an indicator of missing values if there are any."""
+    basis, missing = rank_basis(X, roots), np.isnan(X)
+    return [*basis, *([orthonormalize(missing * roots, roots, basis)] if missing.any() else [])]
 
 
 def _explain(
@@ -132,7 +135,7 @@ def _explain(
         for degree, vectors in enumerate(_expand(data.X[:, block], roots)):
             tests = slice(0 if degree == 0 else 1, 2)
             sums[tests, :, block] += total(flat.T @ vectors)
-            freedom[tests, block] += vectors.any(axis=0) * outcomes
+            freedom[tests, block] += (np.einsum("ij,ij->j", vectors, vectors) > 0) * outcomes
     for column in np.flatnonzero(data.is_text):
         levels = np.unique(data.X[:, column], return_inverse=True)[1]
         lengths = np.sqrt(np.bincount(levels, roots[:, 0] ** 2))

@@ -94,7 +94,7 @@ def test_boosting_stops_when_the_time_is_up(model):
     data = get(TABLE, "checked_data")
     with ending_by(Deadline(0)):
         hurried = Learner(model).fit(data).losses(data).mean()
-    assert 3 * Learner(model).fit(data).losses(data).mean() < hurried < data.y.var()
+    assert 2 * Learner(model).fit(data).losses(data).mean() < hurried < data.y.var()
 
 
 def test_a_long_run_says_how_long_is_left(monkeypatch, capsys):

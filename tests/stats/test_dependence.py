@@ -97,3 +97,12 @@ def test_a_family_that_shares_its_importance_keeps_one_place_and_no_more():
     for family in (0.1, 0.25):
         importances = np.array([family, family, family, 0.2, 0.12])
         assert set(order_by_unique_importance(importances, correlations, 2, 0.5)[:2]) == {0, 3}
+
+
+def test_the_joint_test_of_very_many_columns_of_noise_is_not_biased():
+    """With eight outcomes there are few probes, so the bias would be over two standard errors."""
+    data = get(noise(40, 8000), "checked_data")
+    outcomes = np.random.default_rng(1).normal(size=(10, 40, 8))
+    tests = (measure_dependence(data, each, seed) for seed, each in enumerate(outcomes))
+    p_values = [each.joint_p_value(np.arange(8000)) for each in tests]
+    assert 0.25 < np.mean(p_values) < 0.75

@@ -89,9 +89,8 @@ def count_base(
         parents = count_parents(pairs, OPERATORS)
         last = max((at for at, name in enumerate(names, 1) if name in relevance.columns), default=0)
         last = max(last, int(relevance.has_signal))  # a given ranking may have no relevant column
-        needed = max(
-            (at for at, name in enumerate(names, 1) if name in relevance.inputs), default=0
-        )
+        wanted = relevance.inputs | relevance.faint
+        needed = max((at for at, name in enumerate(names, 1) if name in wanted), default=0)
         size = min(last, max(choose_size(evaluator, path, config), parents, needed))
     return len({*names[:size], *data.keep})
 

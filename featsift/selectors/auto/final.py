@@ -13,6 +13,7 @@ from featsift.features.feature import Feature, inputs_of
 from featsift.messages import reasons
 from featsift.model_selection.evaluator import Evaluator, as_subset
 from featsift.models.encoders.relearning import find_encoder
+from featsift.selectors.auto.confirmation import find_missed
 from featsift.selectors.auto.generation import Generated
 from featsift.selectors.auto.path import (
     SearchPath,
@@ -97,3 +98,30 @@ def support(
         rows.append(Verdict.of(name, STAGE, reason))
     scores = pl.Series(np.array([shares[row.feature] for row in rows]), dtype=pl.Float64)
     return result_frames.verdicts(rows).with_columns(score=scores)
+
+
+def confirm(
+    verdicts: pl.DataFrame,
+    evaluator: Evaluator,
+    table: CheckedData,
+    defined: Sequence[Feature],
+    max_features: int | None,
+    config: AutoConfig,
+) -> pl.DataFrame:
+    """The verdicts, in which a dropped column is kept if all of a long table's rows need it."""
+    names = result_frames.survivors(verdicts)
+    room = (max_features or verdicts.height) - len(names)
+    known = {each.name: find_encoder(each) or each for each in defined}
+    dropped = [name for name in verdicts["feature"][len(names) :] if name in table.types]
+    # A column that came from a node of the user's has values for the sample alone.
+    kept = tuple(known.get(n, Feature.raw(n)) for n in names if n in known or n in table.types)
+    missed = find_missed(evaluator, table, kept, dropped, config) if room > 0 else {}
+    rows = result_frames.verdicts_in(verdicts)
+    restored = {
+        name: Verdict.of(name, STAGE, reasons.ShownByAllRows(missed[name], evaluator.data.height))
+        for name in list(missed)[:room]
+    }
+    rest = [row for row in rows[len(names) :] if row.feature not in restored]
+    ordered = result_frames.verdicts([*rows[: len(names)], *restored.values(), *rest])
+    scores = verdicts.select("feature", "score")
+    return ordered.join(scores, on="feature", maintain_order="left")

@@ -1,7 +1,7 @@
 """Which columns are better than noise."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, compress
 
@@ -14,6 +14,7 @@ from featsift.generators.protocol import Generator
 from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, as_subset
 from featsift.model_selection.signal import has_signal
 from featsift.selectors.auto.censoring import find_censoring_only
+from featsift.selectors.auto.confirmation import find_missed
 from featsift.selectors.auto.permutation import MAX_TESTED, list_candidates, measure_permutations
 from featsift.selectors.elimination import Path
 from featsift.settings.auto import AutoConfig
@@ -29,6 +30,7 @@ class Relevance:
     p_values: np.ndarray  # of each column by itself
     associated: frozenset[str] = frozenset()  # those that passed that test
     derived: Subset = ()  # the generated features that passed a test
+    faint: frozenset[str] = frozenset()  # the columns that show only in all of a long table's rows
 
     @cached_property
     def inputs(self) -> frozenset[str]:
@@ -70,6 +72,20 @@ def find_relevant(
     idle = set(find_censoring_only(evaluator, ranked, generated, config)) - {*inputs_of(derived)}
     names = frozenset(ranked) - idle
     return Relevance(True, names, marginal.p_values, associated, generated)
+
+
+def add_faint(
+    relevance: Relevance, evaluator: Evaluator, table: CheckedData, config: AutoConfig
+) -> Relevance:
+    """With the further columns that prove relevant on all the rows of the table."""
+    kept = (
+        *as_subset(name for name in table.names if name in relevance.columns),
+        *relevance.derived,
+    )
+    dropped = [name for name in table.names if name not in relevance.columns]
+    if not (faint := frozenset(find_missed(evaluator, table, kept, dropped, config))):
+        return relevance
+    return replace(relevance, has_signal=True, columns=relevance.columns | faint, faint=faint)
 
 
 def _is_spread_thinly(

@@ -1,0 +1,125 @@
+"""A long table's cuts, checked on all its rows: a weak column may not show in the sample."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from featsift.data.dataset import CheckedData
+from featsift.data.result_frames import best_first
+from featsift.data.splits import subsample_rows
+from featsift.data.target_kinds import Number
+from featsift.model_selection.evaluator import Evaluator, Subset, fit_subset
+from featsift.models.encoders.target_mean import SMOOTHING
+from featsift.models.learner import Learner
+from featsift.selectors.auto.search import SearchTrees
+from featsift.settings.auto import AutoConfig
+from featsift.stats.basis import root_weights, whiten
+from featsift.stats.dependence import score_columns
+from featsift.stats.differences import Difference, relative_difference
+from featsift.stats.levels import level_codes
+
+MIN_GROWTH = 2  # the table must have so many times the rows of the sample
+MAX_CELLS = 30_000_000  # of the features that are kept; beyond it, fewer rows are looked at
+BLOCK_CELLS = 16_000_000  # of the dropped columns, that are copied at a time
+FIT_ROWS = 50_000
+MAX_TESTED = 12
+MAX_OUTCOMES = 3  # the leading directions of the residuals of several classes or targets
+BINS = 8
+
+
+def find_missed(
+    evaluator: Evaluator,
+    table: CheckedData,
+    kept: Subset,
+    dropped: Sequence[str],
+    config: AutoConfig,
+) -> dict[str, float]:
+    """The dropped columns that clearly add to the kept features, with the share of error saved.
+
+    `evaluator` has the sample that was searched, and `table` all the rows.
+    """
+    height = min(table.height, MAX_CELLS // max(1, len(kept)))
+    if height < MIN_GROWTH * evaluator.data.height or not dropped or evaluator.deadline.passed:
+        return {}
+    seed = evaluator.learner.seed
+    rows = subsample_rows(table, np.arange(table.height), height, seed)
+    (features,) = fit_subset(table, kept, subsample_rows(table, rows, FIT_ROWS, seed), rows)
+    residuals = _Residuals(evaluator, features.target_kind.winsorize(features), config)
+    candidates = table.positions(dropped)
+    scores = np.full(len(candidates), -np.inf)
+    blocks = -(-len(rows) * len(candidates) // BLOCK_CELLS)
+    for block in np.array_split(np.arange(len(candidates)), blocks):
+        if len(block) and not evaluator.deadline.passed:
+            scores[block] = score_columns(table.take(rows, candidates[block]), residuals.values)
+    missed = {}
+    for at in best_first(scores)[:MAX_TESTED]:
+        if scores[at] > config.z and not evaluator.deadline.passed:
+            column = table.take(rows, [candidates[at]])
+            if gain := residuals.take_if_explained(column):
+                missed[column.names[0]] = gain
+    return missed
+
+
+class _Residuals:
+    """What a booster of the kept features leaves of the target, in `values`."""
+
+    def __init__(self, evaluator: Evaluator, features: CheckedData, config: AutoConfig) -> None:
+        self._learner = Learner(SearchTrees(config), seed=evaluator.learner.seed)
+        self._z = config.z
+        roots = root_weights(features.weights, features.height)
+        self.values = whiten(self._leave(features), roots)[:, :MAX_OUTCOMES] / roots
+        self._features = replace(features, classes=(), event=None, target_kind=Number())
+        self._folds = Evaluator(self._features, self._learner, evaluator.workers, gap=evaluator.gap)
+
+    def take_if_explained(self, column: CheckedData) -> float:
+        """If the column clearly lowers the held-out error, remove its effect and return the gain.
+
+        A column that only follows the kept features can mend the booster's own misfit of them. So
+        only the part of its effect counts that they cannot predict.
+        """
+        effects = self._cross_fit_effects(column)
+        if self._measure_gain(effects)[0].lower(self._z) <= 0:
+            return 0.0
+        own = np.hstack([self._leave(replace(self._features, y=each)) for each in effects.T])
+        gain, left = self._measure_gain(own)
+        if gain.lower(self._z) <= 0:
+            return 0.0
+        self.values = left
+        return gain.mean
+
+    def _leave(self, data: CheckedData) -> np.ndarray:
+        rows = subsample_rows(data, np.arange(data.height), FIT_ROWS, self._learner.seed)
+        return self._learner.fit(data.take(rows)).residuals(data)
+
+    def _cross_fit_effects(self, column: CheckedData) -> np.ndarray:
+        """The mean residual of each row's level or bin, from the other folds."""
+        codes = _make_codes(column)
+        weights = np.ones(column.height) if column.weights is None else column.weights
+        weights = weights / weights.mean()
+        effects, count = np.zeros(self.values.shape), codes.max() + 1
+        for train, test in self._folds.splits:
+            sizes = np.bincount(codes[train], weights[train], count) + SMOOTHING
+            for outcome, values in enumerate(self.values[train].T):
+                sums = np.bincount(codes[train], weights[train] * values, count)
+                effects[test, outcome] = (sums / sizes)[codes[test]]
+        return effects
+
+    def _measure_gain(self, effects: np.ndarray) -> tuple[Difference, np.ndarray]:
+        """The share of error that the effects save when shrunk as is best, and what is left."""
+        shrinkage = (effects * self.values).sum() / (np.square(effects).sum() or 1.0)
+        left = self.values - np.clip(shrinkage, 0, 1) * effects
+        before, after = (
+            self._folds.sum_by_unit(np.square(each).sum(axis=1)[self._folds.test_rows])
+            for each in (self.values, left)
+        )
+        return relative_difference(before, after, root=True), left
+
+
+def _make_codes(column: CheckedData) -> np.ndarray:
+    values = column.X[:, 0]
+    if column.is_text[0]:
+        return level_codes(values, len(column.columns[0].levels))
+    edges = np.unique(np.nanquantile(values, np.linspace(0, 1, BINS + 1), method="nearest"))
+    # A value that equals an edge has a code of its own, or a rare flag would share the zeros'.
+    return np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right")
