@@ -16,6 +16,7 @@ NAMES = (
     "scorecard",
     "refit",
     "drift",
+    "speed",
     "planted",
     "scale",
     "pruning",
@@ -28,8 +29,14 @@ NAMES = (
     "sql",
     "matbench",
 )
-NEED_DATA = ("quality", "steadiness", "scorecard", "refit", "discovery", "matbench")
-ONE_THREAD = ("quality", "business", "pruning", "discovery")  # for the peers and for featsift alike
+NEED_DATA = ("quality", "speed", "steadiness", "scorecard", "refit", "discovery", "matbench")
+ONE_THREAD = (
+    "quality",
+    "speed",
+    "business",
+    "pruning",
+    "discovery",
+)  # for the peers and for featsift alike
 POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
 
 if len(sys.argv) < 2 or not os.path.isdir(sys.argv[1]) or set(sys.argv[2:]) - set(NAMES):

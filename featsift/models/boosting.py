@@ -19,7 +19,7 @@ from featsift.stats.levels import median_level_size
 
 Model = Callable[[CheckedData, int], Fitted]  # training rows and a seed
 
-_FEWEST_TREES = 12  # with fewer, sampling could leave the best column out of all of them
+_FEWEST_TREES = 2
 
 
 def library(name: str) -> ModuleType:
@@ -58,9 +58,12 @@ def explain_failure(name: str, train: CheckedData, kind: type[Exception]) -> Ite
         ) from error
 
 
-def is_late(trees: int) -> bool:
-    """Whether to stop boosting. A fit for many classes could take many times the whole budget."""
-    return trees >= _FEWEST_TREES and get_deadline().passed
+def is_late(trees: int, column_share: float = 1.0) -> bool:
+    """Whether to stop boosting. A fit for many classes could take many times the whole budget.
+
+    Trees that sample their columns must be more, or the best column could be in none of them.
+    """
+    return trees >= _FEWEST_TREES / column_share**2 and get_deadline().passed
 
 
 def target_unit(train: CheckedData) -> float:
@@ -122,7 +125,7 @@ class LightGBM:
         with explain_failure("LightGBM", train, lightgbm.basic.LightGBMError):
             booster = lightgbm.Booster(parameters, rows)
             for _ in range(self.rounds):
-                if is_late(booster.num_trees()):
+                if is_late(booster.num_trees(), parameters.get("feature_fraction", 1.0)):
                     break
                 booster.update(fobj=objective.derivatives)
 

@@ -185,3 +185,16 @@ def test_columns_that_are_constant_on_these_rows_give_a_constant():
     fitted = USUAL(replace(data, X=np.ones(data.X.shape)), 0)
     assert fitted.output(data.X) == pytest.approx(data.y.mean())
     assert not fitted.importances.any()
+
+
+def test_a_jump_at_zero_is_placed_exactly():
+    x = np.random.default_rng(0).uniform(-1, 2, 500)
+    for rounds in (1, 2, 3):  # each tree has another offset
+        scores = boost(x[:, None], np.sign(x), np.ones(500), rounds, 2)[2]
+        assert scores == pytest.approx(np.sign(x) * (1 - 0.5**rounds))
+
+
+def test_rows_of_another_width_are_refused():
+    data = get(planted(50), "checked_data")
+    with pytest.raises(ValueError, match="takes 6 columns"):
+        USUAL(data, 0).output(data.X[:, :3])

@@ -55,7 +55,9 @@ class Bins:
         return cls(edges, codes, sizes, kinds)
 
     def apply(self, X: np.ndarray) -> Binned:
-        columns = np.require(X.T, float, ["C", "W"])
+        columns = np.require(np.transpose(X), float, ["C", "W"])
+        if columns.shape[:-1] != self.sizes.shape:  # the kernels check no bounds
+            raise ValueError(f"the model takes {len(self.sizes)} columns, not {np.shape(X)}")
         codes = np.empty(columns.shape, np.uint16)
         _find_codes(columns, self.edges, self.codes, codes)
         for at in np.flatnonzero(self.kinds >= FEW_LEVELS):
@@ -67,7 +69,10 @@ class Bins:
 def _find_edges(
     ordered: np.ndarray, min_rows: int, stride: int, edges: np.ndarray, codes: np.ndarray
 ) -> None:
-    """About as many rows for each code, except that a common value has one to itself."""
+    """About as many rows for each code, except that a common value has one to itself.
+
+    Zero is an edge too, since much changes with a sign.
+    """
     ends = np.empty(ordered.shape[1] + 1, np.int64)  # of each run of equal values, after a 0
     for column in range(len(ordered)):
         values, present = ordered[column], ordered.shape[1]
@@ -90,10 +95,13 @@ def _find_edges(
         start, count, codes[column, 0] = 0, 0, stride
         for run in range(1, runs):
             end = ends[run]
-            is_apart = max(end - ends[run - 1], ends[run + 1] - end) >= common
-            if end - start >= (min_rows if is_apart else wanted) and count < MAX_CODES - 1:
-                middle = values[end - 1] / 2 + values[end] / 2
-                edges[column, count] = middle if middle < values[end] else values[end - 1]
+            below, above = values[end - 1], values[end]
+            changes_sign = below < 0 < above
+            is_apart = changes_sign or max(end - ends[run - 1], ends[run + 1] - end) >= common
+            fewest = 1 if changes_sign else min_rows if is_apart else wanted
+            if end - start >= fewest and count < MAX_CODES - 1:
+                middle = 0.0 if changes_sign else below / 2 + above / 2
+                edges[column, count] = middle if middle < above else below
                 codes[column, count + 1] = codes[column, count] + (stride if is_apart else step)
                 start, count = end, count + 1
 
