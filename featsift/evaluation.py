@@ -146,6 +146,13 @@ def outer_folds(
 
     # Other seeds than the inner folds', which would otherwise line up with these.
     folds = OuterFolds(cut(settings.seed + 1))
+    if (event := data.event) is not None and not any(
+        event[train].any() and event[test].any() for train, test in folds
+    ):
+        raise FeatsiftError(
+            "no outer fold has events in both its training and its test rows, so nothing can be "
+            "measured. Evaluate on a table whose events lie in more groups or periods."
+        )
     if data.is_screened:
         assert inputs is not None
         folds.screens = _screen_again(driver_for(settings), inputs, data, folds)
@@ -208,11 +215,15 @@ def hold_out(
         baselines = None
         if get_deadline() == NEVER:  # first, as it may refuse the metric
             baselines = nested.score_baselines(replace(scorer, given_splits=cut), names)
-        parts = (screens.take(n, t) if screens else data.take(t) for n, (t, _) in enumerate(cut))
+        # If not all folds can run, the latest say most about the future.
+        step = -1 if data.time is not None and get_deadline() != NEVER else 1
+        numbered = list(enumerate(cut))[::step]
+        parts = (screens.take(n, t) if screens else data.take(t) for n, (t, _) in numbered)
         with with_share(SELECTING_SHARE):
-            by_fold = _select_in_turn(drivers, parts, len(cut), on_run)
-        evaluator = replace(scorer, given_splits=cut[: len(by_fold)])
-        baselines = baselines or nested.score_baselines(evaluator, names[: len(by_fold)])
+            by_fold = _select_in_turn(drivers, parts, len(cut), on_run)[::step]
+        ran = sorted(number for number, _ in numbered[: len(by_fold)])
+        evaluator = replace(scorer, given_splits=[cut[number] for number in ran])
+        baselines = baselines or nested.score_baselines(evaluator, [names[n] for n in ran])
         everything += baselines[0]
         constant += baselines[1]
         for name, own in zip(drivers, zip(*by_fold, strict=True), strict=True):

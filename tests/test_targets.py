@@ -248,3 +248,26 @@ def test_the_command_writes_its_outputs(task, flags, copied, shown, tmp_path, mo
     assert pl.read_parquet("out/features.parquet").columns == [*selection.features, *copied]
     assert shown in capsys.readouterr().out
     assert shown in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_an_evaluation_in_which_no_fold_can_measure_anything_is_refused():
+    table = survival(240).with_columns(ward=pl.int_range(pl.len()) // 6)
+    table = table.with_columns(seen=pl.col("ward") == 0)
+    with pytest.raises(FeatsiftError, match="no outer fold has events in both"):
+        featsift.evaluate(table, "y", event="seen", groups="ward")
+
+
+def test_targets_that_share_no_rows_are_counted():
+    table = noise(40, 3).with_columns(z=pl.when(pl.int_range(pl.len()) < 10).then("y"))
+    table = table.with_columns(y=pl.when(pl.col("z").is_null()).then("y"))
+    with pytest.raises(FeatsiftError, match=r"all the targets \('y' in 30, 'z' in 10\)"):
+        featsift.select(table, ["y", "z"])
+
+
+def test_events_given_as_values_are_refused_with_the_way_that_works():
+    table = survival()
+    X, times, events = table.select("^x.$").to_numpy(), table["y"], table["seen"].to_numpy()
+    with pytest.raises(FeatsiftError, match="two columns of the target"):
+        featsift.select(X, times, event=events)
+    selection = featsift.select(X, np.c_[times, events], task="survival", **PLAIN)
+    assert set(selection.features) == SURVIVAL.planted

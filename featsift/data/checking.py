@@ -260,7 +260,13 @@ def _usable_rows(
             if values is None or series.dtype.is_temporal() or (values[used] < 0).any():
                 raise FeatsiftError(f"weights column {series.name!r} must hold numbers, 0 or more.")
             used &= values > 0
-    if (count := int(used.sum())) < FEWEST_ROWS:
+    if (count := int(used.sum())) < FEWEST_ROWS and len(targets) > 1:
+        each = ", ".join(f"{name!r} in {is_present(frame[name]).sum():,}" for name in targets)
+        raise FeatsiftError(
+            f"only {count} usable rows have all the targets ({each}), too few to learn from. "
+            "Select for each target by itself, or pass more rows."
+        )
+    if count < FEWEST_ROWS:
         raise FeatsiftError(
             f"only {count} rows have a target{' and a weight above 0' * ('weights' in roles)}, "
             "too few to learn from. Pass more."

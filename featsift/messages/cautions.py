@@ -320,6 +320,11 @@ class NothingKeptDespiteSignal(Caution):
     def __str__(self) -> str:
         if self.method is None:
             return "No feature is left. Check the overrides and the limits."
+        if self.method == "discoveries":  # trying other settings would void its rate
+            return (
+                "No single column could be shown to matter at this false discovery rate. To "
+                "predict, use the default selection."
+            )
         return (
             f"{self.method} kept no feature, though the columns do predict the target. "
             "Loosen its settings, or use another method."

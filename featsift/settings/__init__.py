@@ -139,10 +139,20 @@ def _described(name: str, value: Any) -> Any:
     return re.sub(r" at 0x[0-9a-f]+", "", " ".join(repr(value).split()))
 
 
+_BESIDE_AN_ARRAY = {
+    "event": "For an array, pass the times and the events as the two columns of the target, with "
+    "task='survival'.",
+    "groups": "For an array, use FeatureSifter.fit(X, y, groups=...).",
+    "weights": "For an array, use FeatureSifter.fit(X, y, sample_weight=...).",
+}
+
+
 def _explained(problem: Any) -> str:
     name, value = str(problem["loc"][0]), problem["input"]
     if problem["type"] == "extra_forbidden":
         return f"no setting named {name!r}.{did_you_mean(name, Settings.model_fields)}"
+    if name in _BESIDE_AN_ARRAY and hasattr(value, "shape"):
+        return f"{name} takes a column's name, not its values. {_BESIDE_AN_ARRAY[name]}"
     cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     choices = re.findall(r"'([^']+)'", cause) if problem["type"] == "literal_error" else []
     stop = "" if cause.endswith("?") else "."

@@ -9,7 +9,9 @@ OPERATORS = "/-*+"
 
 class FlowSettings(BaseModel):
     booster: Literal["lightgbm", "xgboost"] = Field(
-        "lightgbm", description="The library whose gain makes `importance_ranking`."
+        "lightgbm",
+        description="Whose gain makes `importance_ranking`. In `auto`, `lightgbm` is featsift's "
+        "own trees of that kind.",
     )
     base_count: int | None = Field(
         None, ge=1, description="How many top columns become base features; else the curve decides."

@@ -61,7 +61,9 @@ class SharedSettings(BaseModel):
         None, description="Address of a Dask scheduler that runs the folds and blocks."
     )
     time_budget: float | None = Field(
-        None, gt=0, description="Seconds after which the best selection so far is returned."
+        None,
+        gt=0,
+        description="Seconds for the whole call, which then returns the best result so far.",
     )
     cache_dir: Path | None = Field(
         None, description="Folder of finished artifacts, from which a later run resumes."

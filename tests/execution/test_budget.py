@@ -111,3 +111,15 @@ def test_a_long_run_says_how_long_is_left(monkeypatch, capsys):
         "d, about 3 min left ...",
     ]
     assert capsys.readouterr().err.splitlines() == lines
+
+
+def test_with_time_the_latest_fold_runs_first_and_the_scores_stay_in_order(monkeypatch):
+    table, heights, run = TABLE.with_row_index("day"), [], evaluation.run_selection
+    unhurried = featsift.evaluate(table, "y", time="day", outer_cv=2, **PLAIN)
+    ample = featsift.evaluate(table, "y", time="day", outer_cv=2, time_budget=1e5, **PLAIN)
+    assert ample.scores.equals(unhurried.scores)
+    monkeypatch.setattr(
+        evaluation, "run_selection", lambda d, data: heights.append(data.height) or run(d, data)
+    )
+    featsift.evaluate(table, "y", time="day", time_budget=1e-6, **PLAIN)
+    assert heights == [125]

@@ -205,9 +205,11 @@ class Search:
         """
         config = self.config
         if shortlists := self._screen(name, generators):
+            z, price = config.pair_z, config.gain_per_feature
+            if name == "categories":
+                z, price = config.gain_z, config.gain_per_encoding
             # The folds' gain says less about the refit's features if most folds found other ones.
-            z = config.gain_z if shortlists.agreement > 0.5 else config.z
-            price = config.gain_per_encoding if name == "categories" else config.gain_per_feature
+            z = z if shortlists.agreement > 0.5 else config.z
             self._add_best_count(shortlists.passed, z, price)
 
     def _screen(self, name: Round, generators: Sequence[Generator]) -> Shortlists | None:
