@@ -68,10 +68,11 @@ def measure_dependence(data: CheckedData, outcomes: np.ndarray, seed: int) -> De
     # The probes' mean is itself uncertain, which takes away more degrees of freedom.
     allowed = 1 / (1 / residual_freedom + 1 / np.maximum(freedom * probe_count, 1))
     p_values = np.nan_to_num(stats.f.sf(statistics, freedom, allowed), nan=1.0)
-    ratios = sums[0] / by_chance[0]
+    trends = sums[0] / by_chance[0]
     # A ratio to a noisy mean is too high on average, which would add up over many columns.
-    ratios[0] *= 1 - 2 / (probe_count * np.maximum(freedom[0], 1))
-    trends = (ratios - 1) * np.sqrt(freedom[0] / 2)
+    trends[0] *= 1 - 2 / (probe_count * np.maximum(freedom[0], 1))
+    trends -= 1
+    trends *= np.sqrt(freedom[0] / 2)
     return Dependence(np.minimum(1, 2 * p_values.min(axis=0)), trends)
 
 
