@@ -20,6 +20,7 @@ from featsift.stats.levels import median_level_size
 Model = Callable[[CheckedData, int], Fitted]  # training rows and a seed
 
 _FEWEST_TREES = 2
+_LEAST_WORK = 200_000  # in trees × cells: a smaller fit takes too little time to be cut short
 
 
 def library(name: str) -> ModuleType:
@@ -58,12 +59,13 @@ def explain_failure(name: str, train: CheckedData, kind: type[Exception]) -> Ite
         ) from error
 
 
-def is_late(trees: int, column_share: float = 1.0) -> bool:
+def is_late(X: np.ndarray, trees: int, column_share: float = 1.0) -> bool:
     """Whether to stop boosting. A fit for many classes could take many times the whole budget.
 
     Trees that sample their columns must be more, or the best column could be in none of them.
     """
-    return trees >= _FEWEST_TREES / column_share**2 and get_deadline().passed
+    fewest = max(_FEWEST_TREES / column_share**2, _LEAST_WORK / X.size)
+    return trees >= fewest and get_deadline().passed
 
 
 def target_unit(train: CheckedData) -> float:
@@ -122,10 +124,11 @@ class LightGBM:
             categorical_feature=np.flatnonzero(train.is_text).tolist(),
             params=parameters,
         )
+        column_share = min(parameters.get(f"feature_fraction{by}", 1.0) for by in ("", "_bynode"))
         with explain_failure("LightGBM", train, lightgbm.basic.LightGBMError):
             booster = lightgbm.Booster(parameters, rows)
             for _ in range(self.rounds):
-                if is_late(booster.num_trees(), parameters.get("feature_fraction", 1.0)):
+                if is_late(train.X, booster.num_trees(), column_share):
                     break
                 booster.update(fobj=objective.derivatives)
 
@@ -168,7 +171,7 @@ class XGBoost:
 
         class StopWhenLate(xgboost.callback.TrainingCallback):  # type: ignore[name-defined]
             def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
-                return is_late((epoch + 1) * max(1, len(train.classes) - 1))
+                return is_late(train.X, (epoch + 1) * max(1, len(train.classes) - 1))
 
         present, y = np.unique(train.y, return_inverse=True)
         unit = target_unit(train)

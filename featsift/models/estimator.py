@@ -216,7 +216,7 @@ class Estimator:
                 X,
                 y,
                 weights,
-                monitor=lambda done, *_: is_late((done + 1) * model.n_trees_per_iteration_),
+                monitor=lambda done, *_: is_late(X, (done + 1) * model.n_trees_per_iteration_),
             )
             return
         if weights is None:

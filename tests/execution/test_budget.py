@@ -91,7 +91,7 @@ def test_a_spent_budget_still_writes_every_output(tmp_path, capsys):
 
 @pytest.mark.parametrize("model", [LightGBM(), XGBoost()], ids=["lightgbm", "xgboost"])
 def test_boosting_stops_when_the_time_is_up(model):
-    data = get(TABLE, "checked_data")
+    data = get(planted(4000, 10), "checked_data")
     with ending_by(Deadline(0)):
         hurried = Learner(model).fit(data).losses(data).mean()
     assert 2 * Learner(model).fit(data).losses(data).mean() < hurried < data.y.var()
