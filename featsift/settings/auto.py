@@ -36,7 +36,7 @@ class AutoConfig:
     max_generated: int = 16  # At 4, the error rises by 3%.
     gain_per_feature: float = 0.003  # At 0, overlap falls by 0.07-0.2.
     gain_z: float = 1.5  # At 2.5, it is steadier and the error rises by 1%.
-    pair_z: float = 2.0  # At 1.5, the worst set was 1.08, and more is kept.
+    pair_z: float = 2.0  # At 1.5, the worst set is 1.09 on one seed of two.
     reliance_z: float = 1.5  # At 0, no change was clear.
     gain_per_encoding: float = 0.0003  # At 0.003, a tenth fewer are kept.
     formula_margin: float = 0.15  # At 0, no change was clear.
