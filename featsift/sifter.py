@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from featsift import reading
 from featsift.data.attaching import attach, attach_target
 from featsift.errors import FeatsiftError, did_you_mean
-from featsift.features.feature import Feature, distinctly_named
+from featsift.features.feature import Feature, make_distinct
 from featsift.features.types import as_floats
 from featsift.process import restoring_filters
 from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
@@ -154,7 +154,9 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         result: list[str] = []
         for name, label in zip(names, labels, strict=True):
             if name in self._levels:
-                result += _distinct([f"{label}_{x}" for x in self._levels[name]], labels + result)
+                result += make_distinct(
+                    [f"{label}_{x}" for x in self._levels[name]], labels + result
+                )
             else:
                 result.append(label)
         return np.array(result, object)
@@ -248,7 +250,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
                 f"({self.n_features_in_}), got {len(inputs)}."
             )
         renamed = dict(zip(self._columns, map(str, inputs), strict=True))
-        return _distinct([_label(feature, renamed) for feature in self.selection_._chosen], [])
+        return make_distinct([_label(feature, renamed) for feature in self.selection_._chosen], [])
 
 
 def _label(feature: Feature, renamed: dict[str, str]) -> str:
@@ -275,10 +277,6 @@ def _list_levels(values: pl.Series, dtype: pl.DataType | None) -> list[str]:
     """In the order of an ordered category, or else sorted."""
     levels = values.alias("").drop_nulls().unique()
     return (levels.cast(dtype) if isinstance(dtype, pl.Enum) else levels).sort().to_list()
-
-
-def _distinct(names: list[str], taken: list[str]) -> list[str]:
-    return [feature.name for feature in distinctly_named(map(Feature.raw, names), taken)]
 
 
 # Scikit-learn reads an estimator's parameters, and their defaults, from this signature.

@@ -10,7 +10,7 @@ import polars as pl
 
 from featsift import reading
 from featsift.errors import FeatsiftError
-from featsift.features.feature import Feature, distinctly_named
+from featsift.features.feature import make_distinct
 from featsift.memory import require_memory
 from featsift.reading.sparse import SparseTable, is_sparse
 
@@ -121,8 +121,7 @@ def _to_array(values: Any, argument: str) -> np.ndarray:
 
 
 def _append(table: _Table, columns: pl.DataFrame) -> tuple[Any, list[str]]:
-    distinct = distinctly_named(map(Feature.raw, columns.columns), table.columns)
-    names = [each.name for each in distinct]
+    names = make_distinct(columns.columns, table.columns)
     renamed = [series.alias(name) for series, name in zip(columns, names, strict=True)]
     return replace(table, frame=table.frame.hstack(renamed)), names
 

@@ -36,13 +36,6 @@ class RiskSets(NamedTuple):
         return risk * self.cumulative_hazard(risk)
 
 
-def cumulative_hazard(
-    time: np.ndarray, event: np.ndarray, risk: np.ndarray, weights: np.ndarray | None = None
-) -> np.ndarray:
-    """Breslow's baseline cumulative hazard at each row's own time; `risk` is exp(predictor)."""
-    return RiskSets.of(time, event, weights).cumulative_hazard(risk)
-
-
 def cox_deviance(sets: RiskSets, event: np.ndarray, log_risk: np.ndarray) -> np.ndarray:
     """Each row's part of −2 × the partial log-likelihood, up to a constant that depends on ties."""
     risk = _exponentiate(log_risk)

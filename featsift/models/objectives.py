@@ -1,4 +1,4 @@
-"""What LightGBM minimises for each kind of target."""
+"""What the boosters minimise for each kind of target, in LightGBM's terms."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

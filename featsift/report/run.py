@@ -103,5 +103,7 @@ def gathered(driver: "Driver", data: CheckedData, also: Sequence[str] = ()) -> d
 
 
 def _can_spare_the_time(data: CheckedData, settings: Settings) -> bool:
-    cells = data.height * data.width * data.outcomes().shape[1]
-    return settings.time_budget is None and 1 < data.width <= MOST_COLUMNS and cells <= MOST_CELLS
+    if settings.time_budget is not None or not 1 < data.width <= MOST_COLUMNS:
+        return False
+    # The outcomes of a long table with many classes are large, so the table's size comes first.
+    return data.X.size <= MOST_CELLS and data.X.size * data.outcomes().shape[1] <= MOST_CELLS

@@ -7,12 +7,13 @@ noise lets no column through on its luck, and the later stages have none to be m
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import shuffle_rows
 from featsift.data.target import winsorize
+from featsift.stats.association import adjusted
 from featsift.stats.sparse_dependence import bound_log_p_values, expand, sum_squared_deviations
 
 FALSE_DISCOVERY_RATE = 0.05  # on bounds, which are about ten times the p-values
@@ -90,6 +91,6 @@ def _regress_out(
 
 def _find_significant(log_p_values: np.ndarray, tested: np.ndarray) -> np.ndarray:
     """Benjamini and Hochberg's discoveries among the tested columns, the clearest first."""
-    q_values = stats.false_discovery_control(np.exp(log_p_values[tested]))
+    q_values = adjusted(np.exp(log_p_values[tested]))
     found = tested[q_values <= FALSE_DISCOVERY_RATE]
     return found[np.argsort(log_p_values[found], kind="stable")]

@@ -111,11 +111,13 @@ def confirm(
     """The verdicts, in which a dropped column is kept if all of a long table's rows need it."""
     names = result_frames.survivors(verdicts)
     room = (max_features or verdicts.height) - len(names)
-    known = {each.name: find_encoder(each) or each for each in defined}
+    known = {each.name: each for each in defined}
     dropped = [name for name in verdicts["feature"][len(names) :] if name in table.types]
     # A column that came from a node of the user's has values for the sample alone.
     kept = tuple(known.get(n, Feature.raw(n)) for n in names if n in known or n in table.types)
     missed = find_missed(evaluator, table, kept, dropped, config) if room > 0 else {}
+    if not missed:
+        return verdicts
     rows = result_frames.verdicts_in(verdicts)
     restored = {
         name: Verdict.of(name, STAGE, reasons.ShownByAllRows(missed[name], evaluator.data.height))

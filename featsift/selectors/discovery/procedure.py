@@ -79,7 +79,7 @@ def discover(
     q_values = adjusted(p_values, int(np.isnan(p_values).sum()))
     is_discovered = (q_values <= rate) & (p_values < 1)  # at a rate of 1, not what is untestable
     discovered = set(np.flatnonzero(is_discovered).tolist())
-    groups = _group(shared, discovered, workers)
+    groups = _group(shared, discovered)
     tested = _examine_families(groups, shared, workers)
     return Results(findings, q_values, is_discovered, tested, workers.deadline.passed)
 
@@ -119,7 +119,7 @@ def _examine(members: Sequence[int], shared: _Shared) -> Finding:
     return conditional.examine(members, shared.data, shared.model, shared.level, shared.seed)
 
 
-def _group(shared: _Shared, discovered: set[int], workers: Workers) -> list[list[int]]:
+def _group(shared: _Shared, discovered: set[int]) -> list[list[int]]:
     """The families of the model's columns that were not discovered alone. None overlap."""
     data, sets = shared.data, DisjointSet(range(shared.data.width))
     leads = [column for column in shared.model.columns if column not in discovered]
