@@ -3,14 +3,19 @@
 import polars as pl
 
 from featsift.features.feature import Feature, inputs_of
+from featsift.features.kinds import PAIR_KINDS
 from featsift.features.types import type_of
 from featsift.selection import Selection
+
+
+def pair_of(left, symbol, right):
+    return Feature(f"{left}{symbol}{right}", PAIR_KINDS[symbol], (left, right))
 
 
 def selection_of(frame, *wanted, target="y"):
     """Each of `wanted` is a column's name, a (left, symbol, right) pair, or a Feature."""
     chosen = [
-        Feature.raw(w) if isinstance(w, str) else Feature.pair(*w) if isinstance(w, tuple) else w
+        Feature.raw(w) if isinstance(w, str) else pair_of(*w) if isinstance(w, tuple) else w
         for w in wanted
     ]
     kept = [feature.name for feature in chosen]

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 import polars as pl
 
 from featsift.features.expression import UNCHECKED, Column, Expression, ExpressionError, to_number
-from featsift.features.kinds import ALL_KINDS, PAIR_KINDS
+from featsift.features.kinds import ALL_KINDS
 from featsift.features.to_polars import to_polars
 
 Named = TypeVar("Named", bound=Any)  # a dataclass with a `name`
@@ -26,10 +26,6 @@ class Feature:
     @classmethod
     def raw(cls, name: str) -> "Feature":
         return cls(name, "column", (name,))
-
-    @classmethod
-    def pair(cls, left: str, symbol: str, right: str) -> "Feature":
-        return cls(f"{left}{symbol}{right}", PAIR_KINDS[symbol], (left, right))
 
     def fit(self, train: object) -> "Feature":
         """As a candidate in cross-validation, a finished feature has nothing to learn."""

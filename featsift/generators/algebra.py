@@ -19,6 +19,13 @@ class Formula:
     operands: tuple[tuple["Formula", float], ...] = ()  # each with its sign, or its exponent
     position: int = -1  # of a column
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        return hash((self.operation, self.operands, self.position))
+
     @functools.cached_property
     def columns(self) -> tuple[int, ...]:
         """In the order in which they are written."""

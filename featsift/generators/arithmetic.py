@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from featsift.data.dataset import CheckedData
-from featsift.features.feature import Feature
+from featsift.features.feature import make_distinct
 from featsift.features.kinds import PAIR_KINDS, PAIRS
-from featsift.generators.protocol import Proposals, find_leaders, name_apart
+from featsift.generators.protocol import LazyFeatures, Proposals, find_leaders, list_taken_names
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,16 @@ class PairGenerator:
         return Proposals(list_pairs(train, part.names, self.operators), values.T)
 
 
-def list_pairs(data: CheckedData, names: Sequence[str], operators: str) -> list[Feature]:
+def list_pairs(data: CheckedData, names: Sequence[str], operators: str) -> LazyFeatures:
     """Each ordered ratio, then each unordered pair for the other operators; first column major."""
-    features = [
-        Feature.pair(names[left], symbol, names[right])
-        for symbol, left, partners in _list_partners(len(names), operators)
-        for right in partners
-    ]
-    return name_apart(data, features)
+    labels: list[str] = []
+    kinds: list[str] = []
+    inputs: list[tuple[str, ...]] = []
+    for symbol, left, partners in _list_partners(len(names), operators):
+        labels += [names[left] + symbol + names[right] for right in partners]
+        kinds += [PAIR_KINDS[symbol]] * len(partners)
+        inputs += [(names[left], names[right]) for right in partners]
+    return LazyFeatures(make_distinct(labels, list_taken_names(data)), kinds, inputs)
 
 
 def _list_partners(count: int, operators: str) -> Iterator[tuple[str, int, list[int]]]:

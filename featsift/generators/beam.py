@@ -4,6 +4,7 @@ The correlations of all products and sums of two sets of values follow from a fe
 so hundreds of thousands of formulas are scored without being computed.
 """
 
+import functools
 from collections.abc import Iterable
 from itertools import combinations, compress
 from typing import NamedTuple
@@ -39,17 +40,19 @@ class Pool(NamedTuple):
 
 def list_plain_pairs(columns: Iterable[int]) -> list[Formula]:
     """What the pair generator makes of these columns."""
-    return [
-        formula
-        for a, b in combinations(map(algebra.column, sorted(columns)), 2)
-        for formula in (
-            algebra.add(a, b, 1),
-            algebra.add(a, b, -1),
-            algebra.multiply(a, b),
-            algebra.multiply(a, algebra.power(b, -1)),
-            algebra.multiply(b, algebra.power(a, -1)),
-        )
-    ]
+    return [each for pair in combinations(sorted(columns), 2) for each in _pair_up(*pair)]
+
+
+@functools.cache
+def _pair_up(first: int, second: int) -> tuple[Formula, ...]:
+    a, b = algebra.column(first), algebra.column(second)
+    return (
+        algebra.add(a, b, 1),
+        algebra.add(a, b, -1),
+        algebra.multiply(a, b),
+        algebra.multiply(a, algebra.power(b, -1)),
+        algebra.multiply(b, algebra.power(a, -1)),
+    )
 
 
 def search(X: np.ndarray, target: np.ndarray) -> list[list[Formula]]:

@@ -1,7 +1,8 @@
 """What a generator of features must offer to `auto`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -15,11 +16,39 @@ from featsift.models.encoders.target_mean import TargetMean
 Named = TypeVar("Named", bound=Feature | Encoder)
 
 
+@dataclass(frozen=True)
+class LazyFeatures(Sequence[Feature]):
+    """Features that are made when asked for, since a screen looks at few of its thousands."""
+
+    names: list[str]
+    kinds: list[str]
+    inputs: list[tuple[str, ...]]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, at: Any) -> Any:
+        make = LazyFeatures if isinstance(at, slice) else Feature
+        return make(self.names[at], self.kinds[at], self.inputs[at])
+
+
 class Proposals(NamedTuple):
     """Candidates, the simplest first, and their values on the rows that they were proposed for."""
 
     candidates: Sequence[Candidate]
     values: np.ndarray  # a column for each candidate; NaN is missing
+
+    @property
+    def names(self) -> list[str]:
+        if isinstance(self.candidates, LazyFeatures):
+            return self.candidates.names
+        return [each.name for each in self.candidates]
+
+    @property
+    def inputs(self) -> list[tuple[str, ...]]:
+        if isinstance(self.candidates, LazyFeatures):
+            return self.candidates.inputs
+        return [each.inputs for each in self.candidates]
 
     @property
     def varies(self) -> np.ndarray:
@@ -45,8 +74,11 @@ def find_leaders(importances: np.ndarray, eligible: np.ndarray, count: int) -> n
 
 def name_apart(data: CheckedData, candidates: Sequence[Named]) -> list[Named]:
     """The candidates, each renamed if a column, a formula or an earlier one has its name."""
-    taken = [*data.table["columns"], *(formula.name for formula in data.formulas)]
-    return distinctly_named(candidates, taken)
+    return distinctly_named(candidates, list_taken_names(data))
+
+
+def list_taken_names(data: CheckedData) -> list[str]:
+    return [*data.table["columns"], *(formula.name for formula in data.formulas)]
 
 
 def make_proposals(train: CheckedData, candidates: Sequence[Named]) -> Proposals:

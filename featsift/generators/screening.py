@@ -55,13 +55,16 @@ class _ForwardSelection:
     """Regression on the rank polynomials of the candidates and of their numeric inputs."""
 
     def __init__(self, train: CheckedData, proposals: Proposals, share: float) -> None:
-        inputs = [candidate.inputs for candidate in proposals.candidates]
+        inputs = proposals.inputs
         used = dict.fromkeys(chain.from_iterable(inputs))
         names = [name for name in used if train.types[name] != "text"]
         positions = {name: position for position, name in enumerate(names)}
         # A column for each candidate; −1 is no parent.
         self.parents = np.array(
-            [[positions.get(name, -1) for name in nth] for nth in zip_longest(*inputs)]
+            [
+                [positions.get(own[nth], -1) if nth < len(own) else -1 for own in inputs]
+                for nth in range(max(map(len, inputs)))
+            ]
         )
         self.column_count = len(names)
         self.values = np.vstack([train.only(names).X.T, proposals.values.T]).T

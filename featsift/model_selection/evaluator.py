@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -11,7 +12,7 @@ import polars as pl
 from featsift.data.computing import add_remembered, compute_features
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds, subsample_rows, time_blocks
-from featsift.execution.budget import Deadline, ending_by
+from featsift.execution.budget import NEVER, Deadline, ending_by
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature
 from featsift.models.encoders.relearning import find_encoder
@@ -130,6 +131,11 @@ class Evaluator:
         """The test rows of one fold after another."""
         return np.concatenate([test for _, test in self.all_splits])
 
+    @cached_property
+    def without_refit(self) -> "Evaluator":
+        """The same folds, for work that needs only their test rows."""
+        return replace(self, refit=False, given_splits=self.splits)
+
     def with_max_rows(self, *, train: int | None = None, test: int | None = None) -> "Evaluator":
         """The same folds, with at most about this many rows on each side."""
 
@@ -155,19 +161,16 @@ class Evaluator:
 
     def cross_validate(self, subsets: Sequence[Subset], *, importances: bool = False) -> CVResult:
         """Fit each fold's training rows on that fold's subset, and score its test rows."""
-        key = (tuple(subsets), importances)
-        if key not in self._memo:
-            scores, residuals, losses, shares = zip(
-                *self.map_folds(_fit_and_score, subsets, importances), strict=True
-            )
-            self._memo[key] = CVResult(
-                subsets=tuple(subsets),
-                importances=shares,
-                scores=np.array(scores[: len(self.splits)], float),
-                residuals=np.vstack(residuals),
-                losses=self.pool_losses(np.concatenate(losses)),
-            )
-        return self._memo[key]
+        self._remember([subsets], importances)
+        return self._memo[tuple(subsets), importances]
+
+    def work_ahead(self, choices: Iterable[Sequence[Subset]]) -> None:
+        """Prepare `cross_validate` for all these at once, which keeps more cores busy.
+
+        Under a deadline it does nothing, since the caller may have no time for the later ones.
+        """
+        if self.deadline == NEVER:
+            self._remember(choices, False)
 
     def cross_validate_constant(self) -> CVResult:
         return self.cross_validate(self.in_every_fold([]))
@@ -224,6 +227,20 @@ class Evaluator:
         """The result with the lowest error; on a tie, the first."""
         first, *others = results
         return min([first, *others], key=lambda result: self.compare(result, first).mean)
+
+    def _remember(self, choices: Iterable[Sequence[Subset]], importances: bool) -> None:
+        new = [c for c in dict.fromkeys(map(tuple, choices)) if (c, importances) not in self._memo]
+        jobs = (job for each in new for job in enumerate(zip(self.all_splits, each, strict=True)))
+        done = iter(self._map(_fit_and_score, jobs, importances))
+        for subsets in new:
+            scores, residuals, losses, shares = zip(*islice(done, len(subsets)), strict=True)
+            self._memo[subsets, importances] = CVResult(
+                subsets=subsets,
+                importances=shares,
+                scores=np.array(scores[: len(self.splits)], float),
+                residuals=np.vstack(residuals),
+                losses=self.pool_losses(np.concatenate(losses)),
+            )
 
     def _map(
         self,

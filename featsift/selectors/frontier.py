@@ -52,11 +52,17 @@ class Tracer:
             points=(),
         )
 
-        def score(size: int) -> np.ndarray:
-            subsets = [tuple(frontier.get_subset(size))] * len(evaluator.splits)
-            was_eliminated = bool(ordered) and size <= len(chosen)  # and so is remembered
-            return evaluator.cross_validate(subsets, importances=was_eliminated).scores
+        def in_every_fold(size: int) -> list[Subset]:
+            return [tuple(frontier.get_subset(size))] * len(evaluator.splits)
 
+        remembered = len(chosen) if ordered else 0  # the sizes up to here, by the elimination
+
+        def score(size: int) -> np.ndarray:
+            subsets = in_every_fold(size)
+            return evaluator.cross_validate(subsets, importances=size <= remembered).scores
+
+        with contextlib.suppress(FeatsiftError):  # `measure_points` finds which size is refused
+            evaluator.work_ahead(in_every_fold(size) for size in sizes if size > remembered)
         in_time = (size for size in sizes if not evaluator.deadline.passed)
         return replace(frontier, points=measure_points(score, in_time))
 

@@ -184,7 +184,7 @@ def test_sqlite_reads_each_iso_form_of_a_time_and_nothing_else(database):
 def test_words_among_numbers_in_sqlite_are_missing(database, declared, fitted):
     database.load(pl.DataFrame({"a": ["", "NA", "3 kg", "0", "2.5"]}), types={"a": declared})
     raw, total = database.compute(
-        [build("column", {"a": fitted}), Feature.pair("a", "+", "a").build({"a": fitted})]
+        [build("column", {"a": fitted}), Feature("a+a", "sum", ("a", "a")).build({"a": fitted})]
     )
     assert (raw[:3], total) == ([None] * 3, [None, None, None, 0, 5])
 

@@ -32,6 +32,7 @@ MAX_GROUP = 32
 SPLIT_WIDTH = LEVELS + MAX_GROUP
 _GROUP_L2 = 10.0  # a group is chosen by its gradients, so it is shrunk more
 _MIN_HESSIAN = 1e-3
+_NO_SLOT = np.int32(2**31 - 1)
 
 
 class Binned(NamedTuple):
@@ -334,9 +335,9 @@ def _find_split(
         top = np.int32(max(top, bits[slot]))
     unsplit = best = max(np.float32(0), _score(node, node.gradient, node.hessian, node.l2))
     if top > 0:
-        slot, at = 0, 0
-        while bits[np.uint64(slot)] != top:
-            slot += 1
+        slot, at = _NO_SLOT, 0
+        for other in range(starts[plain]):  # so is a minimum, unlike a search that stops early
+            slot = np.int32(min(slot, np.int32(other) if bits[other] == top else _NO_SLOT))
         while starts[at + 1] <= slot:
             at += 1
         size, place = data.sizes[columns[at]], slot - starts[at]

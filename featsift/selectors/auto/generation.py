@@ -16,7 +16,7 @@ from featsift.models.curve import fit_curve
 from featsift.models.metrics import UndefinedScoreError
 from featsift.selectors.auto.permutation import list_candidates, measure_permutations
 from featsift.selectors.auto.screens import Round, Screen, Shortlists, make_inner_cv
-from featsift.selectors.auto.trials import Trial
+from featsift.selectors.auto.trials import Trial, work_ahead
 from featsift.settings.auto import AutoConfig
 
 
@@ -232,11 +232,15 @@ class Search:
         return shortlists
 
     def _add_best_count(self, screened: Sequence[Subset], z: float, price: float) -> None:
+        if self.evaluator.deadline.passed:
+            return
         available = len(screened[-1])
+        counts = sorted({min(2**power, available) for power in range(available)})
+        larger = [self.trial.change([passed[:count] for passed in screened]) for count in counts]
+        work_ahead(self.evaluator, larger)
         trials = [(0.0, self.trial)]
-        for count in sorted({min(2**power, available) for power in range(available)}):
+        for trial in larger:
             if not self.evaluator.deadline.passed:
-                trial = self.trial.change([passed[:count] for passed in screened])
                 trials.append((trial.measure_net_gain(self.trial, z, price), trial))
         self.trial = max(trials, key=lambda each: each[0])[1]
 

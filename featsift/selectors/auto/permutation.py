@@ -41,8 +41,7 @@ def measure_permutations(
     evaluator: Evaluator, subsets: Sequence[Subset], names: Sequence[str]
 ) -> list[Difference]:
     """For each name, the relative rise in the folds' loss when its values are redrawn."""
-    without_refit = replace(evaluator, refit=False)
-    errors = without_refit.map_folds(_permute, subsets[: len(evaluator.splits)], names)
+    errors = evaluator.without_refit.map_folds(_permute, subsets[: len(evaluator.splits)], names)
     plain, *permuted = map(evaluator.pool_losses, np.hstack(errors))
     return [relative_difference(each, plain) for each in permuted]
 

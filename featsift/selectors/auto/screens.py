@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -54,8 +54,7 @@ class Screen:
             *folds, refit = evaluator.map_folds(self, inputs)
         else:  # these rounds often find nothing, and then the folds need not look
             refit = evaluator.run_refit(self, inputs[-1])
-            without_refit = replace(evaluator, refit=False)
-            folds = without_refit.map_folds(self, inputs[:-1]) if refit.passed else []
+            folds = evaluator.without_refit.map_folds(self, inputs[:-1]) if refit.passed else []
         by_fold = [tuple(each.passed) for each in folds]
         votes = Counter(key for passed in by_fold for key in set(map(_identify, passed)))
         ranked = tuple(sorted(refit.passed, key=lambda each: -votes[_identify(each)]))
@@ -84,14 +83,12 @@ class Screen:
 
     def _propose(self, train: CheckedData, fold: int) -> Proposals:
         count = count_candidates(train.height, self.config)
-        candidates, values = propose_all(
-            self.generators, train.only(self.base), self.importances[fold], count
-        )
+        offered = propose_all(self.generators, train.only(self.base), self.importances[fold], count)
         held = {each.name for each in self.subsets[fold]}
-        new = [at for at, each in enumerate(candidates) if each.name not in held]
-        if len(new) == len(candidates):
-            return Proposals(candidates, values)
-        return Proposals([candidates[at] for at in new], values[:, new])
+        if held.isdisjoint(offered.names):
+            return offered
+        new = [at for at, name in enumerate(offered.names) if name not in held]
+        return Proposals([offered.candidates[at] for at in new], offered.values[:, new])
 
     def _find_residuals(self, train: CheckedData, fold: Fold) -> np.ndarray:
         """What the fold's model misses on each row when it is held out; 0 if it never is."""

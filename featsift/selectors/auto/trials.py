@@ -60,7 +60,7 @@ class Trial:
             return shrink(self.evaluator, subsets, self.max_features, step, self.config)
         if self.start is None:  # the evaluator remembers this one
             return self.evaluator.cross_validate(self.subsets, importances=True)
-        return replace(self.evaluator, refit=False).cross_validate(self.subsets[:-1])
+        return self.evaluator.without_refit.cross_validate(self.subsets[:-1])
 
     @property
     def _is_over_limit(self) -> bool:
@@ -69,3 +69,8 @@ class Trial:
     @property
     def _used(self) -> Subset:
         return self.result.subsets[-1] if self._is_over_limit else self.subsets[-1]
+
+
+def work_ahead(evaluator: Evaluator, trials: Sequence[Trial]) -> None:
+    """Cross-validate changed trials side by side, except those that need an elimination."""
+    evaluator.without_refit.work_ahead(t.subsets[:-1] for t in trials if not t._is_over_limit)
