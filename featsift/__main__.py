@@ -1,5 +1,5 @@
 """`python -m featsift`."""
 
-from featsift.cli import main
+from featsift.cli import run_process
 
-raise SystemExit(main())
+raise SystemExit(run_process())

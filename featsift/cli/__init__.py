@@ -1,6 +1,7 @@
 """The command line. Each command's module imports what is heavy only when the command runs."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -52,3 +53,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as in `featsift get ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return status
+
+
+def run_process() -> int:
+    """`main`, in a process of its own, where the garbage collector is ours to set.
+
+    By default it would search the libraries' objects again and again as they load, and at exit.
+    """
+    gc.set_threshold(100_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()

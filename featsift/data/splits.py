@@ -4,8 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
-from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
@@ -36,6 +35,8 @@ def make_folds(
 
     Rows that are sorted by the target are shuffled, whatever `shuffle` says.
     """
+    from sklearn.model_selection import KFold, StratifiedKFold
+
     if isinstance(cv, tuple):
         return _verified(data, _carried(data, cv, setting), setting, gap)
     if cv is not None and not isinstance(cv, int):
@@ -96,7 +97,7 @@ def is_sorted_by_target(data: CheckedData) -> bool:
     """
     if not data.target_kind.is_number or data.height < _FEWEST_SORTED_ROWS or not np.ptp(data.y):
         return False
-    ranks = rankdata(data.y)
+    ranks = scipy.stats.rankdata(data.y)
     rising = np.sort(ranks)
     return any(np.corrcoef(ranks, each)[0, 1] > _SORTED for each in (rising, rising[::-1]))
 
@@ -243,6 +244,8 @@ def _fold_count(data: CheckedData, asked: int | None, default: int, setting: str
 
 
 def _by_group(data: CheckedData, count: int, seed: int) -> list[Split]:
+    from sklearn.model_selection import StratifiedGroupKFold
+
     assert data.groups is not None
     units, unit_of_row = np.unique(data.groups, return_inverse=True)
     if len(units) <= 2000 and (strata := _find_strata(data, count)) is not None:

@@ -1,5 +1,7 @@
 """From a large sparse matrix to checked data of a few columns, with a verdict on each other one."""
 
+from __future__ import annotations
+
 import hashlib
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -7,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from featsift import reading
 from featsift.data.checking import STAGE as INPUT
@@ -102,7 +104,7 @@ def check_screened(
     )
 
 
-def _find_fullest(columns: sparse.csc_array, allowed: np.ndarray, most: int) -> np.ndarray:
+def _find_fullest(columns: scipy.sparse.csc_array, allowed: np.ndarray, most: int) -> np.ndarray:
     """The well-filled columns, or else the one fullest. The target has no say in this choice."""
     counts = np.diff(columns.indptr)
     varying = np.flatnonzero(allowed & ~_is_constant(columns))
@@ -110,7 +112,7 @@ def _find_fullest(columns: sparse.csc_array, allowed: np.ndarray, most: int) -> 
     return order[: max(1, int((counts[order] >= WELL_FILLED * columns.shape[0]).sum()))]
 
 
-def _is_constant(columns: sparse.csc_array) -> np.ndarray:
+def _is_constant(columns: scipy.sparse.csc_array) -> np.ndarray:
     """Whether each column has one value in every row, or is missing in every row."""
     counts = np.diff(columns.indptr)
     constant = counts == 0
@@ -121,7 +123,7 @@ def _is_constant(columns: sparse.csc_array) -> np.ndarray:
 
 
 def _explain(
-    columns: sparse.csc_array,
+    columns: scipy.sparse.csc_array,
     is_excluded: np.ndarray,
     is_tested: np.ndarray,
     crowded_out: Collection[int],
@@ -142,14 +144,14 @@ def _explain(
     return explain
 
 
-def _fingerprint(data: CheckedData, columns: sparse.csc_array) -> str:
+def _fingerprint(data: CheckedData, columns: scipy.sparse.csc_array) -> str:
     digest = hashlib.sha256(data.table["fingerprint"].encode())
     for part in (columns.indptr, columns.indices, columns.data):
         digest.update(np.ascontiguousarray(part, float).data)
     return digest.hexdigest()
 
 
-def _hash_rows(columns: sparse.csc_array) -> np.ndarray:
+def _hash_rows(columns: scipy.sparse.csc_array) -> np.ndarray:
     """A random projection, which tells rows apart that are alike in the dense columns."""
     return (
         (columns @ np.random.default_rng(0).random(columns.shape[1])).astype(float).view(np.uint64)

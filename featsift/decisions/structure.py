@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.features.feature import Feature
@@ -64,7 +64,7 @@ def _order_says_nothing(codes: np.ndarray, outcomes: np.ndarray) -> bool:
     explained = _sum_squared_residuals(np.zeros_like(codes), outcomes) - by_level
     noise = by_level / (len(codes) - levels)
     pairs = levels // 2
-    critical = stats.f.isf(_FALSE_ALARM_RATE, pairs, len(codes) - levels)
+    critical = scipy.stats.f.isf(_FALSE_ALARM_RATE, pairs, len(codes) - levels)
     is_rough = within_pairs - pairs * noise > _MIN_ROUGHNESS * (explained - (levels - 1) * noise)
     return bool(within_pairs > critical * pairs * noise and is_rough)
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 
+from featsift.libraries import load_libraries
+
 
 @dataclass(frozen=True)
 class Deadline:
@@ -33,6 +35,7 @@ def get_deadline() -> Deadline:
 
 def find_deadline(seconds: float | None) -> Deadline:
     """So many seconds from now, or that of the work in hand if it is sooner."""
+    load_libraries()  # start-up takes none of a budget
     if seconds is None or seconds >= get_deadline().seconds_left:
         return get_deadline()
     return Deadline(time.time() + seconds)

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from featsift.libraries import load_libraries
 from featsift.process import Shared, ignoring_warnings
 
 Result = TypeVar("Result")
@@ -87,6 +88,7 @@ def limiting_native_threads() -> Iterator[None]:
 
 def native_pools() -> ThreadpoolController:
     """The loaded BLAS and OpenMP libraries. The search is slow, so only imports renew it."""
+    load_libraries()
     return _pools_with(len(sys.modules))
 
 

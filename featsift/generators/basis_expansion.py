@@ -5,7 +5,6 @@ from math import factorial
 
 import numpy as np
 import polars as pl
-from sklearn.preprocessing import SplineTransformer
 
 from featsift.data.columns import Column
 from featsift.data.dataset import CheckedData
@@ -56,6 +55,8 @@ def _splines(
     column: Column, codes: np.ndarray, weights: np.ndarray, degree: int
 ) -> Iterator[Feature]:
     """Scikit-learn's B-splines on quantile knots, each written out as polynomials."""
+    from sklearn.preprocessing import SplineTransformer
+
     knots = np.quantile(codes, np.linspace(0, 1, KNOTS), weights=weights, method="inverted_cdf")
     edges, first = np.unique(column.numbers(knots), return_index=True)
     if len(edges) < 2 or np.diff(edges).min() < 1e-300:

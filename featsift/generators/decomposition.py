@@ -2,7 +2,6 @@
 
 import numpy as np
 import polars as pl
-from sklearn.covariance import ledoit_wolf_shrinkage
 
 from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import best_first
@@ -49,6 +48,8 @@ def pca(
 
 def lda(data: CheckedData, count: int | None, max_inputs: int | None) -> pl.DataFrame:
     """Definitions, with each discriminant's `share` of the variance between the classes."""
+    from sklearn.covariance import ledoit_wolf_shrinkage
+
     require_classes(data)
     data = _inputs(data, "LDA", max_inputs)
     X, centres, units = _centred(data, True)

@@ -1,17 +1,16 @@
 """The parts of a user's estimator, and a copy of it that suits one subset of the columns."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
-
-from sklearn.base import clone, is_classifier
-from sklearn.compose import ColumnTransformer
-from sklearn.model_selection import KFold, StratifiedKFold
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import TargetEncoder
-from sklearn.utils import get_tags
+from typing import TYPE_CHECKING, Any
 
 from featsift.errors import FeatsiftError, did_you_mean
+
+if TYPE_CHECKING:
+    from sklearn.pipeline import Pipeline
+    from sklearn.preprocessing import TargetEncoder
 
 # Parameters of the boosters that may name columns, as a list or as the keys of a dict.
 _CATEGORICAL = ("categorical_features", "cat_features")
@@ -42,6 +41,8 @@ def list_parts(model: Any) -> list[Any]:
 
 def list_first_parts(model: Any) -> list[Any]:
     """The parts that see the columns as they come, with no step of a pipeline before them."""
+    from sklearn.pipeline import Pipeline
+
     parts = list_parts(model)
     steps = (step for part in parts if isinstance(part, Pipeline) for _, step in part.steps[1:])
     later = {id(each) for step in steps if hasattr(step, "get_params") for each in list_parts(step)}
@@ -50,6 +51,8 @@ def list_first_parts(model: Any) -> list[Any]:
 
 def list_column_choices(parts: Sequence[Any]) -> Iterator[Any]:
     """Each way in which these parts pick columns: names, positions or a function."""
+    from sklearn.compose import ColumnTransformer
+
     for part in parts:
         if isinstance(part, ColumnTransformer):
             yield from (columns for _, _, columns in part.transformers)
@@ -100,6 +103,10 @@ def check_names(model: Any, columns: Sequence[str]) -> None:
 
 def make_copy(model: Any, seed: int) -> Any:
     """An unfitted copy, seeded wherever the user has left the seed unset."""
+    from sklearn.base import clone, is_classifier
+    from sklearn.model_selection import KFold, StratifiedKFold
+    from sklearn.preprocessing import TargetEncoder
+
     boosters = [part for part in list_parts(model) if is_from(part, "catboost")]
     if boosters:  # `clone` refuses CatBoost whenever one of its parameters is a list or a dict
         model = copy.deepcopy(model, {id(each): _copy_catboost(each) for each in boosters})
@@ -135,6 +142,8 @@ def narrow(model: Any, labels: Mapping[str, Sequence[str]], text: Sequence[str])
     `labels` has the frame's labels for each column of the table: none if the subset lacks it, and
     several if it comes with shuffled copies. `text` has the labels of the text columns.
     """
+    from sklearn.compose import ColumnTransformer
+    from sklearn.pipeline import Pipeline
 
     def relabel(choice: Any) -> list[str]:
         return [label for name in read_names(choice) for label in labels.get(name, [name])]
@@ -183,6 +192,9 @@ def _declare_text(booster: Any, narrowed: dict[str, Any], text: Sequence[str]) -
 
 def _keep_dense(pipeline: Pipeline) -> None:
     """A subset of mostly one-hot columns would turn sparse, which later steps may refuse."""
+    from sklearn.compose import ColumnTransformer
+    from sklearn.utils import get_tags
+
     steps = [step for _, step in pipeline.steps if hasattr(step, "__sklearn_tags__")]
     for place, step in enumerate(steps):
         takes_sparse = (get_tags(later).input_tags.sparse for later in steps[place + 1 :])

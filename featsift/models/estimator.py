@@ -7,16 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
-from scipy.special import softmax
-from sklearn import config_context
-from sklearn.base import is_classifier, is_regressor
-from sklearn.compose import ColumnTransformer, make_column_selector
-from sklearn.exceptions import UnsetMetadataPassedError
-from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
-from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
-from sklearn.utils.validation import has_fit_parameter
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
@@ -47,6 +38,8 @@ class Estimator:
 
     def check(self, data: CheckedData) -> None:
         """Refuse, before any fitting, an estimator that cannot serve this data."""
+        from sklearn.base import is_classifier, is_regressor
+
         name = type(_last_step(self.estimator)).__name__
         if data.task == "survival":
             fix = "Leave it unset: LightGBM is then fitted with the Cox loss."
@@ -78,6 +71,8 @@ class Estimator:
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
         """Fit on a matrix of numbers, imputed unless the estimator takes missing values."""
+        from sklearn.utils import get_tags
+
         model = composition.make_copy(self.estimator, seed)
         takes_missing = not self.is_ours and get_tags(model).input_tags.allow_nan
         imputer = None if takes_missing else Imputer.learn(train)
@@ -156,7 +151,7 @@ class Estimator:
             own = np.linalg.norm(np.atleast_2d(last.coef_), axis=0)
             if self.standardize and len(own) == X.shape[1]:
                 seen = model[:-1].transform(X) if last is not model and len(model) > 1 else X
-                seen = seen.toarray() if issparse(seen) else seen
+                seen = seen.toarray() if scipy.sparse.issparse(seen) else seen
                 own = own * np.nanstd(np.asarray(seen, float), axis=0)
         return own if own is not None and np.shape(own) == (X.shape[1],) else None
 
@@ -211,6 +206,9 @@ class Estimator:
             self._fit(model, X, codes, train.weights)
 
     def _fit(self, model: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        from sklearn import config_context
+        from sklearn.utils.validation import has_fit_parameter
+
         if self.is_ours and has_fit_parameter(model, "monitor"):  # scikit-learn's own booster
             model.fit(
                 X,
@@ -229,6 +227,10 @@ class Estimator:
     @cached_property
     def _routes_weights(self) -> bool:
         """Whether its steps ask for `sample_weight` by metadata routing, and none is undecided."""
+        from sklearn import config_context
+        from sklearn.exceptions import UnsetMetadataPassedError
+        from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
+
         with config_context(enable_metadata_routing=True):
             try:
                 if not get_routing_for_object(self.estimator).consumes("fit", ["sample_weight"]):
@@ -240,6 +242,9 @@ class Estimator:
 
     @cached_property
     def _weight_argument(self) -> str | None:
+        from sklearn.pipeline import Pipeline
+        from sklearn.utils.validation import has_fit_parameter
+
         if self._routes_weights:
             return "sample_weight"
         model, prefix = self.estimator, ""
@@ -265,11 +270,15 @@ def _get_class_weights(model: Any) -> dict[str, Any]:
 
 
 def _last_step(model: Any) -> Any:
+    from sklearn.pipeline import Pipeline
+
     return model[-1] if isinstance(model, Pipeline) else model
 
 
 def _keeps_columns(model: Any, X: Any) -> bool:
     """Whether the last step's inputs are still the columns, and not, say, their components."""
+    from sklearn.pipeline import Pipeline
+
     if not isinstance(model, Pipeline) or len(model) == 1:
         return True
     try:
@@ -281,6 +290,8 @@ def _keeps_columns(model: Any, X: Any) -> bool:
 
 def _has_nothing_to_learn_from(model: Any, X: Any, train: CheckedData) -> bool:
     """Whether every column is constant, or a pipeline's first step picks none of this subset."""
+    from sklearn.compose import ColumnTransformer, make_column_selector
+
     if all(len(np.unique(codes[~np.isnan(codes)])) <= 1 for codes in train.X.T):
         return True
     parts = composition.list_first_parts(model)
@@ -300,7 +311,9 @@ def _probabilities(model: Any, X: np.ndarray) -> np.ndarray:
         return probabilities
     if hasattr(model, "decision_function"):
         margins = model.decision_function(X)
-        return softmax(np.c_[-margins, margins] if margins.ndim == 1 else margins, axis=1)
+        return scipy.special.softmax(
+            np.c_[-margins, margins] if margins.ndim == 1 else margins, axis=1
+        )
     return (model.predict(X)[:, None] == model.classes_).astype(float)
 
 

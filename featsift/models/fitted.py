@@ -1,14 +1,19 @@
 """A fitted model of any library, behind the one face that scorers and selectors use."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
-from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 
 from featsift.data.dataset import CheckedData
 from featsift.data.target_kinds import Several
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
 
 
 @dataclass
@@ -23,7 +28,7 @@ class Fitted:
     spreads: np.ndarray | float = 1.0
 
     @classmethod
-    def constant(cls, train: CheckedData) -> "Fitted":
+    def constant(cls, train: CheckedData) -> Fitted:
         """The mean, or the classes' shares, whatever the features."""
         mean = train.target_kind.predict_constant(train)
         return cls(
@@ -33,7 +38,7 @@ class Fitted:
         )
 
     @classmethod
-    def join(cls, models: Sequence["Fitted"], train: CheckedData, kind: Several) -> "Fitted":
+    def join(cls, models: Sequence[Fitted], train: CheckedData, kind: Several) -> Fitted:
         """A model of each target as one. Every target has the same say in the importances."""
 
         def measure_importances() -> np.ndarray:
@@ -48,7 +53,7 @@ class Fitted:
             kind.measure_spreads(train),
         )
 
-    def split(self, kind: Several) -> list["Fitted"]:
+    def split(self, kind: Several) -> list[Fitted]:
         """What `join` put together, for scoring."""
 
         def predict(place: int, X: np.ndarray) -> np.ndarray:
@@ -78,12 +83,14 @@ class Fitted:
         """Each row's loss; of several targets, a column for each."""
         return test.target_kind.loss(test, self.output(test.X))
 
-    def fix_output(self, test: CheckedData) -> "Fitted":
+    def fix_output(self, test: CheckedData) -> Fitted:
         """The same model, which predicts these rows only once."""
         predicted = self.output(test.X)
         return replace(self, output=lambda X: predicted if X is test.X else self.output(X))
 
     def __sklearn_tags__(self) -> Tags:
+        from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
+
         if len(self.classes_):
             return Tags("classifier", TargetTags(True), classifier_tags=ClassifierTags())
         return Tags("regressor", TargetTags(True), regressor_tags=RegressorTags())

@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.compose import make_column_selector
 
 from featsift.data.columns import Column
 from featsift.data.dataset import CheckedData
@@ -23,6 +22,8 @@ _REFUSED_IN_NAMES = re.compile(r'[][{}<,:"]')  # by LightGBM or XGBoost
 
 def wants_frame(model: Any) -> bool:
     """Whether it shows in the estimator's parameters that a matrix would not do."""
+    from sklearn.compose import make_column_selector
+
     parts = composition.list_first_parts(model)
     choices = composition.list_column_choices(parts)
     return (
@@ -82,6 +83,7 @@ class Dtypes:
 def _picks(selector: Callable[[Any], Any], dtype: str) -> bool:
     """Whether a ColumnTransformer's selector picks a column of this dtype."""
     import pandas
+    from sklearn.compose import make_column_selector
 
     if isinstance(selector, make_column_selector):  # less its pattern, which is about names
         selector = make_column_selector(

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import get_scorer, get_scorer_names, r2_score
 
 from featsift.data.dataset import CheckedData
 from featsift.data.target_kinds import Several, Survival
@@ -63,6 +62,8 @@ class Metric:
 
     def check(self, data: CheckedData) -> None:
         """Refuse, before any fitting, a metric that does not exist or does not suit the data."""
+        from sklearn.metrics import get_scorer_names
+
         if self.scorer is None:
             return
         known = [*get_scorer_names(), ADJUSTED_R2, Survival.metric]
@@ -162,6 +163,8 @@ class Metric:
         return whole and (len(classes) > 2 or 1 in classes)
 
     def _scored(self, fitted: Fitted, test: CheckedData) -> float:
+        from sklearn.metrics import get_scorer
+
         if self.scorer == ADJUSTED_R2:
             return _score_adjusted_r2(fitted, test)
         if self.scorer == Survival.metric:
@@ -178,6 +181,8 @@ class Metric:
 
 def _score_adjusted_r2(fitted: Fitted, test: CheckedData) -> float:
     """1 − (1 − R²)(n − 1)/(n − p − 1), for the n scored rows and the model's p features."""
+    from sklearn.metrics import r2_score
+
     rows, features = test.height, test.width
     if rows <= features + 1:
         raise UndefinedScoreError(

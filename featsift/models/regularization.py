@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, log_softmax, softmax
-from sklearn.linear_model import LinearRegression, LogisticRegression, lasso_path
+import scipy
 
 
 class Problem(NamedTuple):
@@ -27,7 +25,9 @@ class LinearModel(NamedTuple):
 
 
 def probabilities(margins: np.ndarray) -> np.ndarray:
-    return softmax(margins if margins.shape[1] > 1 else np.c_[np.zeros(len(margins)), margins], 1)
+    return scipy.special.softmax(
+        margins if margins.shape[1] > 1 else np.c_[np.zeros(len(margins)), margins], 1
+    )
 
 
 def grid(problem: Problem, penalty: str) -> np.ndarray:
@@ -46,6 +46,8 @@ def path(
     problem: Problem, penalty: str, alphas: np.ndarray, tolerance: float
 ) -> Iterator[LinearModel]:
     """The fit at each penalty, which is on the scale of scikit-learn's `Lasso` or `Ridge`."""
+    from sklearn.linear_model import LinearRegression, lasso_path
+
     if problem.is_classes:
         solver = _sparse_logistic if penalty == "lasso" else _logistic
         return solver(problem, alphas, tolerance)
@@ -71,6 +73,8 @@ def _ridge(X: np.ndarray, y: np.ndarray, alphas: np.ndarray) -> list[np.ndarray]
 
 
 def _logistic(problem: Problem, alphas: np.ndarray, tolerance: float) -> Iterator[LinearModel]:
+    from sklearn.linear_model import LogisticRegression
+
     model = LogisticRegression(max_iter=500, tol=tolerance, warm_start=True)
     for alpha in alphas:
         model.set_params(C=1 / alpha if alpha else np.inf)
@@ -113,9 +117,9 @@ def _sparse_logistic(
 def _loss(margins: np.ndarray, targets: np.ndarray, share: np.ndarray) -> tuple[float, np.ndarray]:
     """The mean log loss, and its gradient by the margins."""
     if targets.shape[1] == 1:
-        losses, fitted = np.logaddexp(0, margins) - targets * margins, expit(margins)
+        losses, fitted = np.logaddexp(0, margins) - targets * margins, scipy.special.expit(margins)
     else:
-        logs = log_softmax(margins, axis=1)
+        logs = scipy.special.log_softmax(margins, axis=1)
         losses, fitted = -targets * logs, np.exp(logs)
     return float((share @ losses).sum()), (fitted - targets) * share[:, None]
 
@@ -142,6 +146,8 @@ def _solve(
     first = np.vstack([start.coefficients.clip(0), (-start.coefficients).clip(0), start.intercepts])
     bounds = [(0, None)] * (2 * count * width) + [(None, None)] * width
     options = {"gtol": tolerance, "ftol": tolerance**2, "maxiter": 500}
-    found = minimize(objective, first.ravel(), (), "L-BFGS-B", True, bounds=bounds, options=options)
+    found = scipy.optimize.minimize(
+        objective, first.ravel(), (), "L-BFGS-B", True, bounds=bounds, options=options
+    )
     parts = found.x.reshape(-1, width)
     return LinearModel(parts[:count] - parts[count:-1], parts[-1])

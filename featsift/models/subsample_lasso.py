@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.linear_model import lars_path, lars_path_gram
 
 from featsift.data.dataset import CheckedData
 from featsift.models.scaling import completed, divisors
@@ -69,6 +68,8 @@ class SubsampleLasso:
         return order[entry[order] > 0]
 
     def _by_rows(self, rows: np.ndarray, weakness: np.ndarray, limits: dict) -> list[tuple]:
+        from sklearn.linear_model import lars_path
+
         root, values = self.values[rows, 0], self.values[rows, 1:]
         values, root = values / np.linalg.norm(root), root / np.linalg.norm(root)
         squares = np.einsum("ij,ij->j", values, values)
@@ -79,6 +80,8 @@ class SubsampleLasso:
         return [lars_path(X, y, **limits) for y in targets.T if y.any()]
 
     def _by_products(self, blocks: np.ndarray, weakness: np.ndarray, limits: dict) -> list[tuple]:
+        from sklearn.linear_model import lars_path_gram
+
         total = self.values[blocks[0]].copy()
         for block in blocks[1:]:
             total += self.values[block]

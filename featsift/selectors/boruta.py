@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+import scipy
 from joblib import effective_n_jobs
-from scipy import stats
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
@@ -42,8 +42,8 @@ def verdicts(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFr
                 hits[remaining] += result[0]
                 totals[remaining] += result[1]
                 rounds[remaining] += 1
-        confirmed |= stats.binom.sf(hits - 1, rounds, 0.5) < LEVEL / data.width
-        rejected |= ~confirmed & (stats.binom.cdf(hits, rounds, 0.5) < LEVEL)
+        confirmed |= scipy.stats.binom.sf(hits - 1, rounds, 0.5) < LEVEL / data.width
+        rejected |= ~confirmed & (scipy.stats.binom.cdf(hits, rounds, 0.5) < LEVEL)
         if (confirmed | rejected).all():
             break
         if workers.deadline.passed:  # too few rounds for the test, so a clean record must do

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
+import scipy
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
@@ -25,14 +24,14 @@ def tree(data: CheckedData, *, by_profile: bool = False) -> np.ndarray:
         distances = np.sqrt(np.maximum(squares[:, None] + squares - 2 * matrix @ matrix.T, 0))
     else:
         distances = 1 - np.abs(matrix)
-    return hierarchy.ward(squareform(distances, checks=False))
+    return scipy.cluster.hierarchy.ward(scipy.spatial.distance.squareform(distances, checks=False))
 
 
 def cut(data: CheckedData, linkage: np.ndarray, distance: float | None) -> pl.DataFrame:
     """A Clusters frame, which records the distance as `cut`. With none, each feature is alone."""
     labels = np.arange(1, data.width + 1)
     if distance is not None and data.width > 1:
-        labels = hierarchy.fcluster(linkage, distance, criterion="distance")
+        labels = scipy.cluster.hierarchy.fcluster(linkage, distance, criterion="distance")
     return pl.DataFrame(
         {"feature": data.names, "cluster": labels, "cut": [distance or 0.0] * data.width},
         {"feature": pl.String, "cluster": pl.Int64, "cut": pl.Float64},

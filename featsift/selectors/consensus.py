@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
-from scipy import stats
+import scipy
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
@@ -30,4 +30,4 @@ def _places(data: CheckedData, frame: pl.DataFrame) -> np.ndarray:
         order = frame.select((~pl.col("kept")).cast(pl.Float64))
     keys = np.full(data.width, np.inf)
     keys[data.positions(frame["feature"])] = order.to_series().to_numpy()
-    return stats.rankdata(keys)
+    return scipy.stats.rankdata(keys)

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.pipeline import Pipeline
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
@@ -24,6 +22,8 @@ CELLS, FEWEST_ROWS, MOST_ROWS = 1_000_000, 3000, 20_000  # of the sample that ea
 
 def has_importances(model: Any) -> bool:
     """Whether the user's estimator is one, such as a tree model, that measures importance."""
+    from sklearn.pipeline import Pipeline
+
     last = model[-1] if isinstance(model, Pipeline) else model
     return hasattr(type(last), "feature_importances_")
 
@@ -43,6 +43,8 @@ def ranking(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFra
 
 def _grow_forest(data: CheckedData, learner: Learner, workers: Workers) -> np.ndarray:
     """The importances for one target, summed over the batches."""
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
     if data.classes:
         model = RandomForestClassifier(TREES, max_features="sqrt" if data.width > 25 else 0.4)
     elif data.task == "count":

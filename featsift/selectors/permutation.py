@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
@@ -32,7 +32,7 @@ def ranking(evaluator: Evaluator, threshold: float | None, splits: int) -> pl.Da
         alike = np.abs(
             correlation_matrix(subsample(data, 5000, evaluator.learner.seed), by_rank=True)
         )
-        families = connected_components(alike > threshold, directed=False)[1]
+        families = scipy.sparse.csgraph.connected_components(alike > threshold, directed=False)[1]
     evaluator = replace(
         evaluator,
         learner=evaluator.learner.by_default(QuickTrees(data.height)),

@@ -5,8 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
-from sklearn.metrics import r2_score
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
@@ -42,6 +40,8 @@ def paper_model(learner: Learner, data: CheckedData) -> Learner:
 
 def eliminator(evaluator: Evaluator, data: CheckedData, preset: str) -> Evaluator:
     """The evaluator of the last step: these features, with the recipe's model and metric."""
+    from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+
     learner = evaluator.learner
     if preset == "paper":
         learner = paper_model(learner, data)
@@ -68,6 +68,8 @@ def training_curve(
     data: CheckedData, names: Sequence[str], learner: Learner, workers: Workers
 ) -> pl.DataFrame:
     """Adjusted R² on the training rows; for classes, that of the predicted probabilities."""
+    from sklearn.metrics import r2_score
+
     columns = data.positions(names)
 
     def scores(size: int) -> list[float]:

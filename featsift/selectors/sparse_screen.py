@@ -4,11 +4,12 @@ It is iterated sure independence screening, cut by a test and not at a count. So
 noise lets no column through on its luck, and the later stages have none to be misled by.
 """
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from sklearn.linear_model import Ridge
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import shuffle_rows
@@ -28,7 +29,7 @@ class Screened(NamedTuple):
 
 
 def screen(
-    columns: sparse.csc_array,
+    columns: scipy.sparse.csc_array,
     data: CheckedData,
     candidates: np.ndarray,
     given: np.ndarray,
@@ -79,12 +80,14 @@ def _make_probes(data: CheckedData, seed: int) -> list[np.ndarray]:
 
 
 def _regress_out(
-    columns: sparse.csc_array, outcomes: np.ndarray, weights: np.ndarray
+    columns: scipy.sparse.csc_array, outcomes: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
+    from sklearn.linear_model import Ridge
+
     terms = expand(columns)[0]
     if not terms.shape[1]:
         return outcomes - np.average(outcomes, axis=0, weights=weights)
-    terms = terms @ sparse.diags_array(sum_squared_deviations(terms) ** -0.5)
+    terms = terms @ scipy.sparse.diags_array(sum_squared_deviations(terms) ** -0.5)
     model = Ridge(_PENALTY, solver="lsqr").fit(terms, outcomes, sample_weight=weights)
     return outcomes - model.predict(terms).reshape(outcomes.shape)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import polars as pl
-from scipy import stats
+import scipy
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
@@ -85,7 +85,7 @@ def _correlation(data: CheckedData, test: str) -> tuple[np.ndarray, Test]:
     present = ~np.isnan(data.X)
     rest = (weights @ present) ** 2 / np.maximum(weights**2 @ present, 1e-300) - 2
     statistic = np.where(rest > 0, r**2 * rest / np.maximum(1 - r**2, 1e-300), np.nan)
-    p_values = stats.f.sf(statistic, 1, rest)
+    p_values = scipy.stats.f.sf(statistic, 1, rest)
     freedom = np.ones(data.width)
     if (text := np.flatnonzero(data.is_text)).size:
         part = data.take(columns=text)
@@ -105,10 +105,10 @@ def _independence(data: CheckedData) -> Test:
         counts = np.zeros((x.max() + 1, y.max() + 1))
         np.add.at(counts, (x, y), weights)
         counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
-        expected = stats.contingency.expected_freq(counts)
+        expected = scipy.stats.contingency.expected_freq(counts)
         statistic[position] = ((counts - expected) ** 2 / expected).sum()
         freedom[position] = (counts.shape[0] - 1) * (counts.shape[1] - 1) or np.nan
-    return Test(statistic / freedom, freedom, stats.chi2.sf(statistic, freedom), by_rank=True)
+    return Test(statistic / freedom, freedom, scipy.stats.chi2.sf(statistic, freedom), by_rank=True)
 
 
 def _bins(values: np.ndarray) -> np.ndarray:

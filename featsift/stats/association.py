@@ -2,10 +2,7 @@
 
 import numpy as np
 import polars as pl
-from scipy import stats
-from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import mutual_info_score
+import scipy
 
 from featsift.data.class_shares import count_classes, measure_enrichment, reweight
 from featsift.data.dataset import CheckedData
@@ -90,7 +87,7 @@ def f_test(data: CheckedData) -> Test:
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = shares / between / (np.maximum(1 - shares, 1e-300) / within)
     statistic[within <= 0] = np.nan
-    return Test(statistic, np.maximum(between, 1), stats.f.sf(statistic, between, within))
+    return Test(statistic, np.maximum(between, 1), scipy.stats.f.sf(statistic, between, within))
 
 
 def adjusted(p_values: np.ndarray, unseen: int = 0) -> np.ndarray:
@@ -98,7 +95,7 @@ def adjusted(p_values: np.ndarray, unseen: int = 0) -> np.ndarray:
     result, made = p_values.copy(), ~np.isnan(p_values)
     if made.any():
         every_test = np.r_[p_values[made], np.ones(unseen)]
-        result[made] = stats.false_discovery_control(every_test)[: made.sum()]
+        result[made] = scipy.stats.false_discovery_control(every_test)[: made.sum()]
     return result
 
 
@@ -131,7 +128,7 @@ def chi_squared(data: CheckedData) -> tuple[np.ndarray, Test]:
         if column.type == "text":
             codes = level_codes(values, len(column.levels))
             counts = np.array([np.bincount(codes, each) for each in members.T])
-            result = stats.chi2_contingency(counts[:, counts.any(axis=0)], correction=False)
+            result = scipy.stats.chi2_contingency(counts[:, counts.any(axis=0)], correction=False)
             statistic[position], freedom[position] = result.statistic, result.dof
             continue
         present = ~np.isnan(values)
@@ -142,13 +139,15 @@ def chi_squared(data: CheckedData) -> tuple[np.ndarray, Test]:
             differences = observed[sizes > 0] - expected
             statistic[position] = (differences**2 / expected).sum() * numbers.max()
     measured = f_test(data)
-    p_values = np.maximum(stats.chi2.sf(statistic, freedom), np.nan_to_num(measured.p_values))
+    p_values = np.maximum(scipy.stats.chi2.sf(statistic, freedom), np.nan_to_num(measured.p_values))
     as_f = np.minimum(statistic / measured.freedom, np.nan_to_num(measured.statistic, nan=np.inf))
     return statistic, Test(as_f, measured.freedom, p_values)
 
 
 def logistic_coefficients(data: CheckedData, seed: int) -> np.ndarray:
     """Of one model on all standardised columns; for several classes, each column's largest."""
+    from sklearn.linear_model import LogisticRegression
+
     rows = subsample(data, max(1000, LOGISTIC_CELLS // data.width), seed)
     rows = reweight(rows, count_classes(data))
     if rows.y.min() == rows.y.max():
@@ -175,6 +174,9 @@ def _effective_rows(data: CheckedData) -> np.ndarray:
 def _information(
     block: np.ndarray, data: CheckedData, has_rare_class: bool, seed: int
 ) -> np.ndarray:
+    from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
+    from sklearn.metrics import mutual_info_score
+
     part = data.take(columns=block)
     repeated = not data.classes or np.bincount(data.y).max() > 1
     by_neighbours = data.weights is None and data.height >= 8 and repeated and not has_rare_class

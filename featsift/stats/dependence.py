@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse, stats
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import shuffle_rows
@@ -40,7 +40,7 @@ class Dependence:
         if not spread > 0:
             return 1.0
         shape = max(0.5, (len(columns) / spread) ** 2 / 2)
-        return float(stats.gamma.sf(shape + observed / spread * shape**0.5, shape))
+        return float(scipy.stats.gamma.sf(shape + observed / spread * shape**0.5, shape))
 
 
 def measure_dependence(data: CheckedData, outcomes: np.ndarray, seed: int) -> Dependence:
@@ -67,7 +67,7 @@ def measure_dependence(data: CheckedData, outcomes: np.ndarray, seed: int) -> De
     statistics = (sums[:, 0] / np.maximum(freedom, 1)) / (unexplained / residual_freedom)
     # The probes' mean is itself uncertain, which takes away more degrees of freedom.
     allowed = 1 / (1 / residual_freedom + 1 / np.maximum(freedom * probe_count, 1))
-    p_values = np.nan_to_num(stats.f.sf(statistics, freedom, allowed), nan=1.0)
+    p_values = np.nan_to_num(scipy.stats.f.sf(statistics, freedom, allowed), nan=1.0)
     trends = sums[0] / by_chance[0]
     # A ratio to a noisy mean is too high on average, which would add up over many columns.
     trends[0] *= 1 - 2 / (probe_count * np.maximum(freedom[0], 1))
@@ -140,7 +140,9 @@ def _explain(
     for column in np.flatnonzero(data.is_text):
         levels = np.unique(data.X[:, column], return_inverse=True)[1]
         lengths = np.sqrt(np.bincount(levels, roots[:, 0] ** 2))
-        indicators = sparse.csr_array((roots[:, 0] / lengths[levels], (levels, np.arange(rows))))
+        indicators = scipy.sparse.csr_array(
+            (roots[:, 0] / lengths[levels], (levels, np.arange(rows)))
+        )
         sums[:, :, column] = total((indicators @ flat).T).sum(axis=1)
         freedom[:, column] = (len(lengths) - 1) * outcomes
     return sums, freedom

@@ -4,7 +4,7 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy
 
 _TAIL = 0.001  # about where our tests reject
 
@@ -49,4 +49,4 @@ def relative_difference(
 
 @functools.lru_cache
 def student_factor(count: int) -> float:
-    return float(stats.t.isf(_TAIL, count - 1) / stats.norm.isf(_TAIL))
+    return float(scipy.stats.t.isf(_TAIL, count - 1) / scipy.stats.norm.isf(_TAIL))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.stats.levels import level_codes, rank_levels
@@ -53,7 +53,7 @@ def level_values(train: CheckedData, position: int) -> np.ndarray:
     if seen >= train.height or not total:
         return by_frequency
     ratio = between / (seen - 1) / max((total - between) / (train.height - seen), total * 1e-12)
-    if stats.f.sf(ratio, seen - 1, train.height - seen) >= 1e-3:
+    if scipy.stats.f.sf(ratio, seen - 1, train.height - seen) >= 1e-3:
         return by_frequency
     return level_means(train, position)
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, stats
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.stats.correlation import column_blocks, ranks
@@ -44,7 +44,7 @@ def corrected(data: CheckedData, test: Test) -> np.ndarray:
     for clusters in _list_clusterings(data):  # few clusters measure their variance poorly
         share = np.maximum(1 - 1 / effect, 1e-6)
         rest = np.minimum(rest, max(1, len(np.unique(clusters)) - 2) / share)
-    raised = [stats.f.sf(statistic, test.freedom / each, rest) for each in (1, inflation)]
+    raised = [scipy.stats.f.sf(statistic, test.freedom / each, rest) for each in (1, inflation)]
     applies = (effect > 1) | (inflation > 1)
     return np.where(applies, np.maximum.reduce([test.p_values, *raised]), test.p_values)
 
@@ -121,10 +121,10 @@ def _sum_autocorrelations(values: np.ndarray, width: int) -> np.ndarray:
     two AR(1) series.
     """
     count = len(values)
-    length = fft.next_fast_len(2 * count, real=True)
-    power = np.abs(fft.rfft(values, length, axis=0)) ** 2
+    length = scipy.fft.next_fast_len(2 * count, real=True)
+    power = np.abs(scipy.fft.rfft(values, length, axis=0)) ** 2
     lags = np.arange(1, max(2, count // 4))
-    alike = fft.irfft(power, length, axis=0)[lags] / (count - lags[:, None])
+    alike = scipy.fft.irfft(power, length, axis=0)[lags] / (count - lags[:, None])
     columns, target = alike[:, :width], alike[:, width + alike[0, width:].argmax()]
     both = columns[0].clip(0, 0.999) * target[0].clip(0, 0.999)
     return np.maximum(1 + 2 * (target * (1 - lags / count)) @ columns, (1 + both) / (1 - both))

@@ -1,7 +1,9 @@
 """How alike two columns are, from 0 to 1, whether they hold numbers or categories."""
 
+from __future__ import annotations
+
 import numpy as np
-from scipy import sparse
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.stats.correlation import column_blocks, pearson, ranks
@@ -34,14 +36,14 @@ def measure_similarity(left: CheckedData, right: CheckedData) -> np.ndarray:
     return np.nan_to_num(similarity).clip(0, 1)
 
 
-def _indicate(codes: np.ndarray) -> sparse.csr_array:
+def _indicate(codes: np.ndarray) -> scipy.sparse.csr_array:
     """A unit row for each level, which marks its rows. Missing is a level."""
     levels = np.unique(codes, return_inverse=True)[1]
     lengths = np.sqrt(np.bincount(levels))
-    return sparse.csr_array((1 / lengths[levels], (levels, np.arange(len(codes)))))
+    return scipy.sparse.csr_array((1 / lengths[levels], (levels, np.arange(len(codes)))))
 
 
-def _correlation_ratios(levels: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+def _correlation_ratios(levels: scipy.sparse.csr_array, values: np.ndarray) -> np.ndarray:
     """The root of adjusted η² for each column of ranks. A missing value has the middle rank."""
     count, rows = levels.shape
     middle = (np.isfinite(values).sum(axis=0) + 1) / 2
@@ -52,7 +54,7 @@ def _correlation_ratios(levels: sparse.csr_array, values: np.ndarray) -> np.ndar
     return np.sqrt(np.clip(1 - unexplained, 0, 1)) * np.ones(values.shape[1])
 
 
-def _cramers_v(first: sparse.csr_array, second: sparse.csr_array) -> float:
+def _cramers_v(first: scipy.sparse.csr_array, second: scipy.sparse.csr_array) -> float:
     """With Bergsma's correction for bias."""
     rows = first.shape[1]
     freedoms = np.array([first.shape[0], second.shape[0]]) - 1

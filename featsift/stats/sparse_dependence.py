@@ -1,10 +1,12 @@
 """Score tests of a sparse matrix's columns against an outcome, in time linear in its entries."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from featsift.stats.tail_bounds import ScoreTail
 
@@ -13,7 +15,7 @@ NOTABLE_Z = 3.0  # a smaller score gets the p-value 1, which spares the work of 
 _NEGLIGIBLE = 1e-9  # of a term's sum of squares: less variation is rounding error
 
 
-def expand(columns: sparse.csc_array) -> tuple[sparse.csc_array, np.ndarray]:
+def expand(columns: scipy.sparse.csc_array) -> tuple[scipy.sparse.csc_array, np.ndarray]:
     """Terms that are 0 wherever their column is, and the position of each term's column.
 
     They are the value, whether it is non-zero, its distance from the mean non-zero value, and
@@ -38,20 +40,22 @@ def expand(columns: sparse.csc_array) -> tuple[sparse.csc_array, np.ndarray]:
         (distances, varies),
         (~present, counts < np.diff(columns.indptr)),
     ):
-        whole = sparse.csc_array((entries, columns.indices, columns.indptr), columns.shape, float)
+        whole = scipy.sparse.csc_array(
+            (entries, columns.indices, columns.indptr), columns.shape, float
+        )
         sources.append(np.flatnonzero(wanted))
         terms.append(whole[:, sources[-1]])
-    stacked = sparse.hstack(terms, format="csc")
+    stacked = scipy.sparse.hstack(terms, format="csc")
     is_usable = sum_squared_deviations(stacked) > _NEGLIGIBLE * stacked.power(2).sum(axis=0)
     return stacked[:, np.flatnonzero(is_usable)], np.concatenate(sources)[is_usable]
 
 
-def sum_squared_deviations(terms: sparse.csc_array) -> np.ndarray:
+def sum_squared_deviations(terms: scipy.sparse.csc_array) -> np.ndarray:
     return terms.power(2).sum(axis=0) - terms.sum(axis=0) ** 2 / terms.shape[0]
 
 
 def bound_log_p_values(
-    columns: sparse.csc_array, outcomes: np.ndarray, probes: Sequence[np.ndarray] = ()
+    columns: scipy.sparse.csc_array, outcomes: np.ndarray, probes: Sequence[np.ndarray] = ()
 ) -> np.ndarray:
     """The log of a bound on each column's p-value, over all its terms and all the outcomes.
 
@@ -79,7 +83,7 @@ def bound_log_p_values(
     return log_p_values
 
 
-def _iter_blocks(columns: sparse.csc_array) -> Iterator[slice]:
+def _iter_blocks(columns: scipy.sparse.csc_array) -> Iterator[slice]:
     """Runs of columns with about `BLOCK_ENTRIES` stored values."""
     starts = np.unique(columns.indptr[:-1] // BLOCK_ENTRIES, return_index=True)[1]
     for start, stop in pairwise([*starts, columns.shape[1]]):

@@ -4,9 +4,10 @@ The normal approximation does not. If a class has 1% of the rows, five of a colu
 rows fall in it by a chance of 1 in 7,000, and the normal curve would say 1 in 10 billion.
 """
 
+from __future__ import annotations
+
 import numpy as np
-from scipy import sparse
-from scipy.special import logsumexp
+import scipy
 
 _POWERS = np.r_[np.geomspace(1e-5, 1e3, 160), 1e12]
 _GRID = np.r_[-_POWERS[::-1], 0, _POWERS]
@@ -24,9 +25,11 @@ class ScoreTail:
         values, counts = np.unique(outcomes, return_counts=True)
         log_shares = np.log(counts / len(outcomes))
         # The cumulant generating function. It is convex, so interpolation keeps the bound.
-        self._cumulants = np.array([logsumexp(s * values + log_shares) for s in _GRID])
+        self._cumulants = np.array(
+            [scipy.special.logsumexp(s * values + log_shares) for s in _GRID]
+        )
 
-    def bound(self, columns: sparse.csc_array, scores: np.ndarray) -> np.ndarray:
+    def bound(self, columns: scipy.sparse.csc_array, scores: np.ndarray) -> np.ndarray:
         """For each column, the log of a bound on the chance of a score so far out on its side."""
         height, width = columns.shape
         stored = np.diff(columns.indptr)

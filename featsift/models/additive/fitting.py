@@ -1,12 +1,14 @@
 """An additive model that grows and shrinks a term at a time, by penalised Newton steps."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+import scipy
 
 from featsift.models.additive.likelihood import Likelihood
 from featsift.models.additive.posterior import Posterior, Prior, constrain, factorize
@@ -43,7 +45,7 @@ class AdditiveFit:
     sample: Sample
     likelihood: Likelihood
     blocks: tuple[Block, ...]
-    design: sparse.csr_array  # a column of ones, then the cells of each block
+    design: scipy.sparse.csr_array  # a column of ones, then the cells of each block
     curvature: np.ndarray  # the rows' weights in `gram`
     gram: np.ndarray
     variances: np.ndarray
@@ -51,14 +53,14 @@ class AdditiveFit:
     noise: float = 1.0
 
     @classmethod
-    def start(cls, sample: Sample) -> "AdditiveFit":
+    def start(cls, sample: Sample) -> AdditiveFit:
         """The model without terms."""
         likelihood = Likelihood.of(sample.data, sample.train, sample.weights)
         intercepts = likelihood.find_intercepts()[None, :]
         ones = np.ones((len(sample.train), 1))
         curvature = likelihood.measure_curvature(ones @ intercepts)
         gram = np.full((1, 1), curvature.sum())
-        design = sparse.csr_array(ones)
+        design = scipy.sparse.csr_array(ones)
         return cls(sample, likelihood, (), design, curvature, gram, np.full(1, _FLAT), intercepts)
 
     @property
@@ -96,7 +98,7 @@ class AdditiveFit:
             if span.stop > span.start:
                 scales = np.sqrt(self.variances[span])[:, None]
                 root = factorize(self.posterior.covariance[span, span] / (scales * scales.T))
-                whitened = linalg.solve_triangular(
+                whitened = scipy.linalg.solve_triangular(
                     root, self.coefficients[span] / scales, lower=True
                 )
                 shrinkage = self.likelihood.outputs * np.log(root.diagonal()).sum()
@@ -119,19 +121,19 @@ class AdditiveFit:
             evidence -= self._estimate(block, information, scores, np.flatnonzero(block.is_main))[0]
         return Offer(block, evidence, variances, means, covariance, np.vstack([across, own]))
 
-    def add(self, offer: Offer) -> "AdditiveFit":
+    def add(self, offer: Offer) -> AdditiveFit:
         """The model with that term, which must have been considered by this very model."""
         across = offer.gram[: len(self.gram)]
         return replace(
             self,
             blocks=(*self.blocks, offer.block),
-            design=sparse.hstack([self.design, offer.block.design], format="csr"),
+            design=scipy.sparse.hstack([self.design, offer.block.design], format="csr"),
             gram=np.block([[self.gram, across], [offer.gram.T]]),
             variances=np.r_[self.variances, offer.variances],
             coefficients=np.vstack([self.coefficients, np.zeros_like(offer.coefficients)]),
         ).refit()
 
-    def remove(self, terms: Iterable[Term]) -> "AdditiveFit":
+    def remove(self, terms: Iterable[Term]) -> AdditiveFit:
         gone = set(terms)
         stays = [True, *(block.term not in gone for block in self.blocks)]
         kept = np.repeat(stays, [1, *(block.width for block in self.blocks)])
@@ -145,7 +147,7 @@ class AdditiveFit:
             coefficients=self.coefficients[kept],
         ).refit()
 
-    def move_to(self, terms: Iterable[Term]) -> "AdditiveFit":
+    def move_to(self, terms: Iterable[Term]) -> AdditiveFit:
         """The model with exactly these terms."""
         wanted = list(terms)
         surplus = set(self.terms).difference(wanted)
@@ -155,7 +157,7 @@ class AdditiveFit:
                 fit = fit.add(fit.consider(term))
         return fit
 
-    def refit(self) -> "AdditiveFit":
+    def refit(self) -> AdditiveFit:
         """Fit the coefficients and their variances, again while the noise's estimate jumps."""
         fit = self
         for _ in range(MAX_REFITS):
@@ -164,7 +166,7 @@ class AdditiveFit:
                 break
         return fit
 
-    def _update(self) -> "AdditiveFit":
+    def _update(self) -> AdditiveFit:
         """Fit the coefficients, estimate the variances from them, and fit them again."""
         fit = self._descend()
         covariance = fit.posterior.covariance
@@ -178,7 +180,7 @@ class AdditiveFit:
         fit = replace(fit._reweigh(), variances=np.r_[_FLAT, variances], noise=noise)
         return fit._descend()
 
-    def _descend(self) -> "AdditiveFit":
+    def _descend(self) -> AdditiveFit:
         """Newton's method, with each step halved until it lowers the cost."""
         covariance = self.posterior.covariance
         coefficients, margins = self.coefficients, self.margins
@@ -201,7 +203,7 @@ class AdditiveFit:
         vars(fit).update(posterior=self.posterior, margins=margins)  # these still hold
         return fit
 
-    def _reweigh(self) -> "AdditiveFit":
+    def _reweigh(self) -> AdditiveFit:
         curvature = self.likelihood.measure_curvature(self.margins)
         if np.abs(curvature - self.curvature).sum() <= STALE_WEIGHTS * curvature.sum():
             return self
@@ -244,7 +246,9 @@ class AdditiveFit:
 
     @cached_property
     def _constraints(self) -> np.ndarray:
-        return linalg.block_diag(np.empty((0, 1)), *(block.constraints for block in self.blocks))
+        return scipy.linalg.block_diag(
+            np.empty((0, 1)), *(block.constraints for block in self.blocks)
+        )
 
     @cached_property
     def _weighted_residuals(self) -> np.ndarray:
@@ -284,6 +288,6 @@ def _cut(widths: Iterable[int]) -> list[slice]:
     return [slice(end - size, end) for size, end in zip(sizes, 1 + np.cumsum(sizes), strict=True)]
 
 
-def _weigh(transposed: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
+def _weigh(transposed: scipy.sparse.csr_array, weights: np.ndarray) -> scipy.sparse.csr_array:
     parts = (transposed.data * weights[transposed.indices], transposed.indices, transposed.indptr)
-    return sparse.csr_array(parts, shape=transposed.shape)
+    return scipy.sparse.csr_array(parts, shape=transposed.shape)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, log_softmax, softmax
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.data.target import winsorize
@@ -50,7 +50,11 @@ class Likelihood:
     def predict(self, margins: np.ndarray) -> np.ndarray:
         if not self.is_classes:
             return margins
-        return expit(margins) if margins.shape[1] == 1 else softmax(margins, axis=1)
+        return (
+            scipy.special.expit(margins)
+            if margins.shape[1] == 1
+            else scipy.special.softmax(margins, axis=1)
+        )
 
     def measure_loss(self, margins: np.ndarray) -> float:
         """The negative log likelihood, for a noise variance of 1."""
@@ -59,7 +63,7 @@ class Likelihood:
         elif margins.shape[1] == 1:
             losses = np.logaddexp(0, margins) - self.targets * margins
         else:
-            losses = -self.targets * log_softmax(margins, axis=1)
+            losses = -self.targets * scipy.special.log_softmax(margins, axis=1)
         return float((self.weights @ losses).sum())
 
     def measure_curvature(self, margins: np.ndarray) -> np.ndarray:

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
-from scipy.optimize import nnls
+import scipy
 
 _JITTER = 1e-10  # relative to a diagonal: it keeps a matrix positive definite despite rounding
 
@@ -20,7 +19,7 @@ class Posterior(NamedTuple):
         precision = information * scales
         precision[np.diag_indices_from(precision)] += 1
         root = factorize(precision)
-        lower = linalg.lapack.dpotri(root, lower=True, overwrite_c=False)[0]
+        lower = scipy.linalg.lapack.dpotri(root, lower=True, overwrite_c=False)[0]
         inverse = lower + lower.T
         inverse[np.diag_indices_from(inverse)] /= 2
         return cls(inverse * scales, 2 * float(np.log(root.diagonal()).sum()))
@@ -49,10 +48,10 @@ class Prior(NamedTuple):
 def factorize(matrix: np.ndarray) -> np.ndarray:
     """The lower Cholesky factor, with as much more on the diagonal as rounding has made needful."""
     jitter = _JITTER
-    root, failed = linalg.lapack.dpotrf(matrix, lower=True)
+    root, failed = scipy.linalg.lapack.dpotrf(matrix, lower=True)
     while failed and jitter < 1 / _JITTER:
         padded = matrix + np.eye(len(matrix)) * jitter * (np.abs(matrix).max() or 1)
-        root, failed = linalg.lapack.dpotrf(padded, lower=True)
+        root, failed = scipy.linalg.lapack.dpotrf(padded, lower=True)
         jitter *= 100
     return root
 
@@ -71,6 +70,6 @@ def constrain(
     spread = constraints @ pull
     scales = np.sqrt(spread.diagonal())
     root = factorize(spread / np.outer(scales, scales) + _JITTER * np.eye(len(scales)))
-    wanted = -linalg.solve_triangular(root, slack / scales, lower=True)
-    forces = nnls(root.T, wanted, maxiter=100 * len(scales))[0] / scales
+    wanted = -scipy.linalg.solve_triangular(root, slack / scales, lower=True)
+    forces = scipy.optimize.nnls(root.T, wanted, maxiter=100 * len(scales))[0] / scales
     return coefficients + (pull @ forces)[:, None], float(forces @ spread @ forces) / 2

@@ -1,11 +1,13 @@
 """The terms of an additive model, and their design on some training rows."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.features.feature import Feature, inputs_of
@@ -50,7 +52,7 @@ class Block:
 
     term: Term
     axes: tuple[Axis, ...]
-    design: sparse.csr_array  # a row for each training row, and a column for each cell
+    design: scipy.sparse.csr_array  # a row for each training row, and a column for each cell
     basis: np.ndarray
     families: np.ndarray  # the coefficients of one family share a prior variance
     is_bend: np.ndarray  # for each coefficient, whether it is more than a line or a level
@@ -62,7 +64,7 @@ class Block:
         return self.basis.shape[1]
 
     @cached_property
-    def transposed(self) -> sparse.csr_array:
+    def transposed(self) -> scipy.sparse.csr_array:
         return self.design.T.tocsr()
 
 
@@ -126,7 +128,9 @@ class Sample:
             self._blocks[term] = self._design(term)
         return self._blocks[term]
 
-    def locate(self, term: Term, axes: tuple[Axis, ...], rows: np.ndarray) -> sparse.csr_array:
+    def locate(
+        self, term: Term, axes: tuple[Axis, ...], rows: np.ndarray
+    ) -> scipy.sparse.csr_array:
         """Each of these rows' shares in the term's cells."""
         positions, shares = axes[0].locate(self.compute(term.sources[0])[rows])
         count = len(axes[0].basis)
@@ -136,7 +140,7 @@ class Sample:
             count *= len(axes[1].basis)
         starts = np.arange(len(rows) + 1, dtype=np.int32) * positions.shape[1]
         parts = (shares.ravel(), positions.ravel().astype(np.int32), starts)
-        return sparse.csr_array(parts, shape=(len(rows), count))
+        return scipy.sparse.csr_array(parts, shape=(len(rows), count))
 
     def learn_axis(self, source: Source, most: int) -> Axis:
         """With at most this many knots or common levels."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import combinations, compress
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.features.feature import inputs_of
@@ -184,7 +184,7 @@ def _test_products(
         ranks = dict(
             zip(leaders, rank_basis(tested, root_weights(None, len(tested)))[0].T, strict=True)
         )
-        z = stats.norm.isf(config.level / (2 * len(pairs) * result.residuals.shape[1]))
+        z = scipy.stats.norm.isf(config.level / (2 * len(pairs) * result.residuals.shape[1]))
         for left, right in pairs:
             for residuals in result.residuals.T:
                 scores = evaluator.sum_by_unit(ranks[left] * ranks[right] * residuals)

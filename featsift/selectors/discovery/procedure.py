@@ -6,7 +6,7 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import best_first
@@ -121,7 +121,7 @@ def _examine(members: Sequence[int], shared: _Shared) -> Finding:
 
 def _group(shared: _Shared, discovered: set[int]) -> list[list[int]]:
     """The families of the model's columns that were not discovered alone. None overlap."""
-    data, sets = shared.data, DisjointSet(range(shared.data.width))
+    data, sets = shared.data, scipy.cluster.hierarchy.DisjointSet(range(shared.data.width))
     leads = [column for column in shared.model.columns if column not in discovered]
     for lead in leads:
         if not shared.deadline.passed:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy import optimize, special, stats
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.data.survival import RiskSets, cox_deviance
@@ -51,7 +51,7 @@ class Martingale:
             return (loss + shrinkage @ coefficients) / 2, gradient + shrinkage
 
         start = np.zeros(predictors.shape[1])
-        fit = optimize.minimize(measure_loss, start, jac=True, method="L-BFGS-B")
+        fit = scipy.optimize.minimize(measure_loss, start, jac=True, method="L-BFGS-B")
         residuals = np.zeros((len(used), 1))
         residuals[used, 0] = event - sets.expected_events(predictors @ fit.x)
         return residuals
@@ -76,4 +76,4 @@ def _list_outcomes(data: CheckedData, scale: Callable[[np.ndarray], np.ndarray])
 
 
 def _score_normally(y: np.ndarray) -> np.ndarray:
-    return special.ndtri(stats.rankdata(y) / (len(y) + 1))
+    return scipy.special.ndtri(scipy.stats.rankdata(y) / (len(y) + 1))

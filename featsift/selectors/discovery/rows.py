@@ -1,10 +1,12 @@
 """How the rows count: their weights, the drift to remove, and which of them are independent."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import time_blocks
@@ -23,7 +25,7 @@ class Rows:
     units: np.ndarray
 
     @classmethod
-    def of(cls, data: CheckedData) -> "Rows":
+    def of(cls, data: CheckedData) -> Rows:
         weights = np.ones(data.height) if data.weights is None else data.weights
         periods, units = np.zeros(data.height, np.intp), np.arange(data.height)
         if data.time is not None:
@@ -34,7 +36,7 @@ class Rows:
             units = np.unique(data.groups, return_inverse=True)[1]
         return cls(weights / weights.mean(), periods, units)
 
-    def only(self, wanted: np.ndarray) -> "Rows":
+    def only(self, wanted: np.ndarray) -> Rows:
         return replace(self, weights=self.weights * wanted)
 
     @cached_property
@@ -78,25 +80,25 @@ class Rows:
         return float(np.square(self._unit_directions @ directions).sum())
 
     @cached_property
-    def _unit_members(self) -> sparse.csr_array:
+    def _unit_members(self) -> scipy.sparse.csr_array:
         return _indicate(self.units, np.ones(len(self.units), np.float32))
 
     @cached_property
-    def _unit_directions(self) -> sparse.csr_array:
+    def _unit_directions(self) -> scipy.sparse.csr_array:
         return self._find_directions(self.units)
 
     @cached_property
-    def period_directions(self) -> sparse.csr_array:
+    def period_directions(self) -> scipy.sparse.csr_array:
         return self._find_directions(self.periods)
 
-    def _find_directions(self, codes: np.ndarray) -> sparse.csr_array:
+    def _find_directions(self, codes: np.ndarray) -> scipy.sparse.csr_array:
         """A weighted indicator of unit length for each code."""
         totals = np.bincount(codes, self.weights)
         return _indicate(codes, self.roots / np.sqrt(np.where(totals > 0, totals, 1))[codes])
 
 
-def _indicate(codes: np.ndarray, values: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array((values, (codes, np.arange(len(codes)))))
+def _indicate(codes: np.ndarray, values: np.ndarray) -> scipy.sparse.csr_array:
+    return scipy.sparse.csr_array((values, (codes, np.arange(len(codes)))))
 
 
 def _cut_periods(time: np.ndarray) -> np.ndarray:

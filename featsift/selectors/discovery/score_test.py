@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from featsift.selectors.discovery.rows import Rows
 
@@ -68,4 +68,6 @@ def _find_tail(share: float, freedom: int, total_freedom: float) -> float:
     """The chance that so many random directions explain this share of a sum of squares."""
     if total_freedom - freedom < 1:
         return 1.0
-    return float(special.betainc((total_freedom - freedom) / 2, freedom / 2, max(0, 1 - share)))
+    return float(
+        scipy.special.betainc((total_freedom - freedom) / 2, freedom / 2, max(0, 1 - share))
+    )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from featsift.data.result_frames import best_first
 from featsift.selectors.discovery.bases import Term
@@ -83,10 +83,10 @@ def scan_products(regression: Regression, contrasts: np.ndarray, partners: np.nd
 
 
 def _find_significance(chi_squared: np.ndarray, freedom: np.ndarray | int) -> np.ndarray:
-    p_values = special.chdtrc(freedom, chi_squared.astype(float))
+    p_values = scipy.special.chdtrc(freedom, chi_squared.astype(float))
     # Beyond the smallest float, the first term of the tail's expansion is all but exact.
     half, shape = np.maximum(chi_squared / 2, 1), np.divide(freedom, 2)
-    far = half - (shape - 1) * np.log(half) + special.gammaln(shape)
+    far = half - (shape - 1) * np.log(half) + scipy.special.gammaln(shape)
     return np.where(p_values > 0, -np.log(np.where(p_values > 0, p_values, 1)), far)
 
 

@@ -1,7 +1,9 @@
 """How far a term's evidence is overstated because its rows are not independent and alike."""
 
+from __future__ import annotations
+
 import numpy as np
-from scipy import sparse
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import time_blocks
@@ -13,17 +15,17 @@ TIME_BLOCKS = 30
 MAX_LEVERAGE = 0.9
 
 
-def list_units(data: CheckedData) -> sparse.csr_array:
+def list_units(data: CheckedData) -> scipy.sparse.csr_array:
     """A row for each group, else each block of time, else each row, which marks its rows."""
     rows = units = np.arange(data.height)
     if data.groups is not None:
         units = data.groups
     elif data.time is not None:
         units = time_blocks(data.time, TIME_BLOCKS)
-    return sparse.csr_array((np.ones(data.height), (units, rows)))
+    return scipy.sparse.csr_array((np.ones(data.height), (units, rows)))
 
 
-def measure_design_effect(fit: AdditiveFit, offer: Offer, units: sparse.csr_array) -> float:
+def measure_design_effect(fit: AdditiveFit, offer: Offer, units: scipy.sparse.csr_array) -> float:
     """The sandwich estimate of the term's variance over the model's own, and 1 at least.
 
     It is large where a few rows, groups or stretches of time hold most of the term's errors.
@@ -57,7 +59,7 @@ def deflate(fit: AdditiveFit, offer: Offer, effect: float) -> float:
 
 
 def _measure_leverage(
-    fit: AdditiveFit, offer: Offer, units: sparse.csr_array, influence: np.ndarray
+    fit: AdditiveFit, offer: Offer, units: scipy.sparse.csr_array, influence: np.ndarray
 ) -> np.ndarray:
     """How much of a shift in one unit's target the term takes up, and so hides from its errors."""
     totals = units @ offer.block.design.multiply(fit.curvature[:, None]).tocsr()

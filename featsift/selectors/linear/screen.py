@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from featsift.data.result_frames import best_first
 from featsift.models.additive.fitting import AdditiveFit
@@ -41,7 +41,7 @@ class Screen:
         self._widths = codes.max(axis=1) + 1
         codes += (np.cumsum(self._widths) - self._widths)[:, None].astype(np.int32)
         parts = (np.ones(codes.size), codes.T.ravel(), np.arange(rows + 1) * len(sources))
-        self._cells = sparse.csc_array(parts, shape=(self._widths.sum(), rows))
+        self._cells = scipy.sparse.csc_array(parts, shape=(self._widths.sum(), rows))
         self._roots = root_weights(sample.weights, rows)
         self._lines = linear_basis(numbers.T, self._roots).astype(float)
 
