@@ -175,10 +175,11 @@ def _screen_again(
     return FoldScreens.gather(data, (check(train) for train, _ in folds))
 
 
-def run_selection(driver: Driver, data: CheckedData) -> Run:
-    """The driver's selection on these rows."""
+def run_selection(driver: Driver, data: CheckedData, frontier: bool = False) -> Run:
+    """The driver's selection on these rows, without its frontier unless that is wanted."""
     start = time.perf_counter()
-    selection = driver.execute(["selection"], overrides={"checked_data": data})["selection"]
+    given = {"checked_data": data, **({} if frontier else {"tracer": None})}
+    selection = driver.execute(["selection"], overrides=given)["selection"]
     was_cut_short = str(SearchStoppedEarly(driver.config["time_budget"] or 0)) in selection.warnings
     return Run(selection, time.perf_counter() - start, was_cut_short)
 
@@ -190,6 +191,7 @@ def hold_out(
     data: CheckedData,
     folds: Sequence[Split],
     on_run: Callable[[str, int], None],
+    frontier: bool = False,
 ) -> dict[str, HeldOut]:
     """Run each driver on each fold's training rows alone, and score what it chose on the rest.
 
@@ -220,7 +222,7 @@ def hold_out(
         numbered = list(enumerate(cut))[::step]
         parts = (screens.take(n, t) if screens else data.take(t) for n, (t, _) in numbered)
         with with_share(SELECTING_SHARE):
-            by_fold = _select_in_turn(drivers, parts, len(cut), on_run)[::step]
+            by_fold = _select_in_turn(drivers, parts, len(cut), on_run, frontier)[::step]
         ran = sorted(number for number, _ in numbered[: len(by_fold)])
         evaluator = replace(scorer, given_splits=[cut[number] for number in ran])
         baselines = baselines or nested.score_baselines(evaluator, [names[n] for n in ran])
@@ -262,6 +264,7 @@ def _select_in_turn(
     parts: Iterable[CheckedData],
     count: int,
     on_run: Callable[[str, int], None],
+    frontier: bool,
 ) -> list[list[Run]]:
     """Every driver's run on each fold's training rows, for as many folds as there is time."""
     by_fold: list[list[Run]] = []
@@ -270,7 +273,7 @@ def _select_in_turn(
         for place, (name, driver) in enumerate(drivers.items()):
             on_run(name, number)
             with with_share(1 / ((count - number) * len(drivers) - place)):
-                by_fold[-1].append(run_selection(driver, part))
+                by_fold[-1].append(run_selection(driver, part, frontier))
         if get_deadline().seconds_left < sum(run.seconds for run in by_fold[-1]) / 2:
             break
     return by_fold
@@ -282,12 +285,14 @@ def in_folds(
     folds: Sequence[Split],
     on_fold: Callable[[int], None] = lambda fold: None,
     final: Selection | None = None,
+    frontier: bool = True,
 ) -> Evaluation:
     """The evaluation of the driver's selection on these folds.
 
     `final` is the selection on all rows, if there is one. Its features are among the `families`.
+    The `frontier` takes over half of the time, so a caller that does not show it leaves it empty.
     """
-    held = hold_out({"": driver}, driver, data, folds, lambda _, number: on_fold(number))[""]
+    held = hold_out({"": driver}, driver, data, folds, lambda _, at: on_fold(at), frontier)[""]
     chosen = [selection.features for selection in held.selections]
     models = {"selected": held.selected, "all": held.everything, "constant": held.constant}
     scores = pl.DataFrame(
@@ -310,10 +315,12 @@ def in_folds(
         mean_features=float(np.mean([len(names) for names in chosen])),
         verdict="",
         conclusive=held.conclusive,
-        frontier=across_folds.score_frontier(held.evaluator, held.selections),
         families=across_folds.count_families(held.evaluator, held.selections, final),
         target_scores=across_folds.score_targets(held.evaluator, *models.values()),
     )
+    if frontier:
+        curve = across_folds.score_frontier(held.evaluator, held.selections)
+        result = replace(result, frontier=curve)
     verdict = _in_words(result, data, len(chosen)) + _describe_targets(result.target_scores)
     if held.haste:
         verdict += f" {held.haste}"

@@ -66,6 +66,7 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
             folds,
             ["out_of_fold", *["tuned_model"] * bool(tuning)],
             lambda fold: progress.next_pass(f"evaluating, fold {fold + 1} of {len(folds)}"),
+            frontier=arguments.json,
         )
     selection: Selection = artifacts["selection"]
     tuned_lines, tuned = tune.summed_up(artifacts["tuned_model"]) if tuning else ([], None)

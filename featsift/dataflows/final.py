@@ -111,7 +111,7 @@ def selection__core(
     cluster_representatives: pl.DataFrame,
     signal_found: bool,
     associated_columns: frozenset | None,
-    tracer: Tracer,
+    tracer: Tracer | None,  # an evaluation that needs no frontier overrides it
     data_warnings: list[str],
     generation_warnings: list[str],
     settings: Settings,

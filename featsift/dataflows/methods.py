@@ -87,7 +87,7 @@ def selection__core_stage(
     results: list[pl.DataFrame],
     signal_found: bool,
     data_warnings: list[str],
-    tracer: Tracer,
+    tracer: Tracer | None,
     settings: Settings,
 ) -> Selection:
     """The features that the core flow has kept so far, and the reason for every candidate."""

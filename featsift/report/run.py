@@ -63,10 +63,12 @@ def select_and_evaluate(
     folds: Sequence[Split],
     also: Sequence[str] = (),
     on_fold: Callable[[int], None] = lambda fold: None,
+    frontier: bool = False,
 ) -> "tuple[dict[str, Any], Evaluation | None]":
     """The artifacts for a report, and an evaluation if there are folds.
 
     Of a time budget, the selection on all rows may use half, and some is left for the report.
+    The report does not show the evaluation's `frontier`.
     """
     from featsift.evaluation import in_folds
 
@@ -76,7 +78,7 @@ def select_and_evaluate(
             artifacts = gathered(driver, data, also)
         if not folds:
             return artifacts, None
-        return artifacts, in_folds(driver, data, folds, on_fold, artifacts["selection"])
+        return artifacts, in_folds(driver, data, folds, on_fold, artifacts["selection"], frontier)
 
 
 def gathered(driver: "Driver", data: CheckedData, also: Sequence[str] = ()) -> dict[str, Any]:

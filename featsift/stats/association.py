@@ -8,6 +8,7 @@ from featsift.data.class_shares import count_classes, measure_enrichment, reweig
 from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import unscorable
 from featsift.data.splits import subsample
+from featsift.execution.budget import Deadline
 from featsift.execution.workers import Workers
 from featsift.stats.correlation import column_blocks, explained_share, pearson, ranks
 from featsift.stats.imputation import impute
@@ -103,13 +104,15 @@ def mutual_information(data: CheckedData, seed: int, workers: Workers) -> np.nda
     """In nats. Scikit-learn's neighbour estimate takes no weights, so weighted rows are binned.
 
     So is a long table with a rare class, of which a sample has either too few rows or too many.
+    So is what remains when a time budget has passed, since bins are far quicker.
     """
     rows = subsample(data, NEIGHBOUR_ROWS, seed)
     has_rare_class = measure_enrichment(rows, count_classes(data)) is not None
     if has_rare_class:
         rows = data
     blocks = np.array_split(np.arange(rows.width), -(-rows.width // 64))
-    return np.concatenate(workers.map(_information, blocks, rows, has_rare_class, seed))
+    shared = (rows, has_rare_class, seed, workers.deadline)
+    return np.concatenate(workers.map(_information, blocks, *shared))
 
 
 def chi_squared(data: CheckedData) -> tuple[np.ndarray, Test]:
@@ -172,7 +175,7 @@ def _effective_rows(data: CheckedData) -> np.ndarray:
 
 
 def _information(
-    block: np.ndarray, data: CheckedData, has_rare_class: bool, seed: int
+    block: np.ndarray, data: CheckedData, has_rare_class: bool, seed: int, deadline: Deadline
 ) -> np.ndarray:
     from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
     from sklearn.metrics import mutual_info_score
@@ -180,7 +183,7 @@ def _information(
     part = data.take(columns=block)
     repeated = not data.classes or np.bincount(data.y).max() > 1
     by_neighbours = data.weights is None and data.height >= 8 and repeated and not has_rare_class
-    binned = part.is_text | (not by_neighbours)
+    binned = part.is_text | (not by_neighbours or deadline.passed)
     most = FINE_BINS if has_rare_class else BINS
     result = np.empty(part.width)
     if not binned.all():

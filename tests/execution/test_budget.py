@@ -23,8 +23,8 @@ def clock(monkeypatch):
     monkeypatch.setattr(time, "time", lambda: now[0])
     spent = []
 
-    def use_up(driver, data):
-        result = run(driver, data)
+    def use_up(*arguments):
+        result = run(*arguments)
         spent.append(get_deadline().seconds_left)
         now[0] += spent[-1]
         return result
@@ -119,7 +119,7 @@ def test_with_time_the_latest_fold_runs_first_and_the_scores_stay_in_order(monke
     ample = featsift.evaluate(table, "y", time="day", outer_cv=2, time_budget=1e5, **PLAIN)
     assert ample.scores.equals(unhurried.scores)
     monkeypatch.setattr(
-        evaluation, "run_selection", lambda d, data: heights.append(data.height) or run(d, data)
+        evaluation, "run_selection", lambda d, data, _: heights.append(data.height) or run(d, data)
     )
     featsift.evaluate(table, "y", time="day", time_budget=1e-6, **PLAIN)
     assert heights == [125]
