@@ -39,6 +39,12 @@ def build_driver(
     >>> sorted(result["base_features"])
     ['bmi', 's5']
     """
+    for each in modules:
+        if not isinstance(each, ModuleType):
+            raise FeatsiftError(
+                f"build_driver takes Python modules, not a {type(each).__name__}. Give the table "
+                'to the driver: execute([...], inputs={"data": table, "target": "y"}).'
+            )
     return driver_for(Settings(**settings), modules, adapters)
 
 

@@ -153,3 +153,8 @@ def test_an_output_may_be_a_variable_or_a_function():
     ]
     result = driver.execute([checked_data, variable], inputs={"data": planted(), "target": "y"})
     assert result.keys() == {"checked_data", "data_warnings"}
+
+
+def test_a_table_given_as_a_module_is_sent_to_the_inputs():
+    with pytest.raises(featsift.FeatsiftError, match=r"not a DataFrame.*inputs="):
+        featsift.build_driver(planted(20, 3), "y")
