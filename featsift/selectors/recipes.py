@@ -39,7 +39,10 @@ def paper_model(learner: Learner, data: CheckedData) -> Learner:
 
 
 def eliminator(evaluator: Evaluator, data: CheckedData, preset: str) -> Evaluator:
-    """The evaluator of the last step: these features, with the recipe's model and metric."""
+    """The evaluator of the last step: these features, with the recipe's model and metric.
+
+    If the time is up already, it has the last fold alone.
+    """
     from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
     learner = evaluator.learner
@@ -49,7 +52,8 @@ def eliminator(evaluator: Evaluator, data: CheckedData, preset: str) -> Evaluato
         model = GradientBoostingClassifier() if data.classes else GradientBoostingRegressor()
         metric = "accuracy" if data.classes else "neg_mean_absolute_error"
         learner = learner.by_default(Estimator(model, is_ours=True)).scoring_by_default(metric)
-    return replace(evaluator, data=data, learner=learner, given_splits=evaluator.splits)
+    splits = evaluator.splits[-1:] if evaluator.deadline.passed else evaluator.splits
+    return replace(evaluator, data=data, learner=learner, given_splits=splits)
 
 
 def elimination_sizes(data: CheckedData, preset: str, limit: int | None) -> list[int]:

@@ -83,6 +83,16 @@ def test_a_second_run_restores_all_that_is_costly_and_gives_the_same(computed, p
     assert second._settings["n_jobs"] == 2
 
 
+def test_a_selection_made_without_its_frontier_is_not_restored_where_one_is_needed(tmp_path):
+    settings = {"outer_cv": 2, "cv": 2, "operators": ""}
+    featsift.compare(TABLE, "y", ["auto"], cache_dir=tmp_path, **settings)
+    frontier = featsift.evaluate(TABLE, "y", cache_dir=tmp_path, **settings).frontier
+    assert frontier.height
+    assert frontier.equals(featsift.evaluate(TABLE, "y", **settings).frontier)
+    kept = featsift.select(TABLE, "y", cache_dir=tmp_path, cv=2, operators="")
+    assert kept.frontier.height
+
+
 def test_one_changed_setting_recomputes_only_what_depends_on_it(computed):
     computed()
     selection, again = computed(max_features=1)

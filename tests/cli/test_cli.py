@@ -105,6 +105,17 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.slow
+def test_the_lineage_is_drawn_without_the_libraries_that_compute(tmp_path):
+    code = (
+        "import sys; from featsift.cli import main; "
+        "assert not main(sys.argv[1:]); print(*sys.modules)"
+    )
+    command = [sys.executable, "-c", code, "lineage", "--out", tmp_path / "lineage.dot"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert not {"sklearn", "scipy.stats", "numba", "lightgbm", "xgboost"} & set(loaded)
+
+
+@pytest.mark.slow
 def test_the_demo_runs_where_the_terminal_knows_only_ascii(tmp_path):
     environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     command = [sys.executable, "-m", "featsift", "demo", "--outer-cv", "2", "--operators", ""]

@@ -11,6 +11,7 @@ from featsift.cli import main, progress
 from featsift.execution.budget import NEVER, Deadline, ending_by, get_deadline, with_share, within
 from featsift.models.boosting import LightGBM, XGBoost
 from featsift.models.learner import Learner
+from featsift.selectors import recipes
 
 TABLE = planted(150, 5)
 PLAIN = QUICK | {"operators": ""}
@@ -80,6 +81,14 @@ def test_a_spent_budget_scores_every_method_on_the_same_fold():
     assert all("only 1 of 5 folds ran" in each[-1] for each in result["warnings"])
 
 
+@pytest.mark.parametrize("preset", ["classic", "paper"])
+def test_a_spent_budget_leaves_a_recipe_one_fold_and_a_usable_result(preset):
+    evaluator, selection = get(TABLE, "evaluator", "selection", preset=preset, time_budget=1e-6)
+    assert len(recipes.eliminator(evaluator, evaluator.data, preset).splits) == 1
+    assert "x0" in selection.inputs
+    assert any("stopped early" in each for each in selection.warnings)
+
+
 def test_a_spent_budget_still_writes_every_output(tmp_path, capsys):
     TABLE.write_csv(file := tmp_path / "table.csv")
     flags = ["--target", "y", "--time-budget", "0.000001", "--out", str(tmp_path)]
@@ -118,8 +127,11 @@ def test_with_time_the_latest_fold_runs_first_and_the_scores_stay_in_order(monke
     unhurried = featsift.evaluate(table, "y", time="day", outer_cv=2, **PLAIN)
     ample = featsift.evaluate(table, "y", time="day", outer_cv=2, time_budget=1e5, **PLAIN)
     assert ample.scores.equals(unhurried.scores)
-    monkeypatch.setattr(
-        evaluation, "run_selection", lambda d, data, _: heights.append(data.height) or run(d, data)
-    )
+
+    def record(driver, data, frontier):
+        heights.append(data.height)
+        return run(driver, data, frontier)
+
+    monkeypatch.setattr(evaluation, "run_selection", record)
     featsift.evaluate(table, "y", time="day", time_budget=1e-6, **PLAIN)
     assert heights == [125]

@@ -73,6 +73,15 @@ def test_a_candidate_is_fitted_on_each_folds_training_rows_alone():
     assert result.scores == pytest.approx(cross_validate(evaluator, "x0").scores)
 
 
+def test_working_ahead_gives_the_same_results_and_leaves_nothing_to_fit(monkeypatch):
+    choices = [("x0",), ("x0", "x1"), ("x0",), ("x2",)]
+    one_by_one, ahead = evaluator_of(linear()), evaluator_of(linear(), n_jobs=2)
+    expected = [cross_validate(one_by_one, *names).scores.tolist() for names in choices]
+    ahead.work_ahead(ahead.in_every_fold(names) for names in choices)
+    monkeypatch.delattr(LinearRegression, "fit")
+    assert [cross_validate(ahead, *names).scores.tolist() for names in choices] == expected
+
+
 def test_the_refit_has_importances_and_no_score_and_a_result_is_computed_once():
     evaluator = replace(evaluator_of(linear()), refit=True)
     subsets = evaluator.in_every_fold(["x0", "x1"])

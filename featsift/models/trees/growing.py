@@ -335,13 +335,13 @@ def _find_split(
         top = np.int32(max(top, bits[slot]))
     unsplit = best = max(np.float32(0), _score(node, node.gradient, node.hessian, node.l2))
     if top > 0:
-        slot, at = _NO_SLOT, 0
-        for other in range(starts[plain]):  # so is a minimum, unlike a search that stops early
-            slot = np.int32(min(slot, np.int32(other) if bits[other] == top else _NO_SLOT))
-        while starts[at + 1] <= slot:
+        first, at = _NO_SLOT, 0
+        for slot in range(starts[plain]):  # so is a minimum, unlike a search that stops early
+            first = np.int32(min(first, np.int32(slot) if bits[slot] == top else _NO_SLOT))
+        while starts[at + 1] <= first:
             at += 1
-        size, place = data.sizes[columns[at]], slot - starts[at]
-        best, split[COLUMN], split[HIGH] = max(best, scratch[slot]), columns[at], place % size
+        size, place = data.sizes[columns[at]], first - starts[at]
+        best, split[COLUMN], split[HIGH] = max(best, scratch[first]), columns[at], place % size
         split[LOW] = place if data.kinds[columns[at]] == FEW_LEVELS else place // size
     for at in range(plain, len(columns)):
         own = slice(starts[at], starts[at + 1] - 1)  # the last bin pools the rare levels
