@@ -19,6 +19,7 @@ NAMES = (
     "speed",
     "planted",
     "scale",
+    "cluster",
     "pruning",
     "stability",
     "discovery",

@@ -1,4 +1,4 @@
-"""`auto`'s time: beside RFECV, on two cores, for many classes, as a command, and under a budget.
+"""Time beside RFECV, on two cores, for many classes, of the commands, and under a budget.
 
 python -m benchmarks.speed DATA_FOLDER [PART ...]
 """
@@ -29,6 +29,12 @@ def measure(work: Callable[[], object], clock: Callable[[], float] = time.proces
     started = clock()
     work()
     return clock() - started
+
+
+def measure_process(*words: str | Path) -> float:
+    """The CPU time of Python with these arguments, start-up included."""
+    run = partial(subprocess.run, [sys.executable, *words], check=True, capture_output=True)
+    return measure(run, lambda: sum(os.times()[2:4]))
 
 
 def with_classes(classes: int) -> pl.DataFrame:
@@ -80,10 +86,31 @@ def command(folder: Path) -> None:
     file = folder / "california_housing.parquet"
     once = measure(partial(featsift.select, file, "target", n_jobs=1))
     with tempfile.TemporaryDirectory() as out:
-        words = ["-m", "featsift", "run", file, "--target", "target", "--n-jobs", "1", "--out", out]
-        run = partial(subprocess.run, [sys.executable, *words], check=True, capture_output=True)
-        whole = measure(run, lambda: sum(os.times()[2:4]))
+        flags = ["--target", "target", "--n-jobs", "1", "--out", out]
+        whole = measure_process("-m", "featsift", "run", file, *flags)
     print(f"featsift run takes {whole / once:.1f} times one select ({whole:.0f} s)")
+
+
+def start_up(_: Path) -> None:
+    """CPU time of the quick commands, as a multiple of importing scikit-learn's selectors."""
+    table = planted.table(200, 10)
+    with tempfile.TemporaryDirectory() as out:
+        rows, saved = f"{out}/rows.parquet", f"{out}/selection.json"
+        table.write_parquet(rows)
+        featsift.select(table, "target").save(saved)
+        commands = {
+            "peer": ["-c", "import sklearn.feature_selection"],
+            "--help": ["-m", "featsift", "--help"],
+            "load": ["-c", f"import featsift; featsift.load({saved!r})"],
+            "apply": ["-m", "featsift", "apply", saved, rows, "--out", f"{out}/new.parquet"],
+            "lineage": ["-m", "featsift", "lineage", "--out", f"{out}/lineage.dot"],
+        }
+        seconds = {
+            name: np.median([measure_process(*words) for _ in range(REPEATS)])
+            for name, words in commands.items()
+        }
+    peer = seconds.pop("peer")
+    print(", ".join(f"{name}: {each / peer:.2f} ({each:.2f} s)" for name, each in seconds.items()))
 
 
 def budget(_: Path) -> None:
@@ -111,7 +138,10 @@ def budget(_: Path) -> None:
                 )
 
 
-PARTS = {each.__name__: each for each in (beside_rfecv, two_cores, many_classes, command, budget)}
+PARTS = {
+    each.__name__: each
+    for each in (beside_rfecv, two_cores, many_classes, command, start_up, budget)
+}
 
 
 def main(folder: str, *parts: str) -> None:

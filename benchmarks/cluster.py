@@ -1,0 +1,58 @@
+"""A Dask cluster of two workers on this machine, beside one and two local cores.
+
+python -m benchmarks.cluster
+"""
+
+import logging
+import time
+from typing import Any
+
+from distributed import LocalCluster
+from sklearn.ensemble import HistGradientBoostingRegressor
+
+import featsift
+from benchmarks import scale
+
+ROWS, COLUMNS = 100_000, 50
+JOBS: dict[str, dict[str, Any]] = {
+    "the built-in booster": {},
+    "scikit-learn's booster": {"estimator": HistGradientBoostingRegressor(random_state=0)},
+}
+
+
+def compare(address: str) -> None:
+    """The table has timestamps and a category, so every kind of generator has work."""
+    table = scale.with_times_and_users(ROWS, COLUMNS)
+    places = {"one core": {"n_jobs": 1}, "two cores": {"n_jobs": 2}, "Dask": {"scheduler": address}}
+    featsift.select(table[:300], "target", scheduler=address)  # imports are not timed
+    featsift.select(table[:300], "target")
+    for job, settings in JOBS.items():
+        seconds, selections = {}, []
+        for place, where in places.items():
+            started = time.perf_counter()
+            selections.append(featsift.select(table, "target", **settings, **where))
+            seconds[place] = time.perf_counter() - started
+        alone = seconds.pop("one core")
+        gains = ", ".join(f"{place} {alone / each:.2f}" for place, each in seconds.items())
+        same = all(each.decisions.equals(selections[0].decisions) for each in selections)
+        print(
+            f"{ROWS:,} × {COLUMNS} with {job}: one core takes {alone:.0f} s. Times as fast: "
+            f"{gains}, with {'the same' if same else 'ANOTHER'} result",
+            flush=True,
+        )
+
+
+def main() -> None:
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=logging.ERROR,
+    ) as cluster:
+        compare(cluster.scheduler_address)
+
+
+if __name__ == "__main__":
+    main()
