@@ -4,9 +4,10 @@ from collections import Counter
 from typing import NamedTuple
 
 from featsift.features.kinds import PAIRS
-from featsift.messages.text import counted, shortened_apart, stage_name, width
+from featsift.messages.text import counted, stage_name, width
 from featsift.report import colours, journey
 from featsift.report.drawing import ACROSS, Graph, digraph, label
+from featsift.report.labels import shortened_apart
 from featsift.selection import Selection
 
 MOST_KEPT = 24  # kept features, and again their inputs, that have a box to themselves

@@ -15,8 +15,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from featsift.messages.text import shortened_apart
 from featsift.report import colours
+from featsift.report.labels import shortened_apart
 from featsift.report.plot import fonts
 
 WIDTH = 5.6  # inches: two fit side by side on a laptop, and one is still legible on a phone
