@@ -5,8 +5,10 @@ from typing import Any
 from featsift.driver import build_driver
 from featsift.process import restoring_filters
 from featsift.selection import Selection
+from featsift.settings import lists_settings
 
 
+@lists_settings
 @restoring_filters()
 def select(data: Any, target: Any, **settings: Any) -> Selection:
     """Choose features of a table for predicting its `target` column.

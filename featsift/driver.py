@@ -22,9 +22,10 @@ from featsift.execution.modules import copy_functions
 from featsift.execution.workers import one_run
 from featsift.process import restoring_filters
 from featsift.schemas.validation import validated
-from featsift.settings import Settings
+from featsift.settings import Settings, lists_settings
 
 
+@lists_settings
 def build_driver(
     *modules: ModuleType, adapters: Iterable[Any] = (), **settings: Any
 ) -> driver.Driver:

@@ -29,7 +29,7 @@ from featsift.models.trees.booster import Booster
 from featsift.process import restoring_filters
 from featsift.reading.sparse import SparseTable, is_sparse
 from featsift.selection import Selection, rows
-from featsift.settings import Settings
+from featsift.settings import Settings, lists_settings
 from featsift.settings.shared import reusable_splits
 
 # Up to this size, the default folds are cut a second time if the first cannot tell.
@@ -98,6 +98,7 @@ class HeldOut:
     haste: Haste
 
 
+@lists_settings
 @restoring_filters()
 def evaluate(
     data: Any,

@@ -21,7 +21,7 @@ from featsift.features.types import as_floats
 from featsift.process import restoring_filters
 from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
 from featsift.selection.result import get_previous_targets
-from featsift.settings import PRESETS, Settings
+from featsift.settings import PRESETS, Settings, lists_settings
 from featsift.settings.shared import as_names
 
 # A setting that some preset supplies defaults to None here, which leaves it to the preset.
@@ -31,6 +31,7 @@ _DEFAULTS: dict[str, Any] = {
 }
 
 
+@lists_settings
 class FeatureSifter(TransformerMixin, BaseEstimator):
     """Selects features in `fit`, and computes them from raw rows in `transform`.
 

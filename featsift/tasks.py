@@ -16,6 +16,7 @@ from featsift.files import replacing
 from featsift.selection import Selection, document, load
 from featsift.selection.monitoring import list_warnings, measure_drift
 from featsift.selection.writing import write_features
+from featsift.settings import Settings, lists_settings
 
 if TYPE_CHECKING:
     from featsift.driver import Driver
@@ -27,6 +28,7 @@ _EVALUATION = "evaluation"
 _SPLITS = "cv digest"
 
 
+@lists_settings
 def compute(
     artifacts: str | Sequence[str],
     data: Any,
@@ -47,7 +49,6 @@ def compute(
     is given, since that has seen the held-out rows. Other keywords are those of `Settings`.
     """
     from featsift.driver import driver_for, name_warnings  # not above: DAG files parse often
-    from featsift.settings import Settings
 
     names, folder = [artifacts] if isinstance(artifacts, str) else list(artifacts), _local(out)
     driver = driver_for(Settings(**settings))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ConfigDict, ValidationError
 
@@ -11,11 +11,14 @@ from featsift.settings.constraints import ConstraintSettings
 from featsift.settings.flow import FlowSettings
 from featsift.settings.generation import GenerationSettings
 from featsift.settings.linear import LinearSettings
+from featsift.settings.listing import insert_section, list_settings
 from featsift.settings.methods import MethodSettings
 from featsift.settings.reading import ReadingSettings
 from featsift.settings.registry import CORE_STAGES, SELECTORS, method_hint
 from featsift.settings.shared import SharedSettings
 from featsift.settings.tuning import TuningSettings
+
+_Documented = TypeVar("_Documented")
 
 _RECIPE = {"operators": "/", "correlation_threshold": 0.85, "cluster_distance": 1.0}
 PRESETS: dict[str, dict[str, Any]] = {
@@ -125,6 +128,19 @@ class Settings(
     def described(self) -> dict[str, Any]:
         """These settings as JSON values; one that is an object becomes its description."""
         return {name: _described(name, value) for name, value in self}
+
+
+_LISTING = list_settings(Settings.model_fields, PRESETS)
+
+
+def lists_settings(documented: _Documented) -> _Documented:
+    """Add every setting to the docstring of a function or class that takes `**settings`."""
+    if documented.__doc__ is not None:  # `python -OO` strips docstrings
+        documented.__doc__ = insert_section(documented.__doc__, _LISTING)
+    return documented
+
+
+lists_settings(Settings)
 
 
 def _described(name: str, value: Any) -> Any:

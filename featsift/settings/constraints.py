@@ -1,7 +1,7 @@
 """The settings that hold a selection to its costs, and to an earlier selection."""
 
 import os
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, NonNegativeFloat, field_validator
 
@@ -15,7 +15,7 @@ class ConstraintSettings(BaseModel):
     max_cost: float | None = Field(
         None, ge=0, description="Most that the raw columns behind the features may cost together."
     )
-    previous: Any = Field(
+    previous: Annotated[Any, "Selection or path"] = Field(
         None,
         description="An earlier selection, or its path. Its features stay unless others clearly "
         "win.",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
@@ -39,13 +39,17 @@ class SharedSettings(BaseModel):
         0, ge=0, description="Distinct times left out between a fold's training and test rows."
     )
     weights: str | None = Field(None, description="Column of row weights, for every fit and score.")
-    cv: Any = Field(
+    cv: Annotated[Any, "int, splitter or list of splits"] = Field(
         None,
         description="Fold count, scikit-learn splitter, or list of (train, test) row numbers. "
         "The default count shrinks to fit the data.",
     )
-    metric: Any = Field(None, description="A scikit-learn scorer or its name, or `adjusted_r2`.")
-    estimator: Any = Field(None, description="Your own scikit-learn model, used in every stage.")
+    metric: Annotated[Any, "str or callable"] = Field(
+        None, description="A scikit-learn scorer or its name, or `adjusted_r2`."
+    )
+    estimator: Annotated[Any, "estimator instance"] = Field(
+        None, description="Your own scikit-learn model, used in every stage."
+    )
     oversampling: Literal["none", "random", "smote", "borderline", "adasyn"] = Field(
         "none", description="How imbalanced classes are evened out, in training rows only."
     )
