@@ -15,7 +15,13 @@ from featsift.data.checking import column_named, list_targets, named_targets
 from featsift.data.class_shares import count_classes
 from featsift.data.dataset import CheckedData
 from featsift.data.screened import FoldScreens
-from featsift.data.splits import Split, keep_divisible, make_folds, split_off_test
+from featsift.data.splits import (
+    Split,
+    keep_divisible,
+    make_folds,
+    order_by_priority,
+    split_off_test,
+)
 from featsift.decisions import across_folds
 from featsift.driver import Driver, driver_for
 from featsift.errors import FeatsiftError, listed
@@ -25,7 +31,6 @@ from featsift.messages.haste import Haste
 from featsift.model_selection import nested
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.nested import Scored
-from featsift.models.trees.booster import Booster
 from featsift.process import restoring_filters
 from featsift.reading.sparse import SparseTable, is_sparse
 from featsift.selection import Selection, rows
@@ -218,13 +223,13 @@ def hold_out(
         baselines = None
         if get_deadline() == NEVER:  # first, as it may refuse the metric
             baselines = nested.score_baselines(replace(scorer, given_splits=cut), names)
-        # If not all folds can run, the latest say most about the future.
-        step = -1 if data.time is not None and get_deadline() != NEVER else 1
-        numbered = list(enumerate(cut))[::step]
-        parts = (screens.take(n, t) if screens else data.take(t) for n, (t, _) in numbered)
+        order = order_by_priority(data, cut) if get_deadline() != NEVER else range(len(cut))
+        parts = (screens.take(n, cut[n][0]) if screens else data.take(cut[n][0]) for n in order)
         with with_share(SELECTING_SHARE):
-            by_fold = _select_in_turn(drivers, parts, len(cut), on_run, frontier)[::step]
-        ran = sorted(number for number, _ in numbered[: len(by_fold)])
+            in_turn = _select_in_turn(drivers, parts, len(cut), on_run, frontier)
+        by_number = dict(zip(order, in_turn, strict=False))
+        ran = sorted(by_number)
+        by_fold = [by_number[number] for number in ran]
         evaluator = replace(scorer, given_splits=[cut[number] for number in ran])
         baselines = baselines or nested.score_baselines(evaluator, [names[n] for n in ran])
         everything += baselines[0]
@@ -254,7 +259,7 @@ def hold_out(
                 stopped=sum(run.was_cut_short for run in runs[name]),
                 folds=len(done),
                 planned=len(folds),
-                is_quick=isinstance(scorer.learner.model, Booster),
+                is_quick=nested.is_quick(scorer),
             ),
         )
     return results
@@ -322,7 +327,7 @@ def in_folds(
     if frontier:
         curve = across_folds.score_frontier(held.evaluator, held.selections)
         result = replace(result, frontier=curve)
-    verdict = _in_words(result, data, len(chosen)) + _describe_targets(result.target_scores)
+    verdict = _in_words(result, data, held.haste) + _describe_targets(result.target_scores)
     if held.haste:
         verdict += f" {held.haste}"
     if driver.config["previous"] is not None:
@@ -367,7 +372,7 @@ def _with_test_rows(
     return checked, [split_off_test(checked, first.height, driver.config["gap"])]
 
 
-def _in_words(result: Evaluation, data: CheckedData, folds: int) -> str:
+def _in_words(result: Evaluation, data: CheckedData, haste: Haste) -> str:
     means = dict(result.scores.group_by("model").agg(pl.mean("score")).iter_rows())
     sign = -1 if result.metric.startswith("neg_") else 1
     name = nested.plain_name(result.metric)
@@ -387,7 +392,8 @@ def _in_words(result: Evaluation, data: CheckedData, folds: int) -> str:
         f"A constant prediction gives {constant}."
     )
     if not result.conclusive:
-        sentence += f" To find out, {_advise(data, folds)}."
+        advice = "raise time_budget" if haste.folds < haste.planned else _advise(data, haste.folds)
+        sentence += f" To find out, {advice}."
     if result.beats_constant:
         return sentence
     doubt = "measurably " * bool((means["selected"] or 0) > (means["constant"] or 0))

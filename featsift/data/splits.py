@@ -1,5 +1,6 @@
 """Every split and subsample is made here, so that groups, time and classes hold at any depth."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -88,6 +89,16 @@ def keep_divisible(data: CheckedData, folds: list[Split], cv: Any, gap: int) -> 
         "the training rows of an outer fold are too few to be split again, so the selection "
         f"cannot be evaluated. Use {fix}{', or a smaller gap' * (gap > 0)}."
     )
+
+
+def order_by_priority(data: CheckedData, folds: Sequence[Split]) -> list[int]:
+    """The folds' numbers, in the order in which to run them if time may not allow all.
+
+    Test rows of one class, or with no event, may have no score, so those come last. With `time`,
+    the latest folds say most about the future.
+    """
+    numbers = range(len(folds))[:: 1 if data.time is None else -1]
+    return sorted(numbers, key=lambda number: not data.take(folds[number][1], []).varies)
 
 
 def is_sorted_by_target(data: CheckedData) -> bool:

@@ -140,9 +140,10 @@ def base_features__recipes(
     forward_curve: pl.DataFrame,
     base_count: int | None,
     max_inputs: int | None,
+    workers: Workers,
 ) -> list[str]:
     """The top of the ranking, down to where more columns stop paying."""
-    count = base_count or recipes.level_size(forward_curve)
+    count = base_count or recipes.count_base_features(checked_data, forward_curve, workers.deadline)
     return take_top(checked_data, importance_ranking, min(count, max_inputs or count))
 
 

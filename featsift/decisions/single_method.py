@@ -15,6 +15,7 @@ from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, from_frame, inputs_of
 from featsift.messages import cautions, reasons
 from featsift.messages.cautions import Caution
+from featsift.messages.haste import BelowUntriedCut
 from featsift.messages.reasons import Place, Reason
 from featsift.model_selection import signal
 from featsift.model_selection.evaluator import Evaluator
@@ -178,8 +179,9 @@ class _Cut:
             return set(), reasons.NoSignal
         if by_rule:
             return passing, self._explain_rule()
-        count = forward.choose_size(self.evaluator, self.order, self._make_fold_ranker())
-        return set(names[:count]), partial(reasons.BelowHeldOutCut, size=count)
+        count, is_guess = forward.choose_size(self.evaluator, self.order, self._make_fold_ranker())
+        rejection = BelowUntriedCut if is_guess else reasons.BelowHeldOutCut
+        return set(names[:count]), partial(rejection, size=count)
 
     def _explain_rule(self) -> Rejection:
         """Why a method that keeps columns by a rule of its own does not keep one."""

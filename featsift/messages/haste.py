@@ -1,13 +1,24 @@
-"""What an evaluation gave up to keep to `time_budget`."""
+"""What a selection or an evaluation gave up to keep to `time_budget`."""
 
 from dataclasses import dataclass
 
+from featsift.messages.reasons import Place, Reason
 from featsift.messages.text import counted
 
 
 @dataclass(frozen=True)
+class BelowUntriedCut(Reason):
+    code = "low_rank"
+    place: Place
+    size: int
+
+    def __str__(self) -> str:
+        return f"{self.place}, and time_budget ran out before more than {self.size:,} were tried"
+
+
+@dataclass(frozen=True)
 class Haste:
-    """False if nothing was."""
+    """What an evaluation left out or simplified. It is false if there was time for everything."""
 
     stopped: int  # the folds whose search stopped early
     folds: int

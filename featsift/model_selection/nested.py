@@ -16,7 +16,7 @@ from featsift.features.feature import Feature
 from featsift.model_selection import intervals
 from featsift.model_selection.evaluator import Evaluator, Fold, Subset, as_subset
 from featsift.model_selection.subsampling import map_sampled_folds
-from featsift.models.boosting import LightGBM
+from featsift.models.boosting import MIN_TREE_COLUMNS, LightGBM
 from featsift.models.fitted import Fitted
 from featsift.models.metrics import Metric, UndefinedScoreError
 from featsift.models.ridge import fit_tuned_ridge
@@ -80,10 +80,21 @@ def make_evaluator(evaluator: Evaluator, folds: Sequence[Split], models: int) ->
     if deadline.passed or (
         deadline != NEVER and models * _predict_seconds(evaluator, usual) > deadline.seconds_left
     ):
-        leaves = usual.parameters["num_leaves"]
-        quick = Booster(50, 0.15, leaves, usual.parameters["min_data_in_leaf"], 10.0, 0.5)
+        quick = Booster(
+            rounds=50,
+            learning_rate=0.15,
+            leaves=usual.parameters["num_leaves"],
+            min_leaf_rows=usual.parameters["min_data_in_leaf"],
+            path_smoothing=10.0,
+            column_share=0.5,
+        )
         return replace(evaluator, learner=learner.by_default(quick))
     return replace(evaluator, learner=learner.by_default(usual))
+
+
+def is_quick(evaluator: Evaluator) -> bool:
+    """Whether `make_evaluator` took the smaller model, for lack of time."""
+    return isinstance(evaluator.learner.model, Booster)
 
 
 def _predict_seconds(evaluator: Evaluator, booster: LightGBM) -> float:
@@ -129,7 +140,7 @@ def _score_folds(
 ) -> list[Scored]:
     """With fewer than `fewest_folds`, by parts too. A very large table's folds are subsampled."""
     train = _count_training_rows(evaluator.data)
-    if isinstance(evaluator.learner.model, Booster):  # time is short
+    if is_quick(evaluator):
         train = min(train, CURVE_ROWS)
     parts = intervals.PARTS // len(subsets) if len(subsets) < fewest_folds else 0
     return map_sampled_folds(
@@ -152,7 +163,7 @@ def _make_booster(data: CheckedData) -> LightGBM:
         "bagging_freq": 1,
         "max_bin": 255 if data.width < 1000 else 31,
     }
-    return LightGBM(parameters, rounds=250)
+    return LightGBM(parameters, rounds=250, min_tree_columns=MIN_TREE_COLUMNS)
 
 
 def _score_fold(fold: Fold, parts: int) -> Scored:

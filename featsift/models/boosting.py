@@ -19,6 +19,7 @@ from featsift.stats.levels import median_level_size
 
 Model = Callable[[CheckedData, int], Fitted]  # training rows and a seed
 
+MIN_TREE_COLUMNS = 3  # where columns are sampled: a tree of one column fits no interaction
 _FEWEST_TREES = 2
 _LEAST_WORK = 200_000  # in trees × cells: a smaller fit takes too little time to be cut short
 
@@ -100,6 +101,7 @@ class LightGBM:
 
     parameters: Mapping[str, Any] = field(default_factory=dict)
     rounds: int = 100
+    min_tree_columns: int = 0  # whatever `feature_fraction` is
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
         lightgbm, objective = library("lightgbm"), make_objective(train)
@@ -117,6 +119,8 @@ class LightGBM:
             **self.parameters,
             **objective.parameters,
         }
+        if round(parameters.get("feature_fraction", 1.0) * train.width) < self.min_tree_columns:
+            parameters["feature_fraction"] = min(1.0, self.min_tree_columns / train.width)
         rows = lightgbm.Dataset(
             train.X,
             objective.labels,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,17 +12,25 @@ from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature
 from featsift.model_selection.evaluator import Evaluator, as_subset
 from featsift.selectors.size import smallest_size
+from featsift.selectors.univariate import compute_p_values
 
 MAX_FEATURES = 500
 GROWTH = 1.3  # from one size that is tried to the next
 PATIENCE = 4  # larger sizes that do no better, after which the search stops
 STANDARD_ERRORS = 0.5  # by which a smaller size may fall short of the best
 LEVEL = 0.01  # the share of the whole gain over a constant that is not worth more features
+_GUESS_LEVEL = 0.05
+_LARGEST_GUESS = 10  # since the later stages have no time left either
 
 Ranker = Callable[[CheckedData], list[Feature]]
 
 
-def choose_size(evaluator: Evaluator, order: Sequence[Feature], ranker: Ranker | None) -> int:
+class Size(NamedTuple):
+    size: int
+    is_guess: bool = False  # as the time ran out while the score was still rising
+
+
+def choose_size(evaluator: Evaluator, order: Sequence[Feature], ranker: Ranker | None) -> Size:
     """The fewest of the top features that score about as well as any number of them.
 
     The columns named in `keep` are in every subset, and are not counted. `order` saw every row, so
@@ -30,7 +39,7 @@ def choose_size(evaluator: Evaluator, order: Sequence[Feature], ranker: Ranker |
     data = evaluator.data
     fewest = 0 if data.keep else 1
     if len(order) <= fewest:
-        return len(order)
+        return Size(len(order))
     order = order[:MAX_FEATURES]
     if ranker is None:
         evaluator = replace(evaluator, data=add_features(data, order))
@@ -49,12 +58,24 @@ def choose_size(evaluator: Evaluator, order: Sequence[Feature], ranker: Ranker |
         if size and (len(sizes) - best > PATIENCE + 1 or evaluator.deadline.passed):
             break
 
+    if sizes[best] == sizes[-1] < len(order):
+        return Size(min(guess_size(data, sizes[-1]), len(order)), is_guess=True)
     shortfalls = scores[best] - scores
     excess = shortfalls.mean(axis=1).filled(np.inf)
     gain = excess[np.isfinite(excess)][0]
     standard_errors = (shortfalls.std(axis=1, ddof=1) / len(orders) ** 0.5).filled(0)
     tolerance = np.maximum(STANDARD_ERRORS * standard_errors, LEVEL * gain)
-    return max(smallest_size(sizes, excess, tolerance), fewest)
+    return Size(max(smallest_size(sizes, excess, tolerance), fewest))
+
+
+def guess_size(data: CheckedData, tried: int) -> int:
+    """Where to cut a ranking if there is no time to try more than so many features.
+
+    After as many as there are columns that go with the target, by F-tests with Bonferroni's
+    correction. That takes no fit.
+    """
+    associated = int((compute_p_values(data, "f") < _GUESS_LEVEL / data.width).sum())
+    return max(tried, min(associated, _LARGEST_GUESS))
 
 
 def _rank_fold(

@@ -8,12 +8,15 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
+from featsift.data.splits import order_by_priority
+from featsift.execution.budget import Deadline
 from featsift.execution.workers import Workers
 from featsift.model_selection.evaluator import Evaluator
 from featsift.models.boosting import LightGBM, XGBoost
 from featsift.models.estimator import Estimator
 from featsift.models.learner import Learner
 from featsift.selectors import rfecv
+from featsift.selectors.forward import guess_size
 from featsift.selectors.size import smallest_size_on
 from featsift.stats.correlation import explained_share
 
@@ -41,7 +44,7 @@ def paper_model(learner: Learner, data: CheckedData) -> Learner:
 def eliminator(evaluator: Evaluator, data: CheckedData, preset: str) -> Evaluator:
     """The evaluator of the last step: these features, with the recipe's model and metric.
 
-    If the time is up already, it has the last fold alone.
+    If the time is up already, it has one fold alone.
     """
     from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
@@ -52,7 +55,9 @@ def eliminator(evaluator: Evaluator, data: CheckedData, preset: str) -> Evaluato
         model = GradientBoostingClassifier() if data.classes else GradientBoostingRegressor()
         metric = "accuracy" if data.classes else "neg_mean_absolute_error"
         learner = learner.by_default(Estimator(model, is_ours=True)).scoring_by_default(metric)
-    splits = evaluator.splits[-1:] if evaluator.deadline.passed else evaluator.splits
+    splits = evaluator.splits
+    if evaluator.deadline.passed:
+        splits = [splits[number] for number in order_by_priority(data, splits)[:1]]
     return replace(evaluator, data=data, learner=learner, given_splits=splits)
 
 
@@ -107,6 +112,12 @@ def level_size(curve: pl.DataFrame) -> int:
     scores = curve["score"].to_numpy()
     near = max(LEVEL * np.ptp(scores), 0.1 * LEVEL * abs(scores.max()))
     return max(1, smallest_size_on(curve, near))
+
+
+def count_base_features(data: CheckedData, curve: pl.DataFrame, deadline: Deadline) -> int:
+    """Where the curve levels off, or a guess if the time ran out while it was rising."""
+    size = level_size(curve)
+    return guess_size(data, size) if deadline.passed and size == curve.height else size
 
 
 def _traced(scores: Callable[[int], list[float]], count: int, workers: Workers) -> pl.DataFrame:

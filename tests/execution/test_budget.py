@@ -2,8 +2,9 @@
 
 import time
 
+import polars as pl
 import pytest
-from tables import QUICK, get, planted
+from tables import QUICK, get, noise, planted
 
 import featsift
 from featsift import evaluation
@@ -87,6 +88,37 @@ def test_a_spent_budget_leaves_a_recipe_one_fold_and_a_usable_result(preset):
     assert len(recipes.eliminator(evaluator, evaluator.data, preset).splits) == 1
     assert "x0" in selection.inputs
     assert any("stopped early" in each for each in selection.warnings)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"preset": "classic"}, {"preset": "paper"}, {"preset": "staged"}, {"method": "mrmr_ranking"}],
+    ids=str,
+)
+def test_a_spent_budget_keeps_the_columns_that_clearly_matter(settings):
+    table = noise(300, 6).with_columns(y=3 * pl.col("x2") + 2 * pl.col("x4") + pl.col("y") / 2)
+    selection = featsift.select(table, "y", time_budget=1e-6, **QUICK | settings)
+    assert sorted(selection.features) == ["x2", "x4"]
+    assert not selection.decisions["reason"].str.contains("did as well").any()
+
+
+@pytest.mark.parametrize("preset", ["auto", "classic"])
+def test_a_spent_budget_runs_a_fold_that_has_a_score(preset):
+    day = pl.int_range(pl.len())
+    table = TABLE.with_columns(day=day, y=(pl.col("y") > pl.col("y").median()) & (day < 115))
+    settings = {"time": "day", "metric": "roc_auc", "time_budget": 1e-6, "preset": preset}
+    result = featsift.evaluate(table, "y", **PLAIN | settings)
+    assert result.scores["score"].is_finite().all()
+    assert "hold out" not in result.verdict
+
+
+@pytest.mark.parametrize("time_budget", [None, 1e-6])
+def test_two_features_that_interact_are_scored_together(time_budget):
+    both = (pl.col("x0") > 0) & (pl.col("x1") > 0)
+    table = noise(400, 6).with_columns(y=4 * both + 0.3 * pl.col("y"))
+    settings = {"keep": ["x0", "x1"], "max_features": 2, "time_budget": time_budget}
+    scores = featsift.evaluate(table, "y", outer_cv=2, **PLAIN | settings).scores
+    assert scores.filter(model="selected")["score"].mean() > -0.6  # a sum of two curves gives -1.04
 
 
 def test_a_spent_budget_still_writes_every_output(tmp_path, capsys):

@@ -9,7 +9,7 @@ from scipy import special
 
 from featsift.data.class_shares import relative_weights
 from featsift.data.dataset import CheckedData
-from featsift.models.boosting import text_parameters
+from featsift.models.boosting import MIN_TREE_COLUMNS, text_parameters
 from featsift.models.fitted import Fitted
 from featsift.models.objectives import Objective, make_objective
 from featsift.models.trees import growing, many_classes
@@ -65,7 +65,7 @@ def _draw_columns(bins: Bins, trees: int, share: float, rng: np.random.Generator
     """Each tree's columns. All get about as many turns, so luck sways their importances less."""
     usable = np.flatnonzero((bins.sizes > 2) | (bins.kinds != growing.ORDERED))
     usable = usable if len(usable) else np.zeros(1, np.intp)
-    count = max(1, round(share * len(usable)))
+    count = min(len(usable), max(MIN_TREE_COLUMNS, round(share * len(usable))))
     per_shuffle = -(-len(usable) // count)
     shuffles = rng.permuted(np.tile(usable, (-(-trees // per_shuffle), 1)), axis=1)
     drawn = shuffles[:, np.arange(per_shuffle * count) % len(usable)].reshape(-1, count)[:trees]

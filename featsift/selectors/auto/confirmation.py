@@ -37,8 +37,11 @@ def find_missed(
 ) -> dict[str, float]:
     """The dropped columns that clearly add to the kept features, with the share of error saved.
 
-    `evaluator` has the sample that was searched, and `table` all the rows.
+    `evaluator` has the sample that was searched, and `table` all the rows. The test is of what
+    trees can use, so it says nothing about the user's own estimator.
     """
+    if evaluator.learner.users_model:
+        return {}
     height = min(table.height, MAX_CELLS // max(1, len(kept)))
     if height < MIN_GROWTH * evaluator.data.height or not dropped or evaluator.deadline.passed:
         return {}
