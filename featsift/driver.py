@@ -29,16 +29,47 @@ from featsift.settings import Settings, lists_settings
 def build_driver(
     *modules: ModuleType, adapters: Iterable[Any] = (), **settings: Any
 ) -> driver.Driver:
-    """A Hamilton driver for the given settings, whose inputs are `data` and `target`.
+    """Build a Hamilton driver that computes any artifact, such as a ranking or the selection.
 
-    A function in one of your own `modules` adds a node, or replaces ours of the same name.
-    `adapters` are Hamilton lifecycle adapters.
+    Nothing is computed until `execute`, which takes the table as the inputs `data` and `target`.
 
+    Parameters
+    ----------
+    *modules : module
+        Modules of your own Hamilton functions. Each function adds a node, or replaces featsift's
+        node of the same name.
+    adapters : iterable, default=()
+        Hamilton lifecycle adapters.
+    **settings
+        Any field of `Settings`, such as `max_features`, `groups` or `time`.
+
+    Returns
+    -------
+    Driver
+        A subclass of Hamilton's driver, which also refuses misspelled names and checks overrides.
+
+    Raises
+    ------
+    FeatsiftError
+        If a setting is unknown or invalid, or one of `modules` is not a module.
+
+    Examples
+    --------
+    >>> import featsift
     >>> from sklearn.datasets import load_diabetes
-    >>> inputs = {"data": load_diabetes(as_frame=True).frame, "target": "target"}
-    >>> result = build_driver(base_count=2).execute(["base_features"], inputs=inputs)
-    >>> sorted(result["base_features"])
+    >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+    >>> driver = featsift.build_driver(base_count=2, cv=2)
+    >>> sorted(driver.execute(["base_features"], inputs=inputs)["base_features"])
     ['bmi', 's5']
+
+    Add a node of your own:
+
+    >>> from hamilton.ad_hoc_utils import create_temporary_module
+    >>> def row_count(checked_data: featsift.CheckedData) -> int:
+    ...     return checked_data.height
+    >>> driver = featsift.build_driver(create_temporary_module(row_count))
+    >>> driver.execute(["row_count"], inputs=inputs)
+    {'row_count': 442}
     """
     for each in modules:
         if not isinstance(each, ModuleType):
@@ -107,7 +138,18 @@ def _name_of(output: Any) -> str:
 
 
 class Driver(driver.Driver):
-    """Hamilton's driver, which by itself ignores a misspelled input or override."""
+    """The result of `build_driver`: Hamilton's driver, with its arguments checked.
+
+    Hamilton's own ignores a misspelled input or override, and this one's `execute` refuses it. The
+    inherited methods, such as `what_is_upstream_of`, work as in Hamilton.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> driver = featsift.build_driver()
+    >>> "checked_data" in [node.name for node in driver.what_is_upstream_of("selection")]
+    True
+    """
 
     def __init__(self, blueprint: _Blueprint, adapters: Iterable[Any] = ()) -> None:
         super().__init__(
@@ -127,6 +169,48 @@ class Driver(driver.Driver):
         display_graph: bool = False,
         inputs: dict[str, Any] | None = None,
     ) -> Any:
+        """Compute these artifacts, and only what they depend on.
+
+        Parameters
+        ----------
+        final_vars : str or list of str
+            The artifacts to compute. `artifacts()` lists the names.
+        overrides : dict, default=None
+            Values to use in place of artifacts, by name. A frame must fit that artifact's model in
+            `featsift.schemas`.
+        display_graph : bool, default=False
+            Deprecated by Hamilton. Use `lineage` to draw the graph.
+        inputs : dict, default=None
+            `data` and `target`, as for `select`, and any inputs of your own nodes.
+
+        Returns
+        -------
+        dict
+            Each artifact by its name.
+
+        Raises
+        ------
+        FeatsiftError
+            If a name is unknown, an input is missing or an override is invalid, and for the same
+            causes as `select`.
+
+        Examples
+        --------
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+        >>> driver = featsift.build_driver(max_features=2, operators="", cv=2)
+        >>> result = driver.execute(["univariate_scores", "selection"], inputs=inputs)
+        >>> result["univariate_scores"]["feature"].head(3).to_list()
+        ['bmi', 's5', 'bp']
+
+        Skip the ranking's cut, and select among columns of your own choice:
+
+        >>> overrides = {"base_features": ["bmi", "bp"]}
+        >>> result = driver.execute(["selection"], overrides=overrides, inputs=inputs)
+        >>> sorted(result["selection"].features)
+        ['bmi', 'bp']
+        """
         wanted = [final_vars] if isinstance(final_vars, str) else list(final_vars)
         names = list(map(_name_of, wanted))
         for name in names:
@@ -139,12 +223,57 @@ class Driver(driver.Driver):
             return super().execute(wanted, checked, display_graph, inputs or {})
 
     def materialize(self, *materializers: Any, **options: Any) -> Any:
+        """Compute artifacts and save them with Hamilton's materializers.
+
+        Unlike `execute`, this does not check the names of inputs and overrides, or an override's
+        value.
+
+        Parameters
+        ----------
+        *materializers : MaterializerFactory or ExtractorFactory
+            What to save or load, from `to` and `from_` in `hamilton.io.materialization`.
+        **options
+            Hamilton's `additional_vars`, `overrides` and `inputs`.
+
+        Returns
+        -------
+        metadata : dict
+            What each materializer reports, by its `id`.
+        results : dict
+            The artifacts in `additional_vars`, by name.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from hamilton.io.materialization import to
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+        >>> driver = featsift.build_driver(base_count=2, cv=2)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     saver = to.pickle(id="saved", dependencies=["base_features"], path=f"{folder}/base")
+        ...     metadata, results = driver.materialize(saver, inputs=inputs)
+        >>> list(metadata)
+        ['saved']
+        """
         overrides = options.pop("overrides", None) or {}
         overrides = self._add_running_graph(overrides, options.get("inputs") or {})
         return super().materialize(*materializers, overrides=overrides, **options)
 
     def artifacts(self) -> list[str]:
-        """The names that can be asked for, less the plumbing."""
+        """List the artifacts that `execute` can be asked for.
+
+        Returns
+        -------
+        list of str
+            Their names, your own nodes included. Settings, inputs and internal nodes are left out.
+
+        Examples
+        --------
+        >>> import featsift
+        >>> "lasso_coefficients" in featsift.build_driver().artifacts()
+        True
+        """
         return [
             name
             for name, node in self.graph.nodes.items()

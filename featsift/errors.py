@@ -5,7 +5,20 @@ from collections.abc import Iterable
 
 
 class FeatsiftError(ValueError):
-    """Something about the data, a setting or a file that the user can put right."""
+    """A mistake in the data, a setting or a file that the user can put right.
+
+    It is a `ValueError`. The message names the cause and, where there is one, the fix. The command
+    line prints it without a traceback, and exits with status 2.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> try:
+    ...     featsift.Settings(max_feature=5)
+    ... except featsift.FeatsiftError as error:
+    ...     print(error)
+    no setting named 'max_feature'. Did you mean 'max_features'?
+    """
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -49,24 +49,74 @@ _OPENINGS = {
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """The result of `evaluate`. Every score is on held-out rows, and higher is better."""
+    """The result of `evaluate`. Every score is on held-out rows, and higher is better.
 
-    scores: pl.DataFrame  # `model` (selected, all, constant), `fold`, `score`
-    frequencies: pl.DataFrame  # `feature`, and the share of folds that chose it as `frequency`
+    Printing it gives the `verdict`.
+
+    Attributes
+    ----------
+    scores : polars.DataFrame
+        The `score` of each `model` in each outer `fold`. The models are `"selected"` (on the
+        selected features), `"all"` (on all columns) and `"constant"`.
+    frequencies : polars.DataFrame
+        Each `feature` with its selection `frequency`: the share of folds that chose it.
+    metric : str
+        The scorer's name. An error is negated, as in `"neg_root_mean_squared_error"`.
+    difference : float
+        The mean score of the selection, less that of all columns.
+    interval : tuple of (float, float)
+        A 95% confidence interval of `difference`. Over folds, it is a paired t interval with
+        Nadeau and Bengio's correction.
+    outcome : str
+        `"helped"` if the interval is above 0, `"hurt"` if it is below, and otherwise
+        `"no measurable difference"`.
+    beats_constant : bool
+        Whether the selection scores significantly higher than a constant prediction.
+    mean_features : float
+        The mean number of features that a fold selected.
+    verdict : str
+        The outcome and its figures, in words.
+    conclusive : bool
+        False if the interval holds both 0 and a difference of over 10% of the error with all
+        columns. The data then cannot tell whether the selection helped or hurt.
+    frontier : polars.DataFrame
+        As `Selection.frontier`, without its selection bias: each fold scores its own set of each
+        size on its test rows. `features` are those that most folds had.
+    families : polars.DataFrame
+        `frequencies`, with each feature's `family` (itself, and the selected features whose
+        similarity to it is 0.8 or more), and the share of folds that chose any member as
+        `family_frequency`.
+    target_scores : polars.DataFrame
+        A row for each `target`: its `metric`; the mean score of `selected`, `all` and `constant`;
+        the `difference` from all columns, between `low` and `high`; and the `outcome`.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True, scaled=False).frame
+    >>> result = featsift.evaluate(table, "target", max_features=2, operators="", cv=2, outer_cv=3)
+    >>> result.metric
+    'neg_root_mean_squared_error'
+    >>> result.scores.columns
+    ['model', 'fold', 'score']
+    >>> low, high = result.interval
+    >>> bool(low < result.difference < high)
+    True
+    """
+
+    scores: pl.DataFrame
+    frequencies: pl.DataFrame
     metric: str
-    difference: float  # the mean score of the selection, less that of all columns
-    interval: tuple[float, float]  # a 95% confidence interval of the difference
-    outcome: str  # "helped", "no measurable difference" or "hurt"
+    difference: float
+    interval: tuple[float, float]
+    outcome: str
     beats_constant: bool
     mean_features: float
-    verdict: str  # all of this in words
-    conclusive: bool = True  # False is "can't tell": the interval holds 0 and large differences
-    # As `Selection.frontier`, but scored on rows that the selection never saw.
+    verdict: str
+    conclusive: bool = True
     frontier: pl.DataFrame = field(default_factory=pl.DataFrame)
-    # `frequencies`, with the share of folds that chose the feature or one much like it.
     families: pl.DataFrame = field(default_factory=pl.DataFrame)
-    # A row for each `target`: its `metric`; the mean score of `selected`, `all` and `constant`;
-    # the `difference` from all columns, between `low` and `high`; and the `outcome`.
     target_scores: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def __repr__(self) -> str:
@@ -113,13 +163,63 @@ def evaluate(
     test: Any = None,
     **settings: Any,
 ) -> Evaluation:
-    """Score the selection on rows that it never saw, beside all columns and a constant.
+    """Score the selection by nested cross-validation, beside all columns and a constant.
 
-    The selection is repeated inside each fold of `outer_cv` (a count, a splitter or a list of
-    splits; 5 by default, and 5 more if those of a small table cannot tell), or made once on `data`
-    and scored on the table `test`. The scoring model is your `estimator`, or else LightGBM. Other
-    keywords are those of `Settings`. What was skipped or read as missing is reported with
-    `warnings.warn`.
+    The whole selection is repeated on the training rows of each outer fold and scored on its test
+    rows, so the scores have no selection bias. The model that is scored is your `estimator`, or
+    else LightGBM; with `model="linear"`, it is a linear model.
+
+    Parameters
+    ----------
+    data : DataFrame, array, sparse matrix or path
+        The table, as for `select`.
+    target : str or list of str
+        The column to predict, as for `select`.
+    outer_cv : int, splitter or list of splits, default=None
+        The outer folds: a count, a scikit-learn splitter, or (train, test) row numbers. By default
+        5, and 5 more if those of a small table are inconclusive. They honour `groups` and `time`.
+    test : DataFrame, array or path, default=None
+        A test set with the same columns, in place of `outer_cv`. The selection is then made once
+        on `data`, and scored on these rows.
+    **settings
+        Any field of `Settings`, such as `max_features`, `groups` or `time`.
+
+    Returns
+    -------
+    Evaluation
+        The scores, their difference with a 95% confidence interval, and how often each feature was
+        selected.
+
+    Raises
+    ------
+    FeatsiftError
+        For the same causes as `select`; if both `outer_cv` and `test` are given; or if a split
+        would put a group on both sides, or train on later rows than it tests.
+
+    Warns
+    -----
+    UserWarning
+        For whatever was skipped or read as missing.
+
+    See Also
+    --------
+    compare : Score several methods on the same folds.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True, scaled=False).frame
+    >>> settings = {"max_features": 2, "operators": "", "cv": 2}
+    >>> result = featsift.evaluate(table, "target", outer_cv=3, **settings)
+    >>> result.beats_constant, result.mean_features
+    (True, 2.0)
+
+    With a test set of your own, each model has one score:
+
+    >>> result = featsift.evaluate(table[:300], "target", test=table[300:], **settings)
+    >>> result.scores["model"].to_list()
+    ['selected', 'all', 'constant']
     """
     chosen = Settings(**settings)
     with within(chosen.time_budget):

@@ -33,16 +33,47 @@ _DEFAULTS: dict[str, Any] = {
 
 @lists_settings
 class FeatureSifter(TransformerMixin, BaseEstimator):
-    """Selects features in `fit`, and computes them from raw rows in `transform`.
+    """A scikit-learn transformer that selects features in `fit` and computes them in `transform`.
 
-    The keywords are those of `Settings`, and `encode_text`: "ordinal" or "onehot" turns the
-    selected text columns into numbers for the next step. The fitted `selection_` is a `Selection`.
+    In a `Pipeline` the selection is repeated in each fold, so cross-validated scores have no
+    selection bias.
 
+    Parameters
+    ----------
+    encode_text : str, default=None
+        How selected text columns become numbers for the next step. `"ordinal"` gives a level's
+        position among the training levels, or -1 if it is unseen or missing. `"onehot"` gives a
+        0/1 column for each training level. By default, text stays text.
+    **settings
+        Any field of `Settings`. Each is a parameter for `get_params` and `set_params`. One that a
+        preset supplies, such as `operators`, is None there until you give it.
+
+    Attributes
+    ----------
+    selection_ : Selection
+        The fitted selection, with its `decisions`, `warnings`, `save` and `to_sql`.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names. It is defined only if `X` was a frame whose labels are all text.
+
+    Raises
+    ------
+    FeatsiftError
+        If a setting's name is unknown. The values are checked in `fit`.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> from sklearn.pipeline import make_pipeline
     >>> from sklearn.datasets import load_diabetes
+    >>> from featsift import FeatureSifter
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
-    >>> sifter = FeatureSifter(max_features=2, operators="").fit(X, y)
-    >>> sorted(sifter.get_feature_names_out())
+    >>> model = make_pipeline(FeatureSifter(max_features=2, operators="", cv=2), Ridge()).fit(X, y)
+    >>> sorted(model[0].selection_.features)
     ['bmi', 's5']
+    >>> round(model.score(X, y), 2)
+    0.46
     """
 
     # Asked for by default, as by GroupKFold: groups that are left out would leak between folds.
@@ -59,10 +90,43 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
             setattr(self, name, value)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Select features of `X` for predicting `y`. All four are matched by position.
+        """Select the features of `X` that predict `y`.
 
-        A `y` of several columns is several targets, or else a survival time and its event: in a
-        structured array of scikit-survival's, or where `task` or `event` says so.
+        The arguments' rows are matched by position, never by a pandas index.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (n_samples, n_columns)
+            The raw columns. A frame may hold text, dates and missing values.
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            The target, which is required. Several columns are several targets, or else a
+            survival time and its event: in a structured array of scikit-survival's, or where
+            `task` or `event` says so.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Row weights, for every fit and score. A row of weight 0 is left out.
+        groups : array-like of shape (n_samples,), default=None
+            Group labels. No group is ever on both sides of a split.
+
+        Returns
+        -------
+        FeatureSifter
+            This transformer, fitted.
+
+        Raises
+        ------
+        FeatsiftError
+            If a setting or the data is invalid, or if weights or groups are given both here and as
+            a setting.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from featsift import FeatureSifter
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+        >>> clinics = X.index // 20
+        >>> sifter = FeatureSifter(max_features=2, operators="", cv=2).fit(X, y, groups=clinics)
+        >>> sorted(sifter.selection_.features)
+        ['bmi', 's5']
         """
         self._fit(X, y, sample_weight, groups)
         return self
@@ -70,7 +134,37 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
     def fit_transform(
         self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None
     ) -> Any:
-        """`fit`, then the features of `X` to train on: with `cross_fit`, out of fold."""
+        """Fit, and return the features of `X` to train on.
+
+        With `cross_fit=True`, target means are computed out of fold, as in scikit-learn's
+        `TargetEncoder`. The result then differs from `fit(X, y).transform(X)`.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (n_samples, n_columns)
+            The raw columns. A frame may hold text, dates and missing values.
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            The target, which is required. Several columns are several targets, or else a
+            survival time and its event: in a structured array of scikit-survival's, or where
+            `task` or `event` says so.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Row weights, for every fit and score. A row of weight 0 is left out.
+        groups : array-like of shape (n_samples,), default=None
+            Group labels. No group is ever on both sides of a split.
+
+        Returns
+        -------
+        ndarray, sparse matrix or DataFrame of shape (n_samples, n_features_out)
+            The features, in the form that `transform` gives.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from featsift import FeatureSifter
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+        >>> FeatureSifter(max_features=2, operators="", cv=2).fit_transform(X, y).shape
+        (442, 2)
+        """
         return self._present([self._fit(X, y, sample_weight, groups)], X)
 
     @restoring_filters()
@@ -118,9 +212,41 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         return features if features.width else pl.DataFrame(height=frame.height)
 
     def transform(self, X: Any) -> Any:
-        """The features: text as text unless it is encoded, and all else as floats.
+        """Compute the selected features from raw rows.
 
-        A sparse matrix gives a sparse matrix, unless `set_output` has asked for a frame.
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (n_samples, n_columns)
+            After fitting on a frame, a frame's columns are matched by name, and only
+            `selection_.inputs` are needed. Otherwise, the fitted columns in the same order.
+
+        Returns
+        -------
+        ndarray, sparse matrix or DataFrame of shape (n_samples, n_features_out)
+            Text stays text unless `encode_text` is set, and all else is float. Missing values stay
+            missing. It is an array, or sparse if `X` is, unless `set_output` asked for a frame.
+
+        Raises
+        ------
+        NotFittedError
+            If `fit` has not been called.
+        FeatsiftError
+            If a column that the features need is absent, or of another type than in `fit`.
+
+        Warns
+        -----
+        UserWarning
+            If no feature was selected. The result then has no columns.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from featsift import FeatureSifter
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+        >>> sifter = FeatureSifter(max_features=2, operators="", cv=2).fit(X, y)
+        >>> features = sifter.set_output(transform="pandas").transform(X[["bmi", "s5"]].head(2))
+        >>> features["bmi"].tolist()
+        [32.1, 21.6]
         """
         check_is_fitted(self)
         if isinstance(X, pl.LazyFrame):
@@ -136,9 +262,31 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         return self._present([self.selection_.transform(rows)], X)
 
     def get_support(self, indices: bool = False) -> np.ndarray:
-        """Which columns of `X` the features need: a mask, or with `indices` their positions.
+        """Get the columns of `X` that the features are computed from.
 
-        `transform` gives the features in another order, and some may combine several columns.
+        These are not the columns of `transform`, which are in another order, and of which some may
+        combine several inputs.
+
+        Parameters
+        ----------
+        indices : bool, default=False
+            Whether to return the columns' positions in place of a mask.
+
+        Returns
+        -------
+        ndarray
+            A Boolean mask over the columns of `X`, or the positions at which it is true.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from featsift import FeatureSifter
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+        >>> sifter = FeatureSifter(max_features=2, operators="", cv=2).fit(X, y)
+        >>> list(X.columns[sifter.get_support()])
+        ['bmi', 's5']
+        >>> sifter.get_support(indices=True).tolist()
+        [2, 8]
         """
         check_is_fitted(self)
         inputs = set(self.selection_.inputs)
@@ -146,7 +294,31 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         return np.flatnonzero(mask) if indices else mask
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the columns of `transform`, most useful first."""
+        """Get the names of the columns of `transform`, the most useful first.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            Names for the columns of a fitted array, in place of `x0`, `x1`, ... After fitting on a
+            frame, they must equal `feature_names_in_`.
+
+        Returns
+        -------
+        ndarray of str
+            The names. With `encode_text="onehot"`, a text feature has one for each level, as
+            `column_level`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from featsift import FeatureSifter
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+        >>> sifter = FeatureSifter(max_features=2, operators="", cv=2).fit(X.to_numpy(), y)
+        >>> sorted(sifter.get_feature_names_out())
+        ['x2', 'x8']
+        >>> sorted(sifter.get_feature_names_out(X.columns))
+        ['bmi', 's5']
+        """
         check_is_fitted(self)
         names = self.selection_.features
         labels = names if input_features is None else self._relabelled(list(input_features))

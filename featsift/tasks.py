@@ -39,14 +39,61 @@ def compute(
     outer_cv: Any = None,
     **settings: Any,
 ) -> dict[str, str]:
-    """Write the named artifacts into the folder `out`, and return each one's path by its name.
+    """Compute artifacts, and write each to a file that a later task can use.
 
-    `given` holds what earlier tasks made: a path, a result of `compute`, or a list of these. They
-    are used, not computed again, and their paths are in the result too. One that was made from
-    other data or with a conflicting setting is refused.
+    A frame is written as Parquet, and a selection, a list or an evaluation as JSON. No file is
+    replaced until all are written.
 
-    The name "evaluation" asks for `featsift.evaluate`, with its `outer_cv`. It uses nothing that
-    is given, since that has seen the held-out rows. Other keywords are those of `Settings`.
+    Parameters
+    ----------
+    artifacts : str or list of str
+        The artifacts' names. `"evaluation"` asks for the result of `evaluate`. That uses nothing
+        in `given`, which has seen the held-out rows.
+    data : path, DataFrame, array or sparse matrix
+        The table, as for `select`.
+    target : str or list of str
+        The column to predict, as for `select`.
+    out : path
+        The local folder to write into. It is created if it is absent.
+    given : path, dict or list of these, default=()
+        What earlier tasks made: paths, or results of `compute`. They are not computed again.
+    outer_cv : int, splitter or list of splits, default=None
+        The outer folds of `"evaluation"`, as for `evaluate`.
+    **settings
+        Any field of `Settings`, such as `max_features`, `groups` or `time`.
+
+    Returns
+    -------
+    dict of str to str
+        The absolute path of each artifact, by its name. Those in `given` are included.
+
+    Raises
+    ------
+    FeatsiftError
+        If an artifact is unknown or has no Parquet or JSON form, as `tuned_model` has not; if one
+        in `given` was made from other data or with a conflicting setting; and as `select` does.
+
+    Warns
+    -----
+    UserWarning
+        For each warning about the data or the selection.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True, scaled=False).frame
+    >>> from featsift import tasks
+    >>> settings = {"max_features": 2, "operators": "", "cv": 2}
+    >>> with tempfile.TemporaryDirectory() as out:
+    ...     ranked = tasks.compute("importance_ranking", table, "target", out=out, **settings)
+    ...     paths = tasks.compute("selection", table, "target", out=out, given=ranked, **settings)
+    ...     selection = featsift.load(paths["selection"])
+    >>> sorted(paths)
+    ['importance_ranking', 'selection']
+    >>> sorted(selection.features)
+    ['bmi', 's5']
     """
     from featsift.driver import driver_for, name_warnings  # not above: DAG files parse often
 
@@ -76,10 +123,51 @@ def compute(
 def apply(
     selection: _Path, data: Any, *, out: _Path, passthrough: Sequence[str] = (), **options: Any
 ) -> str:
-    """Stream a saved selection's features for `data` into the file `out`, and return its path.
+    """Compute a saved selection's features for new rows, and stream them into a file.
 
-    `out` ends in .parquet, .csv, .tsv or .arrow. `passthrough` columns, such as an ID, are copied.
-    Other keywords are those of `read_table`.
+    Parameters
+    ----------
+    selection : path
+        A saved selection.
+    data : path, DataFrame or array
+        The raw rows: anything that `read_table` takes. Only the selection's `inputs` are needed.
+    out : path
+        The local file to write. It ends in .parquet, .csv, .tsv or .arrow, and is replaced only
+        when all rows are written.
+    passthrough : str or list of str, default=()
+        Columns, such as an ID, to copy after the features.
+    **options
+        The keywords of `read_table`, such as `separator` or `sheet`.
+
+    Returns
+    -------
+    str
+        The absolute path of `out`.
+
+    Raises
+    ------
+    FeatsiftError
+        If a needed column is absent or of another type, or if `out` has another suffix or is the
+        input.
+
+    Warns
+    -----
+    UserWarning
+        For gross drift, and for whatever was skipped or read as missing.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True, scaled=False).frame
+    >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     selection.save(saved := f"{folder}/selection.json")
+    ...     path = featsift.tasks.apply(saved, table, out=f"{folder}/new.csv", passthrough=["age"])
+    ...     features = featsift.read_table(path)
+    >>> features.shape, features.columns[-1]
+    ((442, 3), 'age')
     """
     path = _local(out)
     copied = [passthrough] if isinstance(passthrough, str) else passthrough
@@ -88,11 +176,49 @@ def apply(
 
 
 def drift(selection: _Path, data: Any, *, out: _Path, fail: bool = False, **options: Any) -> str:
-    """Write a saved selection's `drift(data)` into the file `out`, and return its path.
+    """Check new rows for drift from those of a saved selection, and write the result to a file.
 
-    `out` ends in .parquet or .json. Each column that drifted is warned of. With `fail` it is an
-    error, raised once the file is written, which stops the tasks downstream.
-    Other keywords are those of `read_table`.
+    Parameters
+    ----------
+    selection : path
+        A saved selection.
+    data : path, DataFrame or array
+        The raw rows: anything that `read_table` takes.
+    out : path
+        The local file for the frame of `Selection.drift`. It ends in .parquet or .json.
+    fail : bool, default=False
+        Whether drift is an error, which stops the tasks downstream. The file is written first.
+    **options
+        The keywords of `read_table`, such as `separator` or `sheet`.
+
+    Returns
+    -------
+    str
+        The absolute path of `out`.
+
+    Raises
+    ------
+    FeatsiftError
+        If `fail` is true and a column drifted, or if `out` has another suffix or is an input.
+
+    Warns
+    -----
+    UserWarning
+        For each column that drifted, and for whatever was skipped or read as missing.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True, scaled=False).frame
+    >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     selection.save(saved := f"{folder}/selection.json")
+    ...     path = featsift.tasks.drift(saved, table, out=f"{folder}/drift.parquet", fail=True)
+    ...     drift = featsift.read_table(path)
+    >>> drift["drifted"].to_list()
+    [False, False]
     """
     path = _local(out)
     if (suffix := path.suffix.lower()) not in (".parquet", ".json"):

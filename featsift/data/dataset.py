@@ -37,21 +37,59 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CheckedData:
-    """The table as every stage sees it: the `checked_data` artifact.
+    """The table as every stage sees it: the `checked_data` artifact, for nodes of your own.
 
-    Nodes of your own may rely on `names`, `X`, `y`, `task`, `classes`, `event`, `weights`,
-    `groups`, `time`, `rows`, `frame` and `take`, and must change none of them.
+    It holds only the usable rows and columns. Rely on the attributes below, and on `frame` and
+    `take`, and change none of them. The constructor and all other members are private.
+
+    Attributes
+    ----------
+    names : list of str
+        The names of the columns of `X`.
+    X : ndarray of shape (height, n_columns)
+        The columns as float64. NaN is missing, and text is coded by its sorted levels. Use `frame`
+        for values in their own units.
+    y : ndarray of shape (height,) or (height, n_targets)
+        The target: floats, or positions in `classes`. For survival, the times.
+    height : int
+        The number of rows.
+    task : str
+        `"regression"`, `"classification"`, `"count"`, `"survival"`, or `"multioutput"` for several
+        targets.
+    classes : tuple
+        The class labels as given. It is empty unless the task is classification.
+    event : ndarray or None
+        For survival, whether each time in `y` was observed, and not censored.
+    weights : ndarray or None
+        The row weights, all above 0.
+    groups : ndarray or None
+        A code for each row's group.
+    time : ndarray or None
+        The dense rank of each row's time.
+    rows : ndarray
+        Each row's number in the input, from 0.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+    >>> data = featsift.build_driver().execute(["checked_data"], inputs=inputs)["checked_data"]
+    >>> data.X.shape, data.task
+    ((442, 10), 'regression')
+    >>> data.names[:3]
+    ['age', 'sex', 'bmi']
     """
 
     columns: tuple[Column, ...]
-    X: np.ndarray  # float64; NaN is missing; text is coded by its sorted levels
-    y: np.ndarray  # floats, or positions in `classes`; of several targets, a column for each
+    X: np.ndarray
+    y: np.ndarray
     target: str  # of several, their names with commas between
-    classes: tuple[Any, ...] = ()  # the labels as given; none for regression
-    weights: np.ndarray | None = None  # all above 0
-    groups: np.ndarray | None = None  # codes
-    time: np.ndarray | None = None  # dense ranks
-    rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # row numbers in the input
+    classes: tuple[Any, ...] = ()
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    time: np.ndarray | None = None
+    rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     keep: frozenset[str] = frozenset()
     formulas: tuple[Feature, ...] = ()  # the user's own candidates
     kept_formulas: frozenset[str] = frozenset()
@@ -64,7 +102,7 @@ class CheckedData:
     notes: tuple[str, ...] = ()  # what the user must be told about the input
     is_part: bool = False  # some of the rows only, so a class may be rare or absent
     target_kind: Target = field(default_factory=Number)
-    event: np.ndarray | None = None  # for survival, whether the time in `y` was observed
+    event: np.ndarray | None = None
     assumptions: tuple[WholeNumbers, ...] = ()  # behind an inferred task
 
     def __repr__(self) -> str:
@@ -154,7 +192,31 @@ class CheckedData:
     def take(
         self, rows: np.ndarray | None = None, columns: Sequence[int] | np.ndarray | None = None
     ) -> "CheckedData":
-        """Some rows and columns, by position, with all that follows them."""
+        """Take some rows and columns, with the target, weights, groups and times of those rows.
+
+        Parameters
+        ----------
+        rows : ndarray of int, default=None
+            Positions among the rows of `X`. By default, all.
+        columns : array-like of int, default=None
+            Positions in `names`. By default, all.
+
+        Returns
+        -------
+        CheckedData
+            That part. This one is unchanged.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+        >>> data = featsift.build_driver().execute(["checked_data"], inputs=inputs)["checked_data"]
+        >>> part = data.take(rows=np.array([0, 5]), columns=[2, 8])
+        >>> part.names, part.rows.tolist(), part.y.tolist()
+        (['bmi', 's5'], [0, 5], [151.0, 97.0])
+        """
         changes: dict[str, Any] = {}
         wanted = np.arange(self.width) if columns is None else np.asarray(columns, np.intp)
         if columns is not None:
@@ -180,7 +242,33 @@ class CheckedData:
         return replace(self.take(columns=self.positions(wanted)), set_aside=aside)
 
     def frame(self, names: Iterable[str] | None = None) -> pl.DataFrame:
-        """Columns in their own units: numbers as Float64, text as text, missing as null."""
+        """Get columns in their own units.
+
+        Parameters
+        ----------
+        names : iterable of str, default=None
+            The columns, in the order wanted; by default, all. One that was set aside, such as a
+            constant, is left out.
+
+        Returns
+        -------
+        polars.DataFrame
+            Numbers as Float64, text as text, and missing values as null.
+
+        Raises
+        ------
+        FeatsiftError
+            If the table has no column of one of these names.
+
+        Examples
+        --------
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+        >>> data = featsift.build_driver().execute(["checked_data"], inputs=inputs)["checked_data"]
+        >>> data.frame(["age", "bmi"]).row(0)
+        (59.0, 32.1)
+        """
         wanted = range(self.width) if names is None else self.positions(names)
         series = {self.names[at]: self.columns[at].decode(self.X[:, at]) for at in wanted}
         return pl.DataFrame(series) if series else pl.DataFrame(height=self.height)

@@ -35,25 +35,54 @@ def read_table(
     header: bool | None = None,
     date_format: DateFormat = None,
 ) -> pl.DataFrame:
-    """Read a table as the command line does, and return a Polars frame.
+    r"""Read a table as `select` and the command line do.
 
-    `source` is a Polars or pandas frame, a LazyFrame, an Arrow table, a 2-D NumPy array, or a
-    local path to CSV or TSV (gzipped or not), xlsx, xls, Arrow IPC or Parquet (also a folder or a
-    glob). Each option is worked out from the file when it is None:
+    Each option that is None is inferred from the file.
 
-    - `separator`: the character between fields.
-    - `decimal`: "." or ",", the mark before the fraction.
-    - `encoding`: the name of a Python codec.
-    - `sheet`: a sheet's name, or its number counted from 1.
-    - `header`: whether the first row holds the column names.
-    - `date_format`: a strptime format such as "%d/%m/%Y", or a dict with one for each column.
+    Parameters
+    ----------
+    source : path, DataFrame or array
+        A Polars or pandas frame, a LazyFrame, an Arrow table, a 2-D NumPy array, or a local path
+        to CSV or TSV (gzipped or not), xlsx, xls, Arrow IPC or Parquet (also a folder or a glob).
+    separator : str, default=None
+        The character between fields, or `"tab"`.
+    decimal : str, default=None
+        The decimal mark: `"."` or `","`.
+    encoding : str, default=None
+        The name of a Python codec, such as `"cp1252"`.
+    sheet : str or int, default=None
+        A sheet's name, or its number counted from 1.
+    header : bool, default=None
+        Whether the first row holds the column names.
+    date_format : str or dict of str to str, default=None
+        A strptime format such as `"%d/%m/%Y"`: one for all columns, or one for each by name.
 
-    Whatever was skipped, renamed or read as missing is reported with `warnings.warn`. A file that
-    is ambiguous or unreadable raises `FeatsiftError`.
+    Returns
+    -------
+    polars.DataFrame
+        The whole table. An array's columns are named `x0`, `x1`, ...
 
-    >>> import numpy as np
-    >>> read_table(np.eye(2)).columns
-    ['x0', 'x1']
+    Raises
+    ------
+    FeatsiftError
+        If the file is absent, unreadable or ambiguous.
+
+    Warns
+    -----
+    UserWarning
+        For whatever was skipped, renamed or read as missing.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from pathlib import Path
+    >>> import featsift
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = Path(folder, "sales.csv")
+    ...     _ = path.write_text("sold;price\n31.01.2024;9,5\n29.02.2024;12,25\n")
+    ...     table = featsift.read_table(path)
+    >>> table.row(0)
+    (datetime.date(2024, 1, 31), 9.5)
     """
     table = load(source, ReadOptions(separator, decimal, encoding, sheet, header, date_format))
     for note in table.notes:

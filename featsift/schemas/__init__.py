@@ -1,4 +1,9 @@
-"""A Pandera model for every kind of frame that passes between artifacts."""
+"""A Pandera model for every kind of frame that passes between artifacts.
+
+A model's attributes are the frame's columns. A frame may have more columns than its model declares,
+and may lack those marked optional. Call `validate` to check a frame before you use it as an
+override; `execute` makes the same check.
+"""
 
 from featsift.schemas.frames import (
     Analyses,

@@ -12,13 +12,35 @@ class _Frame(pa.DataFrameModel):
 
 
 class Ranking(_Frame):
-    """Features from best to worst. One that cannot be scored has a null score and comes last."""
+    """Features from best to worst, as in `importance_ranking` or `univariate_scores`.
+
+    Attributes
+    ----------
+    feature : str
+        A unique name.
+    score : float
+        The method's own measure. It is null for a feature that cannot be scored, which comes last.
+    rank : int
+        1, 2, 3, ... from the first row, without ties.
+    kept : bool
+        Optional. Whether the method's own rule keeps the feature.
+    threshold : float
+        Optional. The score at which that rule keeps a feature.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from featsift.schemas import Ranking
+    >>> own = pl.DataFrame({"feature": ["bmi", "age"], "score": [9, 2], "rank": [1, 2]})
+    >>> Ranking.validate(own).rows()
+    [('bmi', 9.0, 1), ('age', 2.0, 2)]
+    """
 
     feature: str = pa.Field(unique=True)
     score: float = pa.Field(nullable=True)
     rank: int
-    kept: bool | None = pa.Field(nullable=True)  # by the method's own rule, if it has one
-    threshold: float | None = pa.Field(nullable=True)  # the score at which that rule keeps
+    kept: bool | None = pa.Field(nullable=True)
+    threshold: float | None = pa.Field(nullable=True)
 
     @pa.dataframe_check(error="rank runs 1, 2, 3, ... from the first row")
     def _sorted_by_rank(cls, data: pa.PolarsData) -> pl.LazyFrame:
@@ -26,7 +48,45 @@ class Ranking(_Frame):
 
 
 class Discoveries(Ranking):
-    """Each column's test given all the others. Columns that were tested as one share a `family`."""
+    """The artifact `discoveries`: a `Ranking` by each column's test, given all the others.
+
+    Columns that could stand in for each other are also tested together, as a family.
+
+    Attributes
+    ----------
+    kept : bool
+        Whether `q_value` is at most `false_discovery_rate`.
+    q_value : float
+        The smallest false discovery rate at which the column is a discovery. Null if untested.
+    p_value : float
+        The test's p-value, corrected for the kinds of effect that were tried.
+    effect : str
+        The clearest evidence: `"trend"`, `"curve"` or `"interaction"`.
+    partner : str
+        The other column of that interaction.
+    explained_share : float
+        The share of the target's variance that this effect explains beyond the other columns. It
+        is in-sample, so it overstates a weak effect.
+    determined_by : str
+        For a column that others all but determine, the chief one. It cannot be tested alone.
+    family : str
+        The leading member of the column's family, or null.
+    family_q_value : float
+        The q-value of that family's joint test.
+    family_kept : bool
+        Whether at least one member matters, given all columns outside the family.
+    false_discovery_rate : float
+        The setting of that name.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+    >>> tests = featsift.build_driver().execute(["discoveries"], inputs=inputs)["discoveries"]
+    >>> tests.select("feature", "kept").row(0)
+    ('bmi', True)
+    """
 
     kept: bool
     q_value: float = pa.Field(nullable=True, ge=0, le=1)
@@ -35,14 +95,43 @@ class Discoveries(Ranking):
     partner: str = pa.Field(nullable=True)
     explained_share: float = pa.Field(nullable=True, ge=0, le=1)
     determined_by: str = pa.Field(nullable=True)
-    family: str = pa.Field(nullable=True)  # the name of its leading member
+    family: str = pa.Field(nullable=True)
     family_q_value: float = pa.Field(nullable=True, ge=0, le=1)
     family_kept: bool
     false_discovery_rate: float = pa.Field(gt=0, le=1)
 
 
 class Verdicts(_Frame):
-    """Whether each feature was kept: `reason` for a person, `code` and `related` for a program."""
+    """Whether each feature was kept, and why, as in `rfecv_support` or `Selection.decisions`.
+
+    Attributes
+    ----------
+    feature : str
+        A unique name.
+    kept : bool
+        Whether it was kept.
+    stage : str
+        The stage that decided.
+    code : str
+        The kind of reason, for a program, such as `"correlated"`.
+    related : str
+        The other feature that the reason names, or null.
+    reason : str
+        The reason and its evidence, in words.
+    score : float
+        Optional. It orders the kept features; without it, their rows do.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+    >>> result = featsift.build_driver(variance_threshold=1).execute(
+    ...     ["variance_filtered_set"], inputs=inputs
+    ... )
+    >>> sorted(result["variance_filtered_set"].filter(kept=False)["feature"])
+    ['s5', 'sex']
+    """
 
     feature: str = pa.Field(unique=True)
     kept: bool
@@ -50,11 +139,33 @@ class Verdicts(_Frame):
     code: str
     related: str = pa.Field(nullable=True)
     reason: str = pa.Field(str_length={"min_value": 1})
-    score: float | None = pa.Field(nullable=True)  # orders the kept features; else their rows do
+    score: float | None = pa.Field(nullable=True)
 
 
 class Curve(_Frame):
-    """A score (higher is better) and its spread over folds, for each number of features."""
+    """The score at each number of features, as in `forward_curve` or `rfecv_curve`.
+
+    The scores guide a cut, and are no estimate of the error on new rows.
+
+    Attributes
+    ----------
+    size : int
+        The number of features.
+    score : float
+        The mean score over the folds. Higher is better.
+    spread : float
+        Its standard deviation over the folds.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+    >>> result = featsift.build_driver(cv=2).execute(["forward_curve"], inputs=inputs)
+    >>> scores = dict(result["forward_curve"].select("size", "score").rows())
+    >>> scores[2] > scores[1]
+    True
+    """
 
     size: int = pa.Field(ge=0, unique=True)
     score: float
@@ -62,7 +173,34 @@ class Curve(_Frame):
 
 
 class Frontier(_Frame):
-    """The best set found at each size. A score that was not `measured` is interpolated."""
+    """The best set of features found at each size: `frontier`, or `Selection.frontier`.
+
+    Attributes
+    ----------
+    size : int
+        The number of features.
+    features : list of str
+        Their names.
+    score : float
+        The mean cross-validated score. Higher is better. Null if `time_budget` ran out first.
+    spread : float
+        Its standard deviation over the folds.
+    cost : float
+        The total price of the raw columns that the set needs, by the setting `costs`.
+    measured : bool
+        Whether this size was scored. If not, its score is interpolated between those that were.
+    metric : str
+        The scorer's name.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True, scaled=False).frame
+    >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
+    >>> selection.frontier.select("size", "cost", "measured").head(2).rows()
+    [(1, 1.0, True), (2, 2.0, True)]
+    """
 
     size: int = pa.Field(ge=1, unique=True)
     features: pl.List = pa.Field(dtype_kwargs={"inner": pl.String()})
@@ -74,7 +212,36 @@ class Frontier(_Frame):
 
 
 class Substitutes(_Frame):
-    """A column that could replace a feature, or one of its inputs. Losses are in the metric."""
+    """The artifact `substitutes`: columns that could replace a feature, or one of its inputs.
+
+    Attributes
+    ----------
+    feature : str
+        A selected feature.
+    substitute : str
+        A column that could stand in.
+    similarity : float
+        From 0 to 1: the absolute Spearman correlation of two numbers, the correlation ratio of a
+        number and a category, or Cramér's V of two categories.
+    loss : float
+        How far the cross-validated score falls with the swap, in the metric's units.
+    standard_error : float
+        The standard error of `loss`.
+    loss_if_dropped : float
+        How far the score falls with nothing in the feature's place.
+    replaces : str
+        The feature itself, or the input of its formula that the column would replace.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+    >>> driver = featsift.build_driver(keep=["s1"], max_features=3, operators="", cv=2)
+    >>> swaps = driver.execute(["substitutes"], inputs=inputs)["substitutes"]
+    >>> round(swaps.filter(feature="s1", substitute="s2")["similarity"].item(), 1)
+    0.9
+    """
 
     feature: str
     substitute: str
@@ -86,25 +253,108 @@ class Substitutes(_Frame):
 
 
 class Definitions(_Frame):
-    """How each new feature is computed from raw columns. `parameters` is a JSON object."""
+    """How each generated feature is computed from raw columns, as in `feature_definitions`.
+
+    Attributes
+    ----------
+    feature : str
+        A unique name. It is only a label, and is never parsed.
+    kind : str
+        The operation, such as `"ratio"`, `"calendar"` or `"target_mean"`.
+    inputs : list of str
+        The raw columns that it takes, in order.
+    parameters : str
+        Optional. A JSON object with whatever else the operation needs.
+    share : float
+        Optional. A component's share of the variance.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+    >>> driver = featsift.build_driver(preset="classic", cv=2)
+    >>> overrides = {"base_features": ["bmi", "bp"]}
+    >>> result = driver.execute(["feature_definitions"], overrides=overrides, inputs=inputs)
+    >>> sorted(result["feature_definitions"].select("feature", "kind", "inputs").rows())
+    [('bmi/bp', 'ratio', ['bmi', 'bp']), ('bp/bmi', 'ratio', ['bp', 'bmi'])]
+    """
 
     feature: str = pa.Field(unique=True)
     kind: str = pa.Field(isin=["column", *KINDS])
     inputs: pl.List = pa.Field(dtype_kwargs={"inner": pl.String()})
     parameters: str | None = pa.Field(nullable=True)
-    share: float | None = pa.Field(nullable=True)  # a component's share of the variance
+    share: float | None = pa.Field(nullable=True)
 
 
 class Clusters(_Frame):
-    """The cluster that each feature belongs to."""
+    """The artifact `feature_clusters`: the cluster that each feature belongs to.
+
+    Attributes
+    ----------
+    feature : str
+        A unique name.
+    cluster : int
+        The number of its cluster.
+    cut : float
+        Optional. The distance at which the dendrogram was cut.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+    >>> driver = featsift.build_driver(operators="", cluster_distance=0.5, cv=2)
+    >>> overrides = {"base_features": ["s1", "s2", "bmi"]}
+    >>> result = driver.execute(["feature_clusters"], overrides=overrides, inputs=inputs)
+    >>> cluster = dict(result["feature_clusters"].select("feature", "cluster").rows())
+    >>> cluster["s1"] == cluster["s2"] != cluster["bmi"]
+    True
+    """
 
     feature: str = pa.Field(unique=True)
     cluster: int = pa.Field(ge=0)
-    cut: float | None = pa.Field(nullable=True)  # the distance at which the dendrogram was cut
+    cut: float | None = pa.Field(nullable=True)
 
 
 class Analyses(_Frame):
-    """A row of statistics for each feature; null where one does not apply."""
+    """The artifact `feature_analyses`: each column's statistics, null where one does not apply.
+
+    Attributes
+    ----------
+    feature : str
+        A unique name.
+    missing_share : float
+        The share of rows without a value.
+    spread : float
+        The sample standard deviation, in the column's own units.
+    pearson : float
+        Pearson's correlation with the target.
+    spearman : float
+        Spearman's rank correlation with the target.
+    f_statistic : float
+        The statistic of a univariate F test against the target.
+    p_value : float
+        Its p-value, corrected for dependent rows and heavy tails.
+    p_adjusted : float
+        That p-value, adjusted for the number of columns by Benjamini and Hochberg's method.
+    mutual_information : float
+        The estimated mutual information with the target.
+    chi_squared : float
+        Optional, for classes. The chi-squared statistic; null for a column with negative values.
+    logistic_coefficient : float
+        Optional, for classes. The coefficient in one logistic regression on all the standardised
+        columns. With over two classes, the one of largest magnitude.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+    >>> result = featsift.build_driver().execute(["feature_analyses"], inputs=inputs)
+    >>> round(result["feature_analyses"].filter(feature="bmi")["pearson"].item(), 2)
+    0.59
+    """
 
     feature: str = pa.Field(unique=True)
     missing_share: float = pa.Field(nullable=True, ge=0, le=1)
@@ -115,12 +365,41 @@ class Analyses(_Frame):
     p_value: float = pa.Field(nullable=True, ge=0, le=1)
     p_adjusted: float = pa.Field(nullable=True, ge=0, le=1)
     mutual_information: float = pa.Field(nullable=True, ge=0)
-    chi_squared: float | None = pa.Field(nullable=True)  # this and the next are for classes
+    chi_squared: float | None = pa.Field(nullable=True)
     logistic_coefficient: float | None = pa.Field(nullable=True)
 
 
 class Scorecard(_Frame):
-    """The points at each knot (`at`) or `level` of a feature. `by_` is a table's second axis."""
+    """The artifact `scorecard`: the points of a linear model of two classes.
+
+    With those of the row `(base)`, a case's points add up to
+    `base_points + points_to_double * log2(odds)`, for the odds of the later class in sorted order.
+
+    Attributes
+    ----------
+    feature : str
+        A selected feature, or `(base)`.
+    at : float
+        A knot of a numeric input. Between two knots, interpolate.
+    level : str
+        A level of a categorical input, or a case such as `(missing)`.
+    by_at : float
+        As `at`, for the second input of a two-way table.
+    by_level : str
+        As `level`, for the second input of a two-way table.
+    points : float
+        The points at that knot or level.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> table = load_breast_cancer(as_frame=True).frame[["worst radius", "target"]]
+    >>> driver = featsift.build_driver(model="linear", cv=2)
+    >>> card = driver.execute(["scorecard"], inputs={"data": table, "target": "target"})
+    >>> card["scorecard"]["feature"].unique(maintain_order=True).to_list()
+    ['(base)', 'shape(worst radius)']
+    """
 
     feature: str
     at: float = pa.Field(nullable=True)
@@ -131,7 +410,20 @@ class Scorecard(_Frame):
 
 
 class Features(pa.DataFrameModel):
-    """Computed columns, a row for each checked row."""
+    """Computed features, as in `pair_features` or `pca_components`.
+
+    The frame has a column for each feature, and a row for each row of `checked_data`. Every value
+    is a finite number or null.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+    >>> driver = featsift.build_driver(component_count=2)
+    >>> driver.execute(["pca_components"], inputs=inputs)["pca_components"].shape
+    (442, 2)
+    """
 
     @pa.dataframe_check(error="every value is a finite number or null")
     def _finite(cls, data: pa.PolarsData) -> bool:

@@ -27,7 +27,33 @@ _VERDICT = dict.fromkeys(("feature", "kept", "stage", "code", "related", "reason
 
 
 class Selection:
-    """The result of `select`, of the `selection` artifact, or of `load`."""
+    """The selected features, the reasons for them, and the means to compute them from raw rows.
+
+    Get one from `select`, `load` or the `selection` artifact; the constructor is private. Two are
+    equal if they are the same result from the same data and settings.
+
+    Attributes
+    ----------
+    decisions : polars.DataFrame
+        A row for every column and candidate: its name as `feature`, whether it was `kept`, the
+        `stage` that decided, and the `reason` in words. For a program, `code` is the kind of
+        reason and `related` is the other feature that it names, if any.
+    warnings : list of str
+        What to know before relying on the result, such as a suspected leak of the target.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True, scaled=False).frame
+    >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
+    >>> sorted(selection.features)
+    ['bmi', 's5']
+    >>> selection.decisions.filter(feature="age").select("kept", "code").rows()
+    [(False, 'limit')]
+    >>> selection.transform(table).shape
+    (442, 2)
+    """
 
     def __init__(
         self,
@@ -54,27 +80,58 @@ class Selection:
 
     @property
     def features(self) -> list[str]:
-        """The chosen features' names, most useful first."""
+        """The selected features' names, the most useful first."""
         return [feature.name for feature in self._chosen]
 
     @property
     def inputs(self) -> list[str]:
-        """The raw columns that the features need."""
+        """The raw columns that the features are computed from, in order of first use."""
         return inputs_of(self._chosen)
 
     @property
     def frontier(self) -> pl.DataFrame:
-        """The best set found at each size: `size`, `features`, `score`, `spread` and `cost`.
+        """The best set of features found at each size, as a `schemas.Frontier` frame.
 
-        The score is cross-validated, in the run's `metric`, and higher is better. The features were
-        chosen on the same rows, so it is optimistic; `evaluate` gives the curve without that bias.
+        Its columns are `size`, `features`, `score`, `spread`, `cost`, `measured` and `metric`. The
+        score is cross-validated, and higher is better. The features were chosen on the same rows,
+        so it is optimistic; `Evaluation.frontier` is the curve without that selection bias.
         """
         return self._get_frontier().to_frame()
 
     def at(self, size: int | None = None, *, max_cost: float | None = None) -> "Selection":
-        """The selection at another point of the frontier, without another search.
+        """Get the selection at another point of the `frontier`, without another search.
 
-        Pass a `size`, or else `max_cost` for the set with the best score that costs no more.
+        Parameters
+        ----------
+        size : int, default=None
+            The number of features. It must be a size on the frontier.
+        max_cost : float, default=None
+            In place of `size`: take the set with the best score among those that cost no more.
+
+        Returns
+        -------
+        Selection
+            The selection with that set as its features. This one is unchanged.
+
+        Raises
+        ------
+        FeatsiftError
+            Unless exactly one argument is given and the frontier has such a set, or if an earlier
+            release saved the selection without a frontier.
+
+        Examples
+        --------
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> table = load_diabetes(as_frame=True, scaled=False).frame
+        >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
+        >>> len(selection.at(3).features)
+        3
+
+        A column costs 1 unless the setting `costs` gives its price:
+
+        >>> len(selection.at(max_cost=1).inputs)
+        1
         """
         frontier = self._get_frontier()
         size = resizing.find_size(frontier, size, max_cost)
@@ -83,15 +140,67 @@ class Selection:
         return _from_document(document.plain(resizing.resize(self._document(), frontier, size)))
 
     def expressions(self) -> list[pl.Expr]:
-        """One Polars expression for each feature."""
+        """Get the features as Polars expressions, for a query of your own.
+
+        Unlike `transform`, they do not check the columns' types.
+
+        Returns
+        -------
+        list of polars.Expr
+            An expression over the raw columns for each of `features`, named after it.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> table = load_diabetes(as_frame=True, scaled=False).frame
+        >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
+        >>> rows = pl.DataFrame({"id": [7], "bmi": [24.0], "s5": [4.5]})
+        >>> sorted(rows.select("id", *selection.expressions()).columns)
+        ['bmi', 'id', 's5']
+        """
         spellings = self._data.get("reading", {})
         return [rows.with_inputs_read(each, self._types, spellings) for each in self._chosen]
 
     def transform(self, data: Any, **options: Any) -> Any:
-        """The features of raw rows, as a Polars frame. A LazyFrame stays lazy.
+        """Compute the features from raw rows.
 
-        `data` is anything that `read_table` takes, and needs only the `inputs`. The keywords are
-        those of `read_table`, such as `sheet`. A SciPy sparse matrix gives a sparse matrix.
+        Parameters
+        ----------
+        data : DataFrame, array, sparse matrix or path
+            Anything that `read_table` takes, or a SciPy sparse matrix. A frame or a file needs only
+            the `inputs`. An array needs the fitted columns, in the same order.
+        **options
+            The keywords of `read_table`, such as `separator` or `sheet`.
+
+        Returns
+        -------
+        polars.DataFrame, polars.LazyFrame or sparse matrix
+            A column for each of `features`, and a row for each row of `data`. A LazyFrame stays
+            lazy, and a sparse matrix stays sparse.
+
+        Raises
+        ------
+        FeatsiftError
+            If one of the `inputs` is absent, or of another type than when the selection was made.
+
+        Warns
+        -----
+        UserWarning
+            For whatever was skipped or read as missing. With `cross_fit`, also if these look like
+            the training rows, whose features should come from the artifact `training_features`.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> table = load_diabetes(as_frame=True, scaled=False).frame
+        >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
+        >>> rows = pl.DataFrame({"bmi": [24.0, 31.5], "s5": [4.5, None]})
+        >>> selection.transform(rows).select("bmi", "s5").rows()
+        [(24.0, 4.5), (31.5, None)]
         """
         source = reading.with_options(data, options)
         if is_sparse(data):
@@ -103,10 +212,40 @@ class Selection:
         return features if isinstance(data, pl.LazyFrame) else rows.collected(features)
 
     def drift(self, rows: Any, **options: Any) -> pl.DataFrame:
-        """How new rows differ from those that the selection was made on.
+        """Test whether new rows are distributed like those that the selection was made on.
 
-        The arguments are those of `transform`. The result has a row for each of `inputs`:
-        `column`, `drifted`, `reason`, and the figures behind them.
+        Each of the `inputs` is checked for a change of distribution or of units, for unseen levels
+        and for more missing values. A change must be both significant and large to count as drift.
+
+        Parameters
+        ----------
+        rows : DataFrame, array, sparse matrix or path
+            The new rows, as for `transform`. Of over 100,000, a random sample is compared.
+        **options
+            The keywords of `read_table`, such as `separator` or `sheet`.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each input: `column`, whether it `drifted`, and the `reason` in words. The
+            figures behind them follow: `code`, `p_value`, `distance`, `factor`, `missing`,
+            `missing_fitted`, `unseen`, `unseen_expected` and `rows`.
+
+        Raises
+        ------
+        FeatsiftError
+            As `transform` does, or if an earlier release saved the selection without a profile of
+            its columns.
+
+        Examples
+        --------
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> table = load_diabetes(as_frame=True, scaled=False).frame
+        >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
+        >>> drift = selection.drift(table.assign(bmi=table["bmi"] * 100))
+        >>> drift.sort("column").select("column", "drifted", "code").rows()
+        [('bmi', True, 'units'), ('s5', False, 'none')]
         """
         from featsift.selection.monitoring import measure_drift  # `transform` needs none of it
 
@@ -116,10 +255,43 @@ class Selection:
         return drift
 
     def to_sql(self, table: str, dialect: str | None = None) -> str:
-        """A SELECT that gives the same values from a table.
+        """Write a SQL query that computes the same features as `transform`.
 
-        `table` is a name, such as `orders` or `sales.orders`. It is quoted for you. Without a
-        `dialect`, such as "postgres" or "bigquery", the text runs on DuckDB and SQLite.
+        Parameters
+        ----------
+        table : str
+            The table of raw rows, such as `orders` or `sales.orders`. It is quoted for you.
+        dialect : str, default=None
+            One of `"duckdb"`, `"sqlite"`, `"postgres"`, `"bigquery"`, `"snowflake"`, `"spark"`,
+            `"mysql"` and `"tsql"`. By default, the query runs on both DuckDB and SQLite.
+
+        Returns
+        -------
+        str
+            One SELECT statement, with a column for each of `features`.
+
+        Raises
+        ------
+        FeatsiftError
+            If the dialect is unknown, or the query cannot be written in it.
+
+        Warns
+        -----
+        UserWarning
+            If the database may read a column differently, such as a date that was text.
+
+        Examples
+        --------
+        >>> import sqlite3
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> table = load_diabetes(as_frame=True, scaled=False).frame
+        >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
+        >>> database = sqlite3.connect(":memory:")
+        >>> _ = database.execute("CREATE TABLE patients AS SELECT 24.0 AS bmi, 4.5 AS s5")
+        >>> sorted(database.execute(selection.to_sql("patients", dialect="sqlite")).fetchone())
+        [4.5, 24.0]
+        >>> database.close()
         """
         text, notes = self._write_sql(table, dialect)
         for note in notes:
@@ -127,11 +299,61 @@ class Selection:
         return text
 
     def explain(self, name: str) -> str:
-        """One column's or candidate's story through the stages."""
+        """Say why a column or a generated candidate was kept or dropped.
+
+        Parameters
+        ----------
+        name : str
+            Any `feature` in `decisions`.
+
+        Returns
+        -------
+        str
+            Each stage's decision with its evidence, and what became of related features. It is for
+            people, and its wording may change; a program should read `decisions`.
+
+        Raises
+        ------
+        FeatsiftError
+            If there is no column or candidate of that name.
+
+        Examples
+        --------
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> table = load_diabetes(as_frame=True, scaled=False).frame
+        >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
+        >>> print(selection.explain("bmi"))  # doctest: +ELLIPSIS
+        `bmi` was kept...
+        """
         return story.explain(self, name)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the selection as JSON, which `featsift.load` reads in this or any later release."""
+        """Write the selection as JSON, which `load` reads in this or any later release.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. Its folder is created if it is absent, and an existing file is
+            replaced only when all is written.
+
+        Raises
+        ------
+        FeatsiftError
+            If the file cannot be written.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> table = load_diabetes(as_frame=True, scaled=False).frame
+        >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     selection.save(f"{folder}/selection.json")
+        ...     featsift.load(f"{folder}/selection.json") == selection
+        True
+        """
         text = document.as_text(self._document())
         with replacing(path) as scratch:
             scratch.write_bytes(text.encode(errors="backslashreplace"))
@@ -278,7 +500,40 @@ class Selection:
 
 
 def load(path: str | os.PathLike[str]) -> Selection:
-    """The selection in a file that `save` or `featsift run` wrote. No code in it is ever run."""
+    """Read a saved selection.
+
+    The file is plain JSON, and no code in it is ever run. Loading and applying a selection import
+    neither Hamilton nor a booster.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A file that `Selection.save`, `tasks.compute` or `featsift run` wrote, in this or any
+        earlier release.
+
+    Returns
+    -------
+    Selection
+        The selection as it was saved.
+
+    Raises
+    ------
+    FeatsiftError
+        If the file is absent, damaged, not a selection, or in a later release's format.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True, scaled=False).frame
+    >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     selection.save(f"{folder}/selection.json")
+    ...     loaded = featsift.load(f"{folder}/selection.json")
+    >>> loaded.transform(table).shape
+    (442, 2)
+    """
     return _from_document(document.read(path))
 
 

@@ -39,10 +39,28 @@ class Settings(
     ReadingSettings,
     SharedSettings,
 ):
-    """Every setting of a run. The preset supplies those that are not given.
+    """Every setting of a run, validated and frozen.
 
-    >>> Settings(preset="classic", base_count=6).correlation_threshold
-    0.85
+    `select` and the other functions take these as keywords, and the command line as flags. Build
+    one yourself only to check settings early, or to configure a Hamilton driver of your own.
+
+    Parameters
+    ----------
+    **settings
+        Any of those below. The `preset` supplies the ones that are not given. Each is then an
+        attribute.
+
+    Raises
+    ------
+    FeatsiftError
+        If a name is unknown, a value is invalid, or two settings contradict each other.
+
+    Examples
+    --------
+    >>> from featsift import Settings
+    >>> settings = Settings(preset="classic", base_count=6)
+    >>> settings.base_count, settings.correlation_threshold
+    (6, 0.85)
     """
 
     model_config = ConfigDict(
@@ -118,7 +136,24 @@ class Settings(
         return self.preset != "staged" and self.method in (None, *CORE_STAGES)
 
     def to_config(self) -> dict[str, Any]:
-        """These settings as Hamilton config, for `Builder().with_config(...)`."""
+        """Convert these settings to the config of a Hamilton driver of your own.
+
+        Returns
+        -------
+        dict
+            The argument of `Builder().with_config`, for the modules in `DATAFLOWS`.
+
+        Examples
+        --------
+        >>> from hamilton.driver import Builder
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+        >>> config = featsift.Settings(base_count=2, cv=2).to_config()
+        >>> driver = Builder().with_modules(*featsift.DATAFLOWS).with_config(config).build()
+        >>> sorted(driver.execute(["base_features"], inputs=inputs)["base_features"])
+        ['bmi', 's5']
+        """
         flow = "staged" if self.preset == "staged" else "method" if self.method else "core"
         flow = "linear" if self.model == "linear" else flow
         # Hamilton lets config choose a node's edges, as `method` does, only in this mode.
@@ -126,7 +161,22 @@ class Settings(
         return {**dict(self), "flow": flow, "settings": self, **dynamic}
 
     def described(self) -> dict[str, Any]:
-        """These settings as JSON values; one that is an object becomes its description."""
+        """Describe these settings in JSON values, as a saved selection records them.
+
+        Returns
+        -------
+        dict
+            Each setting by its name. An object, such as an estimator, becomes text that describes
+            it, and `previous` becomes its path or its features' names.
+
+        Examples
+        --------
+        >>> from sklearn.linear_model import Ridge
+        >>> from featsift import Settings
+        >>> described = Settings(estimator=Ridge(alpha=2), keep="age").described()
+        >>> described["estimator"], described["keep"]
+        ('Ridge(alpha=2)', ['age'])
+        """
         return {name: _described(name, value) for name, value in self}
 
 

@@ -15,10 +15,36 @@ from featsift.selection import Selection
 
 
 class TunedModel:
-    """The mean of the best trials' boosters, each refitted on every row.
+    """The `tuned_model` artifact: LightGBM on the selected features, which predicts from raw rows.
 
-    It holds no score: the search's folds chose both the features and the parameters, so their
-    scores would promise more than new rows will give.
+    It averages the boosters of the best trials of an Optuna search, each refitted on every row. It
+    holds no score: the search's folds chose both the features and the hyperparameters, so their
+    scores are optimistic. Measure it on a test set. The constructor is private.
+
+    Attributes
+    ----------
+    selection : Selection
+        The features that it computes from raw rows.
+    parameters : list of dict
+        The hyperparameters of each booster in the average, the best first.
+    trials : int
+        The number of trials that ran.
+    metric : str
+        The name of the scorer that ranked them.
+    classes_ : ndarray
+        The sorted class labels. It is empty for regression.
+    warnings : list of str
+        What was cut short or not honoured.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+    >>> driver = featsift.build_driver(max_features=2, operators="", cv=2, tune_trials=1)
+    >>> model = driver.execute(["tuned_model"], inputs=inputs)["tuned_model"]
+    >>> model.trials, sorted(model.selection.features)
+    (1, ['bmi', 's5'])
     """
 
     def __init__(
@@ -39,12 +65,70 @@ class TunedModel:
         self._constant = np.average(train.outcomes(), axis=0, weights=train.weights)
 
     def predict(self, data: Any, **options: Any) -> np.ndarray:
-        """A value or a class label for each raw row. The arguments are those of `read_table`."""
+        """Predict the target of raw rows.
+
+        Parameters
+        ----------
+        data : DataFrame, array, sparse matrix or path
+            The rows, as for `Selection.transform`. An unseen level of text counts as missing.
+        **options
+            The keywords of `read_table`, such as `separator` or `sheet`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            A value for each row, or the label of its most probable class.
+
+        Raises
+        ------
+        FeatsiftError
+            If a column that the features need is absent, or of another type than in training.
+
+        Examples
+        --------
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> table = load_diabetes(as_frame=True, scaled=False).frame
+        >>> driver = featsift.build_driver(max_features=2, operators="", cv=2, tune_trials=1)
+        >>> inputs = {"data": table[:400], "target": "target"}
+        >>> model = driver.execute(["tuned_model"], inputs=inputs)["tuned_model"]
+        >>> model.predict(table[400:]).shape
+        (42,)
+        """
         output = self._output(data, options)
         return self.classes_[output.argmax(axis=1)] if len(self.classes_) else output[:, 0]
 
     def predict_proba(self, data: Any, **options: Any) -> np.ndarray:
-        """Each raw row's probability of each of `classes_`."""
+        """Predict the class probabilities of raw rows.
+
+        Parameters
+        ----------
+        data : DataFrame, array, sparse matrix or path
+            The rows, as for `predict`.
+        **options
+            The keywords of `read_table`, such as `separator` or `sheet`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Each row's probability of each of `classes_`.
+
+        Raises
+        ------
+        FeatsiftError
+            If this is a regression model, and as `predict` does.
+
+        Examples
+        --------
+        >>> import featsift
+        >>> from sklearn.datasets import load_iris
+        >>> table = load_iris(as_frame=True).frame
+        >>> driver = featsift.build_driver(max_features=2, operators="", cv=2, tune_trials=1)
+        >>> inputs = {"data": table, "target": "target"}
+        >>> model = driver.execute(["tuned_model"], inputs=inputs)["tuned_model"]
+        >>> model.predict_proba(table[:5]).shape
+        (5, 3)
+        """
         if not len(self.classes_):
             raise FeatsiftError("a regression model has no class probabilities. Call predict.")
         return self._output(data, options)
