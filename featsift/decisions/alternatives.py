@@ -7,7 +7,9 @@ import polars as pl
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.features.feature import Feature, inputs_of
+from featsift.messages.fates import Kept, Used
 from featsift.messages.frontier import Redundant
+from featsift.selection.fates import list_users
 from featsift.selectors.substitutes import SAME_FAMILY, add_inputs, compare_features
 
 MAX_COMPARED = 1000  # the best of the dropped columns
@@ -41,6 +43,7 @@ def mark_redundant(
     It would otherwise read as noise does. A verdict that names another feature is left alone.
     """
     used = set(inputs_of(chosen))
+    users = list_users(chosen)
     verdicts = {each.feature: each for each in result_frames.verdicts_in(decisions)}
     columns = (each for each in runners_up if each.kind == "column" and each.name not in used)
     dropped = tuple(each for each in columns if verdicts[each.name].related is None)[:MAX_COMPARED]
@@ -48,6 +51,8 @@ def mark_redundant(
     for column, row in zip(dropped, compare_features(data, parts, dropped, seed).T, strict=True):
         if row.max(initial=0) >= SAME_FAMILY:
             verdict = verdicts[column.name]
-            reason = Redundant(parts[row.argmax()].name, float(row.max()), verdict.reason)
+            other = parts[row.argmax()].name
+            fate = Kept() if verdicts[other].kept else Used(users[other])
+            reason = Redundant(other, float(row.max()), fate, verdict.reason)
             verdicts[column.name] = verdict._replace(related=reason.related, reason=str(reason))
     return result_frames.verdicts(verdicts.values())

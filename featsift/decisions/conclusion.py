@@ -20,6 +20,7 @@ from featsift.messages.reasons import Reason
 from featsift.messages.validity import SortedByTarget
 from featsift.model_selection.cross_fitting import mark_fitted_rows
 from featsift.selection import Selection
+from featsift.selection.fates import Fates
 from featsift.selectors.frontier import Tracer
 from featsift.settings import Settings
 
@@ -77,6 +78,7 @@ def conclude(
     """
     known = {name: Feature.raw(name) for name in data.names} | {f.name: f for f in defined}
     chosen, verdicts = _settle(data, known, stages, last, settings)
+    verdicts = _complete_reasons(verdicts, chosen, defined)
     was_cut_short = workers.deadline.passed
     frontier = None
     if tracer:
@@ -121,6 +123,21 @@ def conclude(
     )
 
 
+def _complete_reasons(
+    verdicts: pl.DataFrame, chosen: Sequence[Feature], defined: Sequence[Feature]
+) -> pl.DataFrame:
+    """The verdicts, in which each reason says how its column is used and how its partner fared."""
+    named = [*inputs_of([*chosen, *defined]), *verdicts["related"].drop_nulls()]
+    involved = verdicts.filter(pl.col("feature").is_in(named) | pl.col("related").is_not_null())
+    rows = {row["feature"]: row for row in involved.iter_rows(named=True)}
+    fates = Fates(rows, chosen, defined)
+    completed = {name: fates.complete_reason(name) for name in rows}
+    reason = pl.col("feature").replace_strict(
+        completed, default=pl.col("reason"), return_dtype=pl.String
+    )
+    return verdicts.with_columns(reason=reason)
+
+
 def _without_levels(feature: Feature) -> Feature:
     """Only a chosen feature needs its table of levels, which is large and comes from the data."""
     if "levels" not in feature.parameters:
@@ -150,7 +167,7 @@ def _check_row_order(data: CheckedData, settings: Settings) -> Iterator[Caution]
 
 def _check_outcome(has_features: bool, signal: bool, method: str | None) -> Iterator[Caution]:
     if not signal:
-        yield cautions.KeptWithoutSignal(method) if has_features else cautions.NoSignal()
+        yield cautions.KeptWithoutSignal() if has_features else cautions.NoSignal()
     elif not has_features:
         yield cautions.NothingKeptDespiteSignal(method)
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from featsift.errors import listed
-from featsift.messages.text import counted
+from featsift.messages.text import counted, joined
 
 _NO_SIGNAL = "Nothing beats a constant prediction on held-out rows"
-_TOO_FEW = "too few to tell good features from lucky ones. Treat the result as a guess."
+TOO_FEW = "too few to tell real effects from chance. Treat the result as a guess."
 
 
 class Caution(ABC):
@@ -36,9 +36,10 @@ class MissingTarget(Caution):
     rows: int
 
     def __str__(self) -> str:
+        have, were = ("has", "was") if self.missing == 1 else ("have", "were")
         return (
-            f"{self.missing:,} of {self.rows:,} rows have no value for the target "
-            f"{self.target!r} and were left out."
+            f"{self.missing:,} of {self.rows:,} rows {have} no value for the target "
+            f"{self.target!r} and {were} left out."
         )
 
 
@@ -70,7 +71,7 @@ class WholeGroups:
     total: int
 
     def __str__(self) -> str:
-        return f"{self.taken:,} whole groups of the {self.total:,} in {self.column!r}"
+        return f"{counted(self.taken, 'whole group')} of the {self.total:,} in {self.column!r}"
 
 
 SamplingScheme = FirstRows | RandomRows | WholeGroups
@@ -107,9 +108,9 @@ class TargetLeak(Caution):
 
     def __str__(self) -> str:
         return (
-            f"{listed(self.columns)} may leak the target: alone, {_it_or_each(self.columns)} all "
-            f"but gives {self.target!r} away. If it is not known when you predict, leave it out "
-            "with exclude."
+            f"{listed(self.columns)} may leak the target: alone, {_it_or_each(self.columns)} "
+            f"predicts {self.target!r} almost perfectly. If it is not known when you predict, "
+            "leave it out with exclude."
         )
 
 
@@ -119,8 +120,9 @@ class Identifiers(Caution):
     columns: Sequence[str]
 
     def __str__(self) -> str:
+        look = "looks like an identifier" if len(self.columns) == 1 else "look like identifiers"
         return (
-            f"{listed(self.columns)} looks like an identifier: {_it_or_each(self.columns)} differs "
+            f"{listed(self.columns)} {look}: {_it_or_each(self.columns)} differs "
             "in nearly every row, and will say nothing of new rows. Leave it out with exclude. "
             "If it counts time, name it as time, and if it names subjects, as groups."
         )
@@ -149,8 +151,9 @@ class DuplicateRows(Caution):
     rows: int
 
     def __str__(self) -> str:
+        verb = "duplicates" if self.duplicates == 1 else "duplicate"
         return (
-            f"{self.duplicates:,} of {self.rows:,} rows duplicate an earlier row. A copy on each "
+            f"{self.duplicates:,} of {self.rows:,} rows {verb} an earlier row. A copy on each "
             "side of a split inflates held-out scores: remove the copies, or name their subject "
             "with groups."
         )
@@ -162,7 +165,7 @@ class FewRows(Caution):
     rows: int
 
     def __str__(self) -> str:
-        return f"{self.rows} rows are {_TOO_FEW}"
+        return f"{self.rows} rows are {TOO_FEW}"
 
 
 @dataclass(frozen=True)
@@ -171,8 +174,8 @@ class UnevenWeights(Caution):
     effective_rows: float
 
     def __str__(self) -> str:
-        rows = f"{self.effective_rows:.0f} rows"
-        return f"The weights are so uneven that they leave about {rows}, {_TOO_FEW}"
+        rows = counted(round(self.effective_rows), "row")
+        return f"The weights are so uneven that the effective sample size is {rows}, {TOO_FEW}"
 
 
 @dataclass(frozen=True)
@@ -181,7 +184,7 @@ class FewGroups(Caution):
     groups: int
 
     def __str__(self) -> str:
-        return f"{self.groups} groups are {_TOO_FEW}"
+        return f"{self.groups} groups are {TOO_FEW}"
 
 
 @dataclass(frozen=True)
@@ -191,7 +194,7 @@ class RareClass(Caution):
     rows: int
 
     def __str__(self) -> str:
-        return f"The {self.rows} rows of class {self.label!r} are {_TOO_FEW}"
+        return f"Class {self.label!r} has {counted(self.rows, 'row')}, {TOO_FEW}"
 
 
 # The limits of a single method
@@ -203,8 +206,9 @@ class ImpurityBias(Caution):
 
     def __str__(self) -> str:
         return (
-            "Impurity importance has two biases: correlated columns share their credit, and "
-            "columns with many values gain it. permutation_importance is free of the second."
+            "Impurity importance has two biases: correlated columns split their importance, and "
+            "columns with many distinct values get too much. permutation_importance is free of "
+            "the second."
         )
 
 
@@ -226,7 +230,7 @@ class NoFalsePickBound(Caution):
     code = "no_false_pick_bound"
 
     def __str__(self) -> str:
-        return "With lasso_alpha fixed there is no bound on false picks. Unset it to have one."
+        return "With lasso_alpha fixed there is no bound on false positives. Unset it to have one."
 
 
 @dataclass(frozen=True)
@@ -237,7 +241,7 @@ class Prescreened(Caution):
     def __str__(self) -> str:
         return (
             f"{self.method} saw only columns that a test on the same rows had passed, so it makes "
-            "more false picks than it does by itself."
+            "more false positives than it does by itself."
         )
 
 
@@ -249,7 +253,7 @@ class EstimatorNotUsed(Caution):
     def __str__(self) -> str:
         verb = "does" if len(self.methods) == 1 else "do"
         return (
-            f"{' and '.join(self.methods)} {verb} not rank with your estimator, which only scores "
+            f"{joined(self.methods)} {verb} not rank with your estimator, which only scores "
             "held-out rows. rfe_ranking and permutation_importance do."
         )
 
@@ -263,7 +267,7 @@ class KeptAgainstRule(Caution):
     def __str__(self) -> str:
         return (
             f"{self.method} does not itself keep {listed(self.features)}, which max_features "
-            "takes in. Leave max_features unset to stay within its limit on false picks."
+            "takes in. Leave max_features unset to stay within its bound on false positives."
         )
 
 
@@ -274,8 +278,8 @@ class GivenRanking(Caution):
     def __str__(self) -> str:
         return (
             "The ranking was given, so it could not be made again inside each fold. If it saw "
-            "these rows, the cut may keep columns that are only lucky: check it with evaluate, or "
-            "set max_features."
+            "these rows, the selection may keep columns that rank high by chance: check it with "
+            "evaluate, or set max_features."
         )
 
 
@@ -305,11 +309,9 @@ class NoSignal(Caution):
 @dataclass(frozen=True)
 class KeptWithoutSignal(Caution):
     code = "kept_without_signal"
-    method: str | None  # None in the core flow
 
     def __str__(self) -> str:
-        doubt = "these may be only lucky" if self.method else "these features may well be chance"
-        return f"{_NO_SIGNAL}, so {doubt}."
+        return f"{_NO_SIGNAL}, so these features may have been chosen by chance."
 
 
 @dataclass(frozen=True)

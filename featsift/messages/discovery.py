@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from featsift.errors import listed
 from featsift.messages.cautions import Caution
 from featsift.messages.reasons import Reason
-from featsift.messages.text import counted
+from featsift.messages.text import counted, quoted
 
 _MAY_EXCEED = "so the false discovery rate may be above the one asked for."
 
@@ -49,10 +49,9 @@ class InFamily(Reason):
         return self.others[0]
 
     def __str__(self) -> str:
-        rest = f" and {len(self.others) - 1:,} more" if len(self.others) > 1 else ""
         outcome = "they matter" if self.is_discovered else "they have no significant effect"
         return (
-            f"too much like `{self.others[0]}`{rest} to be told apart; "
+            f"too similar to {quoted(self.others, 1)} to be tested separately; "
             f"tested as one family, {outcome} (q = {self.q_value:.2g})"
         )
 
@@ -67,7 +66,7 @@ class Determined(Reason):
         return self.by
 
     def __str__(self) -> str:
-        return f"other columns all but determine it, chiefly `{self.by}`, so it cannot be tested"
+        return f"almost a function of other columns, chiefly `{self.by}`, so it cannot be tested"
 
 
 @dataclass(frozen=True)
@@ -126,7 +125,8 @@ class FewIndependentGroups(Caution):
 
     def __str__(self) -> str:
         return (
-            f"The tests treat each group as one observation, and there are only {self.count:,}. "
+            f"The tests treat each group as one observation, and the table has only "
+            f"{self.count:,}. "
             "They can find only very strong effects, and their q-values are rough."
         )
 
@@ -164,8 +164,8 @@ class LevelsPooled(Caution):
 
     def __str__(self) -> str:
         return (
-            f"The tests adjust for only the {self.most:,} commonest levels of "
-            f"{listed(self.columns)}. A column that follows the rarer levels may be discovered in "
+            f"The tests adjust for only the {self.most:,} most frequent levels of "
+            f"{listed(self.columns)}. A column related to the rarer levels may be discovered in "
             "their place. If the levels are subjects, name the column with groups."
         )
 
@@ -203,6 +203,7 @@ class TestsSkipped(Caution):
 
     def __str__(self) -> str:
         return (
-            "The time budget ran out before every test was made. The rate still holds, but "
-            "columns that matter may be missed. Those without a q-value were not tested."
+            "The time budget ran out before every test was made. The false discovery rate still "
+            "holds, but columns that matter may be missed. Those without a q-value were not "
+            "tested."
         )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from featsift.messages.fates import Kept, Used
 from featsift.messages.reasons import Reason
 from featsift.messages.text import counted
 
@@ -13,7 +14,7 @@ class AtSize(Reason):
     size: int
 
     def __str__(self) -> str:
-        return f"in the best set of {counted(self.size, 'feature')} that was found"
+        return f"in the best set found with {counted(self.size, 'feature')}"
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,9 @@ class BeyondSize(Reason):
     size: int
 
     def __str__(self) -> str:
-        return f"not in the best set of {counted(self.size, 'feature')} that was found"
+        if not self.size:
+            return "not clearly better than no feature at all"
+        return f"not in the best set found with {counted(self.size, 'feature')}"
 
 
 @dataclass(frozen=True)
@@ -36,15 +39,16 @@ class _AboutAnother(Reason):
 
 @dataclass(frozen=True)
 class Redundant(_AboutAnother):
-    """It goes before the `earlier` reason, whose code stays."""
+    """It goes after the `earlier` reason, whose code stays."""
 
     similarity: float
+    fate: Kept | Used  # of the other
     earlier: str
 
     def __str__(self) -> str:
         return (
-            f"much like `{self.other}` (similarity {self.similarity:.2f}), which the selection "
-            f"uses; {self.earlier}"
+            f"{self.earlier}; it has a similarity of {self.similarity:.2f} to `{self.other}`, "
+            f"which {self.fate}"
         )
 
 
@@ -56,8 +60,8 @@ class CheaperServes(_AboutAnother):
 
     def __str__(self) -> str:
         return (
-            f"costs {self.price:g}, and `{self.other}` serves as well on held-out rows for "
-            f"{self.other_price:g}"
+            f"costs {self.price:g}, while `{self.other}` costs {self.other_price:g} and does about "
+            "as well on held-out rows"
         )
 
 

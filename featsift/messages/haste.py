@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from featsift.messages.reasons import Place, Reason
-from featsift.messages.text import counted
+from featsift.messages.text import counted, joined
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,13 @@ class Haste:
         return bool(self._list_savings())
 
     def __str__(self) -> str:
-        *others, last = self._list_savings()
-        savings = f"{', '.join(others)} and {last}" if others else last
+        savings = joined(self._list_savings())
         return f"To keep to time_budget, {savings}. More time may change the result."
 
     def _list_savings(self) -> list[str]:
         savings = {
             f"only {self.folds} of {self.planned} folds ran": self.folds < self.planned,
             f"the search stopped early in {counted(self.stopped, 'fold')}": self.stopped,
-            "a smaller booster did the scoring": self.is_quick,
+            "a smaller model did the scoring": self.is_quick,
         }
         return [text for text, applies in savings.items() if applies]

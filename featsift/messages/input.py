@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from featsift.messages.cautions import Caution
+from featsift.messages.text import counted
 
 _MOST_NAMED = 5
 
@@ -19,9 +20,10 @@ class MissingValueCodes(Caution):
             for name, (number, share) in self.found.items()
         ]
         rest = len(places) - _MOST_NAMED
+        others = f" and the like in {counted(rest, 'more column')}" if rest > 0 else ""
         return (
             f"Far from all other values, there is {', '.join(places[:_MOST_NAMED])}"
-            f"{f' and the like in {rest:,} more columns' if rest > 0 else ''}. That looks like a "
+            f"{others}. That looks like a "
             "code for missing values, and it was used as a number. If it is one, leave those "
             "cells empty, in new rows too."
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from featsift.errors import listed
 from featsift.messages.cautions import Caution
+from featsift.messages.fates import Used
 from featsift.messages.reasons import OverLimit, Reason
 
 
@@ -15,7 +16,7 @@ class InTheModel(Reason):
     share: float
 
     def __str__(self) -> str:
-        return f"adds to the other features, and has {self.share:.1%} of the variance of them all"
+        return f"improves the linear model, and has {self.share:.1%} of its terms' total variance"
 
 
 class StaysInTheModel(InTheModel):
@@ -30,8 +31,8 @@ class NoLongerAdds(Reason):
 
     def __str__(self) -> str:
         if self.for_limit:
-            return "was in the previous selection, but clearly better features fill max_features"
-        return "was in the previous selection, but has no signal now beside the kept features"
+            return "was in the previous selection, but clearly better features use up max_features"
+        return "was in the previous selection, but no longer adds to the kept features"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Shaped(Reason):
         return self.feature
 
     def __str__(self) -> str:
-        return f"the model uses it through `{self.feature}`"
+        return Used([self.feature]).as_reason()
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class AddsTooLittle(Reason):
     direction: int | None = None
 
     def __str__(self) -> str:
-        shape = f"a {'rising' if self.direction == 1 else 'falling'} shape of it"
+        shape = f"{'an increasing' if self.direction == 1 else 'a decreasing'} function of it"
         return (
             f"related to the target, but {shape if self.direction else 'it'} adds too little to "
             "the kept features"
@@ -74,7 +75,7 @@ class NoShapeHelps(Reason):
     code = "noise"
 
     def __str__(self) -> str:
-        return "no shape of it clearly beats chance, alone or beside the kept features"
+        return "has no clear effect, linear or not, either alone or given the kept features"
 
 
 @dataclass(frozen=True)
@@ -84,11 +85,12 @@ class DoesNotHold(Reason):
 
     def __str__(self) -> str:
         where = "on later rows" if self.in_time else "in other groups"
-        return f"its shape fits the training rows, but does not lower the error {where}"
+        return f"improves the fit to the training rows, but does not lower the error {where}"
 
 
 @dataclass(frozen=True)
 class DurationsHaveNoShape(Caution):
+    code = "durations_have_no_shape"
     names: Sequence[str]
 
     def __str__(self) -> str:

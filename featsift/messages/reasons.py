@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from featsift.messages.text import counted
+from featsift.messages.text import counted, quoted
 
 
 class Reason(ABC):
@@ -34,7 +34,7 @@ class NamedInKeep(Reason):
     kept = True
 
     def __str__(self) -> str:
-        return "named in keep, so it survives every stage"
+        return "named in keep, so it is always kept"
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class OverLimit(Reason):
 
     def __str__(self) -> str:
         if self.setting == "max_cost":
-            return f"its columns cost more than is left of max_cost={self.limit:g}"
-        return f"more useful features already fill {self.setting}={self.limit}"
+            return f"it would take the total cost above max_cost={self.limit:g}"
+        return f"no room is left for it within {self.setting}={self.limit}"
 
 
 # The input check
@@ -146,7 +146,7 @@ class _CommonestValue(Reason):
     share: float
 
     def __str__(self) -> str:
-        return f"its commonest value fills {self.share:.1%} of the rows"
+        return f"has its most frequent value in {self.share:.1%} of the rows"
 
 
 class Varies(_CommonestValue):
@@ -206,7 +206,7 @@ class BaseFeature(Reason):
     place: Place
 
     def __str__(self) -> str:
-        return f"{self.place}, a base feature"
+        return f"{self.place}, and shortlisted as a base feature"
 
 
 @dataclass(frozen=True)
@@ -216,7 +216,7 @@ class BelowBaseCut(Reason):
     size: int
 
     def __str__(self) -> str:
-        return f"{self.place}, below the cut at {self.size:,}"
+        return f"{self.place}, outside the shortlist of {counted(self.size, 'column')}"
 
 
 @dataclass(frozen=True)
@@ -225,7 +225,7 @@ class LikeNoise(Reason):
     place: Place
 
     def __str__(self) -> str:
-        return f"{self.place}, and no test tells it from noise"
+        return f"{self.place}, and no test distinguishes it from noise"
 
 
 @dataclass(frozen=True)
@@ -234,7 +234,7 @@ class NotInGivenBase(Reason):
     place: Place
 
     def __str__(self) -> str:
-        return f"{self.place}, not among the given base features"
+        return f"{self.place}, and not among the base_features that were given"
 
 
 @dataclass(frozen=True)
@@ -263,7 +263,7 @@ class BelowMaxFeatures(Reason):
     limit: int
 
     def __str__(self) -> str:
-        return f"{self.place}, below the cut at max_features={self.limit}"
+        return f"{self.place}, too low for max_features={self.limit}"
 
 
 @dataclass(frozen=True)
@@ -273,7 +273,10 @@ class BelowHeldOutCut(Reason):
     size: int
 
     def __str__(self) -> str:
-        return f"{self.place}, and the top {self.size:,} did as well on held-out rows"
+        if not self.size:
+            return f"{self.place}, and adding it did not clearly lower the held-out error"
+        top = "the top feature alone" if self.size == 1 else f"the top {self.size:,} features"
+        return f"{self.place}, and {top} did about as well on held-out rows"
 
 
 @dataclass(frozen=True)
@@ -283,7 +286,7 @@ class Unstable(Reason):
     threshold: float
 
     def __str__(self) -> str:
-        return f"{self.place}, picked in under {self.threshold:.0%} of the half-samples"
+        return f"{self.place}, selected in under {self.threshold:.0%} of the subsamples"
 
 
 @dataclass(frozen=True)
@@ -331,7 +334,7 @@ class Shortlisted(Reason):
     place: Place
 
     def __str__(self) -> str:
-        return f"{self.place} by itself"
+        return f"{self.place} by its univariate score"
 
 
 @dataclass(frozen=True)
@@ -341,7 +344,7 @@ class BelowUnivariateCut(Reason):
     size: int
 
     def __str__(self) -> str:
-        return f"{self.place} by itself, below the univariate cut at {self.size:,}"
+        return f"{self.place} by its univariate score, outside the top {self.size:,}"
 
 
 # The shadow test
@@ -353,7 +356,10 @@ class _ShadowRounds(Reason):
     rounds: int
 
     def __str__(self) -> str:
-        return f"beat the best shuffled copy in {self.hits} of {self.rounds} rounds"
+        return (
+            "was more important than every shuffled copy of a column in "
+            f"{self.hits} of {counted(self.rounds, 'round')}"
+        )
 
 
 class Relevant(_ShadowRounds):
@@ -369,7 +375,7 @@ class Undecided(_ShadowRounds):
     code = "undecided"
 
     def __str__(self) -> str:
-        return f"{super().__str__()}, too few to be sure"
+        return f"{super().__str__()}, which is inconclusive"
 
 
 # Components
@@ -384,7 +390,7 @@ class Component(Reason):
 
     def __str__(self) -> str:
         share = f"{self.variance_share:.1%}"
-        return f"a component of {self.inputs:,} columns, with {share} of the variance"
+        return f"a component of {counted(self.inputs, 'column')}, with {share} of the variance"
 
 
 @dataclass(frozen=True)
@@ -392,7 +398,7 @@ class InComponents(Reason):
     code = "combined"
 
     def __str__(self) -> str:
-        return "goes into the components, which stand for it"
+        return "replaced by components that are computed from it"
 
 
 @dataclass(frozen=True)
@@ -401,7 +407,7 @@ class ReducedToComponents(Reason):
     columns: int
 
     def __str__(self) -> str:
-        return f"one of {self.columns:,} columns, still too many, so components stand for them"
+        return f"replaced by components, to reduce the {counted(self.columns, 'column')} left"
 
 
 @dataclass(frozen=True)
@@ -409,7 +415,7 @@ class NoRoomInComponents(Reason):
     code = "limit"
 
     def __str__(self) -> str:
-        return "stronger columns already fill max_inputs"
+        return "left out of the components to meet max_inputs"
 
 
 @dataclass(frozen=True)
@@ -417,7 +423,7 @@ class NotANumber(Reason):
     code = "not_a_number"
 
     def __str__(self) -> str:
-        return "not a number, so it cannot go into a component"
+        return "not numeric, so it cannot go into a component"
 
 
 # Generated features
@@ -432,21 +438,21 @@ class _GeneratedFrom(Reason):
         return self.inputs[0]
 
     def _name_inputs(self) -> str:
-        return " and ".join(f"`{name}`" for name in self.inputs)
+        return f"made from {quoted(self.inputs, len(self.inputs))}"
 
 
 class NoGainOverInputs(_GeneratedFrom):
     code = "adds_nothing"
 
     def __str__(self) -> str:
-        return f"adds no more than chance would to {self._name_inputs()} and to better features"
+        return f"{self._name_inputs()}, but screening showed no significant gain from it"
 
 
 class NoHeldOutGain(_GeneratedFrom):
     code = "pairs_lost"
 
     def __str__(self) -> str:
-        return f"did not clearly beat {self._name_inputs()} on held-out rows"
+        return f"{self._name_inputs()}, but adding it did not clearly lower the held-out error"
 
 
 @dataclass(frozen=True)
@@ -459,13 +465,19 @@ class BetterWithout(Reason):
         return self.feature
 
     def __str__(self) -> str:
-        instead = f"; `{self.feature}` stands in for it" if self.feature else ""
-        return f"the model overfits to it: the held-out error is lower without it{instead}"
+        instead = f", so it gave way to `{self.feature}`" if self.feature else ""
+        return f"the model overfits to it and has a lower held-out error without it{instead}"
 
 
 # Correlation pruning
 
-Precedence = Literal["relevance", "position", "kept"]  # why the partner is the one that stays
+Precedence = Literal["keep", "relevance", "position", "importance"]  # why the partner went first
+_PRECEDENCE = {
+    "keep": "is named in keep",
+    "relevance": "is more strongly related to the target",
+    "position": "comes earlier",
+    "importance": "ranks higher by importance",
+}
 
 
 @dataclass(frozen=True)
@@ -474,6 +486,7 @@ class Correlated(Reason):
     partner: str
     correlation: float
     precedence: Precedence
+    by_rank: bool = False
 
     @property
     def related(self) -> str:
@@ -481,12 +494,10 @@ class Correlated(Reason):
 
     def __str__(self) -> str:
         digits = 2 if abs(self.correlation) < 0.985 else 4
-        why = {
-            "relevance": "follows the target more closely",
-            "position": "comes earlier",
-            "kept": "this stage kept",
-        }[self.precedence]
-        return f"correlates {self.correlation:.{digits}f} with `{self.partner}`, which {why}"
+        return (
+            f"has a {'rank ' * self.by_rank}correlation of {self.correlation:.{digits}f} with "
+            f"`{self.partner}`, which {_PRECEDENCE[self.precedence]}"
+        )
 
 
 @dataclass(frozen=True)
@@ -496,12 +507,10 @@ class Distinct(Reason):
     threshold: float
 
     def __str__(self) -> str:
-        return f"no better feature correlates with it above {self.threshold:g}"
+        return f"not redundant at a correlation threshold of {self.threshold:g}"
 
 
 # Clustering
-
-Leadership = Literal["keep", "position", "importance"]  # why a feature represents its cluster
 
 
 @dataclass(frozen=True)
@@ -514,7 +523,7 @@ class Representative(Reason):
     def __str__(self) -> str:
         if self.size == 1:
             return "alone in its cluster"
-        return f"represents cluster {self.cluster}, of {self.size} features"
+        return f"represents a correlation cluster of {self.size:,} features (number {self.cluster})"
 
 
 @dataclass(frozen=True)
@@ -522,19 +531,17 @@ class Clustered(Reason):
     code = "clustered"
     cluster: int
     leader: str
-    leadership: Leadership
+    precedence: Precedence
 
     @property
     def related(self) -> str:
         return self.leader
 
     def __str__(self) -> str:
-        why = {
-            "keep": "is named in keep",
-            "position": "comes first",
-            "importance": "the model uses most",
-        }[self.leadership]
-        return f"in cluster {self.cluster} with `{self.leader}`, which {why} and represents it"
+        return (
+            f"its correlation cluster (number {self.cluster}) is represented by "
+            f"`{self.leader}`, which {_PRECEDENCE[self.precedence]}"
+        )
 
 
 # Recursive elimination
@@ -548,7 +555,8 @@ class SurvivedElimination(Reason):
     size: int
 
     def __str__(self) -> str:
-        return f"has {self.importance_share:.1%} of the model's importance among {self.size} kept"
+        model = f"a model of {counted(self.size, 'feature')}"
+        return f"has {self.importance_share:.1%} of the importance in {model}"
 
 
 @dataclass(frozen=True)
@@ -560,8 +568,8 @@ class ShownByAllRows(Reason):
 
     def __str__(self) -> str:
         return (
-            f"saves {100 * self.gain:.2g}% of the held-out error, which the whole table shows and "
-            f"the searched sample of {self.sample_rows:,} rows did not"
+            f"lowers the held-out error by {100 * self.gain:.2g}% on the whole table, which the "
+            f"search's sample of {self.sample_rows:,} rows did not show"
         )
 
 
@@ -574,10 +582,11 @@ class Eliminated(Reason):
     limit: int | None  # None unless it ruled out some sizes
 
     def __str__(self) -> str:
-        within = f" within the limit of {self.limit}" if self.limit else ""
+        within = f" within max_features={self.limit}" if self.limit else ""
         return (
-            f"had {self.importance_share:.1%} of the model's importance among {self.among} "
-            f"when it was eliminated; {self.best_size} features scored best{within}"
+            f"eliminated with {self.importance_share:.1%} of the importance in a model of "
+            f"{counted(self.among, 'feature')}, as a model of {self.best_size:,} scored best"
+            f"{within}"
         )
 
 
@@ -589,7 +598,7 @@ class EliminatedAtNoCost(Reason):
 
     def __str__(self) -> str:
         return (
-            f"had {self.importance_share:.1%} of the model's importance when it was eliminated; "
+            f"eliminated with {self.importance_share:.1%} of the importance, as a model of "
             f"{counted(self.size, 'feature')} did about as well on held-out rows"
         )
 
@@ -602,6 +611,6 @@ class EliminatedForLimit(Reason):
 
     def __str__(self) -> str:
         return (
-            f"had {self.importance_share:.1%} of the model's importance when it was dropped to "
-            f"meet max_features={self.limit}"
+            f"eliminated with {self.importance_share:.1%} of the importance, to meet "
+            f"max_features={self.limit}"
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from featsift.messages.cautions import Caution
 from featsift.messages.reasons import Reason
+from featsift.messages.text import counted
 
 LISTED = 10  # dropped features in the warning, and again added ones
 
@@ -17,7 +18,7 @@ class Stays(Reason):
 
     def __str__(self) -> str:
         return (
-            f"was in the previous selection, and nothing clearly beats it; has "
+            f"was in the previous selection, and nothing clearly beats it; it has "
             f"{self.importance_share:.1%} of the model's importance"
         )
 
@@ -48,8 +49,8 @@ class SignalGone(Reason):
 
     def __str__(self) -> str:
         return (
-            "was in the previous selection, but no test shows a signal of its own now, and the "
-            "held-out error is no higher without it"
+            "was in the previous selection, but no test shows an effect of its own now, and the "
+            "held-out error is not clearly higher without it"
         )
 
 
@@ -86,9 +87,8 @@ class ChangedSincePrevious(Caution):
 
     def __str__(self) -> str:
         stay = self.previous_count - len(self.dropped)
-        sentences = [
-            f"Of the previous selection's {self.previous_count:,} features, {stay:,} stay."
-        ]
+        before = counted(self.previous_count, "feature")
+        sentences = [f"Of the previous selection's {before}, {stay:,} stay{'s' * (stay == 1)}."]
         for verb, changes in (("Dropped", self.dropped), ("Added", self.added)):
             shown = list(changes.items())[:LISTED]
             sentences += [f"{verb} {name!r}: {reason}." for name, reason in shown]

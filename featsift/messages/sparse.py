@@ -15,8 +15,8 @@ class ScreenedOut(Reason):
 
     def __str__(self) -> str:
         return (
-            f"non-zero in {counted(self.non_zero, 'row')}, and no closer to the target than "
-            f"chance allows among {counted(self.tested, 'column')}"
+            f"non-zero in {counted(self.non_zero, 'row')}, and not significantly related to the "
+            f"target after correcting for {counted(self.tested, 'test')}"
         )
 
 
@@ -26,7 +26,10 @@ class CrowdedOut(Reason):
     room: int
 
     def __str__(self) -> str:
-        return f"goes with the target, but clearer columns fill the screen's {self.room:,} places"
+        return (
+            "related to the target, but screening a sparse matrix of this size passes only "
+            f"{counted(self.room, 'column')}, and others ranked higher"
+        )
 
 
 @dataclass(frozen=True)
@@ -45,5 +48,5 @@ class SparseScreen(Caution):
             "another can be missed; name it in keep."
         )
         if self.crowded_out:
-            text += f" There was no room for {self.crowded_out:,} more that were significant."
+            text += f" There was no room for {self.crowded_out:,} more that passed the test."
         return text

@@ -13,8 +13,11 @@ class TimestampKept(Caution):
     columns: Sequence[str]
 
     def __str__(self) -> str:
+        kept = f"date or timestamp {listed(self.columns)} was"
+        if len(self.columns) > 1:
+            kept = f"dates or timestamps {listed(self.columns)} were"
         return (
-            f"The raw date or timestamp {listed(self.columns)} was kept on shuffled rows, where a "
+            f"The raw {kept} kept on shuffled rows, where a "
             "model can look up a row's neighbours in time. If new rows will come later than "
             f"these, set time={self.columns[0]!r}, and time_features=True to let it stay an input."
         )

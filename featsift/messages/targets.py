@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from featsift.messages.cautions import Caution
+from featsift.messages.cautions import TOO_FEW, Caution
+from featsift.messages.text import counted
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,4 @@ class FewEvents(Caution):
     events: int
 
     def __str__(self) -> str:
-        return (
-            f"Only {self.events:,} rows had the event, and censored rows alone cannot tell good "
-            "features from lucky ones. Treat the result as a guess."
-        )
+        return f"Only {counted(self.events, 'row')} had the event, {TOO_FEW}"

@@ -2,12 +2,14 @@
 
 import itertools
 import unicodedata
+from collections.abc import Sequence
 
 _HARMLESS = "\u00a0\u202f\u3000\u200c\u200d"  # spaces and joiners of everyday writing
 _STAGES = {
     "input": "input check",
+    "screen": "sparse screening",
     "base": "base ranking",
-    "pairs": "pair features",
+    "pairs": "feature generation",
     "correlation": "correlation pruning",
     "cluster": "clustering",
     "rfecv": "elimination",
@@ -23,6 +25,19 @@ def stage_name(stage: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def joined(parts: Sequence[str], conjunction: str = "and") -> str:
+    *others, last = parts
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def quoted(names: Sequence[str], most: int = 3) -> str:
+    """The first few features in backticks, and a count of the rest."""
+    shown = [f"`{name}`" for name in names]
+    if len(shown) > most + 1:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    return joined(shown)
 
 
 def printable(text: str) -> str:

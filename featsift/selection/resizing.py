@@ -1,13 +1,16 @@
 """From a selection to the one at another size of its frontier."""
 
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from featsift.errors import FeatsiftError
-from featsift.features.feature import inputs_of
+from featsift.features.feature import Feature, from_record, inputs_of
+from featsift.messages import causes
 from featsift.messages.frontier import AtSize, BeyondSize
+from featsift.messages.linear import Shaped
 from featsift.messages.text import counted
+from featsift.selection.fates import Fates, Row
 from featsift.selection.fitted_frontier import FittedFrontier
 from featsift.selection.frontier import Frontier
 
@@ -66,6 +69,7 @@ def resize(saved: Mapping[str, Any], frontier: Frontier, size: int) -> dict[str,
         decisions[row["feature"]] = row
     if isinstance(frontier, FittedFrontier):
         decisions = frontier.restate(decisions, size)
+    decisions = _restate_dropped(saved, decisions, chosen)
     return {
         **saved,
         "features": [vars(each) for each in chosen],
@@ -73,3 +77,39 @@ def resize(saved: Mapping[str, Any], frontier: Frontier, size: int) -> dict[str,
         "decisions": [decisions[name] for name in dict.fromkeys([*names, *decisions])],
         "frontier": frontier.to_document(chosen),
     }
+
+
+def _restate_dropped(
+    saved: Mapping[str, Any], decisions: Mapping[str, Row], chosen: Sequence[Feature]
+) -> dict[str, Any]:
+    """The decisions, with a new reason wherever the saved one may not hold at this size.
+
+    A saved sentence cannot be taken apart, so the new one starts from its code, without figures.
+    """
+    candidates = list(map(from_record, saved["candidates"]))
+    earlier = {row["feature"]: row for row in saved["decisions"]}
+    before = Fates(earlier, map(from_record, saved["features"]), candidates)
+    after = Fates(decisions, chosen, candidates)
+
+    def restate(name: str, row: Row) -> str | None:
+        """The reason before it is completed; None if the saved one stands as it is."""
+        code, partners = row["code"], after.list_partners(name)
+        was_used, is_used = bool(before.get_users(name)), bool(after.get_users(name))
+        if code == BeyondSize.code:
+            return causes.name_partners(code, str(BeyondSize(len(chosen))), partners)
+        if code == Shaped.code or (is_used and not was_used and not partners):
+            return row["reason"]
+        if was_used or is_used or not (before.are_kept(partners) and after.are_kept(partners)):
+            return causes.name_partners(code, causes.describe_code(code), partners)
+        return None
+
+    restated = {
+        name: {**row, "reason": reason}
+        for name, row in decisions.items()
+        if not row["kept"] and (reason := restate(name, row)) is not None
+    }
+    fates = Fates({**decisions, **restated}, chosen, candidates)
+    completed = {
+        name: row | {"reason": fates.complete_reason(name)} for name, row in restated.items()
+    }
+    return {**decisions, **completed}

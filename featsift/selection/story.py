@@ -1,5 +1,6 @@
 """A selection in words."""
 
+from collections import Counter
 from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING
@@ -7,7 +8,12 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from featsift.errors import FeatsiftError, did_you_mean, listed
-from featsift.messages.text import counted, printable, stage_name, width
+from featsift.messages import causes
+from featsift.messages.fates import Used
+from featsift.messages.frontier import BeyondSize
+from featsift.messages.linear import Shaped
+from featsift.messages.text import counted, joined, printable, quoted, stage_name, width
+from featsift.selection import fates, resizing
 
 if TYPE_CHECKING:
     from featsift.selection.result import Selection
@@ -34,17 +40,37 @@ def explain(selection: "Selection", name: str) -> str:
         for feature, stage, reason in selection._passed
         if feature == name and (stage, reason) != (verdict["stage"], verdict["reason"])
     ]
-    outcome = "kept" if verdict["kept"] else "dropped"
-    lines += _aligned([*steps, (stage_name(verdict["stage"]), outcome, verdict["reason"])])
+    lines += _aligned([*steps, (name_last_stage(verdict), verdict["outcome"], verdict["reason"])])
     built = [each.name for each in selection._candidates if name in each.inputs]
-    lines += _others(selection, built, f"It is part of {counted(len(built), 'candidate')}:")
+    lines += _others(selection, built, f"It is an input of {counted(len(built), 'candidate')}:")
     for each in selection._candidates:
         if each.name == name:
             lines += _others(selection, each.inputs, f"It is {each.describe()}:")
-    rivals = selection.decisions.filter(~pl.col("kept"), related=name)["feature"]
-    rivals = rivals.filter(~rivals.is_in([*built, name]))
-    lines += _others(selection, list(rivals), f"{counted(len(rivals), 'feature')} gave way to it:")
+    tied = selection.decisions.filter(
+        ~pl.col("kept"),
+        ~pl.col("feature").is_in([*built, name]),
+        ~pl.col("code").is_in(list(fates.ONLY_AN_INPUT)),
+        related=name,
+    )
+    gave_way = pl.col("code").is_in(list(fates.GAVE_WAY))
+    losers = tied.filter(gave_way)["feature"].to_list()
+    lines += _others(selection, losers, f"{counted(len(losers), 'feature')} gave way to it:")
+    similar = tied.filter(~gave_way)["feature"].to_list()
+    lines += _others(selection, similar, f"It is similar to {counted(len(similar), 'column')}:")
     return Story("\n".join(map(printable, lines)))
+
+
+def with_outcomes(selection: "Selection") -> pl.DataFrame:
+    """The decisions, with an `outcome`: kept, dropped, or used (only inside kept features)."""
+    is_used = pl.col("feature").is_in(selection.inputs) | (pl.col("code") == Shaped.code)
+    outcome = pl.when("kept").then(pl.lit("kept")).when(is_used).then(pl.lit("used"))
+    return selection.decisions.with_columns(outcome=outcome.otherwise(pl.lit("dropped")))
+
+
+def name_last_stage(verdict: fates.Row) -> str:
+    """Pruning records what the search for generated features had already turned down."""
+    was_generation = verdict["code"] in {*fates.LOST_TO_INPUTS, "overfits"}
+    return stage_name("pairs" if was_generation else verdict["stage"])
 
 
 def as_text(selection: "Selection") -> str:
@@ -73,14 +99,42 @@ def summary(selection: "Selection") -> str:
 
 
 def causes_of_drops(selection: "Selection") -> str:
-    """The commonest first, such as: 12 correlated, 3 constant."""
-    drops = selection.decisions.filter(~pl.col("kept")).group_by("code").len()
-    counts = drops.sort("len", "code", descending=[True, False]).iter_rows()
-    return ", ".join(f"{count:,} {code.replace('_', ' ')}" for code, count in counts)
+    """Such as: 5 columns (3 ranked too low, 2 constant). Empty if nothing was dropped.
+
+    Generated candidates are counted apart, and a column that a kept feature needs is not counted.
+    """
+    drops = with_outcomes(selection).filter(outcome="dropped")
+    is_generated = pl.col("feature").is_in([each.name for each in selection._candidates])
+    groups = {
+        "column": drops.filter(~is_generated),
+        "generated candidate": drops.filter(is_generated),
+    }
+    parts = [
+        f"{counted(rows.height, noun)} ({_count_causes(selection, rows, noun != 'column')})"
+        for noun, rows in groups.items()
+        if rows.height
+    ]
+    return joined(parts) if parts else ""
+
+
+def _count_causes(selection: "Selection", drops: pl.DataFrame, are_generated: bool) -> str:
+    """The commonest first."""
+    # `at` and a linear model's search give the code of a limit to whatever is beyond their size.
+    is_resized = resizing.STAGE in selection.decisions["stage"]
+    is_by_size = is_resized or (are_generated and selection._settings.get("model") == "linear")
+    limit = None if is_by_size else causes.describe_limits(selection._settings)
+    limit = limit or str(BeyondSize(len(selection.features)))
+    counts = Counter(drops["code"].sort()).most_common()
+    phrases = [
+        limit if code == BeyondSize.code else causes.describe_code(code) for code, _ in counts
+    ]
+    if len(counts) == 1:
+        return phrases[0]
+    return ", ".join(f"{n:,} {phrase}" for (_, n), phrase in zip(counts, phrases, strict=True))
 
 
 def _verdict_on(selection: "Selection", name: str) -> dict:
-    found = selection.decisions.filter(feature=name)
+    found = with_outcomes(selection).filter(feature=name)
     if found.height:
         return found.row(0, named=True)
     if name in selection._targets:
@@ -94,19 +148,18 @@ def _verdict_on(selection: "Selection", name: str) -> dict:
 def _headline(selection: "Selection", name: str, verdict: dict) -> str:
     if name in (features := selection.features):
         return f"`{name}` was kept, as feature {features.index(name) + 1:,} of {len(features):,}."
-    still = ", but a kept feature needs it" if name in selection.inputs else ""
-    return f"`{name}` was dropped at the {stage_name(verdict['stage'])} stage{still}."
+    if verdict["outcome"] == "used":
+        users = fates.list_users(selection._chosen).get(name) or [verdict["related"]]
+        return f"`{name}` {Used(users)}, though it is not a feature by itself."
+    return f"`{name}` was dropped at the {name_last_stage(verdict)} stage."
 
 
 def _others(selection: "Selection", names: Sequence[str], heading: str) -> list[str]:
     """The final verdicts on some features, of which the kept come first, as in `decisions`."""
     if not names:
         return []
-    shown = selection.decisions.filter(pl.col("feature").is_in(list(names))).head(RELATED)
-    rows = [
-        (name, "kept" if kept else "dropped", reason)
-        for name, kept, reason in shown.select("feature", "kept", "reason").iter_rows()
-    ]
+    shown = with_outcomes(selection).filter(pl.col("feature").is_in(list(names))).head(RELATED)
+    rows = shown.select("feature", "outcome", "reason").rows()
     rest = [f"  ... and {len(names) - RELATED:,} more"] if len(names) > RELATED else []
     return [heading, *_aligned(rows), *rest]
 
@@ -118,8 +171,10 @@ def _listed(selection: "Selection") -> list[tuple[str, str]]:
 def _closing(selection: "Selection") -> list[str]:
     rest = len(selection.features) - LISTED
     lines = [f"  ... and {rest:,} more"] if rest > 0 else []
-    if causes := causes_of_drops(selection):
-        lines.append(f"Dropped: {causes}. See decisions, or explain(name).")
+    if (inputs := selection.inputs) != selection.features:
+        lines.append(f"Needs {counted(len(inputs), 'column')}: {quoted(inputs, LISTED)}.")
+    if drops := causes_of_drops(selection):
+        lines.append(f"Dropped: {drops}. See decisions, or explain(name).")
     return [*lines, *(f"Warning: {warning}" for warning in selection.warnings)]
 
 

@@ -45,7 +45,7 @@ def representatives(
     members: dict[int, list[str]] = {}
     for name, label in clusters.select("feature", "cluster").iter_rows():
         members.setdefault(label, []).append(name)
-    leadership: reasons.Leadership = "position" if relevance is None else "importance"
+    leadership: reasons.Precedence = "position" if relevance is None else "importance"
     rows = []
     for label, names in sorted(members.items()):
         leader = max(names, key=lambda name: (name in keep, (relevance or {}).get(name, 0.0)))

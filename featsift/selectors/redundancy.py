@@ -56,11 +56,15 @@ def verdicts(
     partners: np.ndarray,
     threshold: float,
     precedence: reasons.Precedence,
+    *,
+    by_rank: bool = False,
 ) -> list[Verdict]:
     rows = []
     for position, (name, partner) in enumerate(zip(data.names, partners, strict=True)):
         if partner >= 0:
-            reason = reasons.Correlated(data.names[partner], matrix[position, partner], precedence)
+            other = data.names[partner]
+            why = "keep" if other in data.keep else precedence
+            reason = reasons.Correlated(other, matrix[position, partner], why, by_rank)
             rows.append(Verdict.of(name, STAGE, reason))
         elif name in data.keep:
             rows.append(result_frames.protected(name, STAGE))

@@ -39,7 +39,7 @@ def test_run_writes_its_outputs_and_touches_nothing_else(file, tmp_path, capsys)
     assert rows["id"].to_list() == list(range(120))
     assert "Read 120 rows, of which 119 are used" in out
     assert "held-out RMSE" in out
-    assert err.count("1 of 120 rows have no value") == 1
+    assert err.count("1 of 120 rows has no value") == 1
 
 
 def test_json_is_all_that_goes_to_standard_output(file, capsys):

@@ -72,7 +72,7 @@ def test_a_spent_budget_gives_a_verdict_from_one_fold_and_says_what_it_gave_up()
     assert result.interval[0] <= result.difference <= result.interval[1]
     assert result.verdict.endswith(
         "To keep to time_budget, only 1 of 5 folds ran, the search stopped early in 1 fold and a "
-        "smaller booster did the scoring. More time may change the result."
+        "smaller model did the scoring. More time may change the result."
     )
 
 
@@ -99,7 +99,7 @@ def test_a_spent_budget_keeps_the_columns_that_clearly_matter(settings):
     table = noise(300, 6).with_columns(y=3 * pl.col("x2") + 2 * pl.col("x4") + pl.col("y") / 2)
     selection = featsift.select(table, "y", time_budget=1e-6, **QUICK | settings)
     assert sorted(selection.features) == ["x2", "x4"]
-    assert not selection.decisions["reason"].str.contains("did as well").any()
+    assert not selection.decisions["reason"].str.contains("did about as well").any()
 
 
 @pytest.mark.parametrize("preset", ["auto", "classic"])

@@ -8,7 +8,7 @@ import pytest
 from tables import noise, planted, select
 
 from featsift.data.dataset import Verdict
-from featsift.messages import cautions, reasons
+from featsift.messages import causes, cautions, discovery, frontier, linear, reasons, refit, sparse
 
 
 def public_classes(module, base):
@@ -19,7 +19,7 @@ def public_classes(module, base):
 def test_a_reason_fills_every_field_of_a_verdict():
     assert Verdict.of("b", "correlation", reasons.Correlated("a", -0.9912, "position")) == (
         *("b", False, "correlation", "correlated", "a"),
-        "correlates -0.9912 with `a`, which comes earlier",
+        "has a correlation of -0.9912 with `a`, which comes earlier",
     )
 
 
@@ -27,6 +27,13 @@ def test_reasons_that_share_a_code_agree_on_whether_the_feature_is_kept():
     outcomes = {(cls.code, cls.kept) for cls in public_classes(reasons, reasons.Reason)}
     assert {("selected", True), ("low_rank", False)} <= outcomes
     assert len(outcomes) == len(dict(outcomes))
+
+
+def test_every_code_of_a_drop_has_words():
+    modules = (reasons, discovery, frontier, linear, refit, sparse)
+    classes = [cls for module in modules for cls in public_classes(module, reasons.Reason)]
+    codes = {cls.code for cls in classes if hasattr(cls, "code") and not cls.kept}
+    assert {code for code in codes if "marked" in causes.describe_code(code)} == {"limit", "shaped"}
 
 
 def test_each_warning_has_a_code_of_its_own():
@@ -56,7 +63,7 @@ def test_a_count_agrees_with_its_noun(count, ending):
     ("table", "settings", "expected"),
     [
         (planted(), {"lasso_alpha": 1e6}, cautions.NothingKeptDespiteSignal("lasso_coefficients")),
-        (noise(100, 4), {"lasso_alpha": 1e-6}, cautions.KeptWithoutSignal("lasso_coefficients")),
+        (noise(100, 4), {"lasso_alpha": 1e-6}, cautions.KeptWithoutSignal()),
         (noise(100, 4), {}, cautions.NoSignal()),
     ],
 )

@@ -9,6 +9,7 @@ from tables import verdict
 import featsift
 from featsift import FeatsiftError
 from featsift.messages.text import shortened, width
+from featsift.selection.story import causes_of_drops
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +26,8 @@ def of_columns(*names):
 def test_every_story_opens_with_the_outcome_and_gives_the_last_reason(selection):
     for name, kept, reason in selection.decisions["feature", "kept", "reason"].iter_rows():
         story = selection.explain(name)
-        assert story.startswith(f"`{name}` was {'kept' if kept else 'dropped'}")
+        outcome = "was kept" if kept else "is used" if name in selection.inputs else "was dropped"
+        assert story.startswith(f"`{name}` {outcome}")
         assert reason in story
 
 
@@ -35,7 +37,7 @@ def test_a_kept_column_is_followed_through_each_stage_in_order(selection):
     assert f"feature {selection.features.index(name) + 1} of {len(selection.features)}" in lines[0]
     stages = [line.strip().partition("  ")[0] for line in lines[1:5]]
     assert stages == ["base ranking", "correlation pruning", "clustering", "elimination"]
-    assert lines[5] == "It is part of 10 candidates:"
+    assert lines[5] == "It is an input of 10 candidates:"
 
 
 def test_a_ratio_is_told_with_its_inputs(selection):
@@ -50,9 +52,33 @@ def test_a_story_names_what_gave_way(selection):
     assert loser in selection.explain(winner).partition("gave way to it:")[2]
 
 
-def test_a_dropped_column_that_is_still_needed_says_so():
+def test_a_column_that_a_kept_feature_needs_is_listed_and_never_called_dropped():
     made = selection_of(pl.DataFrame({"a": [1.0], "b": [2.0]}), ("a", "/", "b"))
-    assert "but a kept feature needs it" in made.explain("b")
+    assert made.explain("b").startswith("`b` is used in `a/b`")
+    assert "dropped" not in (made.explain("b") + made.explain("a/b") + repr(made)).lower()
+    assert repr(made).endswith("Needs 2 columns: `a` and `b`.")
+
+
+@pytest.mark.parametrize(
+    ("codes", "settings", "causes"),
+    [
+        (["constant"] * 3, {}, "3 columns (constant)"),
+        (["mine", "low_rank", "low_rank"], {}, "3 columns (2 ranked too low, 1 marked 'mine')"),
+        (["limit"] * 3, {"max_features": 1}, "3 columns (to meet max_features=1)"),
+        (["limit"] * 3, {}, "3 columns (not in the best set found with 1 feature)"),
+    ],
+)
+def test_the_causes_of_drops_are_words(codes, settings, causes):
+    made = selection_of(pl.DataFrame({name: [1.0] for name in "abcd"}), "a")
+    made.decisions = made.decisions.with_columns(code=pl.Series(["selected", *codes]))
+    made._settings = settings
+    assert causes_of_drops(made) == causes
+
+
+def test_generated_candidates_are_counted_apart_from_columns(selection):
+    columns, candidates = causes_of_drops(selection).split(") and ")
+    assert columns.startswith(f"{11 - len(selection.inputs)} columns (")
+    assert " generated candidates (" in candidates
 
 
 def test_a_saved_selection_tells_the_same_stories(selection, tmp_path):

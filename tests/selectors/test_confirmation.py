@@ -45,7 +45,7 @@ def test_a_category_whose_levels_barely_recur_in_the_sample_is_kept():
     )
     row = verdict(select(table, operators="").decisions, "user")
     assert row["kept"]
-    assert "the searched sample of 500 rows did not" in row["reason"]
+    assert "the search's sample of 500 rows did not" in row["reason"]
 
 
 def test_it_serves_classes():

@@ -196,9 +196,9 @@ def test_rows_sorted_by_their_target_are_no_series(classes):
 @pytest.mark.parametrize(
     ("column", "settings", "text"),
     [
-        (pl.int_range(100) % 8, {"groups": "more"}, "there are only 8"),
+        (pl.int_range(100) % 8, {"groups": "more"}, "the table has only 8"),
         (pl.int_range(100), {"time": "more"}, "The times make 10 periods"),
-        ((pl.int_range(100) % 40).cast(str), {}, "only the 25 commonest levels of 'more'"),
+        ((pl.int_range(100) % 40).cast(str), {}, "only the 25 most frequent levels of 'more'"),
     ],
 )
 def test_too_little_data_for_an_assumption_is_warned_of(column, settings, text):

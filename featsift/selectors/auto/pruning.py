@@ -49,7 +49,7 @@ def prune(
     config: AutoConfig,
     seed: int,
 ) -> pl.DataFrame:
-    """Verdicts on the candidates. Every drop for correlation names a partner that is kept.
+    """Verdicts on the candidates. Every drop for correlation names a partner that stays here.
 
     A threshold of the user's is on Pearson's correlation, and the more important feature stays.
     """
@@ -61,7 +61,7 @@ def prune(
         order = result_frames.best_first(np.array(list(importances.values())))
         strengths = np.abs(matrix) * _covers(data)
         partners = redundancy.greedy_partners(strengths, order, threshold, data.must_keep)
-        verdicts = redundancy.verdicts(data, matrix, partners, threshold, "kept")
+        verdicts = redundancy.verdicts(data, matrix, partners, threshold, "importance")
     by_name = {verdict.feature: verdict for verdict in verdicts}
     by_name |= _explain_losers(definitions, generated)
     return result_frames.verdicts(by_name[name] for name in candidates.names)
@@ -92,7 +92,7 @@ def _prune_near_duplicates(data: CheckedData, config: AutoConfig, seed: int) -> 
         if tests.any_significant(config.level):
             threshold = DUPLICATE
             partners = redundancy.greedy_partners(strengths, order, threshold, data.must_keep)
-    return redundancy.verdicts(data, matrix, partners, threshold, "position")
+    return redundancy.verdicts(data, matrix, partners, threshold, "position", by_rank=True)
 
 
 def _covers(data: CheckedData) -> np.ndarray:

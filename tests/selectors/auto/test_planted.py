@@ -212,7 +212,7 @@ def test_a_curve_of_the_users_own_sets_the_size():
 def test_the_base_features_are_the_top_of_the_ranking_and_noise_is_called_noise():
     ranking, base, selection = get(linear(0), "importance_ranking", "base_features", "selection")
     assert base == ranking["feature"].head(2).to_list() == ["x0", "x1"]
-    assert "no test tells it from noise" in verdict(selection.decisions, "x4")["reason"]
+    assert "no test distinguishes it from noise" in verdict(selection.decisions, "x4")["reason"]
 
 
 def test_a_ratio_is_found_the_right_way_up():

@@ -37,7 +37,7 @@ def test_a_feature_whose_signal_is_gone_goes_and_a_new_signal_enters(previous):
     assert refit.features == ["x0", "x2"]
     assert verdict(refit.decisions, "x1")["code"] == "signal_gone"
     (warning,) = refit.warnings
-    assert "1 stay. Dropped 'x1'" in warning and "Added 'x2'" in warning
+    assert "1 stays. Dropped 'x1'" in warning and "Added 'x2'" in warning
 
 
 def test_one_that_now_only_correlates_with_a_true_column_goes(previous):

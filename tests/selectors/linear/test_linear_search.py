@@ -277,7 +277,7 @@ def test_a_selection_with_an_empty_frontier_loads_as_it_was_saved(tmp_path):
 def test_a_refit_names_the_limit_that_drops_a_feature(shaped, limit):
     (warning,) = select(curved(200), previous=shaped, **{limit: 1}, **COLUMNS_ONLY).warnings
     assert warning.count(f"{limit}=1") == 2
-    assert "no signal" not in warning
+    assert "no longer adds" not in warning
 
 
 def test_a_limit_is_not_taken_for_a_lack_of_signal():
