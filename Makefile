@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow test-postgres lint benchmarks
+.PHONY: demo test test-slow test-postgres lint docs benchmarks
 
 demo: $(VENV)/installed
 	$(BIN)/featsift demo
@@ -21,6 +21,9 @@ lint: $(VENV)/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: $(VENV)/installed-docs
+	$(BIN)/mkdocs build --strict
 
 benchmarks: $(VENV)/installed-benchmarks
 	$(BIN)/python -m benchmarks $(DATA) $(ONLY)

@@ -1,4 +1,4 @@
-"""Turn a table with too many columns into a few good features, with reasons and held-out proof."""
+"""Turn a wide table into a few good features, with reasons and held-out scores."""
 
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING

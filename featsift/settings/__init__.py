@@ -41,8 +41,9 @@ class Settings(
 ):
     """Every setting of a run, validated and frozen.
 
-    `select` and the other functions take these as keywords, and the command line as flags. Build
-    one yourself only to check settings early, or to configure a Hamilton driver of your own.
+    `select` and the other functions take these as keywords, and all but `estimator` have a flag on
+    the command line. Build one yourself only to check settings early, or to configure a Hamilton
+    driver of your own.
 
     Parameters
     ----------
