@@ -1,7 +1,7 @@
 """Honest evaluation: the whole selection, repeated without the rows that it is scored on."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from warnings import warn
@@ -89,6 +89,8 @@ class Evaluation:
     target_scores : polars.DataFrame
         A row for each `target`: its `metric`; the mean score of `selected`, `all` and `constant`;
         the `difference` from all columns, between `low` and `high`; and the `outcome`.
+    notes : tuple of str
+        The sentences that end the `verdict`: what would narrow the interval, and any caveats.
 
     Examples
     --------
@@ -118,6 +120,7 @@ class Evaluation:
     frontier: pl.DataFrame = field(default_factory=pl.DataFrame)
     families: pl.DataFrame = field(default_factory=pl.DataFrame)
     target_scores: pl.DataFrame = field(default_factory=pl.DataFrame)
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return self.verdict
@@ -427,12 +430,20 @@ def in_folds(
     if frontier:
         curve = across_folds.score_frontier(held.evaluator, held.selections)
         result = replace(result, frontier=curve)
-    verdict = _in_words(result, data, held.haste) + _describe_targets(result.target_scores)
-    if held.haste:
-        verdict += f" {held.haste}"
-    if driver.config["previous"] is not None:
-        verdict += " If previous was selected on some of these rows, the score is optimistic."
-    return replace(result, verdict=verdict)
+    notes = tuple(_list_notes(held, data, driver.config["previous"] is not None))
+    figures = _in_words(result, data) + _describe_targets(result.target_scores)
+    return replace(result, verdict=" ".join([figures, *notes]), notes=notes)
+
+
+def _list_notes(held: HeldOut, data: CheckedData, has_previous: bool) -> Iterator[str]:
+    haste = held.haste
+    if not held.conclusive:
+        advice = "raise time_budget" if haste.folds < haste.planned else _advise(data, haste.folds)
+        yield f"To find out, {advice}."
+    if haste:
+        yield str(haste)
+    if has_previous:
+        yield "If previous was selected on some of these rows, the score is optimistic."
 
 
 def _with_test_rows(
@@ -472,7 +483,7 @@ def _with_test_rows(
     return checked, [split_off_test(checked, first.height, driver.config["gap"])]
 
 
-def _in_words(result: Evaluation, data: CheckedData, haste: Haste) -> str:
+def _in_words(result: Evaluation, data: CheckedData) -> str:
     means = dict(result.scores.group_by("model").agg(pl.mean("score")).iter_rows())
     sign = -1 if result.metric.startswith("neg_") else 1
     name = nested.plain_name(result.metric)
@@ -491,9 +502,6 @@ def _in_words(result: Evaluation, data: CheckedData, haste: Haste) -> str:
         f"{spread if np.isfinite(low) else 'too few rows for an interval'}). "
         f"A constant prediction gives {constant}."
     )
-    if not result.conclusive:
-        advice = "raise time_budget" if haste.folds < haste.planned else _advise(data, haste.folds)
-        sentence += f" To find out, {advice}."
     if result.beats_constant:
         return sentence
     doubt = "measurably " * bool((means["selected"] or 0) > (means["constant"] or 0))

@@ -6,15 +6,13 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from featsift import evaluation, reading
 from featsift.cli import arguments as flags
-from featsift.cli import console, tune
+from featsift.cli import console, summary, tune
 from featsift.cli.progress import Progress
 from featsift.data.checking import column_named, named_targets
 from featsift.data.dataset import CheckedData
@@ -22,16 +20,18 @@ from featsift.driver import driver_for
 from featsift.errors import FeatsiftError
 from featsift.execution.budget import ending_by, find_deadline
 from featsift.files import replacing
-from featsift.messages.text import counted, printable
+from featsift.messages.text import printable
 from featsift.report.page import page
-from featsift.report.run import select_and_evaluate
-from featsift.selection import Selection, story
+from featsift.report.run import check_drift, require_readable, select_and_evaluate
+from featsift.report.usage import Files
+from featsift.selection import Selection
+from featsift.selection.monitoring import list_warnings
 from featsift.selection.writing import write_features
 from featsift.selectors.auto.search import MAX_ROWS
 from featsift.settings import Settings
 
 OUTPUTS = ("selection.json", "features.parquet", "report.html")
-LISTED_FEATURES = 30
+DEMO_TABLE = "table.csv"
 
 
 def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.Namespace) -> None:
@@ -40,6 +40,10 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
     deadline = find_deadline(Settings(**given).time_budget)
     tuning = arguments.tune or "tune_trials" in given or "tune_seconds" in given
     outputs = (*OUTPUTS, tune.OUTPUT) if tuning else OUTPUTS
+    if isinstance(source.data, pl.DataFrame):  # the demo's, for the report's code to read
+        outputs += (DEMO_TABLE,)
+    new_rows = arguments.new_rows and reading.Source(arguments.new_rows, source.options)
+    require_readable(new_rows)
     out = _writable(Path(arguments.out).expanduser(), outputs, source.data)
     table: reading.Source | reading.Table = source  # unread if it can be, as it may not fit
     expected = reading.Expected(
@@ -69,6 +73,7 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
             frontier=arguments.json,
         )
     selection: Selection = artifacts["selection"]
+    artifacts |= check_drift(selection, new_rows)
     tuned_lines, tuned = tune.summed_up(artifacts["tuned_model"]) if tuning else ([], None)
     with ExitStack() as stack:  # no output is replaced until all are written
         paths = {name: stack.enter_context(replacing(out / name)) for name in outputs}
@@ -77,20 +82,28 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
         write_features(
             selection, table, paths["features.parquet"], copied, artifacts["out_of_fold"]
         )
-        paths["report.html"].write_text(page(artifacts, evaluated), encoding="utf-8")
+        rows = source.data
+        if isinstance(rows, pl.DataFrame):
+            rows.write_csv(paths[DEMO_TABLE])
+            rows = out / DEMO_TABLE
+        files = Files(str(out / "selection.json"), str(rows), vars(source.options), exist=True)
+        paths["report.html"].write_text(page(artifacts, evaluated, files), encoding="utf-8")
         if tuned:
             paths[tune.OUTPUT].write_text(json.dumps(tuned, indent=2) + "\n", encoding="utf-8")
     console.warn(dict.fromkeys([*selection.warnings, *(tuned["warnings"] if tuned else [])]))
+    console.warn(artifacts.get("drift_notes", ()))
+    if "drift" in artifacts:
+        console.warn(list_warnings(artifacts["drift"]))
     written = [str(out / name) for name in outputs]
     if settings.preset == "auto" and not settings.method and data.height > MAX_ROWS:
         print(f"auto searched a seeded sample of {MAX_ROWS:,} rows.", file=sys.stderr)
     if arguments.json:
         print(console.what_was_read(data), file=sys.stderr)
         console.print_json(
-            _as_json(data, selection, evaluated) | {"tuning": tuned, "outputs": written}
+            summary.as_json(data, selection, evaluated) | {"tuning": tuned, "outputs": written}
         )
     else:
-        _print_summary(data, selection, evaluated)
+        summary.print_summary(data, selection, evaluated)
         if tuned_lines:
             print("", *tuned_lines, sep="\n")
         print(f"\nWrote {printable(', '.join(written))}.")
@@ -108,47 +121,3 @@ def _writable(out: Path, outputs: Sequence[str], source: object) -> Path:
         if reading.holds(source, path):
             raise FeatsiftError(f"{path} is the input, or would be part of it. Pass another --out.")
     return out
-
-
-def _as_json(
-    data: CheckedData, selection: Selection, evaluated: evaluation.Evaluation | None
-) -> dict[str, Any]:
-    return {
-        "target": data.target,
-        **data.target_kind.to_saved(),
-        "task": data.task,
-        "rows": data.table["rows"],
-        "rows_used": data.height,
-        "features": selection.features,
-        "inputs": selection.inputs,
-        "warnings": selection.warnings,
-        "evaluation": evaluated and asdict(evaluated),
-        "decisions": selection.decisions,
-    }
-
-
-def _print_summary(
-    data: CheckedData, selection: Selection, evaluated: evaluation.Evaluation | None
-) -> None:
-    print(console.what_was_read(data))
-    count = len(selection.features)
-    if count:
-        sources = counted(len(selection.inputs), "column")
-        print(f"\nKept {counted(count, 'feature')}, from {sources}.")
-        kept = selection.decisions.head(min(count, LISTED_FEATURES)).select("feature", "reason")
-        if evaluated:
-            shares = kept.join(evaluated.families, on="feature", maintain_order="left")
-            own = [f"{share:.0%} of folds" for share in shares["frequency"]]
-            kept.insert_column(1, pl.Series("chosen in", own))
-            if not shares["family_frequency"].equals(shares["frequency"]):
-                family = [f"{share:.0%}" for share in shares["family_frequency"]]
-                kept.insert_column(2, pl.Series("or one like it", family))
-        console.print_frame(kept)
-        if count > LISTED_FEATURES:
-            print(f"... and {count - LISTED_FEATURES:,} more")
-    else:
-        print("\nKept no features.")
-    if causes := story.causes_of_drops(selection):
-        print(f"Dropped: {causes}.")
-    print()
-    print(evaluated.verdict if evaluated else "Not evaluated, so the held-out effect is unknown.")

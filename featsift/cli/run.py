@@ -31,7 +31,10 @@ def add_to(commands: Any) -> None:
             parser, "columns, such as an ID, to copy into features.parquet; never features"
         )
         flags.add_settings(parser)
-        parser.set_defaults(handle=handle)
+        parser.set_defaults(handle=handle, new_rows=None)
+    run.add_argument(
+        "--new-rows", metavar="FILE", help="later rows, which the report checks for drift"
+    )
     demo.set_defaults(max_features=6)
 
 

@@ -8,6 +8,7 @@ from hamilton.function_modifiers import config
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_recipes
+from featsift.errors import FeatsiftError
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.subsampling import draw_sample, make_quick
 from featsift.schemas import Frontier, Substitutes
@@ -15,7 +16,7 @@ from featsift.selection import Selection
 from featsift.selectors.auto.path import order_by_elimination
 from featsift.selectors.auto.search import MAX_ROWS
 from featsift.selectors.frontier import Tracer
-from featsift.selectors.substitutes import find_substitutes
+from featsift.selectors.substitutes import find_substitutes, measure_worth
 from featsift.settings.auto import AutoConfig
 
 
@@ -62,3 +63,13 @@ def frontier(selection: Selection) -> pl.DataFrame:
 def substitutes__columns(selection: Selection, scoring_evaluator: Evaluator) -> pl.DataFrame:
     """The columns that could stand in for each kept feature, and the held-out loss of the swap."""
     return find_substitutes(scoring_evaluator, selection._chosen)
+
+
+@config.when_not(flow="linear")
+@artifact("selection", internal=True)
+def feature_worth__columns(selection: Selection, scoring_evaluator: Evaluator) -> dict:
+    """What it would cost to lose each leading feature, or to replace it."""
+    try:
+        return measure_worth(scoring_evaluator, selection._chosen)
+    except FeatsiftError:  # the model or the metric refuses a subset; a report can do without
+        return {}

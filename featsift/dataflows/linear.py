@@ -142,6 +142,19 @@ def substitutes__shapes(
 
 
 @_linear
+@artifact("selection", internal=True)
+def feature_worth__shapes(
+    shape_evaluator: Evaluator,
+    selected_shapes: Step,
+    directions: dict,
+    linear_config: LinearConfig,
+) -> dict:
+    """What it would cost to lose each leading feature, or to replace it."""
+    validator = Validator(shape_evaluator, linear_config, directions)
+    return swaps.measure_worth(validator, selected_shapes.outputs, selected_shapes.features)
+
+
+@_linear
 @artifact("model")
 def linear_equation__shapes(
     selected_shapes: Step, checked_data: CheckedData, learner: Learner

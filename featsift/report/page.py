@@ -1,6 +1,7 @@
 """The HTML report: one file, which opens with the answer."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import jinja2
@@ -8,50 +9,54 @@ import polars as pl
 from markupsafe import Markup, escape
 
 import featsift
-from featsift.errors import FeatsiftError
 from featsift.evaluation import Evaluation
-from featsift.messages.text import counted, printable, stage_name, width
+from featsift.messages.text import counted, printable
 from featsift.model_selection import nested
-from featsift.report import colours, gallery
-from featsift.selection import Selection
+from featsift.report import certainty, colours, features, gallery, sparkline
+from featsift.report.usage import Files, write_usage
+from featsift.selection import Selection, story
+from featsift.selectors.substitutes import REPORTED_FEATURES
 from featsift.settings import Settings
 
-LISTED_FEATURES = 12  # before the rest are folded away
-MOST_FEATURES = 200  # the rest are in the table of decisions
 PAGE_ROWS = 50
-LONG_NAME = 45
+PRINTED_ROWS = 3000
 _OF_THE_MACHINE = ("n_jobs", "scheduler", "cache_dir")
 
 
-def page(artifacts: Mapping[str, Any], evaluation: Evaluation | None) -> str:
-    """The report on `selection`, with whatever plots the other artifacts allow."""
+def page(
+    artifacts: Mapping[str, Any], evaluation: Evaluation | None, files: Files | None = None
+) -> str:
+    """The report on `selection`, with whatever plots and sections the other artifacts allow."""
     selection: Selection = artifacts["selection"]
     data = artifacts["checked_data"]
-    decisions = [
-        [printable(name), kept, stage_name(stage), printable(reason)]
-        for name, kept, stage, reason in selection.decisions.select(
-            "feature", "kept", "stage", "reason"
-        ).iter_rows()
-    ]
+    decisions = list(_list_decisions(selection))
+    tests = artifacts.get("discoveries")
     return _template().render(
         selection=selection,
         data=selection._data,
         rows_used=data.height,
-        features=_features(selection, evaluation),
+        features=features.explain_features(artifacts, evaluation),
         computed=sum(feature.kind != "column" for feature in selection._chosen),
+        sizes=list(features.list_sizes(selection)),
+        size_metric=_describe_metric(selection._get_frontier().metric),
         evaluation=evaluation,
-        scores=evaluation and _mean_scores(evaluation),
+        scores=evaluation and _summarize(evaluation),
+        certainty=evaluation and list(certainty.describe_certainty(selection.features, evaluation)),
         target_scores=evaluation and _list_target_scores(evaluation),
         described=data.target_kind.describe(data),
+        classes=[str(each) for each in data.classes],
         assumptions=[str(each) for each in data.assumptions if not each.is_doubtful],
         pictures=gallery.pictures(artifacts, evaluation),
         equation=artifacts.get("linear_equation"),
+        discoveries=tests,
+        discovered=None if tests is None else tests.filter(pl.col("kept") | pl.col("family_kept")),
+        drift=artifacts.get("drift"),
+        drift_notes=artifacts.get("drift_notes", ()),
         decisions=decisions,
         marked=not any("`" in name for name, *_ in decisions),
-        long_names=any(width(name) > LONG_NAME for name in selection.features),
         stages=list(dict.fromkeys(stage for _, _, stage, _ in decisions)),
         settings=_notable(selection._settings),
-        **_sql(selection),
+        usage=write_usage(selection, files or Files()),
     )
 
 
@@ -64,12 +69,19 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {"counted": counted, "printable": printable, "prose": _prose}
+    environment.filters |= {
+        "counted": counted,
+        "printable": printable,
+        "prose": _prose,
+        "verbatim": _verbatim,
+    }
     known = {
         "colours": colours,
         "version": featsift.__version__,
-        "listed": LISTED_FEATURES,
+        "listed": REPORTED_FEATURES,
         "page_rows": PAGE_ROWS,
+        "printed_rows": PRINTED_ROWS,
+        "canvas": sparkline,
     }
     return environment.get_template("report.html", globals=known)
 
@@ -84,26 +96,29 @@ def _prose(sentence: str, marked: bool) -> Markup:
     )
 
 
-def _features(selection: Selection, evaluation: Evaluation | None) -> list[dict[str, Any]]:
-    shares = dict(evaluation.frequencies.iter_rows()) if evaluation else {}
-    rows = evaluation.families.iter_rows(named=True) if evaluation else ()
-    family_shares = {row["feature"]: row["family_frequency"] for row in rows}
-    reasons = dict(selection.decisions.filter("kept").select("feature", "reason").iter_rows())
-    return [
-        {
-            "name": feature.name,
-            "kind": feature.kind.replace("_", " "),
-            "reason": reasons[feature.name],
-            "share": shares.get(feature.name, 0.0),
-            "family_share": family_shares.get(feature.name, 0.0),
-        }
-        for feature in selection._chosen[:MOST_FEATURES]
-    ]
+def _verbatim(code: str) -> Markup:
+    return escape(code).replace("\r", Markup("&#13;"))  # or HTML would make it a line feed
 
 
-def _mean_scores(evaluation: Evaluation) -> dict[str, str]:
+def _list_decisions(selection: Selection) -> Iterator[list[str]]:
+    for row in story.with_outcomes(selection).iter_rows(named=True):
+        stage = story.name_last_stage(row)
+        yield [printable(row["feature"]), row["outcome"], stage, printable(row["reason"])]
+
+
+def _summarize(evaluation: Evaluation) -> dict[str, Any]:
     means = dict(evaluation.scores.group_by("model").agg(pl.mean("score")).iter_rows())
-    return _show_scores(means, evaluation.metric)
+    sign = -1 if evaluation.metric.startswith("neg_") else 1
+
+    def show(difference: float) -> str:
+        return f"{difference:+,.{nested.decimals(means)}f}".replace("-", "−")
+
+    ends = sorted(sign * end for end in evaluation.interval)
+    return _show_scores(means, evaluation.metric) | {
+        "difference": show(sign * evaluation.difference),
+        "interval": [show(end) for end in ends if math.isfinite(end)],
+        "folds": certainty.count_folds(evaluation),
+    }
 
 
 def _list_target_scores(evaluation: Evaluation) -> list[dict[str, Any]]:
@@ -113,11 +128,12 @@ def _list_target_scores(evaluation: Evaluation) -> list[dict[str, Any]]:
 
 
 def _show_scores(means: Mapping[str, Any], metric: str) -> dict[str, str]:
+    return nested.show_scores(means, metric) | _describe_metric(metric)
+
+
+def _describe_metric(metric: str) -> dict[str, str]:
     better = "lower" if metric.startswith("neg_") else "higher"
-    return nested.show_scores(means, metric) | {
-        "metric": nested.plain_name(metric),
-        "better": better,
-    }
+    return {"metric": nested.plain_name(metric), "better": better}
 
 
 def _notable(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -128,12 +144,3 @@ def _notable(settings: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in settings.items()
         if name in ("preset", "seed") or (value != usual.get(name) and name not in _OF_THE_MACHINE)
     }
-
-
-def _sql(selection: Selection) -> dict[str, Any]:
-    try:
-        query, notes = selection._write_sql("your_table")
-    except FeatsiftError as error:
-        return {"sql": None, "sql_notes": [f"There is no SQL for this selection: {error}"]}
-    exact = escape(query).replace("\r", Markup("&#13;"))  # or HTML would make it a line feed
-    return {"sql": exact, "sql_notes": notes}

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from featsift import reading
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
 from featsift.errors import FeatsiftError
@@ -12,7 +13,8 @@ from featsift.execution.budget import get_deadline, with_share, within
 from featsift.files import replacing
 from featsift.process import restoring_filters
 from featsift.selection import Selection
-from featsift.settings import Settings
+from featsift.selection.monitoring import measure_drift
+from featsift.settings import Settings, lists_settings
 from featsift.settings.registry import SECOND_OPINIONS
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ _DRAWN_SCHEMAS = ("Ranking", "Discoveries", "Verdicts", "Curve", "Clusters", "De
 _DRAWN = ("base_features", "feature_tree")
 
 
+@lists_settings
 @restoring_filters()
 def write_report(
     data: Any,
@@ -33,11 +36,49 @@ def write_report(
     path: str | os.PathLike[str],
     *,
     evaluation: "bool | Evaluation" = True,
+    new_rows: Any = None,
     **settings: Any,
 ) -> Selection:
-    """Select features as `select` does, write the HTML report to `path`, and return the selection.
+    """Select features as `select` does, and write an HTML report that explains them.
 
-    `evaluation` is whether to run `evaluate` too, or its result if you have that already.
+    The report is one file that needs no network.
+
+    Parameters
+    ----------
+    data : DataFrame, array, sparse matrix or path
+        The table, as for `select`.
+    target : str or list of str
+        The column to predict, as for `select`.
+    path : str or path
+        Where to write the report. An earlier file is replaced only once the new one is whole.
+    evaluation : bool or Evaluation, default=True
+        Whether to run `evaluate` too, which takes most of the time; or its result, if you have it.
+    new_rows : DataFrame, array or path, default=None
+        Later rows, which the report checks for drift as `Selection.drift` does.
+    **settings
+        Any field of `Settings`, such as `max_features`, `groups` or `time`.
+
+    Returns
+    -------
+    Selection
+        The selection that the report describes.
+
+    Raises
+    ------
+    FeatsiftError
+        For the same causes as `select`, or if `path` cannot be written.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True, scaled=False).frame
+    >>> settings = {"max_features": 2, "operators": "", "cv": 2}
+    >>> selection = featsift.write_report(
+    ...     table, "target", "report.html", evaluation=False, **settings
+    ... )
+    >>> sorted(selection.features)
+    ['bmi', 's5']
     """
     from featsift.driver import driver_for
     from featsift.evaluation import Evaluation, outer_folds
@@ -48,13 +89,32 @@ def write_report(
     driver = driver_for(chosen := Settings(**settings))
     with replacing(path) as scratch, within(chosen.time_budget):
         scratch.touch()  # a path that cannot be written fails before the work
+        require_readable(new_rows)
         inputs = {"data": data, "target": target}
         checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
         folds = outer_folds(checked, None, chosen, inputs) if evaluation is True else []
         artifacts, evaluated = select_and_evaluate(driver, checked, folds)
         evaluated = evaluation if isinstance(evaluation, Evaluation) else evaluated
+        artifacts |= check_drift(artifacts["selection"], new_rows)
         scratch.write_text(page(artifacts, evaluated), encoding="utf-8")
     return artifacts["selection"]
+
+
+def require_readable(new_rows: Any) -> None:
+    """A slip in the file's name is reported before a long run."""
+    if isinstance(new_rows, reading.Source | str | os.PathLike):
+        reading.scan(new_rows)
+
+
+def check_drift(selection: Selection, new_rows: Any) -> dict[str, Any]:
+    """What the report says of the new rows. A fault in them must not lose the finished run."""
+    if new_rows is None:
+        return {}
+    try:
+        drift, notes = measure_drift(selection, new_rows)
+    except FeatsiftError as error:
+        return {"drift_notes": [f"The new rows could not be checked: {error}"]}
+    return {"drift": drift, "drift_notes": notes}
 
 
 def select_and_evaluate(
@@ -93,6 +153,7 @@ def gathered(driver: "Driver", data: CheckedData, also: Sequence[str] = ()) -> d
         if node.name in _DRAWN
         or (node.tags.get("schema") in _DRAWN_SCHEMAS and node.tags.get("internal") != "true")
     ]
+    names.append("feature_worth")
     if driver.config["model"] == "linear":
         names.append("linear_equation")
     artifacts = given | driver.execute([*also, "selection", *sorted(names)], overrides=given)

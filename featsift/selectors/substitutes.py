@@ -1,6 +1,6 @@
 """The columns that could stand in for each kept feature, and what the swap would cost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ WORTH_A_TRIAL = 0.5  # the least similarity at which a swap is tried
 SAME_FAMILY = 0.8  # the least at which two features count as saying the same
 MAX_SUBSTITUTES = 3  # of one feature, or of one of its inputs
 MAX_ROWS = 5000  # on which similarity is measured
+REPORTED_FEATURES, REPORTED_SWAPS = 12, 2  # each takes a cross-validation
 
 _SCHEMA = {
     "feature": pl.String,
@@ -39,6 +40,15 @@ class Swap(NamedTuple):
     result: Feature  # what then takes the feature's place
 
 
+class Worth(NamedTuple):
+    """How far the score falls without a feature, and its rows of a Substitutes frame."""
+
+    metric: str
+    loss: float
+    standard_error: float
+    substitutes: pl.DataFrame
+
+
 def compare_features(data: CheckedData, left: Subset, right: Subset, seed: int) -> np.ndarray:
     """The similarity of each feature of `left` (rows) to each of `right`, on a sample of rows."""
     if not left or not right:
@@ -55,7 +65,29 @@ def add_inputs(features: Sequence[Feature]) -> Subset:
     return tuple(dict.fromkeys([*features, *as_subset(inputs_of(features))]))
 
 
-def find_substitutes(evaluator: Evaluator, chosen: Sequence[Feature]) -> pl.DataFrame:
+def measure_worth(evaluator: Evaluator, chosen: Sequence[Feature]) -> dict[str, Worth]:
+    """For a report: the leading features, each with its most similar substitutes only."""
+    swaps = find_substitutes(evaluator, chosen, REPORTED_FEATURES, REPORTED_SWAPS)
+    losses = {f.name: _measure_loss(evaluator, chosen, f, ()) for f in chosen[:REPORTED_FEATURES]}
+    return list_worth(evaluator, losses, swaps)
+
+
+def list_worth(
+    evaluator: Evaluator, losses: Mapping[str, tuple[float, float]], swaps: pl.DataFrame
+) -> dict[str, Worth]:
+    metric = evaluator.learner.metric.name(evaluator.data)
+    return {
+        name: Worth(metric, *loss, swaps.filter(feature=name).head(REPORTED_SWAPS))
+        for name, loss in losses.items()
+    }
+
+
+def find_substitutes(
+    evaluator: Evaluator,
+    chosen: Sequence[Feature],
+    max_features: int | None = None,
+    max_swaps: int | None = None,
+) -> pl.DataFrame:
     """A Substitutes frame: in the order of the features, and for each the cheapest swap first."""
     data = evaluator.data
     taken = {each.name for each in chosen}
@@ -67,8 +99,9 @@ def find_substitutes(evaluator: Evaluator, chosen: Sequence[Feature]) -> pl.Data
         for part, row in zip(parts, matrix, strict=True)
     }
     rows = []
-    for feature in chosen:
+    for feature in chosen[:max_features]:
         swaps = list(_list_swaps(data, feature, similar))
+        swaps = sorted(swaps, key=lambda swap: -swap.similarity)[:max_swaps]
         duplicates = [
             Swap(each.feature, 1.0, each.related, feature)
             for each in data.set_aside
@@ -127,6 +160,8 @@ def compare_scores(
     evaluator: Evaluator, result: CVResult, reference: CVResult
 ) -> tuple[float, float]:
     """How far the score is below the reference's, and the standard error of that."""
+    if evaluator.deadline.passed:  # a fit may have been cut short
+        return np.nan, np.nan
     loss = reference.score - result.score
     relative = evaluator.compare(result, reference)
     return loss, relative.standard_error * abs(loss / relative.mean) if relative.mean else 0.0

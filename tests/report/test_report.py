@@ -14,7 +14,7 @@ import featsift
 from featsift import FeatsiftError, write_report
 from featsift.cli import main
 from featsift.report import gallery
-from featsift.report.page import page
+from featsift.report.page import PRINTED_ROWS, page
 
 EVERY_PLOT = [
     *("Held-out score", "Features through the stages", "Forward curve"),
@@ -33,9 +33,10 @@ def test_the_page_has_every_plot_after_the_answer_and_refers_only_to_itself():
     html = page(runs.diabetes(), runs.evaluation())
     assert titles(html) == EVERY_PLOT
     answer = html[html.index("<body>") : html.index('<section id="plots">')]
-    assert "The verdict in words." in answer
-    assert all(f"<code>{name}</code>" in answer for name in selection.features)
-    assert "50% of folds" in answer
+    assert "is −2.000 (95% interval −3.000 to −1.000)." in " ".join(answer.split())
+    assert "The verdict in words." not in answer  # the heading and the figures say it
+    assert all(f">{name}</code>" in answer for name in selection.features)
+    assert "1 of 2 folds" in answer
     ids = re.findall(r' id="([^"]*)"', html)
     assert len(ids) == len(set(ids))
     links = re.findall(r'(?:href="|src="|url\()([^")]*)', html)
@@ -136,7 +137,7 @@ def test_the_demos_report_has_the_answer_on_its_first_screen(show, tmp_path):
     assert main(["demo", "--out", str(tmp_path), "--outer-cv", "2", "--n-jobs", "1"]) == 0
     selection = featsift.load(tmp_path / "selection.json")
     tab = show((tmp_path / "report.html").read_text(encoding="utf-8"))
-    assert tab.locator(".features .name code").all_text_contents() == selection.features
+    assert tab.locator(".features .feature").all_text_contents() == selection.features
     for part in ("h1", ".scores", ".features .name"):
         expect(tab.locator(part).first).to_be_in_viewport()
     assert tab.locator("#sql").text_content() == selection.to_sql("your_table")
@@ -155,6 +156,7 @@ def test_search_and_filters_find_the_decisions(show):
     tab.select_option("#outcome", "dropped")
     tab.select_option("#stage", "input check")
     assert listed(tab) == ["same"]
+    assert "that match “dropped”, “input check”, of" in tab.inner_text("#count")
     tab.fill("#search", "(.*")
     assert (listed(tab), tab.inner_text("#count")) == ([], "No decision matches.")
 
@@ -167,6 +169,30 @@ def test_any_of_five_thousand_decisions_is_found_and_more_come_on_scrolling(show
     expect(tab.locator("#rows tr").nth(99)).to_be_attached()
     tab.fill("#search", "x4999")
     assert listed(tab) == ["x4999"]
+
+
+@pytest.mark.slow
+def test_a_new_search_shows_its_best_match_first_and_in_view(show):
+    names = [f"area_of_the_worst_{n}" for n in range(60)] + ["worst_area_error", "worst_area"]
+    table = noise(30, len(names)).rename({f"x{at}": name for at, name in enumerate(names)})
+    tab = show(page(runs.artifacts_of(table, method="univariate_scores"), None))
+    tab.locator("#rows tr").last.scroll_into_view_if_needed()
+    tab.fill("#search", "worst area")
+    assert listed(tab)[:2] == ["worst_area", "worst_area_error"]
+    assert len(listed(tab)) > 40
+    assert tab.evaluate("document.getElementById('results').scrollTop") == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("columns", [120, PRINTED_ROWS + 1])
+def test_a_printout_is_whole_or_says_what_it_leaves_out(show, no_plots, columns):
+    artifacts = runs.artifacts_of(noise(30, columns), method="univariate_scores", max_features=14)
+    tab = show(page(artifacts, None))
+    tab.emulate_media(media="print")
+    tab.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert tab.locator(".features .feature:visible").count() == 14
+    assert tab.locator("#rows tr").count() == min(columns, PRINTED_ROWS)
+    assert ("The rest are in" in tab.inner_text("#count")) == (columns > PRINTED_ROWS)
 
 
 @pytest.mark.slow
@@ -199,3 +225,8 @@ def test_nothing_sticks_out_on_a_laptop_or_a_phone(show):
         boxes = [figure.bounding_box() for figure in tab.locator("figure").all()]
         assert len({box["x"] for box in boxes}) == abreast
         assert min(box["width"] for box in boxes) > 320
+        pixels = tab.locator("figure text").evaluate_all(
+            "all => all.map(e => parseFloat(getComputedStyle(e).fontSize)"
+            " * Math.hypot(e.getScreenCTM().a, e.getScreenCTM().b))"
+        )
+        assert min(pixels) > 10.5

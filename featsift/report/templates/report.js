@@ -6,12 +6,14 @@
     made.append(...children);
     return made;
   };
-  const folded = (text) => text.normalize("NFKC").toLowerCase();
+  // "worst area" finds worst_area.
+  const folded = (text) => text.normalize("NFKC").toLowerCase().replace(/[\s_]+/g, " ").trim();
   const page = Number(byId("all-decisions").dataset.page);
-  const all = JSON.parse(byId("all-decisions").textContent).map(([name, kept, stage, reason]) => {
-    const outcome = kept ? "kept" : "dropped";
-    return { name, outcome, stage, reason, key: folded(name), text: folded(`${name} ${stage} ${reason}`) };
-  });
+  const printed = Number(byId("all-decisions").dataset.printed);
+  const scroller = byId("results");
+  const all = JSON.parse(byId("all-decisions").textContent).map(([name, outcome, stage, reason]) => (
+    { name, outcome, stage, reason, key: folded(name), text: folded(`${name} ${stage} ${reason}`) }
+  ));
   let matches = all;
 
   function prose(sentence) {
@@ -32,27 +34,48 @@
   function extend(count) {
     const rows = byId("rows");
     rows.append(...matches.slice(rows.children.length, rows.children.length + count).map(row));
-    const [shown, found] = [rows.children.length, matches.length].map((n) => n.toLocaleString("en"));
-    byId("count").textContent = matches.length ? `Showing ${shown} of ${found}.` : "No decision matches.";
+    const [shown, found, total] = [rows.children, matches, all].map((each) => each.length.toLocaleString("en"));
+    const filters = ["search", "outcome", "stage"].map((id) => byId(id).value.trim()).filter(Boolean);
+    const scope = filters.length ? ` that match “${filters.join("”, “")}”, of ${total} in all` : "";
+    byId("count").textContent = matches.length ? `Showing ${shown} of ${found}${scope}.` : "No decision matches.";
     byId("more").hidden = rows.children.length === matches.length;
   }
 
-  function search() {
-    const query = folded(byId("search").value).trim();
-    const words = query.split(/\s+/);
-    const [outcome, stage] = [byId("outcome").value, byId("stage").value];
-    const exact = [], named = [], others = [];
-    for (const each of all) {
-      if ((outcome && each.outcome !== outcome) || (stage && each.stage !== stage)) continue;
-      if (!words.every((word) => each.text.includes(word))) continue;
-      (each.key === query ? exact : each.key.includes(query) ? named : others).push(each);
-    }
-    matches = exact.concat(named, others);
-    byId("rows").replaceChildren();
-    extend(page);
+  // The name itself, then names that hold the phrase, names that hold its words, and reasons.
+  function rank({ key }, query, words) {
+    if (key === query) return 0;
+    if (key.includes(query)) return 1;
+    return words.every((word) => key.includes(word)) ? 2 : 3;
   }
 
-  const scroller = document.querySelector(".scroller");
+  function search() {
+    const query = folded(byId("search").value);
+    const words = query.split(" ");
+    const [outcome, stage] = [byId("outcome").value, byId("stage").value];
+    const ranked = [[], [], [], []];
+    for (const each of all) {
+      if ((outcome && each.outcome !== outcome) || (stage && each.stage !== stage)) continue;
+      if (words.every((word) => each.text.includes(word))) ranked[query ? rank(each, query, words) : 3].push(each);
+    }
+    ranked[1].sort((a, b) => a.key.length - b.key.length);
+    matches = ranked.flat();
+    byId("rows").replaceChildren();
+    extend(page);
+    scroller.scrollTop = 0;
+  }
+
+  let folds = [];
+  addEventListener("beforeprint", () => {
+    folds = [...document.querySelectorAll("details:not([open])")];
+    for (const each of folds) each.open = true;
+    extend(Math.max(0, printed - byId("rows").children.length));
+    if (byId("rows").children.length < matches.length) byId("count").append(" The rest are in selection.decisions.");
+  });
+  addEventListener("afterprint", () => {
+    for (const each of folds) each.open = false;
+    extend(0);
+  });
+
   scroller.addEventListener("scroll", () => {
     if (scroller.scrollTop + 2 * scroller.clientHeight > scroller.scrollHeight) extend(page);
   });

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -54,23 +55,32 @@ def find_cheaper(validator: Validator, outputs: Sequence[Output]) -> dict[str, C
     return found
 
 
-def find_substitutes(
+def measure_worth(
     validator: Validator, outputs: Sequence[Output], features: Sequence[Feature]
+) -> dict[str, substitutes.Worth]:
+    """For a report: the leading features, each with its best substitutes."""
+    count = substitutes.REPORTED_FEATURES
+    losses = {
+        feature.name: _measure_loss(validator, outputs, [o for o in outputs if o != output])
+        for output, feature in zip(outputs[:count], features, strict=False)
+    }
+    swaps = find_substitutes(validator, outputs, features, count)
+    return substitutes.list_worth(validator.evaluator, losses, swaps)
+
+
+def find_substitutes(
+    validator: Validator,
+    outputs: Sequence[Output],
+    features: Sequence[Feature],
+    max_features: int | None = None,
 ) -> pl.DataFrame:
     """A Substitutes frame. Each swap is scored with every shape fitted again."""
-    evaluator = validator.evaluator
-    data = evaluator.data
+    data = validator.evaluator.data
     used = inputs_of(features)
     unused = [name for name in data.names if name not in used]
-
-    def measure_loss(changed: Sequence[Output]) -> tuple[float, float]:
-        if evaluator.deadline.passed:
-            return np.nan, np.nan
-        reference, result = map(validator.cross_validate, (outputs, changed))
-        return substitutes.compare_scores(evaluator, result, reference)
-
+    measure_loss = partial(_measure_loss, validator, outputs)
     rows = []
-    for output, feature in zip(outputs, features, strict=True):
+    for output, feature in zip(outputs[:max_features], features, strict=False):
         found = [
             (each.feature, 1.0, 0.0, 0.0, each.related)
             for each in data.set_aside
@@ -85,6 +95,15 @@ def find_substitutes(
             found.sort(key=lambda row: np.nan_to_num(row[2], nan=np.inf))
             rows += [(feature.name, *row[:-1], dropped, row[-1]) for row in found]
     return substitutes.tabulate(rows)
+
+
+def _measure_loss(
+    validator: Validator, outputs: Sequence[Output], changed: Sequence[Output]
+) -> tuple[float, float]:
+    if validator.evaluator.deadline.passed:
+        return np.nan, np.nan
+    reference, result = map(validator.cross_validate, (outputs, changed))
+    return substitutes.compare_scores(validator.evaluator, result, reference)
 
 
 def _list_swaps(validator: Validator, old: str, names: Sequence[str]) -> Iterator[Swap]:

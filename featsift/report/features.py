@@ -1,0 +1,111 @@
+"""What the report says of each kept feature, and of each size of the frontier."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from featsift.evaluation import Evaluation
+from featsift.features.feature import Feature
+from featsift.model_selection import nested
+from featsift.report import certainty, sparkline
+from featsift.report.relations import Relation, relate, show_number
+from featsift.selection import Selection
+from featsift.selectors.substitutes import Worth
+
+MAX_FEATURES = 200  # the rest are in the table of decisions
+_Z = 2.0  # standard errors, within which a change of the score is no clear change
+
+
+class Row(NamedTuple):
+    name: str
+    kind: str
+    definition: str | None  # of a generated feature
+    direction: str
+    plots: list[sparkline.Sparkline]
+    worth: list[str]
+    reason: str
+    votes: certainty.Votes | None
+
+
+class Size(NamedTuple):
+    size: int
+    score: str
+    added: list[str]
+    removed: list[str]
+
+
+def explain_features(artifacts: Mapping[str, Any], evaluation: Evaluation | None) -> list[Row]:
+    selection: Selection = artifacts["selection"]
+    features = selection._chosen[:MAX_FEATURES]
+    reasons = dict(selection.decisions.filter("kept").select("feature", "reason").iter_rows())
+    votes = certainty.count_votes(selection.features, evaluation) if evaluation else {}
+    worths = artifacts.get("feature_worth", {})
+    relations = relate(artifacts["checked_data"], features)
+    return [
+        Row(
+            name=feature.name,
+            kind=feature.kind.replace("_", " "),
+            definition=_define(feature),
+            direction=relation.describe(),
+            plots=_draw(relation),
+            worth=list(_describe_worth(worths[feature.name])) if feature.name in worths else [],
+            reason=reasons[feature.name],
+            votes=votes.get(feature.name),
+        )
+        for feature, relation in zip(features, relations, strict=True)
+    ]
+
+
+def list_sizes(selection: Selection) -> Iterator[Size]:
+    """Each size's score, with an error as a positive number, and its change from the last set."""
+    frontier = selection.frontier
+    digits = nested.decimals({"selected": frontier["score"].min(), "constant": None})
+    before: list[str] = []
+    for row in frontier.iter_rows(named=True):
+        score = "not scored"
+        if row["score"] is not None:
+            value = -row["score"] if row["metric"].startswith("neg_") else row["score"]
+            score = f"{'' if row['measured'] else '≈ '}{value:z,.{digits}f}"
+        added = [name for name in row["features"] if name not in before]
+        yield Size(row["size"], score, added, [n for n in before if n not in row["features"]])
+        before = row["features"]
+
+
+def _define(feature: Feature) -> str | None:
+    return None if feature.kind == "column" else feature.describe()
+
+
+def _draw(relation: Relation) -> list[sparkline.Sparkline]:
+    labels, outcome, is_joined = relation.labels, relation.outcome, relation.is_ordered
+    plots = [
+        sparkline.lay_out(outcome.words, labels, relation.means, outcome.show, is_joined=is_joined)
+    ]
+    if (shape := relation.shape) is not None:
+        plots.append(
+            sparkline.lay_out(
+                "fitted shape", labels, shape, show_number, is_joined=is_joined, has_intervals=False
+            )
+        )
+    return [each for each in plots if each]
+
+
+def _describe_worth(worth: Worth) -> Iterator[str]:
+    if not math.isfinite(worth.loss):
+        return
+    metric, is_error = nested.plain_name(worth.metric), worth.metric.startswith("neg_")
+
+    def change(loss: float, standard_error: float) -> str:
+        if abs(loss) <= _Z * standard_error:
+            return "no clear change"
+        amount = show_number(float(f"{abs(loss):.2g}"))
+        return f"{metric} {'up' if (loss > 0) == is_error else 'down'} by {amount}"
+
+    yield f"Without it: {change(worth.loss, worth.standard_error)}."
+    swaps = []
+    for row in worth.substitutes.drop_nulls("loss").iter_rows(named=True):
+        place = "" if row["replaces"] == row["feature"] else f" for `{row['replaces']}`"
+        swaps.append(f"`{row['substitute']}`{place} ({change(row['loss'], row['standard_error'])})")
+    if swaps:
+        yield f"Substitutes: {', '.join(swaps)}."
+    elif worth.substitutes.is_empty():
+        yield "No unused column is similar to it."

@@ -1,0 +1,181 @@
+"""What the report says of each feature, against planted effects; and its code, run as copied."""
+
+import html
+import re
+import shlex
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+import runs
+from scipy import stats
+from tables import get, linear, noise, planted
+
+import featsift
+from featsift.cli import main
+from featsift.features.feature import Feature
+from featsift.report import gallery
+from featsift.report.certainty import describe_certainty
+from featsift.report.features import explain_features, list_sizes
+from featsift.report.page import page
+from featsift.report.relations import relate
+from featsift.stats import binned_means
+
+X, NOISE, ROW = pl.col("x0"), pl.col("y") / 3, pl.int_range(pl.len())
+
+
+@pytest.fixture(autouse=True)
+def no_plots(monkeypatch):
+    monkeypatch.setattr(gallery, "pictures", lambda *_: [])
+
+
+def relation(table, **settings):
+    (found,) = relate(get(table, "checked_data", **settings), [Feature.raw("x0")])
+    return found
+
+
+@pytest.mark.parametrize(
+    ("target", "words"),
+    [
+        (X + NOISE, "The mean of `y` rises as `x0` rises, from −"),
+        ((X > 1) * -2 + NOISE, "The mean of `y` falls as `x0` rises"),
+        (X**2 + NOISE, "The mean of `y` rises and falls with `x0`, between"),
+        (X * pl.col("x1"), "Taken alone, `x0` makes no clear difference"),
+        (
+            pl.when(X > 0.8).then(pl.lit("ill")).otherwise(pl.lit("well")),
+            "The share of `y` = `ill` rises as `x0` rises, from 0% at",
+        ),
+        (
+            pl.when(X < -1).then(pl.lit("c")).otherwise((NOISE > 0).cast(pl.String)),
+            "The share of `y` = `c` falls",
+        ),
+    ],
+)
+def test_the_direction_is_the_planted_one(target, words):
+    assert relation(noise(1000, 2).with_columns(y=target)).describe().startswith(words)
+
+
+def test_a_category_is_told_by_its_extreme_levels_and_a_rare_one_is_not_named():
+    level = pl.when(ROW < 2).then(pl.lit("secret")).otherwise(pl.format("L{}", ROW % 3))
+    table = noise(300, 2).with_columns(x0=level, y=(ROW + 1) % 3 + 0.5 + NOISE / 1000)
+    found = relation(table)
+    assert found.describe().endswith("varies with `x0`, between 0.5 for `L2` and 2.5 for `L1`.")
+    assert found.labels == ["L2", "L0", "L1"]
+
+
+def test_missing_values_get_a_mean_of_their_own():
+    table = noise(300, 2).with_columns(
+        x0=pl.when(ROW >= 30).then(X), y=pl.when(ROW >= 30).then(X).otherwise(7)
+    )
+    assert relation(table).describe().endswith("Where `x0` is missing, it is 7.")
+
+
+def test_survival_is_shown_as_a_rate_of_events_whatever_the_censoring():
+    rng = np.random.default_rng(0)
+    flag = np.arange(6000) % 2
+    life, end = rng.exponential(1 / (1 + flag)), rng.exponential(1 + 5 * flag)
+    table = pl.DataFrame({"x0": flag, "y": np.minimum(life, end), "died": life < end})
+    found = relation(table, task="survival", event="died")
+    assert found.means.values == pytest.approx([1, 2], rel=0.07)
+
+
+def test_the_bins_means_are_weighted_and_their_errors_and_test_are_scipys():
+    rng = np.random.default_rng(0)
+    x, y, ones = rng.normal(size=2000), rng.normal(size=2000), np.ones(2000)
+    codes = binned_means.cut(x, False).codes
+    parts = [y[codes == code] for code in range(10)]
+    assert [len(part) for part in parts] == [200] * 10
+    means = binned_means.average(codes, y, ones, ones)
+    assert means.standard_errors == pytest.approx([stats.sem(part, ddof=0) for part in parts])
+    assert means.chi_squared / 9 == pytest.approx(stats.f_oneway(*parts).statistic, rel=0.01)
+    weights = np.exp(y)
+    expected = np.average(parts[3], weights=weights[codes == 3])
+    assert binned_means.average(codes, y, ones, weights).values[3] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("model", ["trees", "linear"])
+def test_each_feature_has_the_cost_of_its_loss_and_its_substitutes(model):
+    table = linear(columns=4).with_columns(twin=X + 0.3 * pl.col("x3")).drop("x3")
+    artifacts = runs.artifacts_of(table, operators="", max_features=2, model=model)
+    first, second = explain_features(artifacts, None)
+    assert "rises as `x0` rises" in first.direction
+    assert len(first.plots) == (2 if model == "linear" else 1)
+    # The RMSE is about 0.3 with both, and √(2² + 0.3²) without x0.
+    assert 1.4 < float(re.fullmatch(r"Without it: RMSE up by (.*)\.", first.worth[0])[1]) < 1.9
+    assert first.worth[1].startswith("Substitutes: `twin`")
+    assert second.worth[1] == "No unused column is similar to it."
+
+
+def test_the_sizes_are_the_frontiers_with_the_error_as_a_positive_number():
+    selection = runs.diabetes()["selection"]
+    sizes = list(list_sizes(selection))
+    assert [float(each.score) for each in sizes] == pytest.approx(
+        (-selection.frontier["score"]).to_list(), abs=0.005
+    )
+    assert {name for each in sizes[:2] for name in each.added} == set(selection.at(2).features)
+
+
+@pytest.mark.parametrize(
+    ("own", "family", "words"),
+    [
+        ([1.0, 1.0], [1.0, 1.0], ["is stable: each feature"]),
+        ([1.0, 0.0], [1.0, 1.0], ["partly stable: 1 of the 2 features was", "For `b`, a similar"]),
+        ([0.5, 0.0], [0.5, 0.0], ["not stable: none of the 2", "did without `a` and `b`"]),
+    ],
+)
+def test_an_unstable_selection_says_so_and_what_to_do(own, family, words):
+    families = pl.DataFrame({"feature": ["a", "b"], "frequency": own, "family_frequency": family})
+    evaluation = replace(runs.evaluation(), frequencies=families[:, :2], families=families)
+    sentences = describe_certainty(["a", "b"], evaluation)
+    assert all(part in sentence for part, sentence in zip(words, sentences, strict=True))
+
+
+def test_a_generated_feature_is_put_in_words_and_its_inputs_are_used_not_dropped():
+    table = planted(150, 3).with_columns(y=X / pl.col("x1"))
+    text = page(runs.artifacts_of(table, max_features=1), None)
+    assert re.search(r"new</span> <code>x[01]</code> divided by <code>x[01]</code>", text)
+    for name in ("x0", "x1"):
+        assert f'<code>{name}</code></td><td><span class="tag used">' in text
+    assert re.search(r"Columns needed:</b> <code>x[01]</code>, <code>x[01]</code></p>", text)
+
+
+def test_discoveries_are_listed_with_their_q_values():
+    text = page(runs.artifacts_of(linear(rows=200, columns=4), method="discoveries"), None)
+    section = re.search(r'<section id="discoveries">.*?</section>', text, re.S)[0]
+    assert re.findall("<code>(.*?)</code>", section) == ["x0", "x1"]
+
+
+@pytest.mark.parametrize(
+    ("new_rows", "words"),
+    [
+        (planted(200, 3, seed=1).with_columns(X + 5), "1 of 2 input columns drifted"),
+        (planted(200, 3).drop("x0"), "The new rows could not be checked"),
+    ],
+)
+def test_new_rows_are_checked_for_drift_and_cannot_lose_the_report(tmp_path, new_rows, words):
+    path, quick = tmp_path / "report.html", {"cv": 2, "operators": "", "evaluation": False}
+    featsift.write_report(planted(200, 3), "y", path, new_rows=new_rows, **quick)
+    assert words in path.read_text("utf-8")
+
+
+def test_a_missing_file_of_new_rows_is_refused_before_the_run(tmp_path):
+    with pytest.raises(featsift.FeatsiftError, match=r"later\.csv"):
+        featsift.write_report("absent.csv", "y", tmp_path / "r.html", new_rows="later.csv")
+
+
+def test_the_code_runs_as_copied_on_a_file_with_spaces_around_its_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = planted(80, 3).write_csv(include_header=False, separator="|")
+    (tmp_path / "it's mine.csv").write_text(f' x0 |"x1 "|x2| y\n{rows}')
+    flags = ["--target", "y", "--no-evaluate", "--cv", "2", "--separator", "|", "--out", "my run"]
+    assert main(["run", "it's mine.csv", *flags, "--new-rows", "it's mine.csv"]) == 0
+    text = (tmp_path / "my run/report.html").read_text("utf-8")
+    assert "0 of 2 input columns drifted" in text
+    code = {k: html.unescape(v) for k, v in re.findall(r'<pre id="(\w+)">(.*?)</pre>', text, re.S)}
+    expected = pl.read_parquet("my run/features.parquet").drop("y")
+    for language in ("python", "duckdb"):
+        exec(code[language], names := {})
+        assert names["features"].to_numpy() == pytest.approx(expected.to_numpy())
+    assert [main(shlex.split(line)[1:]) for line in code["shell"].splitlines()] == [0, 0]
+    assert pl.read_parquet("new_features.parquet").equals(expected)
