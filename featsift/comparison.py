@@ -13,7 +13,7 @@ from featsift.errors import FeatsiftError
 from featsift.evaluation import hold_out, outer_folds, run_selection
 from featsift.execution.budget import with_share, within
 from featsift.process import restoring_filters
-from featsift.settings import PRESETS, Settings
+from featsift.settings import PRESETS, Settings, lists_settings
 from featsift.settings.registry import COMPARED, METHODS, look_up, method_hint
 from featsift.stats.agreement import nogueira
 
@@ -32,11 +32,14 @@ _SCHEMA: dict[str, Any] = {
     "features": pl.List(pl.String),
     "warnings": pl.List(pl.String),
     "conclusive": pl.Boolean,
+    "low": pl.Float64,
+    "high": pl.Float64,
 }
 # Only `auto` has a search for shapes. The others select as ever, and the linear model scores them.
 _NO_SHAPES = {"model": "trees", "monotone": None}
 
 
+@lists_settings
 @restoring_filters()
 def compare(
     data: Any,
@@ -46,16 +49,48 @@ def compare(
     outer_cv: Any = None,
     **settings: Any,
 ) -> pl.DataFrame:
-    """A row for each method or preset: its nested held-out score, size, time and stability.
+    """Score methods and presets side by side, on rows that none of them selected on.
 
-    Each selects again inside every fold of `outer_cv`, as in `evaluate`. A higher `score` is
-    better, and `stability` is Nogueira's index of the folds' raw columns. Other keywords are those
-    of `Settings`, and hold for every method. With `model="linear"`, a linear model scores them all,
-    and `auto` alone makes shapes.
+    Each selects again inside every outer fold, as in `evaluate`, and one model scores them all.
+    With `model="linear"` that is a linear model, and `auto` alone makes shapes.
 
+    Parameters
+    ----------
+    data : table or path
+        Anything that `select` takes.
+    target : str or list of str
+        The column to predict, or several.
+    methods : str or list of str, optional
+        The names of methods and presets. By default, `auto` and the usual single methods that
+        apply to the target.
+    outer_cv : int, splitter or list of splits, optional
+        The folds to score on. By default 5, and 5 more if those of a small table cannot tell.
+    **settings
+        The settings below, which hold for every method.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each `method`, with these columns:
+
+        - `score`, `spread`, `metric`: the mean held-out score and its standard deviation over the
+          folds. Higher is better, so an error is negated.
+        - `difference`, `low`, `high`: `score` less that of all columns, and the ends of its 95%
+          confidence interval, which are infinite if there are too few rows for one.
+        - `outcome`, `conclusive`, `beats_constant`: as in the result of `evaluate`.
+        - `size`, `inputs`: the mean number of features, and of raw columns that they need.
+        - `seconds`: the median time of one selection.
+        - `stability`: Nogueira's index of the folds' raw columns, which is 1 if all agree.
+        - `features`, `warnings`: those of the selection on all rows.
+
+    Examples
+    --------
+    >>> import featsift
     >>> from sklearn.datasets import load_diabetes
-    >>> table = load_diabetes(as_frame=True).frame
-    >>> result = compare(table, "target", ["lasso_coefficients"], max_features=2, outer_cv=2)
+    >>> from sklearn.linear_model import Ridge
+    >>> table = load_diabetes(as_frame=True, scaled=False).frame
+    >>> settings = {"max_features": 2, "estimator": Ridge(), "cv": 2}
+    >>> result = featsift.compare(table, "target", ["lasso_coefficients"], outer_cv=2, **settings)
     >>> result.select("method", "size").rows()
     [('lasso_coefficients', 2.0)]
     """
@@ -138,6 +173,8 @@ def side_by_side(
                 "warnings": whole[name].selection.warnings
                 + ([str(held.haste)] if held.haste else []),
                 "conclusive": held.conclusive,
+                "low": held.gain.low,
+                "high": held.gain.high,
             }
         )
     return pl.DataFrame(rows, _SCHEMA).fill_nan(None)

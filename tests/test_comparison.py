@@ -10,6 +10,7 @@ from tables import QUICK, noise, planted, select
 import featsift
 from featsift import FeatsiftError
 from featsift.cli import main
+from featsift.cli.compare import _print_table
 from featsift.models.learner import Learner
 from featsift.stats.agreement import nogueira
 
@@ -30,6 +31,7 @@ def test_each_row_is_what_evaluate_and_select_give():
         alone = featsift.evaluate(table, "y", outer_cv=3, **QUICK, **settings, **own)
         assert row["score"] == pytest.approx(alone.scores.filter(model="selected")["score"].mean())
         assert row["difference"] == pytest.approx(alone.difference)
+        assert (row["low"], row["high"]) == pytest.approx(alone.interval)
         assert (row["size"], row["metric"], row["outcome"]) == (3, "r2", alone.outcome)
         assert row["features"] == select(table, **settings, **own).features
         assert row["seconds"] > 0
@@ -100,6 +102,17 @@ def test_a_slip_is_refused_with_its_fix(methods, settings, cause):
         compare(planted(60, 3), methods, **settings)
 
 
+def test_the_commands_interval_has_the_natural_sign_of_an_error(capsys):
+    row = {"method": "m", "score": -3.0, "spread": 0.1, "difference": -1.0, "outcome": "hurt"}
+    row |= dict.fromkeys(["size", "inputs", "seconds", "stability"], 1.0)
+    row |= {"beats_constant": True, "conclusive": True, "metric": "neg_mean_absolute_error"}
+    ends = [{"low": -1.5, "high": -0.5}, {"low": -np.inf, "high": np.inf}]
+    _print_table(pl.DataFrame([row | each for each in ends]))
+    first, second = capsys.readouterr().out.splitlines()[1:3]
+    assert first.split()[-5:] == ["1", "+0.5", "to", "+1.5", "hurt"]
+    assert "too few rows" in second
+
+
 def test_the_command_prints_a_table_or_json_and_each_warning_once(tmp_path, capsys):
     planted(80, 3, classes=2).with_columns(copy="y").write_csv(file := tmp_path / "table.csv")
     command = ["compare", str(file), "--target", "y", "--outer-cv", "2", "--max-features", "1"]
@@ -116,6 +129,7 @@ def test_the_command_prints_a_table_or_json_and_each_warning_once(tmp_path, caps
         "stability",
     ]
     assert "Brier score (lower is better)" in out
+    assert out.split()[7:10] == ["difference", "95%", "interval"]
     assert err.count("may leak") == 1
     assert main([*command, "--json"]) == 0
     assert [row["features"] for row in json.loads(capsys.readouterr().out)] == [["copy"]] * 2

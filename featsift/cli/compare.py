@@ -1,6 +1,7 @@
 """`featsift compare`: methods and presets side by side."""
 
 import argparse
+import math
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -70,6 +71,11 @@ def _once_each(warnings: dict[str, list[str]]) -> list[str]:
     ]
 
 
+def _write_interval(*ends: float) -> str:
+    low, high = sorted(ends)
+    return f"{low:+.3g} to {high:+.3g}" if math.isfinite(high - low) else "too few rows"
+
+
 def _print_table(result: "pl.DataFrame") -> None:
     import polars as pl
 
@@ -78,13 +84,19 @@ def _print_table(result: "pl.DataFrame") -> None:
 
     metric = result["metric"][0]
     sign = -1 if metric.startswith("neg_") else 1
+    result = result.sort("score", descending=True, nulls_last=True, maintain_order=True)
+    intervals = [
+        _write_interval(sign * low, sign * high) for low, high in result["low", "high"].iter_rows()
+    ]
     console.print_frame(
-        result.sort("score", descending=True, nulls_last=True, maintain_order=True).select(
+        result.select(
             "method",
             pl.col("score") * sign,
             "spread",
             pl.col("size", "inputs").round(1),
             pl.col("seconds", "stability").round(2),
+            pl.col("difference") * sign,
+            pl.Series("95% interval", intervals, pl.String),
             pl.when(~pl.col("beats_constant"))
             .then(pl.lit("not clearly better than a constant"))
             .when("conclusive")
@@ -98,6 +110,7 @@ def _print_table(result: "pl.DataFrame") -> None:
         f"\nThe score is held-out {plain_name(metric)} ({'lower' if sign < 0 else 'higher'} is "
         "better), and spread is its standard deviation over the folds."
         + (f" All columns score {sign * everything:.4g}." if isinstance(everything, float) else "")
+        + "\nThe difference is a method's score less that of all columns."
         + "\nStability is 1 if every fold used the same columns, and about 0 for random picks."
     )
     if (result["beats_constant"] & ~result["conclusive"]).any():
