@@ -15,6 +15,7 @@ from featsift.selectors.auto import columns
 from featsift.selectors.auto.costs import Purchase
 from featsift.selectors.auto.path import SearchPath
 from featsift.selectors.auto.relevance import Relevance, add_faint, find_relevant
+from featsift.selectors.elimination import name_metric
 from featsift.selectors.size import take_top
 from featsift.settings.auto import AutoConfig
 from featsift.settings.registry import refuse
@@ -86,7 +87,8 @@ def ranked_path(
 @artifact("base", Curve)
 def forward_curve__auto(column_evaluator: Evaluator, ranked_path: SearchPath) -> pl.DataFrame:
     """The score against the number of top-ranked columns."""
-    return ranked_path.curve(column_evaluator.cross_validate_constant())
+    curve = ranked_path.curve(column_evaluator.cross_validate_constant())
+    return name_metric(curve, column_evaluator)
 
 
 @for_classic

@@ -17,6 +17,7 @@ from featsift.selectors.auto import final
 from featsift.selectors.auto.generation import Generated
 from featsift.selectors.auto.path import SearchPath
 from featsift.selectors.auto.refit import Refit
+from featsift.selectors.elimination import name_metric
 from featsift.selectors.frontier import Tracer
 from featsift.settings import Settings
 from featsift.settings.auto import AutoConfig
@@ -51,9 +52,9 @@ def final_path(
 
 @for_auto
 @artifact("rfecv", Curve)
-def rfecv_curve__auto(final_path: SearchPath) -> pl.DataFrame:
+def rfecv_curve__auto(search_evaluator: Evaluator, final_path: SearchPath) -> pl.DataFrame:
     """The held-out score as the weakest features are eliminated."""
-    return final_path.curve()
+    return name_metric(final_path.curve(), search_evaluator)
 
 
 @for_recipes
@@ -63,7 +64,8 @@ def rfecv_curve__recipes(
 ) -> pl.DataFrame:
     """The held-out score as the weakest features are eliminated."""
     sizes = recipes.elimination_sizes(finalists, preset, max_features)
-    return rfecv.trace(recipes.eliminator(evaluator, finalists, preset), sizes).curve()
+    eliminator = recipes.eliminator(evaluator, finalists, preset)
+    return name_metric(rfecv.trace(eliminator, sizes).curve(), eliminator)
 
 
 @for_auto

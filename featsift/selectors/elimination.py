@@ -28,6 +28,11 @@ class Path:
         return result_frames.curve([result.size for result in results], scores)
 
 
+def name_metric(curve: pl.DataFrame, evaluator: Evaluator) -> pl.DataFrame:
+    """The Curve, with the name of the evaluator's metric in each row."""
+    return curve.with_columns(metric=pl.lit(evaluator.learner.metric.name(evaluator.data)))
+
+
 def eliminate(
     evaluator: Evaluator,
     subsets: Sequence[Subset],

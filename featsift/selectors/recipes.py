@@ -15,7 +15,9 @@ from featsift.model_selection.evaluator import Evaluator
 from featsift.models.boosting import LightGBM, XGBoost
 from featsift.models.estimator import Estimator
 from featsift.models.learner import Learner
+from featsift.models.metrics import ADJUSTED_R2
 from featsift.selectors import rfecv
+from featsift.selectors.elimination import name_metric
 from featsift.selectors.forward import guess_size
 from featsift.selectors.size import smallest_size_on
 from featsift.stats.correlation import explained_share
@@ -89,7 +91,8 @@ def training_curve(
         )
         return [1 - (1 - r2) * (part.height - 1) / (part.height - size - 1)]
 
-    return _traced(scores, min(len(columns), data.height - 2), workers)
+    curve = _traced(scores, min(len(columns), data.height - 2), workers)
+    return curve.with_columns(metric=pl.lit(ADJUSTED_R2))
 
 
 def held_out_curve(evaluator: Evaluator, names: Sequence[str]) -> pl.DataFrame:
@@ -102,7 +105,7 @@ def held_out_curve(evaluator: Evaluator, names: Sequence[str]) -> pl.DataFrame:
         evaluator.learner.metric.require_defined(result.scores, evaluator.data)
         return result.scores.tolist()
 
-    return _traced(scores, len(usable), evaluator.workers)
+    return name_metric(_traced(scores, len(usable), evaluator.workers), evaluator)
 
 
 def level_size(curve: pl.DataFrame) -> int:
