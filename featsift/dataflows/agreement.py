@@ -10,7 +10,9 @@ from featsift.dataflows.artifact import artifact
 from featsift.dataflows.rerun import Rerun, repeats
 from featsift.execution.workers import Workers
 from featsift.schemas import Ranking
+from featsift.schemas.paths import StabilityPath
 from featsift.selectors import consensus, stability
+from featsift.selectors.stability_path import trace
 
 
 @config.when(stability_method=None)
@@ -44,6 +46,14 @@ def stability_scores__ranking(
     """The columns by how often a ranking of half of the rows has each at its top."""
     ranker = partial(rerun.in_one_thread().compute_frame, stability_method)
     return stability.by_ranking(checked_data, max_false_positives, ranker, seed, workers)
+
+
+@artifact("stability", StabilityPath)
+def stability_path(
+    checked_data: CheckedData, standardize: bool, random_scaling: bool, seed: int, workers: Workers
+) -> pl.DataFrame:
+    """How often the lasso picks each column in half of the rows, at each penalty."""
+    return trace(checked_data, standardize, random_scaling, seed, workers)
 
 
 @resolve_from_config(

@@ -5,14 +5,17 @@ from hamilton.function_modifiers import config
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
+from featsift.execution.workers import Workers
 from featsift.model_selection.evaluator import Evaluator
 from featsift.models import linear
 from featsift.models.equation import equation
 from featsift.models.learner import Learner
 from featsift.models.linear import LinearFit
 from featsift.schemas import Ranking
+from featsift.schemas.paths import LassoPath
 from featsift.selectors import coefficients
-from featsift.settings.registry import require_task
+from featsift.selectors.lasso_path import trace
+from featsift.settings.registry import require_basic_task, require_task
 
 
 @artifact("model", internal=True)
@@ -59,6 +62,15 @@ def lasso_coefficients(checked_data: CheckedData, lasso_fit: LinearFit) -> pl.Da
 def lasso_equation(lasso_fit: LinearFit) -> str:
     """The lasso model, written out in the columns' own units."""
     return equation(lasso_fit)
+
+
+@artifact("model", LassoPath)
+def lasso_path(
+    checked_data: CheckedData, standardize: bool, learner: Learner, workers: Workers
+) -> pl.DataFrame:
+    """Each column's lasso coefficient at each penalty."""
+    require_basic_task("lasso_path", checked_data.task, "Ask for stability_path.")
+    return trace(checked_data, standardize, learner, workers.deadline)
 
 
 @artifact("model", Ranking)

@@ -1,9 +1,11 @@
 """The lineage of the features: raw columns, what was computed from them, and where each ended."""
 
 from collections import Counter
+from collections.abc import Collection
 from typing import NamedTuple
 
-from featsift.features.kinds import PAIRS
+import graphviz
+
 from featsift.messages.text import counted, stage_name, width
 from featsift.report import colours, journey
 from featsift.report.drawing import ACROSS, Graph, digraph, label
@@ -12,7 +14,10 @@ from featsift.selection import Selection
 
 MOST_KEPT = 24  # kept features, and again their inputs, that have a box to themselves
 MOST_LISTED = 4  # names in a shared box
-NAME_WIDTH = 36
+NAME_WIDTH = 54
+_USED = "(used)"  # in place of a stage, for a column that is no feature but feeds a kept one
+_INPUT_ARROWS = "An arrow into a computed feature comes from an input: orange if that is kept."
+_OUTCOME_ARROWS = "An arrow into the last column gives the outcome: blue if kept."
 
 
 class _Box(NamedTuple):
@@ -24,11 +29,12 @@ class _Box(NamedTuple):
 def feature_graph(selection: Selection, everything: bool) -> Graph:
     inputs = {feature.name: feature.inputs for feature in selection._candidates}
     alone = _worth_a_box(selection)
+    outcomes = dict.fromkeys(selection.inputs, _USED) | dict.fromkeys(selection.features)
     box_of = {
         name: _Box(
-            name in inputs, None if kept else stage, name if everything or name in alone else None
+            name in inputs, outcomes.get(name, stage), name if everything or name in alone else None
         )
-        for name, stage, kept in selection.decisions.select("feature", "stage", "kept").iter_rows()
+        for name, stage in selection.decisions.select("feature", "stage").iter_rows()
     }
     members: dict[_Box, list[str]] = {}
     for name, box in box_of.items():
@@ -47,7 +53,7 @@ def feature_graph(selection: Selection, everything: bool) -> Graph:
                 look = _look(box) | {"width": f"{0.3 + letters / 12:.2f}"}
                 layer.node(ids[box], label(*lines), **look)
     totals = Counter(box.end for box in box_of.values())
-    ends = [end for end in (None, *journey.stages(selection)) if totals[end]]
+    ends = [end for end in (None, _USED, *journey.stages(selection)) if totals[end]]
     with graph.subgraph(graph_attr={"rank": "same"}) as layer:
         for number, end in enumerate(ends):
             layer.node(f"end{number}", **_ending(end, totals[end]))
@@ -64,7 +70,27 @@ def feature_graph(selection: Selection, everything: bool) -> Graph:
     for box in members:
         colour = colours.DROPPED if box.end else colours.KEPT
         graph.edge(ids[box], f"end{ends.index(box.end)}", color=colour, **ACROSS)
+    _add_legend(graph, members)
     return Graph(graph.source)
+
+
+def _add_legend(graph: graphviz.Digraph, boxes: Collection[_Box]) -> None:
+    """A sample of each kind of box that the drawing has, and what its arrows mean."""
+    samples = {_describe(box): _look(box) for box in boxes}
+    with graph.subgraph(name="cluster_legend") as legend:
+        legend.attr(label="Legend", labeljust="l", style="rounded", color=colours.RULE)
+        for number, (text, look) in enumerate(sorted(samples.items())):
+            legend.node(f"sample{number}", text, width="2.5", height="0.22", fontsize="10", **look)
+    lines = [_INPUT_ARROWS] * any(box.computed for box in boxes) + [_OUTCOME_ARROWS]
+    graph.attr(label="".join(f"{line}\\l" for line in lines), labeljust="l")
+
+
+def _describe(box: _Box) -> str:
+    if box.end == _USED:
+        return "input of a kept feature"
+    if box.end:
+        return "dropped"
+    return "kept computed feature" if box.computed else "kept column"
 
 
 def _worth_a_box(selection: Selection) -> set[str]:
@@ -79,15 +105,7 @@ def _listed(names: list[str]) -> list[str]:
 
 
 def _short_names(selection: Selection, names: list[str]) -> dict[str, str]:
-    """A long pair feature is written from its inputs' short names, so that its operator shows."""
-    long = {name for name in names if width(name) > NAME_WIDTH}
-    pairs = {f.name: f for f in selection._candidates if f.kind in PAIRS and f.name in long}
-    others = [n for name in names for n in (pairs[name].inputs if name in pairs else [name])]
-    short = dict(zip(others, shortened_apart(others, NAME_WIDTH), strict=True))
-    return short | {
-        name: f" {PAIRS[pair.kind].symbol} ".join(short[each] for each in pair.inputs)
-        for name, pair in pairs.items()
-    }
+    return dict(zip(names, shortened_apart(names, NAME_WIDTH, selection._columns), strict=True))
 
 
 def _lines(box: _Box, names: list[str], short: dict[str, str]) -> list[str]:
@@ -98,6 +116,8 @@ def _lines(box: _Box, names: list[str], short: dict[str, str]) -> list[str]:
 
 
 def _look(box: _Box) -> dict[str, str]:
+    if box.end == _USED:
+        return {"color": colours.KEPT}
     if box.end:
         return {"fontcolor": colours.MUTED}
     if box.computed:
@@ -109,5 +129,8 @@ def _ending(stage: str | None, count: int) -> dict[str, str]:
     if stage is None:
         look = {"color": colours.KEPT, "fillcolor": colours.KEPT, "fontcolor": "white"}
         return look | {"label": f"{count:,} kept", "height": "0.5", "width": "1.2"}
+    if stage == _USED:
+        look = {"color": colours.KEPT_PALE, "fillcolor": colours.KEPT_PALE}
+        return look | {"label": label(f"{count:,} used only in", "kept features")}
     text = label(f"{count:,} dropped at", stage_name(stage))
     return {"label": text, "color": colours.PALE, "fillcolor": colours.PALE}

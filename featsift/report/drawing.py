@@ -24,12 +24,40 @@ _RENDERING = threading.Lock()  # all renders share one WebAssembly instance
 
 @dataclass(frozen=True, repr=False)
 class Graph:
-    """The result of `lineage`. A notebook draws it; `source` is its DOT text."""
+    """The result of `lineage`, which a notebook draws.
+
+    Attributes
+    ----------
+    source : str
+        The graph in Graphviz's DOT language.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> featsift.lineage("base_features").source.split()[0]
+    'digraph'
+    """
 
     source: str
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the graph as SVG, PNG or DOT, as the path's ending says."""
+        """Write the graph to a file. No Graphviz installation is needed.
+
+        Parameters
+        ----------
+        path : str or path
+            Its ending chooses the format: `.svg`, `.png`, or `.dot` or `.gv` for DOT. A graph
+            with over 1,500 arrows can be saved only as DOT.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> import featsift
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     featsift.lineage("base_features").save(path := pathlib.Path(folder, "graph.dot"))
+        ...     path.read_text().split()[0]
+        'digraph'
+        """
         ending = Path(path).suffix.lower()
         if ending not in FORMATS:
             raise FeatsiftError(f"cannot tell the format of {path}. End it in .svg, .png or .dot.")

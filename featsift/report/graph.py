@@ -10,6 +10,7 @@ from featsift.report import colours
 from featsift.report.ancestry import feature_graph
 from featsift.report.drawing import ACROSS, Graph, digraph, label
 from featsift.selection import Selection
+from featsift.settings import lists_settings
 
 if TYPE_CHECKING:
     from hamilton.driver import Driver
@@ -21,13 +22,31 @@ _TRUNK_CAPTION = "What the selection needs is in blue."
 _CAPTION = "Settings, internal nodes and arrows that a longer path implies are left out."
 
 
+@lists_settings
 def lineage(*artifacts: Any, everything: bool = False, **settings: Any) -> Graph:
-    """The graph of these artifacts and what they need; with none, of all artifacts.
+    """Draw what artifacts are computed from, or where a selection's features come from.
 
-    Put a driver first to draw that one, your own nodes included. Pass a `Selection` alone for the
-    lineage of its features. `everything` leaves nothing out. Other keywords are settings.
+    Parameters
+    ----------
+    *artifacts : str, driver or Selection
+        The names of the artifacts to draw with all that they need; with none, every artifact is
+        drawn. Put a driver first to draw its graph, your own nodes included. Pass a `Selection`
+        alone for the lineage of its features.
+    everything : bool, default False
+        Whether to add the settings, internal nodes and implied arrows, or for a selection to give
+        every column and candidate its own box.
+    **settings
+        The settings below, of which those such as `preset` decide the graph. A driver has its own.
 
-    >>> "base_features" in lineage("ratio_features", preset="classic").source
+    Returns
+    -------
+    Graph
+        A notebook draws it, `save` writes it as SVG, PNG or DOT, and `source` is its DOT text.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> "base_features" in featsift.lineage("ratio_features", preset="classic").source
     True
     """
     first = artifacts[0] if artifacts else None

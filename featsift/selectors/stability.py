@@ -65,18 +65,23 @@ def by_lasso(
     require_unscreened(data, "stability_scores")
     require_copies(data, 3, "stability_scores")
     chosen = None if alpha else rule(data, most_false)
-    rng, units = np.random.default_rng(seed), _with_units(data)
-    blocks = _blocks(units, rng) if 8 * 2**BLOCK_HALVINGS * data.width**2 < BLOCK_BYTES else []
+    blocks, pairs = draw_halves(data, seed)
     lasso = SubsampleLasso.of(
         data, blocks, chosen and chosen.picks, alpha, standardize, random_scaling
     )
-    if blocks:
-        orders = [rng.permutation(len(blocks)) for _ in range(PAIRS)]
-        pairs = [(order[::2], order[1::2]) for order in orders]
-    else:
-        pairs = [partition(units, 0.5, rng) for _ in range(PAIRS)]
     picked = workers.map(_lasso_pair, enumerate(pairs), lasso, seed, workers.deadline)
     return _ranking(data, picked, chosen)
+
+
+def draw_halves(data: CheckedData, seed: int) -> tuple[list[np.ndarray], list[Split]]:
+    """The blocks of a long table, and complementary halves of those, or else of the rows."""
+    rng = np.random.default_rng(seed)
+    units = _with_units(data)
+    blocks = _blocks(units, rng) if 8 * 2**BLOCK_HALVINGS * data.width**2 < BLOCK_BYTES else []
+    if not blocks:
+        return [], [partition(units, 0.5, rng) for _ in range(PAIRS)]
+    orders = [rng.permutation(len(blocks)) for _ in range(PAIRS)]
+    return blocks, [(order[::2], order[1::2]) for order in orders]
 
 
 def by_ranking(

@@ -119,10 +119,10 @@ def test_features_are_traced_from_their_columns_to_their_ends(tmp_path, capsys):
     selection_of(frame, ("a", "/", "b"), "a").save(tmp_path / "selection.json")
     graph = featsift.lineage(featsift.load(tmp_path / "selection.json"))
     labels = dict(re.findall(r'(\w+) \[label="?([^"]+?)"? \w+=', graph.source))
-    dropped = "2 dropped at\\nelimination"
+    used, dropped = "1 used only in\\nkept features", "1 dropped at\\nelimination"
     assert {(labels[tail], labels[head]) for tail, head in edges(graph)} == {
         *(("a", "a/b"), ("b", "a/b")),
-        *(("a/b", "2 kept"), ("a", "2 kept"), ("b", dropped), ("c", dropped)),
+        *(("a/b", "2 kept"), ("a", "2 kept"), ("b", used), ("c", dropped)),
     }
     assert main(["lineage", str(tmp_path / "selection.json")]) == 0
     assert capsys.readouterr().out == graph.source
@@ -132,7 +132,18 @@ def test_hostile_names_stay_text():
     names = [*runs.HOSTILE, "node", "a:b -> c", "<b>"]
     frame = pl.DataFrame({name: [1.0] for name in [*names, "two\nlines\x1b"]})
     drawn = texts(featsift.lineage(selection_of(frame, *frame.columns)))
-    assert sorted(drawn) == sorted([*names, "two\\nlines\\x1b", "11 kept"])
+    assert {*names, "two\\nlines\\x1b", "11 kept"} <= set(drawn)
+
+
+def test_the_legend_has_just_the_kinds_of_box_and_arrow_that_are_drawn():
+    frame = pl.DataFrame({"a": [1.0], "b": [2.0], "c": [3.0]})
+    kinds = {"kept column", "kept computed feature", "input of a kept feature", "dropped"}
+    every = texts(featsift.lineage(selection_of(frame, ("a", "/", "b"), "a")))
+    assert {"Legend", *kinds} <= set(every)
+    assert any("orange" in text for text in every)
+    plain = texts(featsift.lineage(selection_of(frame, "a")))
+    assert kinds & set(plain) == {"kept column", "dropped"}
+    assert not any("orange" in text for text in plain)
 
 
 @pytest.mark.parametrize(
@@ -152,13 +163,14 @@ def test_long_names_stay_apart_and_a_pair_keeps_its_operator():
     left, right = (f"the customer's lifetime {n} over the trailing twelve months" for n in "AB")
     frame = pl.DataFrame({left: [1.0], right: [2.0]})
     drawn = texts(featsift.lineage(selection_of(frame, (left, "/", right), (right, "-", left))))
-    assert {"…A…", "…B…", "…A… / …B…", "…B… - …A…"} <= set(drawn)
+    assert {"the customer's lifetime A…/the customer's lifetime B…"} <= set(drawn)
+    assert len(set(drawn)) == len(drawn)
 
 
 def test_five_thousand_columns_are_summed_up_and_refused_one_by_one(tmp_path):
     selection = selection_of(pl.DataFrame({f"x{n}": [1.0] for n in range(5000)}), "x7")
     drawn = texts(featsift.lineage(selection))
     assert {"x7", "and 4,996 more columns", "4,999 dropped at"} <= set(drawn)
-    assert len(drawn) < 10
+    assert len(drawn) < 15
     with pytest.raises(FeatsiftError, match=r"5,000 edges.*Save it as \.dot"):
         featsift.lineage(selection, everything=True).save(tmp_path / "graph.svg")

@@ -1,11 +1,15 @@
 import io
+from itertools import permutations
 
+import matplotlib
 import numpy as np
 import polars as pl
 import pytest
 import runs
+from matplotlib.backends.backend_pdf import PdfPages
 from scipy.cluster import hierarchy
 from selections import selection_of
+from sklearn.decomposition import PCA
 from tables import kept, noise, planted, select
 
 import featsift
@@ -13,6 +17,35 @@ from featsift import FeatsiftError, plot
 from featsift.report.plot import fonts
 
 LONG = "the customer's lifetime {} measured over the trailing twelve months"
+PATH = pl.DataFrame(
+    [
+        ("a", 1.0, 0.0, 0.0),
+        ("_$b$", 1.0, -1.0, 0.5),
+        ("a", 0.1, 2.0, 0.5),
+        ("_$b$", 0.1, -3.0, 1.0),
+    ],
+    ["feature", "alpha", "coefficient", "frequency"],
+    orient="row",
+)
+COMPARED = pl.DataFrame(
+    [
+        ("bad", 1.0, -5.0, -6.0, -4.0, "hurt"),
+        ("good", 2.5, 2.0, 1.0, 3.0, "helped"),
+        ("unsure", 3.0, 0.0, -np.inf, np.inf, "no measurable difference"),
+    ],
+    ["method", "size", "difference", "low", "high", "outcome"],
+    orient="row",
+).with_columns(metric=pl.lit("neg_mean_absolute_error"))
+DRIFT = pl.DataFrame(
+    [
+        ("a", False, "none", 0.05, 0.0),
+        ("day", False, "none", None, 0.0),
+        ("b", True, "units", 0.9, 0.0),
+        ("c", True, "missing", 0.01, 0.5),
+    ],
+    ["column", "drifted", "code", "distance", "missing"],
+    orient="row",
+).with_columns(missing_fitted=0.0)
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +74,20 @@ def dashed(figure):
     return line.get_xdata()[0]
 
 
+def legend(figure):
+    return [text.get_text() for text in figure.legends[0].get_texts()]
+
+
+def components_of(table):
+    driver = featsift.build_driver(component_count=2)
+    return driver.execute(["checked_data", "pca_components"], inputs={"data": table, "target": "y"})
+
+
+def discover():
+    inputs = {"data": planted(80, 4), "target": "y"}
+    return featsift.build_driver().execute(["discoveries"], inputs=inputs)
+
+
 def ranking(names):
     count = len(names)
     return pl.DataFrame(
@@ -65,8 +112,143 @@ def test_each_curve_has_its_scores_and_its_cut(run):
     for name, cut in (("forward_curve", 6), ("rfecv_curve", len(kept(run["rfecv_support"])))):
         figure = getattr(plot, name)(run)
         points = run[name].filter(pl.col("size") > 0).sort("size")["size", "score"].to_numpy()
-        np.testing.assert_allclose(figure.axes[0].lines[0].get_xydata(), points)
+        np.testing.assert_allclose(figure.axes[0].lines[0].get_xydata(), np.abs(points))
         assert dashed(figure) == cut
+
+
+def test_each_curve_names_the_metric_of_its_own_stage(run):
+    assert plot.forward_curve(run).axes[0].get_ylabel() == "adjusted R² (higher is better)"
+    assert plot.rfecv_curve(run).axes[0].get_ylabel() == "MAE (lower is better)"
+    unnamed = plot.rfecv_curve(run["rfecv_curve"].drop("metric"))
+    assert unnamed.axes[0].get_ylabel() == "score (higher is better)"
+    assert "an error is negated" in unnamed.note
+
+
+def test_the_frontier_has_every_size_its_entering_feature_and_a_positive_error(run):
+    selection = run["selection"]
+    frame, axes = selection.frontier, (figure := plot.frontier(selection)).axes[0]
+    assert axes.get_xlabel() == "RMSE (lower is better)"
+    np.testing.assert_allclose(axes.lines[0].get_xdata(), -frame["score"])
+    assert [int(text.get_text()) for text in axes.get_yticklabels(minor=True)] == [*frame["size"]]
+    for size, features in frame["size", "features"].iter_rows():
+        assert set(rows(figure)[:size]) == set(features)
+    assert axes.lines[-1].get_ydata()[0] + 1 == len(selection.features)
+    assert dashed(plot.frontier(run, max_names=0)) == len(selection.features)
+
+
+def test_a_frontier_that_is_not_nested_counts_what_else_enters():
+    frame = pl.DataFrame({"size": [1, 2, 3], "features": [["a"], ["b", "c"], ["b", "c", "a"]]})
+    frame = frame.with_columns(
+        score=pl.col("size") / 4, spread=None, cost=1, measured=pl.col("size") != 2
+    )
+    figure = plot.frontier(frame.with_columns(metric=pl.lit("r2")))
+    assert rows(figure) == ["a", "b (+1)", "a"]
+    assert legend(figure) == ["interpolated"]
+    assert not plot.frontier(runs.evaluation()).axes[0].has_data()
+
+
+def test_a_lasso_path_names_the_first_columns_to_enter_and_marks_the_fit():
+    chosen = ranking(["a"]).with_columns(alpha=0.3)
+    figure = plot.lasso_path({"lasso_path": PATH, "lasso_coefficients": chosen}, top=1)
+    assert legend(figure) == ["_$b$", "1 other", "chosen α = 0.3"]
+    assert figure.axes[0].lines[0].get_xydata().tolist() == [[0.1, -3], [1, -1]]
+    assert "_$b$" in runs.svg_texts(figure._repr_svg_())
+
+
+def test_a_lasso_path_of_many_classes_follows_each_columns_largest_class():
+    weak = PATH.with_columns(pl.col("coefficient") / 2, pl.lit("x").alias("class"))
+    path = pl.concat([weak, PATH.with_columns(pl.lit("y").alias("class"))])
+    assert legend(plot.lasso_path(path)) == ["_$b$ (class y)", "a (class y)"]
+
+
+def test_a_stability_path_says_which_columns_are_stable():
+    scores = ranking(["_$b$", "a"]).with_columns(kept=pl.col("rank") == 1)
+    figure = plot.stability_path({"stability_path": PATH, "stability_scores": scores})
+    assert legend(figure) == ["_$b$ (stable)", "a"]
+    assert figure.axes[0].lines[1].get_xydata().tolist() == [[0.1, 0.5], [1, 0]]
+
+
+def test_loadings_are_scikit_learns_eigenvectors_times_the_roots_of_their_eigenvalues():
+    table = noise(60, 4).with_columns(x1=pl.col("x1") * 50 + pl.col("x0") * 40)
+    figure = plot.loadings(components_of(table))
+    X = table[rows(figure)].to_numpy()
+    pca = PCA(2).fit((X - X.mean(axis=0)) / X.std(axis=0, ddof=1))
+    expected = pca.components_.T * np.sqrt(pca.explained_variance_)
+    np.testing.assert_allclose(figure.axes[0].images[0].get_array(), expected, atol=1e-5)
+
+
+def test_a_comparison_has_each_interval_with_an_errors_natural_sign():
+    figure = plot.comparison(COMPARED)
+    assert rows(figure) == ["good (2.5)", "unsure (3)", "bad (1)"]
+    drawn = [line.tolist() for each in figure.axes[0].collections for line in each.get_segments()]
+    assert [[-1, 0], [-3, 0]] in drawn
+    assert [[6, 2], [4, 2]] in drawn
+    assert figure.axes[0].get_xlabel() == "difference in MAE (lower is better)"
+
+
+def test_drift_puts_the_columns_that_drifted_first_and_says_what_changed():
+    figure = plot.drift(DRIFT)
+    assert bars(figure) == {
+        "drifted": {"b (units)": 0.9, "c (more missing)": 0.01},
+        "no drift found": {"a": 0.05, "day": 0},
+    }
+    assert figure.axes[0].lines[0].get_xydata().tolist() == [[0.5, 1]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", plot.__all__)
+def test_every_plot_has_a_form_without_its_caption(run, name):
+    given = {
+        "comparison": lambda: COMPARED,
+        "discoveries": discover,
+        "drift": lambda: DRIFT,
+        "held_out": runs.evaluation,
+        "lasso_path": lambda: PATH,
+        "loadings": lambda: components_of(noise(30, 3)),
+        "stability_path": lambda: PATH,
+    }.get(name, lambda: run)()
+    whole, bare = getattr(plot, name)(given), getattr(plot, name)(given, caption=False)
+    assert whole.title in runs.svg_texts(whole._repr_svg_())
+    assert bare.axes[0].has_data()
+    assert not bare.texts
+    assert bare.get_figheight() < whole.get_figheight()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("ending", "truetype", "type_3"),
+    [
+        ("pdf", b"/FontFile2", b"/Type3"),
+        ("eps", b"/FontType 42", b"/FontType 3 "),
+    ],
+)
+def test_a_file_for_print_embeds_truetype_whatever_the_callers_settings(
+    tmp_path, ending, truetype, type_3
+):
+    callers = {"pdf.fonttype": 3, "ps.fonttype": 3, "pdf.use14corefonts": True}
+    with matplotlib.rc_context(callers):
+        plot.lasso_path(PATH).savefig(path := tmp_path / f"plot.{ending}")
+        assert {name: matplotlib.rcParams[name] for name in callers} == callers
+    assert truetype in path.read_bytes()
+    assert type_3 not in path.read_bytes()
+
+
+@pytest.mark.slow
+def test_a_page_of_pdfpages_is_encoded_for_the_fonts_that_the_file_will_get():
+    with matplotlib.rc_context({"pdf.compression": 0}), PdfPages(file := io.BytesIO()) as pages:
+        pages.savefig(plot.importance(ranking(["abc"])))
+    assert b"/Type3" in file.getvalue()
+    assert b"(\0a" not in file.getvalue().partition(b"endstream")[0]  # as TrueType would have it
+
+
+def test_the_concrete_sets_formulas_can_be_told_apart():
+    parts = ["Cement (component 1)", "Water  (component 4)", "Blast Furnace Slag (component 2)"]
+    columns = [f"{part}(kg in a m^3 mixture)" for part in parts]
+    labels = rows(plot.importance(ranking([f"{a}/{b}" for a, b in permutations(columns, 2)])))
+    for label, pair in zip(labels, permutations(parts, 2), strict=True):
+        assert [line.strip("/").split()[0] for line in label.split("\n")] == [
+            part.split()[0] for part in pair
+        ]
 
 
 def test_the_heat_map_is_numpys_pearson_in_the_order_of_its_labels():
@@ -186,6 +368,12 @@ def test_japanese_names_are_drawn_in_a_png_and_not_as_boxes():
         (lambda: plot.importance(ranking(["a"]), top=0), "top cannot be 0"),
         (lambda: plot.forward_curve(ranking(["a"])), "forward_curve"),
         (lambda: plot.correlations(ranking(["a"])), "Pass checked_data"),
+        (lambda: plot.frontier([]), "Pass a selection"),
+        (lambda: plot.frontier({}), r"driver.execute\(\['selection'"),
+        (lambda: plot.frontier(runs.evaluation(), max_names=-1), "max_names cannot be -1"),
+        (lambda: plot.comparison(DRIFT), "Pass the result of compare"),
+        (lambda: plot.drift(COMPARED), "Pass the result of Selection.drift"),
+        (lambda: plot.lasso_path(ranking(["a"])), "lasso_path"),
     ],
 )
 def test_a_plot_given_the_wrong_thing_says_what_to_pass(draw, words):

@@ -12,17 +12,50 @@ from featsift.data import result_frames
 from featsift.errors import FeatsiftError
 from featsift.messages.text import counted
 from featsift.report import colours
-from featsift.report.plot import canvas, given
+from featsift.report.plot import canvas, given, scales
 from featsift.schemas import Ranking
 from featsift.selection import Selection
 
 Places = dict[str, int | None]  # a ranking's ranks; or a set's members, which have none
+_SCORES = {
+    "importance_ranking": "importance",
+    "impurity_importance": "decrease in impurity",
+    "permutation_importance": "loss in score when shuffled",
+    "lasso_coefficients": "absolute coefficient",
+    "linear_coefficients": "absolute coefficient",
+    "ridge_coefficients": "absolute coefficient",
+}
 
 
-def importance(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> Figure:
-    """The top of any Ranking. From a dict, `importance_ranking` or else the first Ranking.
+def importance(
+    artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20, caption: bool = True
+) -> Figure:
+    """The best scores of any ranking, as bars.
 
-    `base_features` or a `selection` beside it colours the columns that went on.
+    Parameters
+    ----------
+    artifacts : polars.DataFrame or dict
+        A Ranking, or the result of `driver.execute`, of which `importance_ranking` or else the
+        first Ranking is drawn. `base_features` or a `selection` there colours the bars.
+    top : int, default 20
+        How many columns to show.
+    caption : bool, default True
+        Whether to write the title and the note above the plot.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The plot, which a notebook shows and `savefig` writes.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True).frame, "target": "target"}
+    >>> artifacts = featsift.build_driver().execute(["linear_coefficients"], inputs=inputs)
+    >>> figure = featsift.plot.importance(artifacts, top=3)
+    >>> [text.get_text() for text in figure.axes[0].get_yticklabels()]
+    ['s1', 's5', 'bmi']
     """
     name = "ranking"
     if isinstance(artifacts, Mapping):
@@ -33,36 +66,90 @@ def importance(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> F
     if name == "importance_ranking" and "base_features" in found:
         chosen = set(found["base_features"])
     elif "selection" in found:
-        chosen, words = set(found["selection"].inputs), ("in the selection", "left out")
+        chosen, words = set(found["selection"].inputs), ("used by the selection", "left out")
     title = name.replace("_", " ").capitalize()
     figure, axes = _bars(ranking, given.at_least_one(top), title, "best first", chosen, words)
-    canvas.plain_numbers(axes.xaxis)
-    axes.set_xlabel("score")
+    scales.plain_numbers(axes.xaxis)
+    axes.set_xlabel(_SCORES.get(name, "score"))
     canvas.legend(figure)
-    return figure
+    return figure.finish(caption)
 
 
-def stability(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> Figure:
-    """`stability_scores`: how often each column was picked, and the threshold for keeping it."""
+def stability(
+    artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20, caption: bool = True
+) -> Figure:
+    """Stability selection: each column's selection frequency, and the threshold for keeping it.
+
+    Parameters
+    ----------
+    artifacts : polars.DataFrame or dict
+        `stability_scores`, or the result of `driver.execute` that holds it.
+    top : int, default 20
+        How many columns to show.
+    caption : bool, default True
+        Whether to write the title and the note above the plot.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The plot, which a notebook shows and `savefig` writes.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True).frame[["age", "sex", "bmi", "target"]]
+    >>> inputs = {"data": table, "target": "target"}
+    >>> artifacts = featsift.build_driver().execute(["stability_scores"], inputs=inputs)
+    >>> featsift.plot.stability(artifacts).axes[0].get_yticklabels()[0].get_text()
+    'bmi'
+    """
     ranking = given.frame(given.having(artifacts, "stability_scores"), "stability_scores", Ranking)
     chosen = set(result_frames.survivors(ranking)) if "kept" in ranking.columns else None
-    order = "by how often each was picked when the rows were resampled"
+    order = "by how often each was picked in random halves of the rows"
     words = ("stable", "not stable")
-    figure, axes = _bars(ranking, given.at_least_one(top), "Stability", order, chosen, words)
-    if "threshold" in ranking.columns:
-        for level in ranking["threshold"].drop_nulls().head(1):
-            axes.axvline(level, color=colours.CUT, linestyle="--", label=f"threshold {level:.0%}")
-    axes.set(xlim=(0, 1), xlabel="share of subsamples")
+    title = "Stability selection"
+    figure, axes = _bars(ranking, given.at_least_one(top), title, order, chosen, words)
+    figure.note += " Columns that repeat each other split their picks."
+    if level := given.first(ranking, "threshold"):
+        axes.axvline(level, color=colours.CUT, linestyle="--", label=f"threshold {level:.0%}")
+    axes.set(xlim=(0, 1), xticks=[0, 0.5, 1], xlabel="selection frequency")
     axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
     canvas.legend(figure)
-    return figure
+    return figure.finish(caption)
 
 
-def agreement(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> Figure:
+def agreement(
+    artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20, caption: bool = True
+) -> Figure:
     """Where each method puts the leading features.
 
-    It draws every Ranking, Verdicts frame and selection in a dict, or the result of `compare`.
-    Beside a Ranking, which knows raw columns alone, a selection stands for its `inputs`.
+    Parameters
+    ----------
+    artifacts : dict or polars.DataFrame
+        A dict with two or more Rankings, Verdicts frames or selections; or the result of
+        `compare`. Beside a Ranking, which has raw columns alone, a selection stands for its
+        `inputs`.
+    top : int, default 20
+        How many features to show: those that the methods favour most.
+    caption : bool, default True
+        Whether to write the title and the note above the plot.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The plot, which a notebook shows and `savefig` writes.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True).frame, "target": "target"}
+    >>> methods = ["univariate_scores", "linear_coefficients"]
+    >>> artifacts = featsift.build_driver().execute(methods, inputs=inputs)
+    >>> figure = featsift.plot.agreement(artifacts, top=2)
+    >>> sorted(text.get_text() for text in figure.axes[0].get_yticklabels())
+    ['bmi', 's5']
     """
     methods = _methods(artifacts)
     if len(methods) < 2:
@@ -80,8 +167,11 @@ def agreement(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> Fi
     ticks = {cell == "●" for row in cells for cell in row if cell}
     note = f"{_part(len(shown), len(names), 'feature')}, most favoured first."
     note += " A number is a method's rank for it." * (False in ticks)
-    note += " A dot means that it is used." * (True in ticks)
-    figure, axes = canvas.start_rows(title, note, shown, row=canvas.ROW + 0.6 / len(shown))
+    note += " A dot means that it was chosen." * (True in ticks)
+    note += " A row that is dark throughout is one that the methods agree on."
+    columns = given.list_columns(artifacts) if isinstance(artifacts, Mapping) else []
+    figure, axes = canvas.start_rows(title, note, canvas.fit_names(shown, columns=columns))
+    figure.set_figheight(figure.get_figheight() + 0.4)
     axes.pcolormesh(
         range(len(methods)),
         range(len(shown)),
@@ -93,13 +183,14 @@ def agreement(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> Fi
     )
     for (row, column), value in np.ndenumerate(merit[order]):
         ink = "white" if value > 0.7 else colours.INK
-        axes.text(column, row, cells[row][column], ha="center", va="center", size=8.5, color=ink)
-    labels = [name.replace("_", " ") for name in methods]
+        text = cells[row][column]
+        axes.text(column, row, text, ha="center", va="center", size=canvas.TEXT_SIZE, color=ink)
+    labels = canvas.fit_names([name.replace("_", " ") for name in methods])
     canvas.name_ticks(figure, axes.xaxis, labels, rotation=35, ha="right", rotation_mode="anchor")
     axes.grid(visible=False)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    return figure
+    return figure.finish(caption)
 
 
 def rankings_in(artifacts: given.Artifacts) -> dict[str, pl.DataFrame]:
@@ -127,7 +218,7 @@ def _bars(
     finite = np.isfinite(scores)  # an exact fit can score infinity
     scores = np.nan_to_num(scores, posinf=1.1 * scores[finite].max(initial=1.0), neginf=0.0)
     note = f"{_part(len(names), ranking.height, 'column')}, {order}."
-    figure, axes = canvas.start_rows(title, note, names)
+    figure, axes = canvas.start_rows(title, note, canvas.fit_names(names))
     inside = np.array([chosen is None or name in chosen for name in names], bool)
     for rows, colour, word in zip(
         (inside, ~inside), (colours.KEPT, colours.DROPPED), words, strict=True
@@ -139,7 +230,7 @@ def _bars(
 
 
 def _part(shown: int, total: int, noun: str) -> str:
-    return f"The top {shown:,} of {counted(total, noun)}" if shown < total else counted(total, noun)
+    return f"The top {shown:,} of {counted(total, noun)}" if shown < total else f"The {noun}s"
 
 
 def _has(value: object, *columns: str) -> bool:

@@ -1,5 +1,7 @@
 """Which features repeat one another: their correlations, and their clusters."""
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -13,19 +15,46 @@ from featsift.data.splits import subsample
 from featsift.features.feature import Feature, from_frame
 from featsift.messages.text import counted, width
 from featsift.report import colours
-from featsift.report.plot import canvas, given
+from featsift.report.plot import canvas, given, scales
+from featsift.report.plot.heat_map import draw_heat_map
 from featsift.report.plot.rankings import leading_ranking
 from featsift.schemas import Clusters, Definitions, Verdicts
 from featsift.selectors import clusters
 from featsift.stats.correlation import correlation_matrix
 
 MOST_ROWS = 20_000
+_LONGEST_UPRIGHT = 12  # letters of a name that is written below its column too
+_NUMBER_WIDTH = 0.24  # inches
 
 
-def correlations(artifacts: given.Artifacts | CheckedData, *, top: int = 24) -> Figure:
-    """A heat map of the `top` features of `checked_data`, with like ones side by side.
+def correlations(
+    artifacts: given.Artifacts | CheckedData, *, top: int = 24, caption: bool = True
+) -> Figure:
+    """A heat map of Pearson correlations, with features that are alike side by side.
 
-    A `selection`, `correlation_pruned_set` or Ranking beside it says which those are.
+    Parameters
+    ----------
+    artifacts : dict or CheckedData
+        `checked_data`, or the result of `driver.execute` that holds it. A `selection`, a Ranking,
+        or `correlation_pruned_set` with `feature_definitions` there says which features lead.
+    top : int, default 24
+        How many features to show.
+    caption : bool, default True
+        Whether to write the title and the note above the plot.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The plot, which a notebook shows and `savefig` writes.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True).frame, "target": "target"}
+    >>> artifacts = featsift.build_driver().execute(["checked_data"], inputs=inputs)
+    >>> featsift.plot.correlations(artifacts, top=4).axes[0].images[0].get_array().shape
+    (4, 4)
     """
     found, title = given.having(artifacts, "checked_data"), "Correlations"
     data = given.instance(found["checked_data"], CheckedData, "checked_data")
@@ -42,17 +71,44 @@ def correlations(artifacts: given.Artifacts | CheckedData, *, top: int = 24) -> 
     shown = [shown[position] for position in order]
     which = f"the leading {len(shown):,} of " * (len(shown) < len(names))
     note = f"Pearson correlation between {which}{counted(len(names), 'feature')}."
-    note += " Those in blue were kept." * bool(kept)
-    figure, axes = canvas.start(title, note, 4.8)
-    _heat_map(figure, axes, shown, matrix[np.ix_(order, order)])
+    note += " Those named in bold blue were kept." * bool(kept)
+    labels = canvas.fit_names(shown, columns=data.names)
+    figure, axes = canvas.start_rows(title, note, labels)
+    room = _name_columns(figure, axes, labels)
+    draw_heat_map(figure, axes, matrix[np.ix_(order, order)], room)
     _embolden(axes, [name in kept for name in shown])
-    return figure
+    return figure.finish(caption)
 
 
-def dendrogram(artifacts: given.Artifacts, *, top: int = 30) -> Figure:
+def dendrogram(artifacts: given.Artifacts, *, top: int = 30, caption: bool = True) -> Figure:
     """The tree behind `feature_clusters`, with its cut and each cluster's representative.
 
-    Past `top` leaves, the closest features share one.
+    Parameters
+    ----------
+    artifacts : dict
+        The result of `driver.execute` with `feature_clusters`, `cluster_representatives`,
+        `feature_definitions` and `checked_data`.
+    top : int, default 30
+        The most leaves to draw. Past that, the closest features share one.
+    caption : bool, default True
+        Whether to write the title and the note above the plot.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The plot, which a notebook shows and `savefig` writes.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True).frame, "target": "target"}
+    >>> driver = featsift.build_driver(preset="classic", operators="")
+    >>> needed = ["feature_clusters", "cluster_representatives", "feature_definitions"]
+    >>> base = {"base_features": ["bmi", "s1", "s2"]}
+    >>> artifacts = driver.execute([*needed, "checked_data"], inputs=inputs, overrides=base)
+    >>> featsift.plot.dendrogram(artifacts).axes[0].get_xlabel()
+    'Ward distance'
     """
     needed = ("feature_clusters", "cluster_representatives", "feature_definitions", "checked_data")
     found, title = given.having(artifacts, *needed), "Clusters"
@@ -74,7 +130,8 @@ def dendrogram(artifacts: given.Artifacts, *, top: int = 30) -> Figure:
     else:
         note = f"The tree was not cut, so all {len(names):,} features went on."
     note += " (+n) counts the others folded into a leaf." * (len(leaves) < len(names))
-    figure, axes = canvas.start_rows(title, note, faces, more)
+    rows = canvas.fit_names(faces, more, given.list_columns(found))
+    figure, axes = canvas.start_rows(title, note, rows)
     _embolden(axes, [bool(cut) and face in leaders for face in faces])
     inside = [labels[each[0]] if len(set(labels[each])) == 1 else None for each, _ in links]
     families = [label for label in dict.fromkeys(inside) if label is not None]
@@ -86,32 +143,24 @@ def dendrogram(artifacts: given.Artifacts, *, top: int = 30) -> Figure:
     if cut:
         axes.axvline(cut, color=colours.CUT, linestyle="--", label=f"cut at {cut:g}")
     axes.set(xlim=(0, 1.05 * max(tree[-1, 2], cut, 0.01)), xlabel="Ward distance")
+    scales.plain_numbers(axes.xaxis)
     canvas.legend(figure)
-    return figure
+    return figure.finish(caption)
 
 
-def _heat_map(figure: canvas.Plot, axes: Axes, names: list[str], matrix: np.ndarray) -> None:
-    """Long names are written once, beside the rows, and the columns are numbered to match."""
-    image = axes.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1, interpolation="none", aspect="auto")
-    size = 9.5 if len(names) <= 16 else 8.5
-    if max(map(width, names)) <= 12:
-        canvas.name_ticks(figure, axes.xaxis, names, rotation=90, size=size)
-        canvas.name_ticks(figure, axes.yaxis, names, size=size)
-    else:
-        numbers = [str(number + 1) for number in range(len(names))]
-        stride = -(-len(names) // 14)
-        axes.set_xticks(range(0, len(names), stride), numbers[::stride], size=size)
-        canvas.name_ticks(figure, axes.yaxis, names, [f"{n:\u2007>4}" for n in numbers], size=size)
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
-    scale = figure.colorbar(image, ticks=[-1, -0.5, 0, 0.5, 1], shrink=0.6, pad=0.02, aspect=25)
-    scale.ax.tick_params(length=0, labelsize=9, labelcolor=colours.MUTED)
-    scale.ax.spines[:].set_visible(False)
-    if len(names) <= 10:
-        for (row, column), value in np.ndenumerate(matrix):
-            ink = "white" if abs(value) > 0.6 else colours.INK
-            text = f"{value:z.2f}".replace("0.", ".").replace("1.00", "1").replace("-", "−")
-            axes.text(column, row, text, ha="center", va="center", size=8, color=ink)
+def _name_columns(figure: canvas.Plot, axes: Axes, labels: list[str]) -> float:
+    """Columns are numbered to match the rows if names are long. Returns the plot's width."""
+    room = canvas.measure_room(figure, labels)
+    if (longest := max(map(width, labels))) <= _LONGEST_UPRIGHT:
+        canvas.name_ticks(figure, axes.xaxis, labels, rotation=90)
+        figure.set_figheight(figure.get_figheight() + canvas.LETTER * longest)
+        return room
+    room -= _NUMBER_WIDTH
+    numbers = range(1, len(labels) + 1)
+    stride = math.ceil(_NUMBER_WIDTH * len(labels) / room)
+    axes.set_xticks(range(0, len(labels), stride), list(map(str, numbers[::stride])))
+    canvas.number_rows(axes, numbers)
+    return room
 
 
 def _features(found: given.Artifacts) -> dict[str, Feature]:

@@ -10,20 +10,50 @@ from featsift.report.plot import canvas, given
 from featsift.schemas import Discoveries
 
 _SMALLEST_DRAWN = 1e-8
-_TICKS = (1, 0.1, 0.01, 1e-4, 1e-6, _SMALLEST_DRAWN)
-_TICK_LABELS = ("1", "0.1", "0.01", "10⁻⁴", "10⁻⁶", "≤ 10⁻⁸")
+_TICKS = {1: "1", 0.01: "0.01", 1e-4: "10⁻⁴", 1e-6: "10⁻⁶", _SMALLEST_DRAWN: "≤ 10⁻⁸"}
+_TICK_WIDTH = 0.45  # inches
 
 
-def discoveries(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> Figure:
-    """`discoveries`: the q-value of each column or family, and the false discovery rate."""
+def discoveries(
+    artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20, caption: bool = True
+) -> Figure:
+    """The q-value of each column or family of columns, and the false discovery rate.
+
+    Parameters
+    ----------
+    artifacts : polars.DataFrame or dict
+        `discoveries`, or the result of `driver.execute` that holds it.
+    top : int, default 20
+        How many of the smallest q-values to show.
+    caption : bool, default True
+        Whether to write the title and the note above the plot.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The plot, which a notebook shows and `savefig` writes.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True).frame[["age", "sex", "bmi", "target"]]
+    >>> inputs = {"data": table, "target": "target"}
+    >>> artifacts = featsift.build_driver().execute(["discoveries"], inputs=inputs)
+    >>> featsift.plot.discoveries(artifacts).axes[0].get_yticklabels()[0].get_text()
+    'bmi'
+    """
     frame = given.frame(given.having(artifacts, "discoveries"), "discoveries", Discoveries)
     tested = _list_tested(frame)
     shown = tested.head(given.at_least_one(top))
-    note = f"{counted(frame.filter('kept').height, 'column')} of {frame.height:,} discovered. "
-    note += "Each is tested given all the others."
+    note = f"Discovered: {frame['kept'].sum():,} of {counted(frame.height, 'column')}"
+    if families := tested.filter("kept", pl.col("size") > 1).height:
+        note += f", and {families:,} {'family' if families == 1 else 'families'} of similar ones"
+    note += ". Each is tested given all the others, and is a discovery if it is past the line."
     note += f" The {top:,} smallest q-values are shown." if tested.height > top else ""
     endings = [f" + {size - 1:,} alike" if size > 1 else "" for size in shown["size"]]
-    figure, axes = canvas.start_rows("Discoveries", note, shown["feature"].to_list(), endings)
+    labels = canvas.fit_names(shown["feature"].to_list(), endings, set(frame["feature"]))
+    figure, axes = canvas.start_rows("Discoveries", note, labels)
     q_values = np.maximum(shown["q_value"].to_numpy(), _SMALLEST_DRAWN)
     is_kept, is_family = shown["kept"].to_numpy(), shown["size"].to_numpy() > 1
     for rows, colour, marker, label in (
@@ -38,10 +68,11 @@ def discoveries(artifacts: given.Artifacts | pl.DataFrame, *, top: int = 20) -> 
     rate = frame["false_discovery_rate"][0]
     axes.axvline(rate, color=colours.CUT, linestyle="--", label=f"false discovery rate {rate:g}")
     axes.set(xscale="log", xlim=(1.5, _SMALLEST_DRAWN / 3), xlabel="q-value")
-    axes.set_xticks(_TICKS, _TICK_LABELS)
+    stride = 1 if canvas.measure_room(figure, labels) > _TICK_WIDTH * len(_TICKS) else 2
+    axes.set_xticks(list(_TICKS)[::stride], list(_TICKS.values())[::stride])
     axes.minorticks_off()
-    canvas.legend(figure, columns=2)
-    return figure
+    canvas.legend(figure)
+    return figure.finish(caption)
 
 
 def _list_tested(frame: pl.DataFrame) -> pl.DataFrame:
