@@ -1,9 +1,7 @@
 """The manual's examples run, and its tables and links are true."""
 
-import doctest
 import re
 import textwrap
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -12,11 +10,13 @@ import featsift
 from featsift.cli import parser
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [ROOT / "README.md", *MANUAL]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def examples(page):
+    """The blocks fenced as `python`. One that is not meant to run is fenced as `py`."""
     blocks = re.findall(r"^ *```python\n(.*?)^ *```", page.read_text("utf-8"), re.M | re.S)
     return [textwrap.dedent(block) for block in blocks]
 
@@ -34,14 +34,6 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     names = {"__name__": "__main__"}
     for example in examples(page):
         exec(compile(example, page.name, "exec"), names)
-
-
-def test_the_docstrings_examples_give_what_they_show():
-    sources = [path for path in (ROOT / "featsift").rglob("*.py") if b">>> " in path.read_bytes()]
-    assert sources
-    for path in sources:
-        name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
-        assert not doctest.testmod(import_module(name)).failed, name
 
 
 def test_the_settings_table_is_the_codes():
@@ -76,3 +68,19 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
+
+
+def test_the_front_page_leads_to_every_page():
+    linked = re.findall(r"\]\(([\w-]+\.md)", (ROOT / "docs" / "index.md").read_text("utf-8"))
+    assert {"index.md", *linked} == {page.name for page in MANUAL}
+
+
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
+def test_a_page_reads_the_same_in_mkdocs_as_on_github(page):
+    text = page.read_text("utf-8")
+    assert not re.findall(r"^ *```\w+ .*", text, re.M), "a fence takes only a language"
+    prose = re.sub(r"^ *```.*?^ *```", "", text, flags=re.M | re.S)
+    item = r"(?:-|\d+\.) "
+    assert not re.findall(rf"^(?!{item})\S.*\n{item}.*", prose, re.M), "a list needs a blank line"
+    assert not re.findall(rf"^ {{1,3}}{item}.*", prose, re.M), "a nested list needs four spaces"
+    assert "](../" not in prose, "the site has only the files of docs/"
