@@ -39,9 +39,9 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
     # A slip in a flag is reported before a long read.
     deadline = find_deadline(Settings(**given).time_budget)
     tuning = arguments.tune or "tune_trials" in given or "tune_seconds" in given
-    outputs = (*OUTPUTS, tune.OUTPUT) if tuning else OUTPUTS
+    outputs = [*OUTPUTS, *[tune.OUTPUT] * bool(tuning)]
     if isinstance(source.data, pl.DataFrame):  # the demo's, for the report's code to read
-        outputs += (DEMO_TABLE,)
+        outputs.append(DEMO_TABLE)
     new_rows = arguments.new_rows and reading.Source(arguments.new_rows, source.options)
     require_readable(new_rows)
     out = _writable(Path(arguments.out).expanduser(), outputs, source.data)

@@ -14,7 +14,7 @@ LONG_RUN_SECONDS = 10  # from then on, the time left is shown
 _STAGES = {
     "input": "checking the table",
     "base": "ranking the columns",
-    "pairs": "trying pair features",
+    "pairs": "generating features",
     "correlation": "pruning correlated features",
     "cluster": "clustering",
     "rfecv": "eliminating",

@@ -7,7 +7,9 @@ from featsift.cli import arguments as flags
 
 
 def add_to(commands: Any) -> None:
-    demo = commands.add_parser("demo", help="run on a data set that installs with scikit-learn")
+    demo = commands.add_parser(
+        "demo", help="run with --max-features 6 on data that installs with scikit-learn"
+    )
     run = commands.add_parser("run", help="select features, evaluate them and write the results")
     flags.add_table(run)
     for parser, out, handle in ((demo, "featsift-demo", _demo), (run, "featsift-out", _run)):

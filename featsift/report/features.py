@@ -59,7 +59,8 @@ def explain_features(artifacts: Mapping[str, Any], evaluation: Evaluation | None
 def list_sizes(selection: Selection) -> Iterator[Size]:
     """Each size's score, with an error as a positive number, and its change from the last set."""
     frontier = selection.frontier
-    digits = nested.decimals({"selected": frontier["score"].min(), "constant": None})
+    worst = min(frontier["score"].drop_nulls(), default=None)
+    digits = nested.decimals({"selected": worst, "constant": None})
     before: list[str] = []
     for row in frontier.iter_rows(named=True):
         score = "not scored"
@@ -95,15 +96,16 @@ def _describe_worth(worth: Worth) -> Iterator[str]:
     metric, is_error = nested.plain_name(worth.metric), worth.metric.startswith("neg_")
 
     def change(loss: float, standard_error: float) -> str:
-        if abs(loss) <= _Z * standard_error:
-            return "no clear change"
         amount = show_number(float(f"{abs(loss):.2g}"))
-        return f"{metric} {'up' if (loss > 0) == is_error else 'down'} by {amount}"
+        rises = (loss > 0) == is_error
+        if abs(loss) <= _Z * standard_error:
+            return "no clear change" + f", {'+' if rises else '−'}{amount}" * bool(loss)
+        return f"{metric} {'up' if rises else 'down'} by {amount}"
 
     yield f"Without it: {change(worth.loss, worth.standard_error)}."
     swaps = []
     for row in worth.substitutes.drop_nulls("loss").iter_rows(named=True):
-        place = "" if row["replaces"] == row["feature"] else f" for `{row['replaces']}`"
+        place = "" if row["replaces"] == row["feature"] else f" in place of `{row['replaces']}`"
         swaps.append(f"`{row['substitute']}`{place} ({change(row['loss'], row['standard_error'])})")
     if swaps:
         yield f"Substitutes: {', '.join(swaps)}."

@@ -57,17 +57,19 @@ class Relation(NamedTuple):
         if trend == "flat":
             return f"Taken alone, `{self.axis}` makes no clear difference to {what}."
 
-        def at(place: int) -> str:
-            where = f"at {self.labels[place]}" if self.is_ordered else f"for `{self.labels[place]}`"
-            return f"{self.outcome.show(values[place])} {where}"
-
+        shown = [self.outcome.show(value) for value in values]
+        where = [f"at {each}" if self.is_ordered else f"for `{each}`" for each in self.labels]
         what = what[0].upper() + what[1:]
         if trend == "uneven":
-            opening = f"{what} {'rises and falls' if self.is_ordered else 'varies'}"
-            extremes = f"between {at(values.argmin())} and {at(values.argmax())}"
-            return f"{opening} with `{self.axis}`, {extremes}."
+            low, high = values.argmin(), values.argmax()
+            return (
+                f"{what} {'rises and falls' if self.is_ordered else 'varies'} with `{self.axis}`: "
+                f"it is lowest {where[low]} ({shown[low]}), and highest {where[high]} "
+                f"({shown[high]})."
+            )
         verb = "rises" if trend == "rising" else "falls"
-        return f"{what} {verb} as `{self.axis}` rises, from {at(0)} to {at(-1)}."
+        ends = f"from {shown[0]} {where[0]} to {shown[-1]} {where[-1]}"
+        return f"{what} {verb} as `{self.axis}` rises, {ends}."
 
 
 def relate(data: CheckedData, features: Sequence[Feature]) -> Iterator[Relation]:

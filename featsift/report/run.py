@@ -70,13 +70,13 @@ def write_report(
 
     Examples
     --------
+    >>> import tempfile
     >>> import featsift
     >>> from sklearn.datasets import load_diabetes
     >>> table = load_diabetes(as_frame=True, scaled=False).frame
-    >>> settings = {"max_features": 2, "operators": "", "cv": 2}
-    >>> selection = featsift.write_report(
-    ...     table, "target", "report.html", evaluation=False, **settings
-    ... )
+    >>> settings = {"max_features": 2, "operators": "", "cv": 2, "evaluation": False}
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     selection = featsift.write_report(table, "target", f"{folder}/report.html", **settings)
     >>> sorted(selection.features)
     ['bmi', 's5']
     """

@@ -62,7 +62,7 @@ def _merge_neighbours(counts: np.ndarray, least: int) -> np.ndarray:
     totals = np.cumsum(counts)
     places, start, before = np.zeros(len(counts), int), 0, 0
     while start < len(counts):
-        end = np.searchsorted(totals, before + least)
+        end = int(np.searchsorted(totals, before + least))
         if end >= len(counts) or totals[-1] - totals[end] < max(MIN_ROWS, least / 2):
             break
         start, before = end + 1, totals[end]

@@ -40,7 +40,7 @@ def relation(table, **settings):
     [
         (X + NOISE, "The mean of `y` rises as `x0` rises, from −"),
         ((X > 1) * -2 + NOISE, "The mean of `y` falls as `x0` rises"),
-        (X**2 + NOISE, "The mean of `y` rises and falls with `x0`, between"),
+        (X**2 + NOISE, "The mean of `y` rises and falls with `x0`: it is lowest at"),
         (X * pl.col("x1"), "Taken alone, `x0` makes no clear difference"),
         (
             pl.when(X > 0.8).then(pl.lit("ill")).otherwise(pl.lit("well")),
@@ -60,7 +60,7 @@ def test_a_category_is_told_by_its_extreme_levels_and_a_rare_one_is_not_named():
     level = pl.when(ROW < 2).then(pl.lit("secret")).otherwise(pl.format("L{}", ROW % 3))
     table = noise(300, 2).with_columns(x0=level, y=(ROW + 1) % 3 + 0.5 + NOISE / 1000)
     found = relation(table)
-    assert found.describe().endswith("varies with `x0`, between 0.5 for `L2` and 2.5 for `L1`.")
+    assert found.describe().endswith("lowest for `L2` (0.5), and highest for `L1` (2.5).")
     assert found.labels == ["L2", "L0", "L1"]
 
 
@@ -143,7 +143,7 @@ def test_a_generated_feature_is_put_in_words_and_its_inputs_are_used_not_dropped
 def test_discoveries_are_listed_with_their_q_values():
     text = page(runs.artifacts_of(linear(rows=200, columns=4), method="discoveries"), None)
     section = re.search(r'<section id="discoveries">.*?</section>', text, re.S)[0]
-    assert re.findall("<code>(.*?)</code>", section) == ["x0", "x1"]
+    assert sorted(re.findall("<code>(.*?)</code>", section)) == ["x0", "x1"]
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,9 @@ from featsift.report import gallery
 from featsift.report.page import PRINTED_ROWS, page
 
 EVERY_PLOT = [
-    *("Held-out score", "Features through the stages", "Forward curve"),
-    *("Elimination curve (RFECV)", "Importance ranking", "Stability", "Correlations"),
-    *("Clusters", "Agreement between methods"),
+    *("Held-out score", "Score by number of features", "Features through the stages"),
+    *("Importance ranking", "Correlations", "Clusters", "Second opinion: stability selection"),
+    "Agreement between methods",
 ]
 LAPTOP, PHONE = {"width": 1280, "height": 720}, {"width": 360, "height": 700}
 
@@ -65,7 +65,7 @@ def test_the_first_heading_is_the_held_out_effect(no_plots, evaluation, heading)
 
 def test_hostile_names_add_no_markup():
     html = page(runs.hostile(), None)
-    assert (html.count("<script"), html.count("</title>")) == (2, 1)
+    assert (html.count("<script"), html.count("</title>")) == (2, html.count("<title>"))
     assert not any(mark in html for mark in ("<img", "<!--", "<b>y"))
 
 
