@@ -7,7 +7,6 @@ import polars as pl
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_classic, for_paper, for_recipes
-from featsift.execution.workers import Workers
 from featsift.features.feature import from_frame, to_frame
 from featsift.generators import pairs
 from featsift.generators.categories import TargetMeanGenerator
@@ -90,15 +89,10 @@ def pair_count(checked_data: CheckedData, base_count: int | None, pair_operators
 @for_classic
 @artifact("pairs", Definitions)
 def feature_definitions__classic(
-    pair_count: int,
-    checked_data: CheckedData,
-    base_features: list[str],
-    pair_operators: str,
-    workers: Workers,
+    pair_count: int, checked_data: CheckedData, base_features: list[str], pair_operators: str
 ) -> pl.DataFrame:
     """How each generated feature is computed."""
-    operators = "" if workers.deadline.passed else pair_operators
-    return pairs.every_pair(checked_data, base_features, operators)
+    return pairs.every_pair(checked_data, base_features, pair_operators)
 
 
 @for_paper
@@ -108,12 +102,10 @@ def feature_definitions__paper(
     base_features: list[str],
     feature_analyses: pl.DataFrame,
     pair_operators: str,
-    workers: Workers,
 ) -> pl.DataFrame:
     """How each generated feature is computed."""
     leaders = pairs.leaders(checked_data, base_features, feature_analyses)
-    operators = "" if workers.deadline.passed else pair_operators
-    return pairs.every_pair(checked_data, leaders, operators)
+    return pairs.every_pair(checked_data, leaders, pair_operators)
 
 
 @artifact("pairs", Features)

@@ -13,7 +13,7 @@ class BelowUntriedCut(Reason):
     size: int
 
     def __str__(self) -> str:
-        return f"{self.place}, and time_budget ran out before more than {self.size:,} were tried"
+        return f"{self.place}; time_budget ran out, so the cut at {self.size:,} was not scored"
 
 
 @dataclass(frozen=True)

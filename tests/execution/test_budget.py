@@ -98,7 +98,7 @@ def test_a_spent_budget_leaves_a_recipe_one_fold_and_a_usable_result(preset):
 def test_a_spent_budget_keeps_the_columns_that_clearly_matter(settings):
     table = noise(300, 6).with_columns(y=3 * pl.col("x2") + 2 * pl.col("x4") + pl.col("y") / 2)
     selection = featsift.select(table, "y", time_budget=1e-6, **QUICK | settings)
-    assert sorted(selection.features) == ["x2", "x4"]
+    assert sorted(selection.inputs) == ["x2", "x4"]
     assert not selection.decisions["reason"].str.contains("did about as well").any()
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.linear_model import Ridge
 from tables import get, linear, select, verdict
 
 ROWS = 40_000
@@ -68,3 +69,9 @@ def test_a_limit_and_an_override_hold():
     assert inputs(make_table(), max_features=2) == {"x0", "x1"}
     selection = get(make_table(), "selection", overrides={"base_features": ["x0"]})
     assert selection.inputs == ["x0"]
+
+
+def test_what_only_trees_could_use_is_not_brought_back_for_the_users_estimator():
+    table = linear(0, 5000, 3).with_columns(y=pl.col("y") + 0.3 * (3 * pl.col("x2")).cos())
+    decisions = select(table, operators="", estimator=Ridge()).decisions
+    assert not decisions["reason"].str.contains("sample of 500 rows").any()
