@@ -16,8 +16,8 @@ MOST_KEPT = 24  # kept features, and again their inputs, that have a box to them
 MOST_LISTED = 4  # names in a shared box
 NAME_WIDTH = 54
 _USED = "(used)"  # in place of a stage, for a column that is no feature but feeds a kept one
-_INPUT_ARROWS = "An arrow into a computed feature comes from an input: orange if that is kept."
-_OUTCOME_ARROWS = "An arrow into the last column gives the outcome: blue if kept."
+_INPUT_ARROWS = "Orange arrows lead from inputs to kept features, and pale ones to dropped ones."
+_OUTCOME_ARROWS = "Each box has an arrow to its outcome, which is blue if it was kept."
 
 
 class _Box(NamedTuple):

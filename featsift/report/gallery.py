@@ -98,8 +98,8 @@ def _draw_other_methods(artifacts: Mapping[str, Any]) -> Iterator[Figure]:
         yield _as_second_opinion(
             figure,
             f"From {ranker}, which did not make this selection.",
-            "A long bar supports a kept column. A short one does not rule it out, since each "
-            "half picks only a few.",
+            "A long bar supports a kept column. A short one does not rule it out, since a "
+            "half usually picks only a few.",
         )
     rankings.pop("discoveries", None)  # its order among equal q-values means nothing
     if len(rankings) > 1 and artifacts["checked_data"].width > 1:

@@ -140,10 +140,10 @@ def test_the_legend_has_just_the_kinds_of_box_and_arrow_that_are_drawn():
     kinds = {"kept column", "kept computed feature", "input of a kept feature", "dropped"}
     every = texts(featsift.lineage(selection_of(frame, ("a", "/", "b"), "a")))
     assert {"Legend", *kinds} <= set(every)
-    assert any("orange" in text for text in every)
+    assert any("Orange" in text for text in every)
     plain = texts(featsift.lineage(selection_of(frame, "a")))
     assert kinds & set(plain) == {"kept column", "dropped"}
-    assert not any("orange" in text for text in plain)
+    assert not any("Orange" in text for text in plain)
 
 
 @pytest.mark.parametrize(

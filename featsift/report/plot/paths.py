@@ -64,7 +64,7 @@ def lasso_path(
     entering = path.filter(size > 0).sort("alpha", size, descending=True, maintain_order=True)
     names = entering["feature"].unique(maintain_order=True).to_list()
     if not names:
-        return canvas.nothing("Lasso path", "No column enters the model at any penalty.")
+        return canvas.nothing("Lasso path", "No column enters the model at these penalties.")
     note = "Each line is a column's coefficient. The penalty falls from left to right, and "
     note += "a column enters the model where its line leaves zero."
     figure, axes = canvas.start("Lasso path", note, 2.9)

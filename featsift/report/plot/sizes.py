@@ -21,7 +21,8 @@ _TITLE = "Score by number of features"
 _NOTES = {
     Selection: "The cross-validated score of the best set found at each size. The features were "
     "chosen on the same rows, so it compares sizes and does not estimate future performance.",
-    Evaluation: "The held-out score of each fold's own set of each size.",
+    Evaluation: "The held-out score of each fold's own set of each size. Any features "
+    "named are those that most folds had.",
     pl.DataFrame: "The score of the best set found at each size.",
 }
 
