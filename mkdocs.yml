@@ -6,6 +6,42 @@ exclude_docs: |
   __pycache__/
 watch: [featsift]
 
+nav:
+  - Home: index.md
+  - Tutorial: tutorial.md
+  - Guides:
+      - A forecasting table: forecasting.md
+      - A scorecard: scorecard.md
+      - Discovery: discovery-guide.md
+      - Production: production.md
+  - Reference:
+      - Python API: api.md
+      - Settings and CLI: settings.md
+      - Limits and warnings: limits.md
+      - Input: input.md
+      - Targets: targets.md
+      - Large tables and long runs: scale.md
+      - Generated features: features.md
+      - Linear models: linear.md
+      - Size, substitutes, costs and refits: choosing.md
+      - Artifacts: artifacts.md
+      - Reports: reports.md
+      - Plots and lineage: plots.md
+      - A tuned model: tuning.md
+      - SQL: sql.md
+      - Drift: drift.md
+      - The selection file: selection-format.md
+      - scikit-learn: scikit-learn.md
+      - Airflow: airflow.md
+      - Hamilton: hamilton.md
+  - Method:
+      - How auto works: auto.md
+      - Methods and presets: methods.md
+      - Evaluation: evaluation.md
+      - Discoveries: discoveries.md
+      - Benchmarks: benchmarks.md
+      - Architecture: architecture.md
+
 theme:
   name: material
   font: false  # the site loads nothing from another host

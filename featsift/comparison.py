@@ -66,7 +66,7 @@ def compare(
     outer_cv : int, splitter or list of splits, optional
         The folds to score on. By default 5, and 5 more if those of a small table cannot tell.
     **settings
-        The settings below, which hold for every method.
+        Any field of `Settings`. They hold for every method.
 
     Returns
     -------

@@ -36,7 +36,7 @@ def lineage(*artifacts: Any, everything: bool = False, **settings: Any) -> Graph
         Whether to add the settings, internal nodes and implied arrows, or for a selection to give
         every column and candidate its own box.
     **settings
-        The settings below, of which those such as `preset` decide the graph. A driver has its own.
+        Any field of `Settings`. Some, such as `preset`, decide the graph. A driver has its own.
 
     Returns
     -------

@@ -18,6 +18,7 @@ from featsift.schemas.frames import (
     Substitutes,
     Verdicts,
 )
+from featsift.schemas.paths import LassoPath, StabilityPath
 
 __all__ = [
     "Analyses",
@@ -27,8 +28,10 @@ __all__ = [
     "Discoveries",
     "Features",
     "Frontier",
+    "LassoPath",
     "Ranking",
     "Scorecard",
+    "StabilityPath",
     "Substitutes",
     "Verdicts",
 ]

@@ -155,6 +155,8 @@ class Curve(_Frame):
         The mean score over the folds. Higher is better.
     spread : float
         Its standard deviation over the folds.
+    metric : str, optional
+        The name of the score.
 
     Examples
     --------
@@ -170,6 +172,7 @@ class Curve(_Frame):
     size: int = pa.Field(ge=0, unique=True)
     score: float
     spread: float = pa.Field(nullable=True, ge=0)
+    metric: str | None = pa.Field(nullable=True)
 
 
 class Frontier(_Frame):

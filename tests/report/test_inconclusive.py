@@ -28,6 +28,8 @@ def test_the_table_of_compare_does_not_either(capsys):
         metric=pl.lit("r2"),
         **dict.fromkeys(["score", "spread", "size", "inputs", "seconds", "stability"], 0.5),
         difference=0.0,
+        low=-0.1,
+        high=0.1,
     )
     _print_table(result)
     lines = {line.split()[0]: line for line in capsys.readouterr().out.splitlines() if line.strip()}

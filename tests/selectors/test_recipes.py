@@ -88,7 +88,7 @@ def test_classic_finds_nine_clusters_and_keeps_the_first_of_each(classic):
 def test_classic_eliminates_down_to_five(classic):
     pytest.importorskip("sklearn", "1.9")  # the figures are of its trees
     assert set(kept(classic["rfecv_support"])) == {"s5", "s5/s6", "s5/bmi", "s1/s5", "s1/bp"}
-    errors = {size: -score for size, score, _ in classic["rfecv_curve"].iter_rows()}
+    errors = {size: -score for size, score, *_ in classic["rfecv_curve"].iter_rows()}
     assert errors == pytest.approx({5: 52.162, 9: 53.424}, abs=5e-4)
 
 
