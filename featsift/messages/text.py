@@ -24,7 +24,7 @@ def stage_name(stage: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def joined(parts: Sequence[str], conjunction: str = "and") -> str:
