@@ -1,4 +1,4 @@
-"""How much `auto`'s features change when a tenth of the rows is left out.
+"""How much `auto`'s and its peers' features change when a tenth of the rows is left out.
 
     python -m benchmarks.steadiness DATA_FOLDER [--sets NAME ...] [--tune FIELD=VALUE ...]
 
@@ -20,33 +20,45 @@ from benchmarks import peers
 
 MAX_ROWS = 2000
 RUNS = 4
+SETS = (
+    *("abalone", "ames", "breast_cancer", "california_housing", "communities_crime", "concrete"),
+    *("diabetes", "german_credit", "solubility", "spambase"),
+)
+# Each selector, and whether it is held to ten features or half the columns.
+SELECTORS = {
+    "auto": (peers.ours, False),
+    "auto, budget": (peers.ours, True),
+    "Boruta": (peers.boruta, False),
+    "RFE, budget": (peers.rfe, True),
+}
 
 
-def measure_overlap(table: pl.DataFrame, task: str, limit: int | None, seed: int) -> float:
+def measure_overlap(table: pl.DataFrame, task: str, selector: str, seed: int) -> float:
+    select, has_budget = SELECTORS[selector]
+    limit = min(10, table.width // 2) if has_budget else None
     table = table.sample(min(table.height, MAX_ROWS), seed=0)
     chosen = []
     for run in range(RUNS):
         rows = table.sample(fraction=0.9, shuffle=True, seed=RUNS * seed + run)
         y = rows.drop_in_place("target").to_numpy()
-        chosen.append(
-            set(peers.ours(rows, peers.encode_target(y, task), task, limit)(rows).columns)
-        )
+        chosen.append(set(select(rows, peers.encode_target(y, task), task, limit)(rows).columns))
     return float(np.mean([len(a & b) / max(1, len(a | b)) for a, b in combinations(chosen, 2)]))
 
 
 def main(folder: Path, sets: Sequence[str], seed: int, tune: Sequence[str]) -> None:
     peers.retune(tune)
     manifest = json.loads((folder / "manifest.json").read_text())
-    overlaps = []
-    for name in sets or manifest:
-        table = pl.read_parquet(folder / f"{name}.parquet")
+    rows = []
+    for name in sets or SETS:
+        table, task = pl.read_parquet(folder / f"{name}.parquet"), manifest[name]["task"]
         with warnings.catch_warnings(action="ignore"):
-            limits = (None, min(10, table.width // 2))
-            overlaps.append(
-                [measure_overlap(table, manifest[name]["task"], n, seed) for n in limits]
-            )
-        print("{:20} own size {:.2f}  budget {:.2f}".format(name, *overlaps[-1]), flush=True)
-    print("{:20} own size {:.2f}  budget {:.2f}".format("mean", *np.mean(overlaps, axis=0)))
+            rows.append({each: measure_overlap(table, task, each, seed) for each in SELECTORS})
+        print(name, describe(rows[-1]), flush=True)
+    print("mean", describe(pl.DataFrame(rows).mean().row(0, named=True)))
+
+
+def describe(overlaps: dict[str, float]) -> str:
+    return "; ".join(f"{selector} {overlap:.2f}" for selector, overlap in overlaps.items())
 
 
 if __name__ == "__main__":
