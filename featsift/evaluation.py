@@ -28,6 +28,7 @@ from featsift.errors import FeatsiftError, listed
 from featsift.execution.budget import NEVER, get_deadline, with_share, within
 from featsift.messages.cautions import SearchStoppedEarly
 from featsift.messages.haste import Haste
+from featsift.messages.text import find_sign
 from featsift.model_selection import nested
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.nested import Scored
@@ -485,7 +486,7 @@ def _with_test_rows(
 
 def _in_words(result: Evaluation, data: CheckedData) -> str:
     means = dict(result.scores.group_by("model").agg(pl.mean("score")).iter_rows())
-    sign = -1 if result.metric.startswith("neg_") else 1
+    sign = find_sign(result.metric)
     name = nested.plain_name(result.metric)
     ours, theirs, constant = nested.show_scores(means, result.metric).values()
     opening = _OPENINGS[result.outcome]
@@ -543,4 +544,4 @@ def _advise(data: CheckedData, folds: int) -> str:
         return "raise max_rows"
     if folds < nested.FEWEST_FOLDS:
         return f"use {nested.FEWEST_FOLDS} outer folds or more, or evaluate on {more}"
-    return f"evaluate on {more}: four times as much about halves the interval"
+    return f"evaluate on {more}: four times the data about halves the interval"

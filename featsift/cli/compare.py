@@ -6,6 +6,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from featsift.cli import arguments as flags
+from featsift.messages.text import find_sign
 from featsift.settings import Settings
 from featsift.settings.registry import COMPARED
 
@@ -83,7 +84,7 @@ def _print_table(result: "pl.DataFrame") -> None:
     from featsift.model_selection.nested import plain_name
 
     metric = result["metric"][0]
-    sign = -1 if metric.startswith("neg_") else 1
+    sign = find_sign(metric)
     result = result.sort("score", descending=True, nulls_last=True, maintain_order=True)
     intervals = [
         _write_interval(sign * low, sign * high) for low, high in result["low", "high"].iter_rows()

@@ -64,7 +64,7 @@ def encode_target(series: pl.Series, task: str | None) -> tuple[np.ndarray, tupl
 
 
 def winsorize(y: np.ndarray) -> np.ndarray:
-    """A numeric target, with any value far beyond the middle 98% drawn in to twice that range."""
+    """A numeric target, with any value far beyond the middle 98% clipped to twice that range."""
     low, high = np.quantile(y, 0.01, method="higher"), np.quantile(y, 0.99, method="lower")
     reach = 2 * (high - low)
     return y.clip(low - reach, high + reach) if reach > 0 else y

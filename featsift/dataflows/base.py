@@ -120,7 +120,7 @@ def top_columns(
     base_count: int | None,
     max_inputs: int | None,
 ) -> list[str]:
-    """The top of the ranking, down to where more columns stop paying."""
+    """The top of the ranking, down to where more columns no longer improve the score."""
     count = base_count or columns.count_base(
         search_evaluator, importance_ranking, forward_curve, ranked_path, relevance, auto_config
     )
@@ -130,7 +130,7 @@ def top_columns(
 @for_auto
 @artifact("base")
 def base_features__auto(top_columns: list[str], purchase: Purchase) -> list[str]:
-    """The top of the ranking, down to where more columns stop paying."""
+    """The top of the ranking, down to where more columns no longer improve the score."""
     return purchase.apply(top_columns)
 
 
@@ -144,7 +144,7 @@ def base_features__recipes(
     max_inputs: int | None,
     workers: Workers,
 ) -> list[str]:
-    """The top of the ranking, down to where more columns stop paying."""
+    """The top of the ranking, down to where more columns no longer improve the score."""
     count = base_count or recipes.count_base_features(checked_data, forward_curve, workers.deadline)
     return take_top(checked_data, importance_ranking, min(count, max_inputs or count))
 

@@ -15,7 +15,7 @@ from featsift.selectors import boruta, impurity, permutation, rfe
 def impurity_importance(
     checked_data: CheckedData, learner: Learner, workers: Workers
 ) -> pl.DataFrame:
-    """The columns by a forest's impurity. Correlated ones share credit; many-valued gain it."""
+    """The columns by a forest's mean decrease in impurity, which favours high cardinality."""
     return impurity.ranking(checked_data, learner, workers)
 
 

@@ -1,4 +1,4 @@
-"""Chosen features that suggest a missing `time` or `groups`, and so a flattering score."""
+"""Chosen features that suggest a missing `time` or `groups`, and so an optimistic score."""
 
 import re
 from collections.abc import Iterator, Sequence

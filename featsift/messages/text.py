@@ -69,3 +69,8 @@ def _gap(hidden: str) -> str:
 
 def _start(text: str, most: int) -> str:
     return text[: sum(total <= most for total in itertools.accumulate(map(width, text[:most])))]
+
+
+def find_sign(metric: str) -> int:
+    """-1 for an error, which scikit-learn negates so that higher is better; else 1."""
+    return -1 if metric.startswith("neg_") else 1

@@ -13,6 +13,7 @@ from featsift.data.splits import Split, subsample_rows
 from featsift.data.target_kinds import Several
 from featsift.execution.budget import NEVER, ending_by, get_deadline
 from featsift.features.feature import Feature
+from featsift.messages.text import find_sign
 from featsift.model_selection import intervals
 from featsift.model_selection.evaluator import Evaluator, Fold, Subset, as_subset
 from featsift.model_selection.subsampling import map_sampled_folds
@@ -36,6 +37,7 @@ _PLAIN_NAMES = {
     "neg_mean_absolute_error": "MAE",
     "neg_brier_score": "Brier score",
     "neg_mean_poisson_deviance": "Poisson deviance",
+    "roc_auc": "ROC AUC",
     "r2": "R²",
     "adjusted_r2": "adjusted R²",
     "mean_r2": "mean R²",
@@ -256,7 +258,7 @@ def decimals(scores: Mapping[str, float | None]) -> int:
 
 def show_scores(means: Mapping[str, float | None], metric: str) -> dict[str, str]:
     """The three models' mean scores as text, with an error as a positive number."""
-    sign = -1 if metric.startswith("neg_") else 1
+    sign = find_sign(metric)
     return {
         model: "undefined"
         if (mean := means[model]) is None

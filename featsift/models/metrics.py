@@ -9,7 +9,7 @@ import numpy as np
 from featsift.data.dataset import CheckedData
 from featsift.data.target_kinds import Several, Survival
 from featsift.errors import FeatsiftError, did_you_mean
-from featsift.messages.text import counted
+from featsift.messages.text import counted, find_sign
 from featsift.models.boosting import summarize_error
 from featsift.models.fitted import Fitted
 
@@ -57,7 +57,7 @@ class Metric:
     def perfect(self, scores: np.ndarray, data: CheckedData) -> float:
         """The best possible score: 0 for a negated error, else 1. A function shows by its sign."""
         if isinstance(self.scorer, str | None):
-            return 0.0 if self.name(data).startswith("neg_") else 1.0
+            return 0.0 if find_sign(self.name(data)) < 0 else 1.0
         return 0.0 if (scores <= 0).all() else 1.0
 
     def check(self, data: CheckedData) -> None:

@@ -34,7 +34,7 @@ def feature_graph(selection: Selection, everything: bool) -> Graph:
         name: _Box(
             name in inputs, outcomes.get(name, stage), name if everything or name in alone else None
         )
-        for name, stage in selection.decisions.select("feature", "stage").iter_rows()
+        for name, stage, _ in journey.list_endings(selection)
     }
     members: dict[_Box, list[str]] = {}
     for name, box in box_of.items():

@@ -53,7 +53,7 @@ def describe_certainty(features: Sequence[str], evaluation: Evaluation) -> Itera
         which = f"{stable or 'none'} of the {len(features):,} features {verb}"
     else:
         which = "each feature was"
-    degree = "partly stable" if 2 * len(doubtful) < len(features) else "not stable"
+    degree = "partly stable" if stable and 2 * len(doubtful) < len(features) else "not stable"
     yield (
         f"The selection is {degree if unstable else 'stable'}: {which} chosen again in most of "
         f"the evaluation's {folds} folds."

@@ -4,16 +4,20 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from featsift.data.dataset import CheckedData
 from featsift.evaluation import Evaluation
 from featsift.features.feature import Feature
+from featsift.messages.text import find_sign
 from featsift.model_selection import nested
 from featsift.report import certainty, sparkline
-from featsift.report.relations import Relation, relate, show_number
+from featsift.report.relations import Relation, relate, show_numbers
 from featsift.selection import Selection
 from featsift.selectors.substitutes import Worth
 
 MAX_FEATURES = 200  # the rest are in the table of decisions
-_Z = 2.0  # standard errors, within which a change of the score is no clear change
+_CLEAR_Z = 2.0  # standard errors, within which a change of the score may be noise
 
 
 class Row(NamedTuple):
@@ -47,7 +51,7 @@ def explain_features(artifacts: Mapping[str, Any], evaluation: Evaluation | None
             kind=feature.kind.replace("_", " "),
             definition=_define(feature),
             direction=relation.describe(),
-            plots=_draw(relation),
+            plots=_draw(relation, artifacts["checked_data"]),
             worth=list(_describe_worth(worths[feature.name])) if feature.name in worths else [],
             reason=reasons[feature.name],
             votes=votes.get(feature.name),
@@ -65,7 +69,7 @@ def list_sizes(selection: Selection) -> Iterator[Size]:
     for row in frontier.iter_rows(named=True):
         score = "not scored"
         if row["score"] is not None:
-            value = -row["score"] if row["metric"].startswith("neg_") else row["score"]
+            value = find_sign(row["metric"]) * row["score"]
             score = f"{'' if row['measured'] else '≈ '}{value:z,.{digits}f}"
         added = [name for name in row["features"] if name not in before]
         yield Size(row["size"], score, added, [n for n in before if n not in row["features"]])
@@ -76,31 +80,41 @@ def _define(feature: Feature) -> str | None:
     return None if feature.kind == "column" else feature.describe()
 
 
-def _draw(relation: Relation) -> list[sparkline.Sparkline]:
-    labels, outcome, is_joined = relation.labels, relation.outcome, relation.is_ordered
-    plots = [
-        sparkline.lay_out(outcome.words, labels, relation.means, outcome.show, is_joined=is_joined)
-    ]
+def _draw(relation: Relation, data: CheckedData) -> list[sparkline.Sparkline]:
+    labels, means, outcome = relation.labels, relation.means, relation.outcome
+    joined = len(labels) if relation.is_ordered else 0
+    if relation.by_presence is not None:
+        labels = [*labels, "missing"]
+        means = means.append(relation.by_presence.take(np.array([1])))
+    plots = [sparkline.lay_out(outcome.words, labels, means, outcome.show, joined=joined)]
     if (shape := relation.shape) is not None:
+        title = _name_shape(data)
         plots.append(
             sparkline.lay_out(
-                "fitted shape", labels, shape, show_number, is_joined=is_joined, has_intervals=False
+                title, labels, shape, show_numbers, joined=joined, has_intervals=False
             )
         )
     return [each for each in plots if each]
 
 
+def _name_shape(data: CheckedData) -> str:
+    if len(data.classes) > 2:
+        return "its shape, which each class weights in its own way"
+    return f"its term in the {f'log-odds of `{data.classes[1]}`' if data.classes else 'prediction'}"
+
+
 def _describe_worth(worth: Worth) -> Iterator[str]:
     if not math.isfinite(worth.loss):
         return
-    metric, is_error = nested.plain_name(worth.metric), worth.metric.startswith("neg_")
+    metric = nested.plain_name(worth.metric)
 
     def change(loss: float, standard_error: float) -> str:
-        amount = show_number(float(f"{abs(loss):.2g}"))
-        rises = (loss > 0) == is_error
-        if abs(loss) <= _Z * standard_error:
-            return "no clear change" + f", {'+' if rises else '−'}{amount}" * bool(loss)
-        return f"{metric} {'up' if rises else 'down'} by {amount}"
+        if not loss:
+            return "no change"
+        (amount,) = show_numbers([float(f"{abs(loss):.2g}")])
+        direction = "down" if loss * find_sign(worth.metric) > 0 else "up"
+        doubt = "" if abs(loss) > _CLEAR_Z * standard_error else ", within noise"
+        return f"{metric} {direction} by {amount}{doubt}"
 
     yield f"Without it: {change(worth.loss, worth.standard_error)}."
     swaps = []
@@ -110,4 +124,4 @@ def _describe_worth(worth: Worth) -> Iterator[str]:
     if swaps:
         yield f"Substitutes: {', '.join(swaps)}."
     elif worth.substitutes.is_empty():
-        yield "No unused column is similar to it."
+        yield "Substitutes: none."

@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 
 import featsift
 from featsift.evaluation import Evaluation
-from featsift.messages.text import counted, printable
+from featsift.messages.text import counted, find_sign, printable
 from featsift.model_selection import nested
 from featsift.report import certainty, colours, features, gallery, sparkline
 from featsift.report.usage import Files, write_usage
@@ -81,7 +81,7 @@ def _template() -> jinja2.Template:
         "listed": REPORTED_FEATURES,
         "page_rows": PAGE_ROWS,
         "printed_rows": PRINTED_ROWS,
-        "canvas": sparkline,
+        "sparkline": sparkline,
     }
     return environment.get_template("report.html", globals=known)
 
@@ -108,7 +108,7 @@ def _list_decisions(selection: Selection) -> Iterator[list[str]]:
 
 def _summarize(evaluation: Evaluation) -> dict[str, Any]:
     means = dict(evaluation.scores.group_by("model").agg(pl.mean("score")).iter_rows())
-    sign = -1 if evaluation.metric.startswith("neg_") else 1
+    sign = find_sign(evaluation.metric)
 
     def show(difference: float) -> str:
         return f"{difference:+,.{nested.decimals(means)}f}".replace("-", "−")
@@ -132,7 +132,7 @@ def _show_scores(means: Mapping[str, Any], metric: str) -> dict[str, str]:
 
 
 def _describe_metric(metric: str) -> dict[str, str]:
-    better = "lower" if metric.startswith("neg_") else "higher"
+    better = "lower" if find_sign(metric) < 0 else "higher"
     return {"metric": nested.plain_name(metric), "better": better}
 
 

@@ -8,13 +8,17 @@ import polars as pl
 
 from featsift.data.columns import Column, encode
 from featsift.data.dataset import CheckedData
+from featsift.data.splits import time_blocks
 from featsift.features.feature import Feature
+from featsift.messages.text import joined
 from featsift.model_selection.cross_fitting import compute_for_training
+from featsift.model_selection.evaluator import TIME_BLOCKS
 from featsift.stats import binned_means
-from featsift.stats.binned_means import Means
+from featsift.stats.binned_means import MISSING, Means, Rows
 
 MAX_ROWS = 100_000
 MAX_CLASSES = 10  # the commonest, of which the one that a feature tells apart best is shown
+LISTED_LEVELS = 5  # up to which a sentence gives every level's mean
 
 
 class Outcome(NamedTuple):
@@ -25,10 +29,13 @@ class Outcome(NamedTuple):
     exposures: np.ndarray
     is_share: bool = False
 
-    def show(self, value: float) -> str:
+    def average(self, codes: np.ndarray, rows: Rows) -> Means:
+        return binned_means.average(codes, self.amounts, self.exposures, rows)
+
+    def show(self, values: Sequence[float] | np.ndarray) -> list[str]:
         if not self.is_share:
-            return show_number(value)
-        return f"{value:.1%}" if 0 < min(value, 1 - value) < 0.1 else f"{value:.0%}"
+            return show_numbers(values)
+        return [f"{v:.1%}" if 0 < min(v, 1 - v) < 0.1 else f"{v:.0%}" for v in values]
 
 
 class Relation(NamedTuple):
@@ -37,60 +44,83 @@ class Relation(NamedTuple):
     axis: str
     labels: list[str]
     is_ordered: bool
+    has_rare_levels: bool  # which are in no bin
     outcome: Outcome
     means: Means
-    if_missing: float | None  # the outcome where the axis has no value
+    by_presence: Means | None  # where the axis has a value, and where it is missing
     shape: Means | None  # the fitted shape's own values
 
     def describe(self) -> str:
-        sentence = self._describe_trend()
-        if self.if_missing is None:
-            return sentence
-        value = self.outcome.show(self.if_missing)
-        return f"{sentence} Where `{self.axis}` is missing, it is {value}."
-
-    def _describe_trend(self) -> str:
-        values, what = self.means.values, self.outcome.words
         trend = binned_means.find_trend(self.means, self.is_ordered)
-        if len(values) < 2:
-            return f"Too few rows share a value of `{self.axis}` to show how {what} varies with it."
+        what = self.outcome.words
+        if self.by_presence is None or not binned_means.differ(self.by_presence):
+            if len(self.labels) < 2:
+                return f"`{self.axis}` varies in too few rows to show how {what} goes with it."
+            if trend == "flat":
+                return f"Taken alone, `{self.axis}` makes no clear difference to {what}."
+            return self._describe_trend(trend)
+        present, missing = self.outcome.show(self.by_presence.values)
+        contrast = f"is {missing} where `{self.axis}` is missing, and {present} elsewhere."
         if trend == "flat":
-            return f"Taken alone, `{self.axis}` makes no clear difference to {what}."
+            return f"{_capitalize(what)} {contrast}"
+        return f"{self._describe_trend(trend)} It {contrast}"
 
-        shown = [self.outcome.show(value) for value in values]
+    def _describe_trend(self, trend: binned_means.Trend) -> str:
+        values, what = self.means.values, _capitalize(self.outcome.words)
         where = [f"at {each}" if self.is_ordered else f"for `{each}`" for each in self.labels]
-        what = what[0].upper() + what[1:]
-        if trend == "uneven":
-            low, high = values.argmin(), values.argmax()
-            return (
-                f"{what} {'rises and falls' if self.is_ordered else 'varies'} with `{self.axis}`: "
-                f"it is lowest {where[low]} ({shown[low]}), and highest {where[high]} "
-                f"({shown[high]})."
-            )
-        verb = "rises" if trend == "rising" else "falls"
-        ends = f"from {shown[0]} {where[0]} to {shown[-1]} {where[-1]}"
-        return f"{what} {verb} as `{self.axis}` rises, {ends}."
+        points = [f"{a} ({b})" for a, b in zip(self.outcome.show(values), where, strict=True)]
+        if trend != "uneven":
+            verb = "rises" if trend == "rising" else "falls"
+            return f"{what} {verb} as `{self.axis}` rises, from {points[0]} to {points[-1]}."
+        extremes = f"lowest, {points[values.argmin()]}, and highest, {points[values.argmax()]}"
+        if self.is_ordered:
+            return f"{what} goes both up and down with `{self.axis}`. It is {extremes}."
+        opening = f"{what} varies with `{self.axis}`."
+        if self.has_rare_levels:
+            return f"{opening} Among the {len(values)} commonest levels it is {extremes}."
+        return f"{opening} It is {joined(points) if len(points) <= LISTED_LEVELS else extremes}."
 
 
 def relate(data: CheckedData, features: Sequence[Feature]) -> Iterator[Relation]:
     """One for each feature. Cross-fitted features have their out-of-fold values."""
-    rows = np.random.default_rng(0).permutation(data.height)[:MAX_ROWS]
-    sample = data.take(rows, [])
-    outcomes = list(_list_outcomes(sample))
-    weights = np.ones(len(rows)) if sample.weights is None else sample.weights
+    drawn = np.random.default_rng(0).permutation(data.height)[:MAX_ROWS]
+    sample = data.take(drawn, [])
+    outcomes = list(_list_outcomes(sample, any(f.kind in ("shape", "table") for f in features)))
+    weights = np.ones(len(drawn)) if sample.weights is None else sample.weights
+    rows = Rows(weights, _find_units(sample))
     for feature in features:
-        values = compute_for_training(data, [feature]).to_series()[rows]
+        values = compute_for_training(data, [feature]).to_series()[drawn]
         if source := _find_source(feature):
-            axis = data.compute([source]).to_series()[rows]
-            yield _relate(axis, outcomes, weights, values.to_numpy())
+            axis = data.compute([source]).to_series()[drawn]
+            yield _relate(axis, outcomes, rows, values.to_numpy())
         else:
-            yield _relate(values, outcomes, weights, None)
+            yield _relate(values, outcomes, rows, None)
 
 
-def show_number(value: float) -> str:
-    """Three significant digits, or all the digits before the point."""
-    text = f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:z.3g}"
-    return text.replace("-", "−", text.startswith("-"))
+def show_numbers(values: Sequence[float] | np.ndarray) -> list[str]:
+    """With three significant digits, or as many more as give their range two."""
+    spread = np.ptp(values) if len(values) else 0
+
+    def show(value: float) -> str:
+        decimals = 2 - np.floor(np.log10(abs(value) or 1))
+        if spread:
+            decimals = max(decimals, 1 - np.floor(np.log10(spread)))
+        if abs(value) >= 1e15 or decimals > 12:
+            return f"{value:.3g}"
+        text = f"{value:{',' if abs(value) >= 1e4 else ''}.{int(max(decimals, 0))}f}"  # not 2,024
+        return (text.rstrip("0").rstrip(".") if "." in text else text).replace("-", "−")
+
+    return [show(value + 0.0) for value in values]
+
+
+def _capitalize(words: str) -> str:
+    return words[0].upper() + words[1:]
+
+
+def _find_units(data: CheckedData) -> np.ndarray:
+    if data.groups is not None:
+        return data.groups
+    return np.arange(data.height) if data.time is None else time_blocks(data.time, TIME_BLOCKS)
 
 
 def _find_source(feature: Feature) -> Feature | None:
@@ -102,7 +132,8 @@ def _find_source(feature: Feature) -> Feature | None:
     return Feature(axis["name"], axis.get("kind", "column"), inputs, axis.get("parameters", {}))
 
 
-def _list_outcomes(data: CheckedData) -> Iterator[Outcome]:
+def _list_outcomes(data: CheckedData, is_linear: bool) -> Iterator[Outcome]:
+    """Of two classes, the rarer; or the second, if that is whose log-odds the shapes add up to."""
     ones = np.ones(data.height)
     for each in data.target_kind.split(data):
         if each.event is not None:
@@ -113,35 +144,44 @@ def _list_outcomes(data: CheckedData) -> Iterator[Outcome]:
             yield Outcome(f"the mean of `{each.target}`", each.y, ones)
         else:
             commonest = np.argsort(-np.bincount(each.y, minlength=2), kind="stable")
-            for code in commonest[1:] if len(each.classes) == 2 else commonest[:MAX_CLASSES]:
+            shown = commonest[:MAX_CLASSES].tolist()
+            if len(each.classes) == 2:
+                shown = [1] if is_linear else shown[1:]
+            for code in shown:
                 words = f"the share of `{each.target}` = `{each.classes[code]}`"
                 yield Outcome(words, (each.y == code) * ones, ones, is_share=True)
 
 
 def _relate(
-    axis: pl.Series, outcomes: Sequence[Outcome], weights: np.ndarray, shape: np.ndarray | None
+    axis: pl.Series, outcomes: Sequence[Outcome], rows: Rows, shape: np.ndarray | None
 ) -> Relation:
     column, values = encode(axis)
     is_ordered = column.type not in ("text", "boolean")
-    bins = binned_means.cut(values, not is_ordered)
-    found = [binned_means.average(bins.codes, o.amounts, o.exposures, weights) for o in outcomes]
-    clearest = int(np.argmax([each.chi_squared for each in found]))
-    outcome, means = outcomes[clearest], found[clearest]
-    order = np.arange(len(means.values)) if is_ordered else np.argsort(means.values)
-    if_missing = fitted = None
-    if (missing := bins.codes == -1).sum() >= binned_means.MIN_ROWS:
-        if_missing = binned_means.average(missing - 1, *outcome[1:3], weights).values[0]
+    codes, centres = binned_means.cut(values, not is_ordered)
+    is_missing = codes == MISSING
+    with_missing = np.where(is_missing, len(centres), codes)
+    outcome = max(outcomes, key=lambda each: each.average(with_missing, rows).chi_squared)
+    means = outcome.average(codes, rows)
+    order = np.arange(len(centres)) if is_ordered else np.argsort(means.values)
+    by_presence = fitted = None
+    if min(is_missing.sum(), (~is_missing).sum()) >= binned_means.MIN_ROWS:
+        by_presence = outcome.average(is_missing.astype(int), rows)
     if shape is not None:
-        fitted = binned_means.average(bins.codes, shape, np.ones(len(shape)), weights).take(order)
-    labels = _label(column, bins.centres[order])
-    return Relation(axis.name, labels, is_ordered, outcome, means.take(order), if_missing, fitted)
+        fitted = Outcome("", shape, np.ones(len(shape))).average(with_missing, rows)
+        fitted = fitted.take(np.append(order, [len(centres)] * bool(by_presence)).astype(int))
+    return Relation(
+        axis=axis.name,
+        labels=_label(column, centres[order]),
+        is_ordered=is_ordered,
+        has_rare_levels=bool((codes == binned_means.RARE).any()),
+        outcome=outcome,
+        means=means.take(order),
+        by_presence=by_presence,
+        shape=fitted,
+    )
 
 
 def _label(column: Column, centres: np.ndarray) -> list[str]:
-    if column.type not in ("float", "integer"):
-        return [str(each) for each in column.restore(centres)]
-    numbers = column.numbers(centres)
-    if column.type == "integer" and np.abs(numbers).max(initial=0) < 10_000:  # it may be a year
-        return [f"{each:.0f}".replace("-", "−") for each in numbers]
-    labels = [show_number(each) for each in numbers]
-    return labels if len(set(labels)) == len(labels) else [f"{each:.8g}" for each in numbers]
+    if column.type in ("float", "integer"):
+        return show_numbers(column.numbers(centres))
+    return [str(each) for each in column.restore(centres)]

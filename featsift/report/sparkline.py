@@ -8,7 +8,7 @@ import numpy as np
 from featsift.stats.binned_means import Means
 
 WIDTH, HEIGHT, MARGIN = 160, 52, 4
-_Z = 1.96
+_INTERVAL_Z = 1.96
 
 
 class Point(NamedTuple):
@@ -23,7 +23,7 @@ class Point(NamedTuple):
 class Sparkline(NamedTuple):
     title: str
     points: list[Point]
-    is_joined: bool
+    joined: int  # how many of the first points a line connects
     baseline: float  # where the mean of all rows is
     top: str  # the values at the edges
     bottom: str
@@ -33,16 +33,16 @@ def lay_out(
     title: str,
     labels: Sequence[str],
     means: Means,
-    show: Callable[[float], str],
+    show: Callable[[np.ndarray], list[str]],
     *,
-    is_joined: bool,
+    joined: int,
     has_intervals: bool = True,
 ) -> Sparkline | None:
     """The bins at equal steps, since deciles of a skewed feature would otherwise pile up."""
     values = means.values
     if len(values) < 2:
         return None
-    reach = _Z * means.standard_errors * has_intervals
+    reach = _INTERVAL_Z * means.standard_errors * has_intervals
     lowest, highest = min(values.min(), means.overall), max(values.max(), means.overall)
 
     def place(numbers: np.ndarray) -> list[float]:
@@ -51,6 +51,7 @@ def lay_out(
 
     xs = np.linspace(MARGIN, WIDTH - MARGIN, len(values)).round(1).tolist()
     columns = (xs, place(values), place(values - reach), place(values + reach), labels)
-    points = [Point(*each) for each in zip(*columns, map(show, values), strict=True)]
+    points = [Point(*each) for each in zip(*columns, show(values), strict=True)]
     (baseline,) = place(np.array([means.overall]))
-    return Sparkline(title, points, is_joined, baseline, show(highest), show(lowest))
+    top, bottom = show(np.array([highest, lowest]))
+    return Sparkline(title, points, joined, baseline, top, bottom)

@@ -67,10 +67,14 @@ def with_outcomes(selection: "Selection") -> pl.DataFrame:
     return selection.decisions.with_columns(outcome=outcome.otherwise(pl.lit("dropped")))
 
 
-def name_last_stage(verdict: fates.Row) -> str:
+def find_last_stage(verdict: fates.Row) -> str:
     """Pruning records what the search for generated features had already turned down."""
     was_generation = verdict["code"] in {*fates.LOST_TO_INPUTS, "overfits"}
-    return stage_name("pairs" if was_generation else verdict["stage"])
+    return "pairs" if was_generation and verdict["stage"] == "correlation" else verdict["stage"]
+
+
+def name_last_stage(verdict: fates.Row) -> str:
+    return stage_name(find_last_stage(verdict))
 
 
 def as_text(selection: "Selection") -> str:

@@ -13,7 +13,7 @@ class ConstraintSettings(BaseModel):
         None, description="The price of each raw column, paid once; 1 for a column not named."
     )
     max_cost: float | None = Field(
-        None, ge=0, description="Most that the raw columns behind the features may cost together."
+        None, ge=0, description="The maximum total cost of the raw columns that the features need."
     )
     previous: Annotated[Any, "Selection or path"] = Field(
         None,

@@ -16,7 +16,7 @@ else:  # Pydantic and the command line read the choices from the type
 class MethodSettings(BaseModel):
     method: str | None = Field(
         None,
-        description="Cut this one artifact into a selection, in place of the core flow. "
+        description="Select with this one method, such as the lasso, in place of the preset. "
         "In `staged`, the last step.",
     )
     standardize: bool = Field(
@@ -41,7 +41,7 @@ class MethodSettings(BaseModel):
         0.05,
         gt=0,
         le=1,
-        description="The share of false picks that `discoveries` and `univariate_scores` allow.",
+        description="The false discovery rate of `discoveries` and `univariate_scores`.",
     )
     shuffle_threshold: float | None = Field(
         None,
@@ -56,7 +56,7 @@ class MethodSettings(BaseModel):
         "unless `cv` is set.",
     )
     max_false_positives: float = Field(
-        1.0, gt=0, description="The bound on the expected false picks of `stability_scores`."
+        1.0, gt=0, description="The bound on the expected false positives of `stability_scores`."
     )
     stability_method: Ranker | None = Field(
         None, description="The ranking that `stability_scores` repeats; else the lasso's path."
@@ -70,7 +70,7 @@ class MethodSettings(BaseModel):
     component_count: int | None = Field(
         None,
         ge=1,
-        description="Most PCA or LDA components; else PCA takes 95% of the variance, up to 20.",
+        description="Maximum PCA or LDA components; else PCA takes 95% of the variance, up to 20.",
     )
     basis: Literal["polynomial", "spline"] = Field(
         "polynomial", description="The terms of `expanded_features`."

@@ -12,7 +12,7 @@ EVERY_TASK = (*BASIC_TASKS, "count", "survival", "multioutput")  # the last is a
 
 class SharedSettings(BaseModel):
     preset: Literal["auto", "classic", "paper", "staged"] = Field(
-        "auto", description="The recipe: a named value of all the other settings."
+        "auto", description="The selection procedure, which also sets some other defaults."
     )
     task: Literal["regression", "classification", "count", "survival"] | None = Field(
         None, description="Inferred from the target, and stated, when not given."
@@ -20,9 +20,9 @@ class SharedSettings(BaseModel):
     event: str | None = Field(
         None, description="For survival, the column that says whether the time was observed."
     )
-    max_features: int | None = Field(None, ge=1, description="Most features to return.")
+    max_features: int | None = Field(None, ge=1, description="The maximum number of features.")
     max_inputs: int | None = Field(
-        None, ge=1, description="Most raw columns that the features may need."
+        None, ge=1, description="The maximum number of raw columns that the features need."
     )
     keep: tuple[str, ...] = Field((), description="Columns or formulas that survive every stage.")
     exclude: tuple[str, ...] = Field((), description="Columns that no stage sees.")
@@ -56,7 +56,7 @@ class SharedSettings(BaseModel):
     max_rows: int | None = Field(
         None,
         ge=10,
-        description="Most rows to select on; of a longer table, a seeded sample is read. "
+        description="Maximum rows to select on; of a longer table, a seeded sample is read. "
         "By default all, if they fit in memory.",
     )
     seed: int = Field(0, ge=0, lt=2**31, description="The same seed gives the same result.")

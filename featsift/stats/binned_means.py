@@ -10,13 +10,16 @@ MAX_VALUES = 24  # a feature with no more values, as the hour of the day, has a 
 MAX_LEVELS = 12  # of a category, the commonest
 MIN_ROWS = 5  # of a bin, so that none gives away one row
 SIGNIFICANCE = 0.01
-MONOTONE_SHARE = 0.9  # of the variation between bins, that a rising or a falling curve must explain
+# A step against the trend counts if it is this share of the range and this many standard errors,
+# or else half of the range.
+REVERSAL_SHARE, REVERSAL_Z = 0.15, 3.0
+MISSING, RARE = -1, -2  # codes of rows that are in no bin
 
 Trend = Literal["flat", "rising", "falling", "uneven"]
 
 
 class Bins(NamedTuple):
-    """`codes` has each row's bin, or -1 for a missing value and -2 for a level that is too rare."""
+    """`codes` has each row's bin, or else `MISSING` or `RARE`."""
 
     codes: np.ndarray
     centres: np.ndarray  # the median of each bin
@@ -31,6 +34,10 @@ class Means(NamedTuple):
     overall: float
     chi_squared: float  # of the hypothesis that all bins have the same mean
 
+    def append(self, other: "Means") -> "Means":
+        values, errors, sizes = map(np.append, self[:3], other[:3])
+        return self._replace(values=values, standard_errors=errors, sizes=sizes)
+
     def take(self, bins: np.ndarray) -> "Means":
         values, errors, sizes = (each[bins] for each in self[:3])
         return self._replace(values=values, standard_errors=errors, sizes=sizes)
@@ -42,13 +49,13 @@ def cut(values: np.ndarray, is_category: bool) -> Bins:
     distinct, counts = np.unique(values[present], return_counts=True)
     if is_category:
         commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
-        places = np.full(len(distinct), -2)
+        places = np.full(len(distinct), RARE)
         shown = np.sort(commonest[counts[commonest] >= MIN_ROWS])
         places[shown] = np.arange(len(shown))
     else:
-        least = MIN_ROWS if len(distinct) <= MAX_VALUES else max(MIN_ROWS, counts.sum() // BINS)
-        places = _merge_neighbours(counts, least)
-    codes = np.full(len(values), -1)
+        places = np.arange(len(counts)) if len(counts) <= MAX_VALUES else _find_deciles(counts)
+        places = _merge_small(np.bincount(places, counts))[places]
+    codes = np.full(len(values), MISSING)
     codes[present] = places[np.searchsorted(distinct, values[present])]
     centres = [
         np.quantile(values[codes == code], 0.5, method="lower")
@@ -57,52 +64,77 @@ def cut(values: np.ndarray, is_category: bool) -> Bins:
     return Bins(codes, np.array(centres))
 
 
-def _merge_neighbours(counts: np.ndarray, least: int) -> np.ndarray:
-    """The bin of each sorted value. A bin ends once it has `least` rows, and ties stay together."""
-    totals = np.cumsum(counts)
-    places, start, before = np.zeros(len(counts), int), 0, 0
-    while start < len(counts):
-        end = int(np.searchsorted(totals, before + least))
-        if end >= len(counts) or totals[-1] - totals[end] < max(MIN_ROWS, least / 2):
-            break
-        start, before = end + 1, totals[end]
-        places[start:] += 1
-    return places
+def _find_deciles(counts: np.ndarray) -> np.ndarray:
+    """The bin of each sorted value. One that fills a decile, as zero may, is a bin by itself."""
+    deciles = (np.cumsum(counts) - counts) * BINS // counts.sum()
+    is_common = counts * BINS >= counts.sum()
+    starts = (np.diff(deciles) > 0) | is_common[1:] | is_common[:-1]
+    return np.r_[0, np.cumsum(starts)]
 
 
-def average(
-    codes: np.ndarray, amounts: np.ndarray, exposures: np.ndarray, weights: np.ndarray
-) -> Means:
+def _merge_small(sizes: np.ndarray) -> np.ndarray:
+    """New numbers for the bins, such that each has `MIN_ROWS`."""
+    numbers, filled, left = np.zeros(len(sizes), int), 0, sizes.sum()
+    for place, size in enumerate(sizes):
+        filled, left = filled + size, left - size
+        if filled >= MIN_ROWS and left >= MIN_ROWS:
+            numbers[place + 1 :] += 1
+            filled = 0
+    return numbers
+
+
+class Rows(NamedTuple):
+    """How the rows count: their weights, and the unit (a group, a period or a row) of each."""
+
+    weights: np.ndarray
+    units: np.ndarray
+
+
+def average(codes: np.ndarray, amounts: np.ndarray, exposures: np.ndarray, rows: Rows) -> Means:
     """The amount per exposure in each bin, which is a plain mean if every exposure is 1.
 
-    Rows with a negative code count only toward `overall`. The standard errors are those of a ratio
-    estimator, and take the rows to be independent.
+    Rows with a negative code count only toward `overall`. The standard errors and the test are
+    cluster-robust: they take the units to be independent, and not the rows.
     """
-    overall = (weights @ amounts) / ((weights @ exposures) or 1.0)
+    overall = (rows.weights @ amounts) / ((rows.weights @ exposures) or 1.0)
     inside = codes >= 0
-    codes, amounts, exposures, weights = (a[inside] for a in (codes, amounts, exposures, weights))
+    codes, amounts, exposures, weights, units = (
+        each[inside] for each in (codes, amounts, exposures, *rows)
+    )
     sizes = np.maximum(np.bincount(codes, weights * exposures), np.finfo(float).tiny)
     values = np.bincount(codes, weights * amounts) / sizes
-    misses = weights * (amounts - values[codes] * exposures)
-    errors = np.sqrt(np.bincount(codes, misses**2)) / sizes
     pooled = (values @ sizes) / (sizes.sum() or 1.0)
-    variance = np.square(amounts - pooled * exposures).sum() / max(len(codes), 1)
-    excesses = np.square((values - pooled) * sizes) / np.bincount(codes, weights**2)
-    return Means(values, errors, sizes, float(overall), float(excesses.sum() / (variance or 1.0)))
+    keys, cells = np.unique(units * len(sizes) + codes, return_inverse=True)
+
+    def sum_squares(means: np.ndarray | float) -> np.ndarray:
+        """For each bin, of its units' summed residuals about these means."""
+        residuals = np.bincount(cells, weights * (amounts - means * exposures))
+        return np.bincount(keys % max(len(sizes), 1), residuals**2)
+
+    # Under the null hypothesis the bins share one variance, which includes the design effect.
+    squared_weights = np.bincount(codes, weights**2)
+    variance = sum_squares(pooled).sum() / (squared_weights.sum() or 1.0)
+    chi_squared = (np.square((values - pooled) * sizes) / squared_weights).sum() / (variance or 1.0)
+    errors = np.sqrt(sum_squares(values[codes])) / sizes
+    return Means(values, errors, sizes, float(overall), float(chi_squared))
+
+
+def differ(means: Means) -> bool:
+    """Whether a chi-squared test finds a difference between the bins."""
+    freedom = len(means.values) - 1
+    return freedom > 0 and scipy.stats.chi2.sf(means.chi_squared, freedom) < SIGNIFICANCE
 
 
 def find_trend(means: Means, is_ordered: bool) -> Trend:
-    """Flat if a chi-squared test finds no difference between the bins, else by isotonic fits."""
-    values, sizes = means.values, means.sizes
-    if len(values) < 2 or scipy.stats.chi2.sf(means.chi_squared, len(values) - 1) > SIGNIFICANCE:
+    """Rising or falling as the ends say, unless two bins are clearly in the other order."""
+    if not differ(means):
         return "flat"
-    if not is_ordered:
+    values, errors = means.values, means.standard_errors
+    direction = np.sign(values[-1] - values[0])
+    setbacks = np.triu(direction * (values[:, None] - values))
+    is_clear = setbacks > REVERSAL_Z * np.hypot(errors[:, None], errors)
+    shares = setbacks / np.ptp(values)
+    is_reversed = (is_clear & (shares > REVERSAL_SHARE)) | (shares > 0.5)
+    if not is_ordered or not direction or is_reversed.any():
         return "uneven"
-    variation = sizes @ np.square(values - np.average(values, weights=sizes))
-    rises = bool(values[-1] > values[0])
-    fitted = scipy.optimize.isotonic_regression(values, weights=sizes, increasing=rises).x
-    missed = sizes @ np.square(values - fitted) / variation
-    is_noise = scipy.stats.chi2.sf(missed * means.chi_squared, len(values) - 1) > SIGNIFICANCE
-    if missed < 1 - MONOTONE_SHARE or (is_noise and missed < 0.5):
-        return "rising" if rises else "falling"
-    return "uneven"
+    return "rising" if direction > 0 else "falling"

@@ -40,11 +40,13 @@ def relation(table, **settings):
     [
         (X + NOISE, "The mean of `y` rises as `x0` rises, from −"),
         ((X > 1) * -2 + NOISE, "The mean of `y` falls as `x0` rises"),
-        (X**2 + NOISE, "The mean of `y` rises and falls with `x0`: it is lowest at"),
+        (X**2 + NOISE, "The mean of `y` goes both up and down with `x0`"),
+        ((X - 0.5) ** 2 + 6 * NOISE, "The mean of `y` goes both up and down with `x0`"),
+        (1000 + X / 100, "The mean of `y` rises as `x0` rises, from 999.98"),
         (X * pl.col("x1"), "Taken alone, `x0` makes no clear difference"),
         (
             pl.when(X > 0.8).then(pl.lit("ill")).otherwise(pl.lit("well")),
-            "The share of `y` = `ill` rises as `x0` rises, from 0% at",
+            "The share of `y` = `ill` rises as `x0` rises, from 0% (at",
         ),
         (
             pl.when(X < -1).then(pl.lit("c")).otherwise((NOISE > 0).cast(pl.String)),
@@ -60,7 +62,9 @@ def test_a_category_is_told_by_its_extreme_levels_and_a_rare_one_is_not_named():
     level = pl.when(ROW < 2).then(pl.lit("secret")).otherwise(pl.format("L{}", ROW % 3))
     table = noise(300, 2).with_columns(x0=level, y=(ROW + 1) % 3 + 0.5 + NOISE / 1000)
     found = relation(table)
-    assert found.describe().endswith("lowest for `L2` (0.5), and highest for `L1` (2.5).")
+    assert found.describe().endswith(
+        "3 commonest levels it is lowest, 0.5 (for `L2`), and highest, 2.5 (for `L1`)."
+    )
     assert found.labels == ["L2", "L0", "L1"]
 
 
@@ -68,7 +72,31 @@ def test_missing_values_get_a_mean_of_their_own():
     table = noise(300, 2).with_columns(
         x0=pl.when(ROW >= 30).then(X), y=pl.when(ROW >= 30).then(X).otherwise(7)
     )
-    assert relation(table).describe().endswith("Where `x0` is missing, it is 7.")
+    assert "It is 7 where `x0` is missing, and" in relation(table).describe()
+    flag = relation(table.with_columns(x0=X * 0 + 1))
+    assert flag.describe().startswith("The mean of `y` is 7 where `x0` is missing")
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_feature_that_is_nearly_always_zero_has_a_direction(sign):
+    table = noise(3000, 2).with_columns(x0=sign * (X - 1.8).clip(0))
+    assert "rises as `x0` rises" in relation(table.with_columns(y=5 * X + NOISE)).describe()
+
+
+def test_chance_differences_between_groups_are_no_pattern():
+    def finds_pattern(seed):
+        table = noise(30, 2, seed).with_row_index("g")[np.arange(300) % 30]
+        return "no clear difference" not in relation(table, groups="g").describe()
+
+    assert sum(map(finds_pattern, range(8))) <= 1
+
+
+def test_a_linear_models_plot_and_shape_are_of_the_same_class():
+    table = noise(300, 2).with_columns(y=X + NOISE > -0.8)
+    (row, *_) = explain_features(runs.artifacts_of(table, model="linear", operators=""), None)
+    assert row.direction.startswith("The share of `y` = `True` rises")
+    assert row.plots[1].title == "its term in the log-odds of `True`"
+    assert row.plots[1].points[-1].y < row.plots[1].points[0].y  # SVG counts from the top
 
 
 def test_survival_is_shown_as_a_rate_of_events_whatever_the_censoring():
@@ -83,15 +111,16 @@ def test_survival_is_shown_as_a_rate_of_events_whatever_the_censoring():
 def test_the_bins_means_are_weighted_and_their_errors_and_test_are_scipys():
     rng = np.random.default_rng(0)
     x, y, ones = rng.normal(size=2000), rng.normal(size=2000), np.ones(2000)
-    codes = binned_means.cut(x, False).codes
+    codes, units = binned_means.cut(x, False).codes, np.arange(2000)
     parts = [y[codes == code] for code in range(10)]
     assert [len(part) for part in parts] == [200] * 10
-    means = binned_means.average(codes, y, ones, ones)
+    means = binned_means.average(codes, y, ones, binned_means.Rows(ones, units))
     assert means.standard_errors == pytest.approx([stats.sem(part, ddof=0) for part in parts])
     assert means.chi_squared / 9 == pytest.approx(stats.f_oneway(*parts).statistic, rel=0.01)
     weights = np.exp(y)
     expected = np.average(parts[3], weights=weights[codes == 3])
-    assert binned_means.average(codes, y, ones, weights).values[3] == pytest.approx(expected)
+    rows = binned_means.Rows(weights, units)
+    assert binned_means.average(codes, y, ones, rows).values[3] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("model", ["trees", "linear"])
@@ -104,7 +133,7 @@ def test_each_feature_has_the_cost_of_its_loss_and_its_substitutes(model):
     # The RMSE is about 0.3 with both, and √(2² + 0.3²) without x0.
     assert 1.4 < float(re.fullmatch(r"Without it: RMSE up by (.*)\.", first.worth[0])[1]) < 1.9
     assert first.worth[1].startswith("Substitutes: `twin`")
-    assert second.worth[1] == "No unused column is similar to it."
+    assert second.worth[1] == "Substitutes: none."
 
 
 def test_the_sizes_are_the_frontiers_with_the_error_as_a_positive_number():

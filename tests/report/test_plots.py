@@ -289,8 +289,14 @@ def test_stage_counts_follow_the_artifacts(run):
         "+ pair features": 36,
         "correlation pruning": len(kept(run["correlation_pruned_set"])),
         "clustering": len(kept(run["cluster_representatives"])),
-        "elimination": len(run["selection"].features),
-    }
+    }  # elimination dropped nothing
+
+
+def test_a_candidate_that_lost_to_its_inputs_goes_at_feature_generation():
+    table = planted(150, 3).with_columns(y=pl.col("x0") / pl.col("x1"))
+    names = rows(plot.stage_counts(select(table)))
+    assert names[names.index("feature generation") - 1].startswith("+")
+    assert "correlation pruning" not in names
 
 
 def test_held_out_errors_are_positive_and_say_which_way_is_better():

@@ -6,7 +6,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from featsift.messages.text import counted
+from featsift.messages.text import counted, find_sign
 from featsift.report import colours
 from featsift.report.plot import canvas, given, scales
 from featsift.schemas import Curve, Verdicts
@@ -103,7 +103,7 @@ def _draw(
     curve: pl.DataFrame, cut: int | None, title: str, note: str, noun: str, caption: bool
 ) -> Figure:
     metric = given.first(curve, "metric")
-    curve = curve.with_columns(pl.col("score") * scales.find_sign(metric or "score"))
+    curve = curve.with_columns(pl.col("score") * find_sign(metric or "score"))
     points = curve.filter(pl.col("size") > 0).sort("size")
     if points.height < 2:
         return canvas.nothing(title, f"There were no two sets of {noun}s to compare.")

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
+from featsift.messages.text import find_sign
 from featsift.report import colours
 from featsift.report.plot import canvas, given, scales
 
@@ -47,7 +48,7 @@ def comparison(result: pl.DataFrame, *, caption: bool = True) -> Figure:
         return canvas.nothing(title, "No method has a score.")
     frame = frame.sort("difference", descending=True, maintain_order=True)
     metric = frame["metric"][0]
-    values = scales.find_sign(metric) * frame.select("difference", "low", "high").to_numpy()
+    values = find_sign(metric) * frame.select("difference", "low", "high").to_numpy()
     note = "Each method's held-out score less that of all columns, with its 95% confidence "
     note += "interval. The best is first. In brackets is the mean number of features."
     note += " A point with no bar had too few rows for one." * (not np.isfinite(values).all())

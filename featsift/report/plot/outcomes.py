@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from featsift.evaluation import Evaluation
+from featsift.messages.text import find_sign
 from featsift.report import colours, journey
 from featsift.report.plot import canvas, given, scales
 from featsift.selection import Selection
@@ -99,7 +100,7 @@ def held_out(evaluation: Evaluation, *, caption: bool = True) -> Figure:
     'RMSE (lower is better)'
     """
     given.instance(evaluation, Evaluation, "the result of evaluate")
-    sign = scales.find_sign(evaluation.metric)
+    sign = find_sign(evaluation.metric)
     by_fold = evaluation.scores.pivot("model", index="fold", values="score")
     scores = sign * by_fold.select(list(_MODELS)).to_numpy()
     note = "On rows that the selection never saw. A line joins the scores of one fold."

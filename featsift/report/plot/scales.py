@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from matplotlib import ticker
 from matplotlib.axis import Axis, XAxis
 
-from featsift.messages.text import shortened
+from featsift.messages.text import find_sign, shortened
 from featsift.model_selection.nested import plain_name
 
 _MOST_STEPS = 5
@@ -44,11 +44,6 @@ def logarithmic(axis: XAxis, ratio: float) -> None:
     axis.set_major_locator(ticker.LogLocator(subs=(1, 3) if ratio < 300 else (1,)))
     axis.set_minor_locator(ticker.NullLocator())
     axis.set_major_formatter(lambda value, _: _write_tick(value))
-
-
-def find_sign(metric: str) -> int:
-    """What undoes scikit-learn's negation of an error."""
-    return -1 if metric.startswith("neg_") else 1
 
 
 def name_metric(metric: str) -> str:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from featsift.errors import FeatsiftError
 from featsift.evaluation import Evaluation
-from featsift.messages.text import counted
+from featsift.messages.text import counted, find_sign
 from featsift.report import colours
 from featsift.report.plot import canvas, curves, given, scales
 from featsift.schemas import Frontier
@@ -73,7 +73,7 @@ def frontier(
     if not frame.width or frame["score"].count() < 2:
         return canvas.nothing(_TITLE, "There were no two sets of features to compare.")
     metric = frame["metric"][0]
-    frame = frame.with_columns(pl.col("score") * scales.find_sign(metric))
+    frame = frame.with_columns(pl.col("score") * find_sign(metric))
     has_rows = frame.height <= max_names
     if has_rows:
         figure, axes = _draw_rows(frame, _NOTES[kind], given.list_columns({"selection": source}))
