@@ -18,7 +18,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from benchmarks import peers
+import featsift
+from benchmarks import peers, planted
 
 MOST_ROWS = 6000
 TREES = {
@@ -108,7 +109,17 @@ def measured(folder: Path, seed: int, only: Collection[str]) -> pl.DataFrame:
 
 def main(folder: Path, only: Collection[str] = (), seed: int = 0, each: bool = False) -> None:
     with warnings.catch_warnings(action="ignore"):
+        featsift.select(planted.table(200, 10), "target")  # imports and compiling are not timed
         sets = measured(folder, seed, only)
+    if "rfecv" in sets["selector"]:
+        peer = sets.filter(selector="rfecv").select("set", peer="seconds")
+        sets = sets.join(peer, on="set", maintain_order="left")
+    speed = pl.col("peer") / pl.col("seconds")
+    speeds = {
+        "times_as_fast_as_rfecv": pl.sum("peer") / pl.sum("seconds"),
+        "on_median_set": speed.median(),
+        "on_worst_set": speed.min(),
+    }
     summary = sets.group_by("size", "selector", maintain_order=True).agg(
         trees=pl.col("trees").log().mean().exp(),
         median=pl.median("trees"),
@@ -116,10 +127,8 @@ def main(folder: Path, only: Collection[str] = (), seed: int = 0, each: bool = F
         linear=pl.col("linear").log().mean().exp(),
         kept=(pl.col("features").clip(1) / pl.col("columns")).log().mean().exp(),
         seconds=pl.sum("seconds"),
+        **(speeds if "peer" in sets else {}),
     )
-    if "rfecv" in summary["selector"]:
-        peer = summary.filter(selector="rfecv")["seconds"].item()
-        summary = summary.with_columns(times_as_fast_as_rfecv=peer / pl.col("seconds"))
     with pl.Config(tbl_rows=-1, tbl_cols=-1, tbl_width_chars=160, float_precision=3):
         print(*([sets.sort("size", "selector", maintain_order=True)] * each), summary, sep="\n")
 

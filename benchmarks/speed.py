@@ -1,4 +1,4 @@
-"""Time beside RFECV, on two cores, for many classes, of the commands, and under a budget.
+"""Time on two cores, for many classes, of the commands, and under a budget.
 
 python -m benchmarks.speed DATA_FOLDER [PART ...]
 """
@@ -11,15 +11,13 @@ import time
 import warnings
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import featsift
-from benchmarks import peers, planted
-from benchmarks.quality import folds_of
+from benchmarks import planted
 
 BUDGET = 5.0
 REPEATS = 3
@@ -40,28 +38,6 @@ def measure_process(*words: str | Path) -> float:
 def with_classes(classes: int) -> pl.DataFrame:
     table = planted.table(1000, 10)
     return table.with_columns((pl.col("target").rank("ordinal") - 1) * classes // 1000)
-
-
-def beside_rfecv(folder: Path) -> None:
-    """CPU time on one thread, on each set's first split."""
-    rows = []
-    for fold in islice(folds_of(folder, 0), None, None, 3):
-        given, limit = (fold.train, fold.y_train, fold.task), min(10, -(-fold.train.width // 2))
-        runs = {
-            "RFECV": partial(peers.rfecv, *given, None),
-            "auto": partial(peers.ours, *given, None),
-            'operators=""': partial(peers.ours, *given, None, operators=""),
-            "at most 10 features": partial(peers.ours, *given, limit),
-        }
-        rows.append({name: measure(run) for name, run in runs.items()})
-    seconds = pl.DataFrame(rows)
-    print(f"RFECV takes {seconds['RFECV'].sum():.0f} s")
-    for each in seconds.drop("RFECV"):
-        ratios = seconds["RFECV"] / each
-        print(
-            f"{each.name}: {seconds['RFECV'].sum() / each.sum():.1f} times as fast in all, "
-            f"{ratios.median():.1f} on the median set and {ratios.min():.1f} on the worst"
-        )
 
 
 def two_cores(_: Path) -> None:
@@ -138,10 +114,7 @@ def budget(_: Path) -> None:
                 )
 
 
-PARTS = {
-    each.__name__: each
-    for each in (beside_rfecv, two_cores, many_classes, command, start_up, budget)
-}
+PARTS = {each.__name__: each for each in (two_cores, many_classes, command, start_up, budget)}
 
 
 def main(folder: str, *parts: str) -> None:
