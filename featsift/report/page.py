@@ -35,6 +35,7 @@ def page(
         selection=selection,
         data=selection._data,
         rows_used=data.height,
+        is_screened=data.is_screened,
         features=features.explain_features(artifacts, evaluation),
         computed=sum(feature.kind != "column" for feature in selection._chosen),
         sizes=list(features.list_sizes(selection)),
