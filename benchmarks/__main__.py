@@ -35,6 +35,7 @@ ONE_THREAD = (
     "quality",
     "speed",
     "business",
+    "planted",
     "pruning",
     "discovery",
 )  # for the peers and for featsift alike

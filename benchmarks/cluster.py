@@ -8,25 +8,30 @@ import time
 from typing import Any
 
 from distributed import LocalCluster
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import RandomForestRegressor
 
 import featsift
 from benchmarks import scale
 
-ROWS, COLUMNS = 100_000, 50
-JOBS: dict[str, dict[str, Any]] = {
-    "the built-in booster": {},
-    "scikit-learn's booster": {"estimator": HistGradientBoostingRegressor(random_state=0)},
+# Each job's rows, columns and settings.
+JOBS: dict[str, tuple[int, int, dict[str, Any]]] = {
+    "the built-in booster": (100_000, 50, {}),
+    "a random forest": (
+        5000,
+        15,
+        {"estimator": RandomForestRegressor(20, max_features=0.3, min_samples_leaf=5)},
+    ),
 }
 
 
 def compare(address: str) -> None:
-    """The table has timestamps and a category, so every kind of generator has work."""
-    table = scale.with_times_and_users(ROWS, COLUMNS)
+    """The tables have timestamps and a category, so every kind of generator has work."""
+    small = scale.with_times_and_users(300, 12)
     places = {"one core": {"n_jobs": 1}, "two cores": {"n_jobs": 2}, "Dask": {"scheduler": address}}
-    featsift.select(table[:300], "target", scheduler=address)  # imports are not timed
-    featsift.select(table[:300], "target")
-    for job, settings in JOBS.items():
+    featsift.select(small, "target", scheduler=address)  # imports are not timed
+    featsift.select(small, "target")
+    for job, (rows, columns, settings) in JOBS.items():
+        table = scale.with_times_and_users(rows, columns)
         seconds, selections = {}, []
         for place, where in places.items():
             started = time.perf_counter()
@@ -36,7 +41,7 @@ def compare(address: str) -> None:
         gains = ", ".join(f"{place} {alone / each:.2f}" for place, each in seconds.items())
         same = all(each.decisions.equals(selections[0].decisions) for each in selections)
         print(
-            f"{ROWS:,} × {COLUMNS} with {job}: one core takes {alone:.0f} s. Times as fast: "
+            f"{rows:,} × {columns} with {job}: one core takes {alone:.0f} s. Times as fast: "
             f"{gains}, with {'the same' if same else 'ANOTHER'} result",
             flush=True,
         )

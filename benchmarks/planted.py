@@ -1,4 +1,4 @@
-"""50,000 × 300 with a planted signal: what `auto` finds, its speed beside RFECV, and two cores.
+"""50,000 × 300 with a planted signal: what `auto` finds, and its speed beside RFECV.
 
 python -m benchmarks.planted
 """
@@ -30,20 +30,16 @@ def found(selection: featsift.Selection) -> str:
 
 def main() -> None:
     featsift.select(table(200, 10), "target")  # imports are not timed
-    data, seconds, selections = table(50_000, 300), {}, {}
-    for cores in (1, 2):
-        started = time.perf_counter()
-        selections[cores] = featsift.select(data, "target", n_jobs=cores)
-        seconds[cores] = time.perf_counter() - started
-    print(f"auto uses {found(selections[1])}: {', '.join(selections[1].features)}")
-    same = "the same" if selections[1].decisions.equals(selections[2].decisions) else "ANOTHER"
-    print(f"two cores: {seconds[1] / seconds[2]:.2f} times as fast as one, with {same} result")
-    started = time.perf_counter()
+    data, started = table(50_000, 300), time.process_time()
+    selection = featsift.select(data, "target", n_jobs=1)
+    seconds = time.process_time() - started
+    print(f"auto uses {found(selection)}: {', '.join(selection.features)}", flush=True)
+    started = time.process_time()
     transform = peers.rfecv(data.drop("target"), data["target"].to_numpy(), "regression", None)
-    peer = time.perf_counter() - started
+    peer = time.process_time() - started
     print(
-        f"one core: {peer / seconds[1]:.1f} times as fast as RFECV ({seconds[1]:.1f} s against "
-        f"{peer:.0f} s), which keeps {transform(data).width} columns"
+        f"{peer / seconds:.1f} times as fast as RFECV ({seconds:.1f} s against {peer:.0f} s), "
+        f"which keeps {transform(data).width} columns"
     )
 
 
