@@ -114,6 +114,7 @@ class TopCorrelated:
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
+        self.config = {"time_budget": None}
         self.models: list[tuple[np.ndarray, np.ndarray]] = []  # the selection's, and all columns'
 
     def execute(self, _: Any, overrides: dict[str, CheckedData]) -> dict[str, Any]:
@@ -121,7 +122,7 @@ class TopCorrelated:
         best = np.argsort(-explained_share(train))[:KEPT]
         self.models.append((self._fit(train, best), self._fit(train, np.arange(train.width))))
         chosen = [Feature.raw(train.names[at]) for at in best]
-        return {"selection": SimpleNamespace(_chosen=chosen)}
+        return {"selection": SimpleNamespace(_chosen=chosen, warnings=[])}
 
     def _fit(self, train: CheckedData, columns: np.ndarray) -> np.ndarray:
         """A coefficient for every column, then the intercept."""

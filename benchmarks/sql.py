@@ -73,7 +73,7 @@ def main():
         for feature in features:
             for dialect in dialects:
                 started = time.perf_counter()
-                text, _ = query([feature], TYPES, "orders", [], dialect)
+                text, _ = query([feature], TYPES, "orders", [], dialect, {})
                 written = time.perf_counter()
                 database.execute(f"CREATE TEMPORARY TABLE result AS {text}")
                 seconds = f"{written - started:.1f} | {time.perf_counter() - written:.1f}"
