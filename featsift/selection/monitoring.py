@@ -74,13 +74,15 @@ def measure_drift(selection: "Selection", data: Any) -> tuple[pl.DataFrame, list
     return monitor.compare(sample, comparison.NOTABLE), notes
 
 
-def sink_and_check(selection: "Selection", source: pl.LazyFrame, sink: pl.LazyFrame) -> list[str]:
-    """Run a lazy sink that reads `source`, and warn of gross drift, in the same pass."""
+def check_gross_drift(selection: "Selection", source: pl.LazyFrame) -> list[str]:
+    """Warnings of gross drift in `source`.
+
+    It takes a pass of its own: Polars buffers in memory a scan that two queries share.
+    """
     monitor = Monitor.of(selection)
     if monitor is None or not monitor.profiles:
-        sink.collect(engine="streaming")
         return []
-    _, sample = pl.collect_all([sink, monitor.sample(source, GLANCED_ROWS)], engine="streaming")
+    sample = monitor.sample(source, GLANCED_ROWS).collect(engine="streaming")
     return list_warnings(monitor.compare(sample, comparison.GROSS))
 
 

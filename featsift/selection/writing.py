@@ -53,17 +53,17 @@ def write_features(
         notes.append("The selection has no features.")
     with replacing(path) as scratch, rows.explained(f"write the features to {path.name}"):
         if form == "parquet":
-            sink = frame.sink_parquet(scratch, lazy=True)
+            frame.sink_parquet(scratch, engine="streaming")
         elif form == "ipc":
-            sink = frame.sink_ipc(scratch, lazy=True)
+            frame.sink_ipc(scratch, engine="streaming")
         elif frame.collect_schema():
-            sink = _for_spreadsheets(frame).sink_csv(scratch, separator=form, lazy=True)
+            _for_spreadsheets(frame).sink_csv(scratch, separator=form, engine="streaming")
         else:
             raise FeatsiftError(
                 "the selection has no features, and a text file needs a column. "
                 "Add one with passthrough, or write Parquet."
             )
-        notes += monitoring.sink_and_check(selection, source, sink)
+        notes += monitoring.check_gross_drift(selection, source)
     return notes
 
 
