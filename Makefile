@@ -11,7 +11,7 @@ test: $(VENV)/installed-test
 	$(BIN)/pytest -n auto --dist loadfile
 
 test-slow: $(VENV)/installed-test
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow -n auto --dist loadfile
 
 test-postgres: $(VENV)/installed-test
 	PYTEST=$(BIN)/pytest bash .ci/postgres

@@ -16,6 +16,7 @@ every_preset = pytest.mark.parametrize("preset", PRESETS)
 ODD_NAMES = ["dose (mg, daily)", "^x.*$", "*", '{"k": 1}', "価格", "<script>[0]"]
 
 
+@pytest.mark.slow
 @every_preset
 def test_null_nan_and_infinity_all_mean_missing(preset):
     table, gaps = planted(120, 3), pl.int_range(pl.len()) % 7 == 0
@@ -66,6 +67,7 @@ def test_any_magnitude_and_type_of_number_is_used(preset, recode):
     assert selection.transform(table).null_count().sum_horizontal().item() < table.height
 
 
+@pytest.mark.slow
 @every_preset
 def test_the_target_in_other_units_gives_the_same_selection(preset):
     table = planted(120, 4)
@@ -85,6 +87,7 @@ def test_a_text_column_is_one_feature_and_stays_text(preset):
     assert [name for name in selection.features if "city" in name] == ["city"]
 
 
+@pytest.mark.slow
 @every_preset
 def test_odd_names_come_back_unchanged(preset):
     table = planted(120)
@@ -112,6 +115,7 @@ def test_pruning_keeps_both_ends_of_a_chain_and_names_a_kept_partner():
     assert verdict(pruned, "b")["related"] in ("a", "c")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [[1, 2, 3], ["low", "mid", "high"], [False, True]])
 @pytest.mark.parametrize("preset", ["auto", "classic"])
 def test_classes_work_and_are_reported_as_given(preset, labels):
@@ -194,6 +198,7 @@ def test_a_denominator_that_crosses_zero_is_warned_of():
     assert sum("crosses zero" in each for each in selection.warnings) == 1
 
 
+@pytest.mark.slow
 @every_preset
 def test_a_clean_table_gets_no_warning_and_no_chatter(preset, capfd):
     with warnings.catch_warnings(action="error"):
@@ -201,6 +206,7 @@ def test_a_clean_table_gets_no_warning_and_no_chatter(preset, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_frames_of_any_library_and_files_give_the_same_selection(tmp_path):
     table = planted(120, 3)
     table.write_csv(tmp_path / "table.csv")

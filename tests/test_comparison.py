@@ -19,6 +19,7 @@ def compare(table, methods, **settings):
     return featsift.compare(table, "y", methods, **QUICK | {"estimator": Ridge()} | settings)
 
 
+@pytest.mark.slow
 def test_each_row_is_what_evaluate_and_select_give():
     table, settings = planted(120), {"estimator": Ridge(), "metric": "r2", "max_features": 3}
     result = compare(table, ["mrmr_ranking", "staged"], outer_cv=3, **settings)
@@ -37,6 +38,7 @@ def test_each_row_is_what_evaluate_and_select_give():
         assert row["seconds"] > 0
 
 
+@pytest.mark.slow
 def test_ridge_is_steadier_than_least_squares_on_correlated_columns():
     table = noise(100, 12)
     copies = [table[f"x{n}"] / 20 + table[f"x{n // 4 * 4}"] for n in range(12)]
@@ -113,6 +115,7 @@ def test_the_commands_interval_has_the_natural_sign_of_an_error(capsys):
     assert "too few rows" in second
 
 
+@pytest.mark.slow
 def test_the_command_prints_a_table_or_json_and_each_warning_once(tmp_path, capsys):
     planted(80, 3, classes=2).with_columns(copy="y").write_csv(file := tmp_path / "table.csv")
     command = ["compare", str(file), "--target", "y", "--outer-cv", "2", "--max-features", "1"]

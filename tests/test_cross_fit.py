@@ -66,6 +66,7 @@ def test_new_rows_get_no_warning(fitted, rows):
         assert fitted[0].transform(NEW.head(rows)).height == rows
 
 
+@pytest.mark.slow
 def test_the_sifter_and_the_command_line_give_the_training_features(fitted, tmp_path):
     sifter = featsift.FeatureSifter(**QUICK | SETTINGS).set_output(transform="polars")
     with warnings.catch_warnings(action="error"):

@@ -15,6 +15,7 @@ def evaluate(table, **settings):
     return featsift.evaluate(table, "y", **QUICK | settings)
 
 
+@pytest.mark.slow
 def test_scores_of_all_columns_match_cross_val_score():
     table, model = planted(), LinearRegression()
     result = evaluate(table, outer_cv=KFold(3), estimator=model, metric="r2")
@@ -32,6 +33,7 @@ def test_a_planted_ratio_helps_and_is_chosen_in_every_fold():
     assert ("x0/x1", 1.0) in result.frequencies.rows()
 
 
+@pytest.mark.slow
 def test_too_tight_a_limit_is_said_to_hurt():
     assert "hurt" in evaluate(planted(400, 3), max_features=1, operators="", outer_cv=4).verdict
 
@@ -73,6 +75,7 @@ def count_folds(result):
     return result.scores["fold"].n_unique()
 
 
+@pytest.mark.slow
 def test_a_wide_interval_cannot_tell_after_a_second_cut_and_says_how_to_find_out():
     result = evaluate(FEW_ROWS, **CHEAP)
     assert (result.outcome, result.conclusive) == ("no measurable difference", False)
@@ -94,6 +97,7 @@ def test_the_folds_that_were_asked_for_are_never_repeated():
     assert "use 5 outer folds or more" in result.verdict
 
 
+@pytest.mark.slow
 def test_repeated_folds_give_the_corrected_t_interval_of_nadeau_and_bengio():
     result = evaluate(FEW_ROWS, **CHEAP)
     ours, theirs = (result.scores.filter(model=name)["score"] for name in ("selected", "all"))
@@ -101,6 +105,7 @@ def test_repeated_folds_give_the_corrected_t_interval_of_nadeau_and_bengio():
     assert result.interval == pytest.approx(stats.t.interval(0.95, 9, result.difference, error))
 
 
+@pytest.mark.slow
 def test_compare_cannot_tell_where_evaluate_cannot():
     table, settings = FEW_ROWS, {"estimator": Ridge(), "max_features": 2}
     row = featsift.compare(table, "y", "univariate_scores", **QUICK, **settings).row(0, named=True)
@@ -137,6 +142,7 @@ def test_the_gap_before_a_test_table_is_taken_from_the_end_of_data(monkeypatch):
     assert seen == set(range(83))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("roles", "advice", "mended"),
     [

@@ -71,6 +71,7 @@ def test_the_first_of_two_selections_may_end_first():
         assert read_state() == before
 
 
+@pytest.mark.slow
 def test_every_way_in_leaves_the_filters_when_threads_switch_often():
     X, y = TABLE.drop("y").to_numpy(), TABLE["y"].to_numpy()
     ways = [

@@ -74,6 +74,7 @@ def test_names_do_not_change_the_choice(table, preset, names):
     assert chosen[0] == chosen[1]
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(tables_with_signal(), presets, st.integers(0, 79))
 def test_a_row_transforms_alone_as_in_a_batch(table, preset, row):
@@ -82,6 +83,7 @@ def test_a_row_transforms_alone_as_in_a_batch(table, preset, row):
     assert selection.transform(alone).rows() == selection.transform(table)[row].rows()
 
 
+@pytest.mark.slow
 @settings(max_examples=4)
 @given(tables_with_signal(), presets)
 def test_the_callers_pandas_frame_is_never_changed(table, preset):

@@ -136,6 +136,7 @@ def test_routed_groups_and_weights_reach_the_selection(rows):
     assert result["test_score"].min() > 0.9
 
 
+@pytest.mark.slow
 def test_a_grid_search_finds_the_better_size(rows):
     model = make_pipeline(FeatureSifter(encode_text="onehot", **QUICK), Ridge())
     search = GridSearchCV(model, {"featuresifter__max_features": [1, 3]}, cv=2, refit=False)

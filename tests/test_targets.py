@@ -150,6 +150,7 @@ def test_the_score_for_survival_is_the_held_out_concordance_index():
     assert means["constant"] == 0.5
 
 
+@pytest.mark.slow
 def test_each_of_several_targets_has_the_score_that_it_would_have_alone():
     train, test = SEVERAL.table.head(200), SEVERAL.table.tail(100)
     settings = PLAIN | {"test": test, "method": "univariate_scores", "max_features": 3}

@@ -72,6 +72,7 @@ def started(folder, killed_after=""):
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["auto", "classic"])
 def test_a_second_run_restores_all_that_is_costly_and_gives_the_same(computed, preset):
     first, at_first = computed(preset=preset)
@@ -83,6 +84,7 @@ def test_a_second_run_restores_all_that_is_costly_and_gives_the_same(computed, p
     assert second._settings["n_jobs"] == 2
 
 
+@pytest.mark.slow
 def test_a_selection_made_without_its_frontier_is_not_restored_where_one_is_needed(tmp_path):
     settings = {"outer_cv": 2, "cv": 2, "operators": ""}
     featsift.compare(TABLE, "y", ["auto"], cache_dir=tmp_path, **settings)
@@ -93,6 +95,7 @@ def test_a_selection_made_without_its_frontier_is_not_restored_where_one_is_need
     assert kept.frontier.height
 
 
+@pytest.mark.slow
 def test_one_changed_setting_recomputes_only_what_depends_on_it(computed):
     computed()
     selection, again = computed(max_features=1)

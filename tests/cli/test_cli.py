@@ -42,6 +42,7 @@ def test_run_writes_its_outputs_and_touches_nothing_else(file, tmp_path, capsys)
     assert err.count("1 of 120 rows has no value") == 1
 
 
+@pytest.mark.slow
 def test_json_is_all_that_goes_to_standard_output(file, capsys):
     assert main(["run", file, *QUICK, "--json", "--no-evaluate", "--max-features", "1"]) == 0
     result = json.loads(capsys.readouterr().out)
@@ -81,6 +82,7 @@ def test_a_mistake_exits_2_with_one_line_and_no_output(file, tmp_path, capsys, a
     assert words in err
 
 
+@pytest.mark.slow
 def test_a_failed_write_leaves_the_earlier_outputs_whole(file, tmp_path, monkeypatch):
     arguments = ["run", file, *QUICK, "--no-evaluate", "--out", "out"]
     main(arguments)

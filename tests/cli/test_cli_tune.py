@@ -16,6 +16,7 @@ def table(tmp_path, monkeypatch):
     planted(120, 3).write_csv("table.csv")
 
 
+@pytest.mark.slow
 def test_tune_writes_and_prints_the_best_parameters(tmp_path, capsys):
     assert main([*RUN, "--out", "out", "--tune", "--tune-trials", "2"]) == 0
     out, err = capsys.readouterr()
@@ -27,6 +28,7 @@ def test_tune_writes_and_prints_the_best_parameters(tmp_path, capsys):
     assert "tuning LightGBM" in err
 
 
+@pytest.mark.slow
 def test_a_limit_on_tuning_asks_for_it_and_json_holds_the_result(tmp_path, capsys):
     assert main([*RUN, "--out", "out", "--tune-trials", "1", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)

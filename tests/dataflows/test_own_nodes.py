@@ -28,6 +28,7 @@ def test_a_module_adds_one_node_and_replaces_another(example, inputs):
     assert result["measuring_cost"] == 21 + 2 * ("bp" in result["selection"].inputs)
 
 
+@pytest.mark.slow
 def test_the_dataflows_give_the_same_result_in_a_plain_driver(inputs):
     settings = {"cv": 2, "max_features": 3}
     config = featsift.Settings(**settings).to_config()
@@ -37,6 +38,7 @@ def test_the_dataflows_give_the_same_result_in_a_plain_driver(inputs):
     assert result["selection"] == featsift.select(**inputs, **settings)
 
 
+@pytest.mark.slow
 def test_both_drivers_of_the_example_agree(example, capsys):
     example._main()
     first, second = (line.partition(": ")[2] for line in capsys.readouterr().out.splitlines())

@@ -58,6 +58,7 @@ def test_each_fold_ranks_its_own_rows_with_the_users_node(settings):
     assert heights.count(40) == 2
 
 
+@pytest.mark.slow
 def test_a_replaced_ancestor_of_the_repeated_node_is_run_again():
     def mrmr_ranking(univariate_scores: pl.DataFrame) -> pl.DataFrame:
         return univariate_scores
@@ -85,6 +86,7 @@ def test_materialize_uses_the_users_node_too():
     assert results["selection"].features == ["x3"]
 
 
+@pytest.mark.slow
 @repeating
 def test_a_cache_never_hides_a_change_in_the_users_node(settings, tmp_path):
     favourite = []
@@ -98,6 +100,7 @@ def test_a_cache_never_hides_a_change_in_the_users_node(settings, tmp_path):
         assert select_with(mrmr_ranking, **settings, cache_dir=tmp_path).features == [name]
 
 
+@pytest.mark.slow
 def test_a_cache_stores_the_result_of_the_repetitions_and_not_each_one(tmp_path):
     select(TABLE, **STABLE, cache_dir=tmp_path)
     stored = {file.name.partition("-")[0] for file in tmp_path.iterdir()}
@@ -124,6 +127,7 @@ def test_a_node_that_depends_on_its_own_repetition_is_refused():
         select_with(mrmr_ranking, **STABLE)
 
 
+@pytest.mark.slow
 @repeating
 def test_a_plain_driver_repeats_our_nodes(settings):
     config = featsift.Settings(**QUICK | settings).to_config()

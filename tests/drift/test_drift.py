@@ -163,6 +163,7 @@ def test_a_time_column_of_any_type_may_move_on(kind):
     assert not alarms(selection, table.with_columns(month=pl.lit(201101).cast(kind)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fitted", "new"), [(40, 2000), (400, 3), (400, 400)])
 def test_fresh_rows_seldom_raise_an_alarm(fitted, new):
     raised = [alarms(profiled(draw(fitted, seed)), draw(new, seed + 99)) for seed in range(25)]
@@ -211,6 +212,7 @@ def test_fifty_thousand_levels_take_little_room_and_unseen_ones_still_show():
         assert alarms(selection, rows.with_columns(in_part(0.1, "id", pl.lit(level))))
 
 
+@pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(st.none() | st.floats(), min_size=2, max_size=12), st.floats(-1e9, 1e9))
 def test_any_numbers_have_a_profile_that_they_match(values, factor):
@@ -285,6 +287,7 @@ def test_the_command_prints_the_drift_and_fails_only_if_asked(files, capsys):
     assert main(["drift", "s.json", "fresh.parquet", "--fail"]) == 0
 
 
+@pytest.mark.slow
 def test_apply_warns_of_gross_drift_only_and_imports_nothing_heavy(files):
     script = """
 import sys, featsift.cli

@@ -45,6 +45,7 @@ def test_a_share_is_of_the_time_left_and_no_block_outlasts_its_caller(clock):
         assert get_deadline().seconds_left == pytest.approx(100)
 
 
+@pytest.mark.slow
 def test_the_folds_share_one_budget_equally(clock):
     featsift.evaluate(TABLE, "y", outer_cv=3, time_budget=1000, **PLAIN)
     assert clock == pytest.approx([1000 * evaluation.SELECTING_SHARE / 3] * 3)
@@ -58,6 +59,7 @@ def test_the_methods_of_a_comparison_share_one_budget_equally(clock):
     assert clock[2:] == pytest.approx([clock[2]] * 4)
 
 
+@pytest.mark.slow
 def test_an_ample_budget_changes_no_score():
     unhurried = featsift.evaluate(TABLE, "y", outer_cv=2, **PLAIN)
     result = featsift.evaluate(TABLE, "y", outer_cv=2, time_budget=1e5, **PLAIN)
@@ -76,6 +78,7 @@ def test_a_spent_budget_gives_a_verdict_from_one_fold_and_says_what_it_gave_up()
     )
 
 
+@pytest.mark.slow
 def test_a_spent_budget_scores_every_method_on_the_same_fold():
     result = featsift.compare(TABLE, "y", ["auto", "classic"], time_budget=1e-6, **PLAIN)
     assert result["score"].is_not_null().all()
@@ -102,6 +105,7 @@ def test_a_spent_budget_keeps_the_columns_that_clearly_matter(settings):
     assert not selection.decisions["reason"].str.contains("did about as well").any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["auto", "classic"])
 def test_a_spent_budget_runs_a_fold_that_has_a_score(preset):
     day = pl.int_range(pl.len())
@@ -121,6 +125,7 @@ def test_two_features_that_interact_are_scored_together(time_budget):
     assert scores.filter(model="selected")["score"].mean() > -0.6  # a sum of two curves gives -1.04
 
 
+@pytest.mark.slow
 def test_a_spent_budget_still_writes_every_output(tmp_path, capsys):
     TABLE.write_csv(file := tmp_path / "table.csv")
     flags = ["--target", "y", "--time-budget", "0.000001", "--out", str(tmp_path)]
@@ -154,6 +159,7 @@ def test_a_long_run_says_how_long_is_left(monkeypatch, capsys):
     assert capsys.readouterr().err.splitlines() == lines
 
 
+@pytest.mark.slow
 def test_with_time_the_latest_fold_runs_first_and_the_scores_stay_in_order(monkeypatch):
     table, heights, run = TABLE.with_row_index("day"), [], evaluation.run_selection
     unhurried = featsift.evaluate(table, "y", time="day", outer_cv=2, **PLAIN)

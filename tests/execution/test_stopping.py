@@ -30,6 +30,7 @@ def test_a_spent_budget_gives_a_valid_selection_and_says_so(preset):
     assert set(TABLE.columns) - {"y"} <= set(selection.decisions["feature"])
 
 
+@pytest.mark.slow
 def test_a_budget_that_ends_at_any_point_spares_fits_and_keeps_the_best_column(monkeypatch):
     fits, fit = [], Ridge.fit
     monkeypatch.setattr(Ridge, "fit", lambda *a, **k: fits.append(1) or fit(*a, **k))

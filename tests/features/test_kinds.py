@@ -151,6 +151,7 @@ def test_a_formula_is_missing_outside_its_domain(tree, expected):
     assert compute("nested", {"a": [-4.0, 0.0, 49.0, 1e200, NAN]}, tree=tree) == expected
 
 
+@pytest.mark.slow
 def test_the_deepest_formula_does_not_grow_exponentially():
     tree = A
     for _ in range((MAX_DEPTH - 1) // 3):

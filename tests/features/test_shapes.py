@@ -59,6 +59,7 @@ def test_levels_pick_their_own_rows_and_columns():
     assert ROWS.select(feature.expression(TYPES))["f"].to_list() == values[cells, cells].tolist()
 
 
+@pytest.mark.slow
 def test_every_pair_of_axes_is_the_same_in_sql(database):
     axes = [
         number([0, 1], [-2.0, 0.0, 10.0], "ratio"),

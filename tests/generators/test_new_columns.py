@@ -63,6 +63,7 @@ def test_powers_skip_text_and_flags_and_take_no_real_columns_name():
     assert found["x0^3"].to_numpy() == pytest.approx(table["x0"].to_numpy() ** 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("basis", ["polynomial", "spline"])
 def test_a_basis_lets_a_linear_model_see_a_curve(basis):
     rows = select(CURVED, method="expanded_features", basis=basis).transform(CURVED).to_numpy()

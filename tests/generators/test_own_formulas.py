@@ -63,6 +63,7 @@ def test_a_formula_that_cannot_serve_is_refused_with_the_cause(settings, message
         select(TABLE, **settings)
 
 
+@pytest.mark.slow
 def test_the_command_line_takes_named_formulas(tmp_path):
     TABLE.write_csv(tmp_path / "t.csv")
     flags = ["--target", "y", "--cv", "2", "--no-evaluate"]

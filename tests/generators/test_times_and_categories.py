@@ -103,6 +103,7 @@ def test_a_number_is_set_against_its_categorys_mean():
     assert select(table).features[0] in ("price/mean(price by zone)", "rank(price by zone)")
 
 
+@pytest.mark.slow
 def test_two_categories_are_crossed():
     a, b = codes(4000, 6, 1), codes(4000, 6, 2)
     table = noise(4000, 1).with_columns(y / 2 + (a + b) % 6 + a / 2, a=as_text(a), b=as_text(b))

@@ -74,6 +74,7 @@ def test_the_penalty_is_chosen_on_the_scores_of_all_the_rows(monkeypatch):
     assert -np.nanmax(np.mean(seen, axis=0)) == pytest.approx(BRIER, rel=0.05)
 
 
+@pytest.mark.slow
 def test_tuning_scores_its_trials_as_on_all_the_rows(monkeypatch):
     seen, score = [], search._score_fold
     monkeypatch.setattr(search, "MOST_ROWS", 3000)

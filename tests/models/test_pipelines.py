@@ -140,6 +140,7 @@ def test_an_estimator_serves_a_subset_with_one_type_of_column(name, names):
     assert fitted.importances[0] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", [BY_TYPE, BY_NAME], ids=["type", "name"])
 @pytest.mark.parametrize(
     "settings",

@@ -76,6 +76,7 @@ def test_a_classifier_that_refuses_the_labels_gets_their_positions(labels):
         assert score_all_columns(labelled(*labels), estimator=model) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize("scaler_asks", [True, False, None])
 def test_a_pipeline_under_metadata_routing_gets_the_weights_that_it_asks_for(scaler_asks, n_jobs):
@@ -94,6 +95,7 @@ def test_a_pipeline_under_metadata_routing_gets_the_weights_that_it_asks_for(sca
         assert score == pytest.approx(ridge.score(Z[test], y[test], WEIGHTS[test]))
 
 
+@pytest.mark.slow
 def test_weights_reach_the_last_step_of_nested_pipelines():
     table = NOISY.with_columns(w=WEIGHTS)
     nested = score_all_columns(table, estimator=make_pipeline(make_pipeline(Ridge())), weights="w")

@@ -127,6 +127,7 @@ def test_a_number_that_two_levels_spell_is_neither():
     assert selection.transform(pl.DataFrame({"zip": [111]})).item() == "111"
 
 
+@pytest.mark.slow
 def test_run_keeps_the_zeros_of_a_categorical_column(write, tmp_path):
     flags = "--target y --categorical zip --keep zip --method mrmr_ranking --cv 2 --no-evaluate"
     assert main(["run", str(write(CODES.write_csv())), *flags.split(), "--out", str(tmp_path)]) == 0

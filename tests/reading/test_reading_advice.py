@@ -82,6 +82,7 @@ def test_the_option_that_a_refusal_names_reads_the_file(folder, capsys, option):
     assert pl.read_parquet("out.parquet").equals(TABLE[["x0"]])
 
 
+@pytest.mark.slow
 def test_every_way_in_takes_the_reading_options(folder):
     two_sheets(path := folder / "book.xlsx")
     options, quick = {"sheet": "this year"}, {"cv": 2, "outer_cv": 2, "n_jobs": 1}
@@ -111,6 +112,7 @@ def test_either_answer_about_the_header_is_taken(folder, capsys):
     assert main(["get", str(path), "checked_data", "--target", str(TABLE["y"][0]), *flags]) == 0
 
 
+@pytest.mark.slow
 def test_the_date_format_that_is_advised_in_fitting_is_taken_and_saved(folder):
     DATED.write_csv("table.csv")
     note = featsift.select("table.csv", "y", **CHEAP).warnings[0]

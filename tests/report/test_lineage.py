@@ -167,6 +167,7 @@ def test_long_names_stay_apart_and_a_pair_keeps_its_operator():
     assert len(set(drawn)) == len(drawn)
 
 
+@pytest.mark.slow
 def test_five_thousand_columns_are_summed_up_and_refused_one_by_one(tmp_path):
     selection = selection_of(pl.DataFrame({f"x{n}": [1.0] for n in range(5000)}), "x7")
     drawn = texts(featsift.lineage(selection))

@@ -69,6 +69,7 @@ def test_hostile_names_add_no_markup():
     assert not any(mark in html for mark in ("<img", "<!--", "<b>y"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [

@@ -107,6 +107,7 @@ def test_large_sizes_are_interpolated_and_marked():
     assert frame.select("score", "measured").rows() == [(-3, True), (-2, False), (-1, True)]
 
 
+@pytest.mark.slow
 def test_evaluate_gives_the_curve_without_the_bias_of_selection():
     wide = noise(60, 300)
     settings = {"method": "univariate_scores", "max_features": 5, "estimator": LinearRegression()}

@@ -202,6 +202,7 @@ def test_a_path_that_is_no_file_is_named(selection, tmp_path):
         selection.save(tmp_path)
 
 
+@pytest.mark.slow
 def test_loading_and_applying_import_neither_hamilton_nor_a_model_library(tmp_path):
     ROWS.write_csv(tmp_path / "rows.csv")
     script = f"""

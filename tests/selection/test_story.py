@@ -23,6 +23,7 @@ def of_columns(*names):
     return made
 
 
+@pytest.mark.slow
 def test_every_story_opens_with_the_outcome_and_gives_the_last_reason(selection):
     for name, kept, reason in selection.decisions["feature", "kept", "reason"].iter_rows():
         story = selection.explain(name)

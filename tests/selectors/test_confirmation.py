@@ -27,6 +27,7 @@ def inputs(table, **settings):
     return set(select(table, operators="", **settings).inputs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_a_weak_column_is_found_that_the_sample_alone_misses(seed):
     table = make_table(seed).drop("echo")
@@ -38,6 +39,7 @@ def test_a_column_that_only_follows_a_kept_one_is_not_brought_back():
     assert get(make_table(), "relevance").faint == {"x2"}
 
 
+@pytest.mark.slow
 def test_a_category_whose_levels_barely_recur_in_the_sample_is_kept():
     rng = np.random.default_rng(0)
     user = rng.integers(0, 4000, ROWS)
@@ -65,6 +67,7 @@ def test_a_trait_of_the_groups_is_not_taken_for_a_weak_effect():
     assert get(table, "relevance", groups="group").faint == set()
 
 
+@pytest.mark.slow
 def test_a_limit_and_an_override_hold():
     assert inputs(make_table(), max_features=2) == {"x0", "x1"}
     selection = get(make_table(), "selection", overrides={"base_features": ["x0"]})

@@ -73,6 +73,7 @@ def test_classic_makes_every_ordered_ratio_a_major(classic):
     assert classic["ratio_features"].columns == [f"{a}/{b}" for a in BASE for b in BASE if a != b]
 
 
+@pytest.mark.slow
 def test_classic_prunes_four_of_36(classic):
     pruned = classic["correlation_pruned_set"]
     assert pruned.height == 36
@@ -92,6 +93,7 @@ def test_classic_eliminates_down_to_five(classic):
     assert errors == pytest.approx({5: 52.162, 9: 53.424}, abs=5e-4)
 
 
+@pytest.mark.slow
 def test_classic_makes_a_model_worse(classic, diabetes):
     pytest.importorskip("sklearn", "1.9")  # the figures are of its trees
 

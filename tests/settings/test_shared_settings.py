@@ -65,6 +65,7 @@ def test_no_fold_trains_on_later_rows_or_within_the_gap(preset, splits):
     assert all(day[train].max() + 2 < day[test].min() for train, test in splits)
 
 
+@pytest.mark.slow
 @every_preset
 def test_weights_follow_their_rows_into_every_fit(preset):
     fits = []
@@ -80,6 +81,7 @@ def test_weights_follow_their_rows_into_every_fit(preset):
         assert np.ptp(weights / TABLE["weight"].to_numpy()[rows]) < 1e-9
 
 
+@pytest.mark.slow
 @every_preset
 def test_weight_zero_equals_leaving_the_row_out(preset):
     table = planted(140, 3).with_columns(w=(pl.int_range(140) % 7).cast(pl.Float64))
@@ -156,6 +158,7 @@ def test_an_estimator_that_cannot_honour_weights_says_so():
         select(TABLE, weights="weight", estimator=Unweighted())
 
 
+@pytest.mark.slow
 @every_preset
 def test_the_number_of_cores_does_not_change_the_result(preset):
     one, two = (select(planted(150, 4), preset=preset, n_jobs=n) for n in (1, 2))

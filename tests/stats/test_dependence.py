@@ -99,6 +99,7 @@ def test_a_family_that_shares_its_importance_keeps_one_place_and_no_more():
         assert set(order_by_unique_importance(importances, correlations, 2, 0.5)[:2]) == {0, 3}
 
 
+@pytest.mark.slow
 def test_the_joint_test_of_very_many_columns_of_noise_is_not_biased():
     """With eight outcomes there are few probes, so the bias would be over two standard errors."""
     data = get(noise(40, 8000), "checked_data")

@@ -51,6 +51,7 @@ def fits(monkeypatch):
     return seen
 
 
+@pytest.mark.slow
 def test_it_predicts_new_raw_rows_and_so_does_a_pickled_copy(model):
     new = table(seed=1)
     assert r2_score(new["y"], model.predict(new.drop("y"))) > 0.95
@@ -62,6 +63,7 @@ def test_it_predicts_new_raw_rows_and_so_does_a_pickled_copy(model):
         model.predict_proba(new)
 
 
+@pytest.mark.slow
 def test_it_computes_pair_features_from_raw_rows():
     def ratios(seed):
         a, b = np.random.default_rng(seed).uniform(1, 9, (2, 200))

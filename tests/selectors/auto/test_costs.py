@@ -47,6 +47,7 @@ def test_a_column_is_paid_for_once_however_many_features_use_it():
     assert selection.frontier.filter(size=len(selection.features))["cost"].item() == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flow", [{"preset": "classic", "cluster_distance": 0}, {"method": "univariate_scores"}]
 )
@@ -71,6 +72,7 @@ def test_bad_costs_are_refused(settings, message):
         get(TABLE, "checked_data", **settings)
 
 
+@pytest.mark.slow
 def test_the_command_line_takes_prices(tmp_path):
     TABLE.rename({"x0": "a=b"}).write_csv(tmp_path / "t.csv")
     flags = ["--target", "y", "--cv", "2", "--no-evaluate", "--costs", "a=b=9", "--max-cost", "2"]

@@ -152,6 +152,7 @@ def test_a_pair_with_a_trending_column_must_win_on_later_rows():
     assert [name for name in selection.features if "month" in name] in ([], ["month"])
 
 
+@pytest.mark.slow
 def test_a_text_column_of_many_small_levels_is_kept_and_proves_itself():
     rng = np.random.default_rng(0)
     shop = rng.permutation(1000) % 100

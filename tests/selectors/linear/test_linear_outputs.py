@@ -91,6 +91,7 @@ def test_evaluation_scores_a_linear_model_on_both_sides():
     assert result.frontier["score"][1] == pytest.approx(scores["selected"])
 
 
+@pytest.mark.slow
 def test_the_command_line_takes_directions_and_reports_the_equation(tmp_path):
     table = curved(300).with_columns(town=pl.col("town").replace("t1", "<b>t1"))
     table.write_csv(tmp_path / "t.csv")

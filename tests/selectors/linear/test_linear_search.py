@@ -171,6 +171,7 @@ def test_monotone_holds_for_the_whole_model(direction, as_classes):
         assert direction < 0 or steps.sum() > 1
 
 
+@pytest.mark.slow
 def test_one_column_gives_several_features_for_many_classes():
     table, rng = normal(900, "a")
     level = rng.integers(0, 8, 900)
