@@ -42,7 +42,16 @@ class Monitor:
         profiles = {name: Profile.model_validate(saved[name]) for name in selection.inputs}
         return cls(profiles, selection._types, selection._settings.get("groups"))
 
-    def sample(self, source: pl.LazyFrame, size: int) -> pl.LazyFrame:
+    def measure(self, source: pl.LazyFrame, size: int, threshold: Threshold) -> pl.DataFrame:
+        """The drift of each input, on a sample of at most `size` rows."""
+        if not self.profiles:
+            return pl.DataFrame(schema=comparison.SCHEMA)
+        with rows.explained("measure drift"):
+            sample = self._sample(source, size).collect(engine="streaming")
+            groups = next((each for each in sample if self._is_groups(each.name)), None)
+            return comparison.compare(sample, self.profiles, self.types, groups, threshold)
+
+    def _sample(self, source: pl.LazyFrame, size: int) -> pl.LazyFrame:
         """Rows drawn evenly from all of the source, in one pass and in bounded memory."""
         size = min(size, max(MAX_CELLS // len(self.profiles), GLANCED_ROWS))
         inputs = [Feature.raw(name) for name in self.profiles]
@@ -50,11 +59,6 @@ class Monitor:
         copied = [name for name in names if self._is_groups(name)][:1]
         numbered = rows.computed(source, inputs, self.types, copied).with_row_index(_ROW)
         return numbered.bottom_k(size, by=column(_ROW).hash(seed=0)).sort(_ROW).drop(_ROW)
-
-    def compare(self, sample: pl.DataFrame, threshold: Threshold) -> pl.DataFrame:
-        groups = next((each for each in sample if self._is_groups(each.name)), None)
-        with rows.explained("measure drift"):
-            return comparison.compare(sample, self.profiles, self.types, groups, threshold)
 
     def _is_groups(self, name: str) -> bool:
         if not isinstance(self.groups, str) or name in self.profiles:
@@ -67,11 +71,7 @@ def measure_drift(selection: "Selection", data: Any) -> tuple[pl.DataFrame, list
     if (monitor := Monitor.of(selection)) is None:
         raise FeatsiftError(NO_PROFILE)
     source, notes = selection._open(data)
-    if not monitor.profiles:
-        return pl.DataFrame(schema=comparison.SCHEMA), notes
-    with rows.explained("measure drift"):
-        sample = monitor.sample(source, SAMPLED_ROWS).collect(engine="streaming")
-    return monitor.compare(sample, comparison.NOTABLE), notes
+    return monitor.measure(source, SAMPLED_ROWS, comparison.NOTABLE), notes
 
 
 def check_gross_drift(selection: "Selection", source: pl.LazyFrame) -> list[str]:
@@ -79,11 +79,9 @@ def check_gross_drift(selection: "Selection", source: pl.LazyFrame) -> list[str]
 
     It takes a pass of its own: Polars buffers in memory a scan that two queries share.
     """
-    monitor = Monitor.of(selection)
-    if monitor is None or not monitor.profiles:
+    if (monitor := Monitor.of(selection)) is None:
         return []
-    sample = monitor.sample(source, GLANCED_ROWS).collect(engine="streaming")
-    return list_warnings(monitor.compare(sample, comparison.GROSS))
+    return list_warnings(monitor.measure(source, GLANCED_ROWS, comparison.GROSS))
 
 
 def list_warnings(drift: pl.DataFrame) -> list[str]:
