@@ -27,8 +27,8 @@ from featsift.report.usage import Files
 from featsift.selection import Selection
 from featsift.selection.monitoring import list_warnings
 from featsift.selection.writing import write_features
-from featsift.selectors.auto.search import MAX_ROWS
 from featsift.settings import Settings
+from featsift.settings.auto import AutoConfig
 
 OUTPUTS = ("selection.json", "features.parquet", "report.html")
 DEMO_TABLE = "table.csv"
@@ -95,8 +95,8 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
     if "drift" in artifacts:
         console.warn(list_warnings(artifacts["drift"]))
     written = [str(out / name) for name in outputs]
-    if settings.preset == "auto" and not settings.method and data.height > MAX_ROWS:
-        print(f"auto searched a seeded sample of {MAX_ROWS:,} rows.", file=sys.stderr)
+    if settings.preset == "auto" and not settings.method and data.height > AutoConfig.max_rows:
+        print(f"auto searched a seeded sample of {AutoConfig.max_rows:,} rows.", file=sys.stderr)
     if arguments.json:
         print(console.what_was_read(data), file=sys.stderr)
         console.print_json(

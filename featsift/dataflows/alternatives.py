@@ -14,7 +14,6 @@ from featsift.model_selection.subsampling import draw_sample, make_quick
 from featsift.schemas import Frontier, Substitutes
 from featsift.selection import Selection
 from featsift.selectors.auto.path import order_by_elimination
-from featsift.selectors.auto.search import MAX_ROWS
 from featsift.selectors.frontier import Tracer
 from featsift.selectors.substitutes import find_substitutes, measure_worth
 from featsift.settings.auto import AutoConfig
@@ -22,9 +21,11 @@ from featsift.settings.auto import AutoConfig
 
 @for_auto
 @artifact("input", internal=True)
-def scoring_evaluator__auto(search_evaluator: Evaluator, checked_data: CheckedData) -> Evaluator:
+def scoring_evaluator__auto(
+    search_evaluator: Evaluator, checked_data: CheckedData, auto_config: AutoConfig
+) -> Evaluator:
     """The search's model, on the target as it is, so that its scores are in the user's units."""
-    data = draw_sample(checked_data, MAX_ROWS, search_evaluator.learner)
+    data = draw_sample(checked_data, auto_config.max_rows, search_evaluator.learner)
     return replace(search_evaluator, data=data, refit=False)
 
 

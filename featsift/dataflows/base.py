@@ -31,9 +31,11 @@ def column_evaluator(search_evaluator: Evaluator, booster: str) -> Evaluator:
 
 @for_auto
 @artifact("base", internal=True)
-def column_path(column_evaluator: Evaluator, auto_config: AutoConfig) -> SearchPath:
+def column_path(
+    column_evaluator: Evaluator, prefiltered_columns: list, auto_config: AutoConfig
+) -> SearchPath:
     """Each fold's fits on ever fewer columns."""
-    return columns.eliminate_columns(column_evaluator, auto_config)
+    return columns.eliminate_columns(column_evaluator, prefiltered_columns, auto_config)
 
 
 @for_auto

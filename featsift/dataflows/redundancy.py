@@ -82,10 +82,13 @@ def feature_tree(pruned_candidates: CheckedData, preset: str) -> np.ndarray:
 @for_auto
 @artifact("cluster", Clusters)
 def feature_clusters__auto(
-    pruned_candidates: CheckedData, feature_tree: np.ndarray, cluster_distance: float | None
+    pruned_candidates: CheckedData,
+    feature_tree: np.ndarray,
+    cluster_distance: float | None,
+    auto_config: AutoConfig,
 ) -> pl.DataFrame:
     """The families of features that rank the rows alike."""
-    return pruning.cluster(pruned_candidates, feature_tree, cluster_distance)
+    return pruning.cluster(pruned_candidates, feature_tree, cluster_distance, auto_config)
 
 
 @for_recipes

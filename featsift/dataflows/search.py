@@ -4,6 +4,7 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_recipes
+from featsift.model_selection.capacity import with_best_capacity
 from featsift.model_selection.evaluator import Evaluator
 from featsift.selectors.auto import search
 from featsift.settings.auto import AutoConfig
@@ -18,9 +19,9 @@ def auto_config() -> AutoConfig:
 
 @for_auto
 @artifact("input", internal=True)
-def search_rows__auto(checked_data: CheckedData, seed: int) -> np.ndarray:
+def search_rows__auto(checked_data: CheckedData, auto_config: AutoConfig, seed: int) -> np.ndarray:
     """All rows, or a sample of a very long table."""
-    return search.sample_rows(checked_data, seed)
+    return search.sample_rows(checked_data, auto_config, seed)
 
 
 @for_recipes
@@ -46,8 +47,24 @@ def search_data__recipes(checked_data: CheckedData) -> CheckedData:
 
 @for_auto
 @artifact("input", internal=True)
-def search_evaluator(
+def search_folds(
     evaluator: Evaluator, search_data: CheckedData, auto_config: AutoConfig
 ) -> Evaluator:
-    """The folds and the model by which `auto` makes every comparison."""
-    return search.make_evaluator(evaluator, search_data, auto_config)
+    """The folds by which `auto` makes every comparison."""
+    return search.make_folds(evaluator, search_data, auto_config)
+
+
+@for_auto
+@artifact("input", internal=True)
+def prefiltered_columns(search_folds: Evaluator, auto_config: AutoConfig) -> list:
+    """The columns that each fold's first model gets: all, unless they far outnumber the rows."""
+    return search.prefilter(search_folds, auto_config)
+
+
+@for_auto
+@artifact("input", internal=True)
+def search_evaluator(
+    search_folds: Evaluator, prefiltered_columns: list, auto_config: AutoConfig
+) -> Evaluator:
+    """Those folds, with trees of the capacity that predicts best from those columns."""
+    return with_best_capacity(search_folds, prefiltered_columns, auto_config)

@@ -206,6 +206,26 @@ class Evaluator:
         by_fold = relative_difference(errors[0], errors[1], widen=False, signed=True)
         return Difference(by_fold.mean, max(by_fold.standard_error, by_unit.standard_error))
 
+    def measure_shortfall(self, result: CVResult, reference: CVResult) -> Difference:
+        """How much higher the loss is than the reference's, as a share of what is at stake.
+
+        Where a model explains little, losing all of its skill hardly moves its error. So this is a
+        share of the better result's skill, or of the loss that it leaves if that is less.
+        """
+        better = min(result, reference, key=lambda each: each.losses.sum())
+        excess, stake = self.compare(result, reference), min(1, self.measure_odds(better))
+        return Difference(2 * excess.mean / stake, 2 * excess.standard_error / stake)
+
+    def measure_odds(self, result: CVResult) -> float:
+        """The loss that the result saves against a constant, as a share of its own; at most 1.
+
+        A saving that chance could give counts as one standard error, so that it is never 0.
+        """
+        constant, own = self.cross_validate_constant().losses, result.losses
+        saving = constant - own
+        least = saving.std() * len(saving) ** 0.5
+        return float(np.clip(max(saving.sum(), least) / (own.sum() or 1.0), LOSS_FLOOR, None))
+
     def correlate(self, subset: Subset, fold: int) -> np.ndarray:
         """Spearman's correlations of the subset, on a sample of the fold's training rows.
 

@@ -41,18 +41,14 @@ def eliminate(
     *,
     stop: Callable[[Sequence[CVResult]], bool] = lambda steps: False,
     reach: int | None = None,
-    look_ahead: float = 0.0,
 ) -> Path:
     """Fit each fold on its subset, drop its weakest features down to the next size, and repeat.
 
     Each fold ranks on its own training rows, so elimination adds no bias to the scores. The path
-    ends early when `stop` says so or the time is up, but never above the size `reach`. With
-    `look_ahead` it first tries that share of the size, and goes on if `stop` then lets it: a model
-    that samples its columns can do worse for a few steps, and far better once the noise is gone.
+    ends early when `stop` says so or the time is up, but never above the size `reach`.
     """
     steps = [evaluator.cross_validate(subsets, importances=True)]
     dropped: list[str] = []
-    has_looked_ahead = False
     last_fold = len(subsets) - 1
     for size in sorted({*sizes, *([reach] if reach else [])}, reverse=True):
         step = steps[-1]
@@ -63,9 +59,7 @@ def eliminate(
             if may_end or size != reach:
                 continue
         elif may_end and stop(steps):
-            if has_looked_ahead or size > look_ahead * step.size:
-                continue
-            has_looked_ahead = True
+            break
         orders = [criterion(step, fold, size) for fold in range(len(subsets))]
         dropped = [step.subsets[-1][at].name for at in orders[-1][size:]] + dropped
         smaller = [

@@ -1,50 +1,76 @@
 """The tuned numbers of the `auto` preset. These are not settings: users cannot change them.
 
-docs/auto.md has the formulas, and the full table of what moving each number does to the benchmarks.
-A loss is a share of the held-out error (RMSE, or the root of the Brier score).
+docs/auto.md has the formulas, and what moving each number does to the benchmarks. A loss or a gain
+is a share of the skill, as `Evaluator.measure_shortfall` defines it.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Capacity(NamedTuple):
+    """How closely boosted trees can fit their training rows."""
+
+    leaves: int
+    total_rate: float  # the learning rate times the rounds
 
 
 @dataclass(frozen=True)
 class AutoConfig:
     # The search model
-    rounds: int = 50  # At 25, the error rises by 1-3%.
-    leaves_per_root_row: float = 0.77  # At 0.33, the error rises by 1-2%.
-    path_smoothing: float = 20.0  # At 0, the worst set is 1.09.
-    columns_per_root_column: float = 3.0  # With every column, the worst set is 1.07.
-    few_rows: int = 1000  # At 100, overlap falls by 0.1-0.2.
+    capacities: tuple[Capacity, ...] = (
+        Capacity(31, 10),
+        Capacity(10, 10),
+        Capacity(3, 10),
+        Capacity(3, 5),
+        Capacity(3, 2.5),
+    )
+    rounds: int = 50
+    leaf_rows: int = 8
+    path_smoothing: float = 20.0
+    columns_per_root_column: float = 3.0
+    few_rows: int = 1000
 
-    # Tests
-    level: float = 0.01  # At 0.05, more noise is kept.
-    joint_level: float = 0.001  # At 0, the worst set is 1.20.
-    z: float = 2.5  # At 1.5, more is kept, less steadily.
-    permutation_z: float = 3.5  # Without this test, overlap falls by 0.03-0.06.
+    level: float = 0.01
+    joint_level: float = 0.001
+    z: float = 2.5
+    gain_z: float = 1.5
 
-    # Elimination and size
-    step: float = 0.8  # At 0.5, a little more is kept.
-    uniqueness_power: float = 0.5  # At 0, no change was clear without a limit on size.
-    loss_per_feature: float = 0.0008  # At 0.004, the worst set is 1.05.
-    max_loss: float = 0.05  # At 1, nothing changed.
-    max_measured_loss: float = 0.003  # At 0.03, nothing changed.
-    min_saving: int = 4  # At 1, slightly fewer are kept.
+    tolerance: float = 0.006
+    loss_per_feature: float = 0.0016
+    max_loss: float = 0.1
+    step: float = 0.8
+    min_saving: int = 4
+    near_duplicate: float = 0.995
+    duplicate: float = 0.9999
 
-    # Generated features
-    screen_cells: int = 3_000_000  # At a quarter, the error rises by up to 1%.
-    share_of_best_column: float = 0.25  # At 0, the worst set is 1.10.
-    max_generated: int = 16  # At 4, the error rises by 3%.
-    gain_per_feature: float = 0.003  # At 0, overlap falls by 0.07-0.2.
-    gain_z: float = 1.5  # At 2.5, it is steadier and the error rises by 1%.
-    pair_z: float = 2.0  # At 1.5, the worst set is 1.09 on one seed of two.
-    reliance_z: float = 1.5  # At 0, no change was clear.
-    gain_per_encoding: float = 0.0003  # At 0.003, a tenth fewer are kept.
-    formula_margin: float = 0.15  # At 0, no change was clear.
-    formula_agreement: float = 0.75  # With a bare majority, overlap falls by 0.3 on one set.
-    look_ahead: float = 0.4  # At 0, nothing changed.
+    share_of_best_column: float = 0.25
+    max_generated: int = 16
+    formula_agreement: float = 0.75
 
-    # The slower model. Without it, the error rises by 1% on a table with thousands of levels.
-    many_levels: int = 50
-    careful_rounds: int = 60
-    careful_rate: float = 0.1
-    careful_columns: float = 0.6
+    max_rows: int = 20_000
+    screen_rows: int = 2000
+    screen_cells: int = 3_000_000
+    max_columns: int = 1000
+    max_correlated: int = 160
+    max_tested: int = 24
+    check_cells: int = 30_000_000
+
+    # TEMP
+    uniqueness_power: float = 0.5
+    pair_z: float = 2.5
+    aic: float = 2.0
+    doubt: float = 0.0016
+    fill: bool = True
+    short_price: bool = True
+    restore: bool = True
+    joint_given: bool = False
+    own_path: bool = True
+    permute: bool = True
+    sufficiency: bool = True
+    joint: bool = True
+    capacity_z: float = 0.0
+    level_rows: bool = False
+    root_leaves: float = 100
+    formula_margin: float = 0.0
+    reliance_z: float = 0.0

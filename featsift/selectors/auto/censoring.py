@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from featsift.model_selection.evaluator import Evaluator, Subset, as_subset
-from featsift.selectors.auto.permutation import MAX_TESTED, measure_permutations
+from featsift.selectors.auto.permutation import measure_permutations
 from featsift.settings.auto import AutoConfig
 from featsift.stats.dependence import measure_conditional_dependence, measure_dependence
 
@@ -24,7 +24,7 @@ def find_censoring_only(
         return []
     censoring = replace(data.only(ranked), event=~data.event)
     p_values = measure_dependence(censoring, censoring.outcomes(), evaluator.learner.seed).p_values
-    clearest = np.argsort(p_values, kind="stable")[:MAX_TESTED]
+    clearest = np.argsort(p_values, kind="stable")[: config.max_tested]
     suspects = clearest[p_values[clearest] * len(ranked) < config.level]
     dropped: list[str] = []
     for name in (ranked[at] for at in sorted(suspects, reverse=True)):
@@ -43,7 +43,7 @@ def _adds_to(
     folds = replace(evaluator, refit=False)
     without = (*as_subset(others), *generated)
     rows, residuals = folds.get_row_residuals(folds.cross_validate([without] * len(folds.splits)))
-    part = folds.data.take(rows, folds.data.positions([*others[:MAX_TESTED], name]))
+    part = folds.data.take(rows, folds.data.positions([*others[: config.max_tested], name]))
     given = np.arange(part.width) < part.width - 1
     tests = measure_conditional_dependence(part, given, residuals, folds.learner.seed)
     if tests.p_values[-1] < config.level:  # the last is of what the others leave of the column

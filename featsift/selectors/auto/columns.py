@@ -9,19 +9,15 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import subsample_rows
 from featsift.generators.arithmetic import count_parents
-from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, as_subset
+from featsift.model_selection.evaluator import CVResult, Evaluator, Subset
 from featsift.models.boosting import XGBoost
 from featsift.selectors.auto.path import SearchPath, choose_given_size, choose_size, trace
 from featsift.selectors.auto.relevance import Relevance
-from featsift.selectors.auto.screens import SCREEN_ROWS, count_candidates
+from featsift.selectors.auto.screens import count_candidates
+from featsift.selectors.auto.search import count_modelled
 from featsift.settings.auto import AutoConfig
 from featsift.settings.flow import OPERATORS
-from featsift.stats.dependence import score_columns
-
-MAX_COLUMNS = 1000  # that a model is fitted on; or as many as there are rows, if that is more
-PREFILTER_ROWS = 4000
 
 
 def make_evaluator(evaluator: Evaluator, booster: str) -> Evaluator:
@@ -33,9 +29,9 @@ def make_evaluator(evaluator: Evaluator, booster: str) -> Evaluator:
     return evaluator
 
 
-def eliminate_columns(evaluator: Evaluator, config: AutoConfig) -> SearchPath:
-    trains = [train for train, _ in evaluator.all_splits]
-    subsets = evaluator.workers.map(_prefilter, trains, evaluator.data, evaluator.learner.seed)
+def eliminate_columns(
+    evaluator: Evaluator, subsets: Sequence[Subset], config: AutoConfig
+) -> SearchPath:
     return trace(evaluator, subsets, _halve(len(subsets[-1])), config)
 
 
@@ -63,7 +59,7 @@ def follow_ranking(
     def in_given_order(result: CVResult, fold: int, size: int) -> np.ndarray:
         return np.arange(result.size)
 
-    subsets = evaluator.in_every_fold(names[: _count_modelled(data)])
+    subsets = evaluator.in_every_fold(names[: count_modelled(data, config)])
     return trace(evaluator, subsets, _halve(len(subsets[-1])), config, criterion=in_given_order)
 
 
@@ -85,13 +81,16 @@ def count_base(
     names = data.usable(ranking["feature"])
     size = choose_given_size(curve, path, data.width)
     if size is None:
-        pairs = count_candidates(min(data.height, SCREEN_ROWS), config)
+        pairs = count_candidates(min(data.height, config.screen_rows), config)
         parents = count_parents(pairs, OPERATORS)
         last = max((at for at, name in enumerate(names, 1) if name in relevance.columns), default=0)
         last = max(last, int(relevance.has_signal))  # a given ranking may have no relevant column
         wanted = relevance.inputs | relevance.faint
         needed = max((at for at, name in enumerate(names, 1) if name in wanted), default=0)
-        size = min(last, max(choose_size(evaluator, path, config), parents, needed))
+        size = min(
+            last,
+            max(choose_size(evaluator, path, config) if config.own_path else last, parents, needed),
+        )
     return len({*names[:size], *data.keep})
 
 
@@ -116,16 +115,3 @@ def _halve(size: int) -> Iterator[int]:
     while size > 1:
         size = math.ceil(size / 2)
         yield size
-
-
-def _count_modelled(data: CheckedData) -> int:
-    return max(MAX_COLUMNS, data.height)
-
-
-def _prefilter(train: np.ndarray, data: CheckedData, seed: int) -> Subset:
-    """All the columns, unless they are too many: then the best by themselves on these rows."""
-    columns: Sequence[int] | np.ndarray = range(data.width)
-    if data.width > _count_modelled(data):
-        scores = score_columns(data.take(subsample_rows(data, train, PREFILTER_ROWS, seed)))
-        columns = np.sort(result_frames.best_first(scores)[: _count_modelled(data)])
-    return as_subset(data.names[at] for at in columns)

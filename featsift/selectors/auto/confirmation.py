@@ -12,7 +12,6 @@ from featsift.data.target_kinds import Number
 from featsift.model_selection.evaluator import Evaluator, Subset, fit_subset
 from featsift.models.encoders.target_mean import SMOOTHING
 from featsift.models.learner import Learner
-from featsift.selectors.auto.search import SearchTrees
 from featsift.settings.auto import AutoConfig
 from featsift.stats.basis import root_weights, whiten
 from featsift.stats.dependence import score_columns
@@ -68,7 +67,7 @@ class _Residuals:
     """What a booster of the kept features leaves of the target, in `values`."""
 
     def __init__(self, evaluator: Evaluator, features: CheckedData, config: AutoConfig) -> None:
-        self._learner = Learner(SearchTrees(config), seed=evaluator.learner.seed)
+        self._learner = Learner(evaluator.learner.model, seed=evaluator.learner.seed)
         self._z = config.z
         roots = root_weights(features.weights, features.height)
         self.values = whiten(self._leave(features), roots)[:, :MAX_OUTCOMES] / roots

@@ -107,8 +107,8 @@ class _Search:
                 continue
             trials += 1
             trial = self.columns - {name} | {cheaper}
-            excess = self.evaluator.compare(self._fit(trial), self._fit(start))
-            if excess.lower(self.config.z * similarity**2) <= self.config.max_measured_loss:
+            excess = self.evaluator.measure_shortfall(self._fit(trial), self._fit(start))
+            if excess.lower(self.config.z * similarity**2) <= self.config.tolerance:
                 self.columns = trial
                 both = (sum_prices([each], data.costs) for each in (name, cheaper))
                 self.reasons[name] = messages.CheaperServes(cheaper, *both)
@@ -139,8 +139,8 @@ class _Search:
                 return
             name = waiting.pop(0)
             trial = self._evict(self.columns | {name}, max_cost, spared={name})
-            gain = self.evaluator.compare(self._fit(self.columns), self._fit(trial)).mean
-            if gain > self.config.gain_per_feature:
+            gain = self.evaluator.measure_shortfall(self._fit(self.columns), self._fit(trial)).mean
+            if gain > self.config.tolerance:
                 self.columns = trial
                 waiting = self._order_by_promise(candidates)
 

@@ -62,8 +62,13 @@ def eliminate_finalists(
         wider = data.only([*columns, *inputs]).beside(given)
         evaluator = replace(evaluator, data=wider, given_splits=evaluator.splits)
     sizes = make_ladder(len(subsets[-1]), config.step)
-    path = trace(evaluator, subsets, sizes, config, limit=limit, look_ahead=config.look_ahead)
-    return replace(path, sufficient_size=find_sufficient_size(evaluator, path, config))
+    path = trace(evaluator, subsets, sizes, config, limit=limit)
+    return replace(
+        path,
+        sufficient_size=find_sufficient_size(evaluator, path, config)
+        if config.sufficiency
+        else None,
+    )
 
 
 def support(

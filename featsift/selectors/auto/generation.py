@@ -139,7 +139,7 @@ class Search:
         self.trial = self._drop_harmful(self.trial, inputs)
         if relied_on:
             encoded = self._drop_harmful(encoded, inputs)
-            if encoded.measure_net_gain(self.trial, config.gain_z, config.gain_per_encoding) > 0:
+            if encoded.measure_net_gain(self.trial, config.gain_z, config.tolerance) > 0:
                 self.trial = encoded
 
     def _drop_harmful(self, trial: Trial, names: Sequence[str]) -> Trial:
@@ -176,7 +176,7 @@ class Search:
         best = [passed[:1] for passed in shortlists.passed]
         is_law = self._is_law(best)
         before = self.trial
-        self._add_best_count(shortlists.passed, self.config.gain_z, self.config.gain_per_feature)
+        self._add_best_count(shortlists.passed, self.config.gain_z, self.config.tolerance)
         if is_law and self.trial is before:
             self.trial = before.change(best)
         return is_law
@@ -195,7 +195,7 @@ class Search:
             result = curves.cross_validate(formulas)
         except UndefinedScoreError:  # a curve may predict what the metric cannot score
             return False
-        return evaluator.compare(self.trial.result, result).lower(self.config.gain_z) > 0
+        return evaluator.measure_shortfall(self.trial.result, result).lower(self.config.gain_z) > 0
 
     def add_screened(self, name: Round, generators: Sequence[Generator]) -> None:
         """Screen candidates in each fold, and accept as many as pay on held-out rows.
@@ -205,12 +205,10 @@ class Search:
         """
         config = self.config
         if shortlists := self._screen(name, generators):
-            z, price = config.pair_z, config.gain_per_feature
-            if name == "categories":
-                z, price = config.gain_z, config.gain_per_encoding
+            z = config.gain_z if name == "categories" else config.pair_z
             # The folds' gain says less about the refit's features if most folds found other ones.
             z = z if shortlists.agreement > 0.5 else config.z
-            self._add_best_count(shortlists.passed, z, price)
+            self._add_best_count(shortlists.passed, z, config.tolerance)
 
     def _screen(self, name: Round, generators: Sequence[Generator]) -> Shortlists | None:
         evaluator = self.evaluator
@@ -245,13 +243,15 @@ class Search:
         self.trial = max(trials, key=lambda each: each[0])[1]
 
     def _measure_gain(self, trial: Trial, reference: Trial, z: float) -> float:
-        return trial.measure_net_gain(reference, z, self.config.gain_per_feature)
+        return trial.measure_net_gain(reference, z, self.config.tolerance)
 
     def _list_direct(self, generators: Sequence[Generator]) -> list[Candidate]:
         data = self.evaluator.data
         part = data.only([*self.base, *inputs_of(data.formulas)])
         order = -np.arange(part.width)
-        candidates = list_candidates(part, generators, order, self.evaluator.learner.seed)
+        candidates = list_candidates(
+            part, generators, order, self.config, self.evaluator.learner.seed
+        )
         return [
             each
             for each in candidates

@@ -21,8 +21,6 @@ from featsift.selectors.size import smallest_size, smallest_size_on
 from featsift.settings.auto import AutoConfig
 from featsift.stats.uniqueness import order_by_unique_importance, uniqueness
 
-MAX_COMPARED = 160  # the most important features, among which redundancy is worked out
-SCREENED_PRICE = 1.0  # in rows; Akaike's price of a parameter, as a share of the RMSE
 _NEVER_DROPPED = 1e9  # as an importance
 
 
@@ -43,22 +41,19 @@ def trace(
     *,
     limit: int | None = None,
     criterion: Criterion | None = None,
-    look_ahead: float = 0.0,
 ) -> SearchPath:
     """Eliminate down through the sizes, past the limit, until the error has clearly risen."""
 
     def has_risen(steps: Sequence[CVResult]) -> bool:
         allowed = [each for each in steps if each.size <= (limit or each.size)] or steps[-1:]
-        excess = evaluator.compare(steps[-1], evaluator.find_best(allowed))
-        return excess.lower(config.z) > config.max_measured_loss
+        excess = evaluator.measure_shortfall(steps[-1], evaluator.find_best(allowed))
+        return excess.lower(config.z) > config.tolerance
 
     floor = max(1, len(evaluator.data.keep))
     sizes = {max(floor, size) for size in sizes}
     _require_defined_metric(evaluator, evaluator.cross_validate(subsets, importances=True))
     criterion = criterion or _make_criterion(evaluator, subsets, config)
-    path = eliminate(
-        evaluator, subsets, sizes, criterion, stop=has_risen, reach=limit, look_ahead=look_ahead
-    )
+    path = eliminate(evaluator, subsets, sizes, criterion, stop=has_risen, reach=limit)
     pool = _make_pooling(subsets)
     importances = tuple(
         {each.name: share for each, share in zip(result.subsets[-1], pool(result), strict=True)}
@@ -110,17 +105,25 @@ def choose_size(
     """
     allowed = [at for at, step in enumerate(path.steps) if step.size <= (limit or step.size)]
     steps = [path.steps[at] for at in allowed]
-    start = int(np.argmin([evaluator.compare(step, steps[0]).upper(config.z) for step in steps]))
+    start = int(
+        np.argmin([evaluator.measure_shortfall(step, steps[0]).upper(config.z) for step in steps])
+    )
     reference = steps[start]
     sizes = np.array([step.size for step in steps[start:]])
     predicted = path.predicted_losses[allowed[start:]] - path.predicted_losses[allowed[start]]
-    measured = [evaluator.compare(step, reference).lower(config.z) for step in steps[start:]]
+    measured = [
+        evaluator.measure_shortfall(step, reference).lower(config.z) for step in steps[start:]
+    ]
     # On few rows a useful feature often looks useless, so less is risked to be rid of one.
     price = config.loss_per_feature * min(1, evaluator.data.height / config.few_rows)
+    if not config.short_price:
+        price = config.loss_per_feature
     if evaluator.data.is_screened:  # a sparse column saves little, however clear its effect
-        price = min(price, SCREENED_PRICE / evaluator.data.height)
+        price = min(price, 2 / evaluator.data.height)
+    if limit and config.fill and limit < path.steps[0].size:
+        price = 0
     tolerance = np.minimum(price * (reference.size - sizes), config.max_loss)
-    vetoed = np.array(measured) > np.minimum(tolerance, config.max_measured_loss)
+    vetoed = np.array(measured) > np.minimum(tolerance, config.tolerance)
     # No risk is worth taking to save only a few features.
     vetoed |= (sizes < reference.size) & (sizes > reference.size - config.min_saving)
     excess = np.where(vetoed, np.inf, predicted)
@@ -189,12 +192,12 @@ def _rank(
     """The columns named in `keep` come first. Only the top of the others can be worth keeping."""
     forced = np.array([each.name in evaluator.data.keep for each in subset], bool)
     order = best_first(np.where(forced, np.inf, importances))
-    head = np.sort(order[:MAX_COMPARED])
+    head = np.sort(order[: config.max_correlated])
     if size < len(head):
         correlations = evaluator.correlate(tuple(subset[at] for at in head), fold)
         boosted = np.where(forced, _NEVER_DROPPED, importances)[head]
         within = order_by_unique_importance(boosted, correlations, size, config.uniqueness_power)
-        order = np.r_[head[within], order[MAX_COMPARED:]]
+        order = np.r_[head[within], order[config.max_correlated :]]
     return order[np.argsort(~forced[order], kind="stable")]
 
 
@@ -216,7 +219,7 @@ def _predict_losses(
         dropped = np.array([shares[each.name] for each in used])[~stays]
         if len(dropped):
             dropped *= uniqueness(evaluator.correlate(used, -1), stays, rows)
-        losses.append(explained * dropped.sum() / 2)  # the error is the root of a variance
+        losses.append(max(1.0, explained) * dropped.sum())
     return np.cumsum(losses)
 
 

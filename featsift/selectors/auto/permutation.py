@@ -11,29 +11,32 @@ from featsift.data.result_frames import best_first
 from featsift.data.splits import subsample
 from featsift.generators.protocol import Generator, propose_all
 from featsift.model_selection.evaluator import Candidate, Evaluator, Fold, Subset
+from featsift.settings.auto import AutoConfig
 from featsift.stats.dependence import score_columns
 from featsift.stats.differences import Difference, relative_difference
 
-MAX_TESTED = 24  # the leading columns, and again the leading candidates, that get this test
-PREFILTER_ROWS = 4000
 _REPEATS = 2
 
 
 def list_candidates(
-    data: CheckedData, generators: Sequence[Generator], importances: np.ndarray, seed: int
+    data: CheckedData,
+    generators: Sequence[Generator],
+    importances: np.ndarray,
+    config: AutoConfig,
+    seed: int,
 ) -> list[Candidate]:
     """The generators' candidates that vary. If they are too many, the best by themselves.
 
     The user's formulas are never left out.
     """
-    part = subsample(data, PREFILTER_ROWS, seed)
-    proposals = propose_all(generators, part, importances, MAX_TESTED)
+    part = subsample(data, config.screen_rows, seed)
+    proposals = propose_all(generators, part, importances, config.max_tested)
     candidates, values = proposals
     is_formula = np.array([each in data.formulas for each in candidates], bool)
     others = np.flatnonzero(proposals.varies & ~is_formula)
-    if len(others) > MAX_TESTED:
+    if len(others) > config.max_tested:
         scores = score_columns(part.only([]).joined(pl.DataFrame(values[:, others])))
-        others = others[best_first(scores)[:MAX_TESTED]]
+        others = others[best_first(scores)[: config.max_tested]]
     return [candidates[at] for at in sorted([*others, *np.flatnonzero(is_formula)])]
 
 

@@ -18,11 +18,7 @@ from featsift.settings.auto import AutoConfig
 from featsift.stats.correlation import correlation_matrix
 from featsift.stats.dependence import measure_conditional_dependence
 
-# Rank correlations
-NEAR_DUPLICATE = 0.995
-DUPLICATE = 0.9999  # the same to a tree, but for a few swapped neighbours
 COVERAGE = 0.95  # of a feature's rows, in which its partner must be present too
-TEST_ROWS = 5000
 
 
 def measure_importances(
@@ -55,7 +51,7 @@ def prune(
     """
     data = candidates.only(importances)
     if threshold is None:
-        verdicts = _prune_near_duplicates(subsample(data, TEST_ROWS, seed), config, seed)
+        verdicts = _prune_near_duplicates(subsample(data, config.screen_rows, seed), config, seed)
     else:
         matrix = correlation_matrix(data)
         order = result_frames.best_first(np.array(list(importances.values())))
@@ -67,10 +63,12 @@ def prune(
     return result_frames.verdicts(by_name[name] for name in candidates.names)
 
 
-def cluster(data: CheckedData, linkage: np.ndarray, distance: float | None) -> pl.DataFrame:
+def cluster(
+    data: CheckedData, linkage: np.ndarray, distance: float | None, config: AutoConfig
+) -> pl.DataFrame:
     """A Clusters frame. By default only duplicates share a cluster, and only in complete data."""
     if distance is None and not np.isnan(data.X).any():
-        distance = 1 - DUPLICATE
+        distance = 1 - config.duplicate
     return clusters.cut(data, linkage, distance)
 
 
@@ -83,14 +81,14 @@ def _prune_near_duplicates(data: CheckedData, config: AutoConfig, seed: int) -> 
     matrix = correlation_matrix(data, by_rank=True)
     strengths = np.abs(matrix) * _covers(data)
     order = np.arange(data.width)
-    threshold = NEAR_DUPLICATE
+    threshold = config.near_duplicate
     partners = redundancy.greedy_partners(strengths, order, threshold, data.must_keep)
     if (dropped := np.flatnonzero(partners >= 0)).size:
         involved = np.union1d(dropped, partners[dropped])
         part = data.take(columns=involved)
         tests = measure_conditional_dependence(part, partners[involved] < 0, data.outcomes(), seed)
         if tests.any_significant(config.level):
-            threshold = DUPLICATE
+            threshold = config.duplicate
             partners = redundancy.greedy_partners(strengths, order, threshold, data.must_keep)
     return redundancy.verdicts(data, matrix, partners, threshold, "position", by_rank=True)
 

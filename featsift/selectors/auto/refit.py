@@ -147,7 +147,7 @@ class _Search:
             return
         z = self.config.gain_z if len(trial) > len(self.held) else self.config.z
         gain = self._measure_gain(trial, self.held)
-        if gain.lower(z) > self.config.gain_per_feature:
+        if gain.lower(z) > self.config.tolerance:
             self._adopt(trial, gain, challenger.name)
 
     def challenge_together(self, fresh: Sequence[Feature]) -> None:
@@ -155,10 +155,10 @@ class _Search:
         config = self.config
         fresh = self._evict(fresh)
         gain = self._measure_gain(fresh, self.held)
-        if self.held and gain.lower(config.z) <= config.gain_per_feature:
+        if self.held and gain.lower(config.z) <= config.tolerance:
             return
         both = self._evict(list(dict.fromkeys([*fresh, *self.held])), spared=fresh)
-        does_harm = self._measure_gain(fresh, both).lower(config.z) > config.max_measured_loss
+        does_harm = self._measure_gain(fresh, both).lower(config.z) > config.tolerance
         trial = fresh if does_harm else both
         self._adopt(trial, self._measure_gain(trial, self.held), None)
 

@@ -15,7 +15,7 @@ from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, as_s
 from featsift.model_selection.signal import has_signal
 from featsift.selectors.auto.censoring import find_censoring_only
 from featsift.selectors.auto.confirmation import find_missed
-from featsift.selectors.auto.permutation import MAX_TESTED, list_candidates, measure_permutations
+from featsift.selectors.auto.permutation import list_candidates, measure_permutations
 from featsift.selectors.elimination import Path
 from featsift.settings.auto import AutoConfig
 from featsift.settings.shared import BASIC_TASKS
@@ -49,24 +49,28 @@ def find_relevant(
     data = evaluator.data
     marginal = measure_dependence(data, data.outcomes(), evaluator.learner.seed)
     derived = _test_derived(evaluator, path, generators, config)
-    if not derived and not has_signal(
-        evaluator, marginal.p_values, config.level, config.z, path.steps
+    together = marginal.joint_p_value(np.arange(data.width)) < config.joint_level
+    if (
+        not derived
+        and not together
+        and not has_signal(evaluator, marginal.p_values, config.level, config.z, path.steps)
     ):
         return Relevance(False, frozenset(), marginal.p_values)
 
     relevant = marginal.p_values * data.width < config.level
     associated = frozenset(compress(data.names, relevant))
-    if _is_spread_thinly(evaluator, path, marginal, relevant, config):
+    if config.joint and _is_spread_thinly(evaluator, path, marginal, relevant, config):
         relevant[:] = True
     relevant[data.positions(inputs_of(derived))] = True
     generated = tuple(each for each in derived if each.name not in data.types)
     best = evaluator.find_best(path.steps)
     if not relevant.all() and not evaluator.deadline.passed:
-        relevant |= _test_permutations(evaluator, path, best, relevant, config)
+        if config.permute:
+            relevant |= _test_permutations(evaluator, path, best, relevant, config)
         relevant |= _test_residuals(evaluator, relevant, generated, config)
         if evaluator.learner.users_model:
             relevant |= _test_products(evaluator, path, relevant, config)
-    if not relevant.all():
+    if not relevant.all() and config.restore:
         relevant |= _restore_if_worse(evaluator, path, best, relevant, config)
     ranked = _rank_relevant(data, path, relevant)
     idle = set(find_censoring_only(evaluator, ranked, generated, config)) - {*inputs_of(derived)}
@@ -95,10 +99,10 @@ def _is_spread_thinly(
     data = evaluator.data
     if not marginal.joint_p_value(np.flatnonzero(~relevant)) < config.joint_level:
         return False
-    if data.task in BASIC_TASKS or not relevant.any():
+    if (data.task in BASIC_TASKS and not config.joint_given) or not relevant.any():
         return True
     # Faint echoes of the relevant columns would pass too, and bring all the noise in with them.
-    given = _rank_relevant(data, path, relevant)[:MAX_TESTED]
+    given = _rank_relevant(data, path, relevant)[: config.max_tested]
     part = data.only([*given, *compress(data.names, ~relevant)])
     is_given = np.arange(part.width) < len(given)
     beyond = measure_conditional_dependence(part, is_given, data.outcomes(), evaluator.learner.seed)
@@ -119,7 +123,8 @@ def _pass_permutation(
     evaluator: Evaluator, subsets: Sequence[Subset], names: Sequence[str], config: AutoConfig
 ) -> np.ndarray:
     rises = measure_permutations(evaluator, subsets, names)
-    return np.array([each.lower(config.permutation_z) > config.loss_per_feature for each in rises])
+    z = scipy.stats.norm.isf(config.level / config.max_tested)
+    return np.array([each.lower(z) > 0 for each in rises])
 
 
 def _test_derived(
@@ -129,10 +134,10 @@ def _test_derived(
     data = evaluator.data
     importances = np.zeros(data.width)
     importances[data.positions(path.order)] = np.arange(len(path.order), 0, -1)
-    candidates = list_candidates(data, generators, importances, evaluator.learner.seed)
+    candidates = list_candidates(data, generators, importances, config, evaluator.learner.seed)
     if not candidates or evaluator.deadline.passed:
         return ()
-    subset = (*as_subset(path.order[:MAX_TESTED]), *candidates)
+    subset = (*as_subset(path.order[: config.max_tested]), *candidates)
     subsets = [subset] * len(evaluator.splits)
     passed = _pass_permutation(evaluator, subsets, [each.name for each in subset], config)
     return tuple(compress(subset, passed)) if passed[-len(candidates) :].any() else ()
@@ -142,7 +147,7 @@ def _test_permutations(
     evaluator: Evaluator, path: Path, best: CVResult, relevant: np.ndarray, config: AutoConfig
 ) -> np.ndarray:
     data = evaluator.data
-    leaders = data.positions(path.order[: min(best.size, MAX_TESTED)])
+    leaders = data.positions(path.order[: min(best.size, config.max_tested)])
     tested = leaders[~relevant[leaders]]
     passed = np.zeros(data.width, bool)
     if len(tested):
@@ -163,6 +168,8 @@ def _test_residuals(
         part = evaluator.data.take(rows, others)
         p_values = measure_dependence(part, residuals, evaluator.learner.seed).p_values
         passed[others] = p_values * len(others) < config.level
+        worth = (scipy.stats.chi2.isf(p_values, 1) - config.aic) / len(rows)
+        passed[others] |= worth > config.doubt * evaluator.measure_odds(result)
     return passed
 
 
@@ -174,7 +181,7 @@ def _test_products(
     A linear model is blind to a column that matters only with another, until they are paired.
     """
     data = evaluator.data
-    leaders = data.positions(path.order[:MAX_TESTED])
+    leaders = data.positions(path.order[: config.max_tested])
     leaders = leaders[data.is_arithmetic[leaders]]
     pairs = [pair for pair in combinations(leaders, 2) if not relevant[list(pair)].all()]
     passed = np.zeros(data.width, bool)
@@ -201,7 +208,7 @@ def _restore_if_worse(
     """
 
     def is_clearly_worse(result: CVResult) -> bool:
-        return evaluator.compare(result, best).lower(config.z) > config.max_measured_loss
+        return evaluator.measure_shortfall(result, best).lower(config.z) > config.tolerance
 
     restored = np.zeros(len(relevant), bool)
     if not relevant.any() or is_clearly_worse(_cross_validate(evaluator, relevant)):

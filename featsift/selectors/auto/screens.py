@@ -18,7 +18,6 @@ from featsift.generators.screening import Screened, screen
 from featsift.model_selection.evaluator import Candidate, Evaluator, Fold, Subset
 from featsift.settings.auto import AutoConfig
 
-SCREEN_ROWS = 2000  # on which pairs are screened
 MAX_INNER_FOLDS = 5
 
 Round = Literal["categories", "nested", "pairs"]
@@ -65,7 +64,7 @@ class Screen:
         config = self.config
         train = fold.train
         if self.round == "pairs":
-            train = subsample(train, SCREEN_ROWS, fold.learner.seed)
+            train = subsample(train, config.screen_rows, fold.learner.seed)
         if fold.deadline.passed:
             return Screened([], [])
         proposals = self._propose(train, fold.number)

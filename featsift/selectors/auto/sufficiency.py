@@ -22,11 +22,13 @@ def find_sufficient_size(evaluator: Evaluator, path: Path, config: AutoConfig) -
     if steps[-1].size == 1:
         steps.append(evaluator.cross_validate_constant())
     for step, smaller in reversed(list(pairwise(steps[1:]))):
-        excess = evaluator.compare(step, steps[0])
-        next_loss = evaluator.compare(smaller, step).lower(config.z) / (step.size - smaller.size)
+        excess = evaluator.measure_shortfall(step, steps[0])
+        next_loss = evaluator.measure_shortfall(smaller, step).lower(config.z) / (
+            step.size - smaller.size
+        )
         if (
-            max(excess.upper(config.z), config.max_measured_loss) < min(next_loss, config.max_loss)
-            and excess.lower(config.z) <= config.max_measured_loss
+            max(excess.upper(config.z), config.tolerance) < min(next_loss, config.max_loss)
+            and excess.lower(config.z) <= config.tolerance
             and not _leaves_signal(evaluator, step, steps[0], config)
         ):
             return step.size

@@ -46,7 +46,7 @@ class Trial:
         new = {each.name for each in self._used} - {each.name for each in reference._used}
         gone = {each.name for each in reference.subsets[-1]} - self.names
         cost = price * max(0, len(new) - len(gone))
-        return self.evaluator.compare(reference.result, self.result).lower(z) - cost
+        return self.evaluator.measure_shortfall(reference.result, self.result).lower(z) - cost
 
     @property
     def names(self) -> set[str]:

@@ -1,0 +1,70 @@
+"""Boosted trees whose capacity follows from the data.
+
+Large trees overfit a weak signal, so that fewer columns always look better to them. Small trees
+miss the detail of a strong one. Cross-validation tells which a table has.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from featsift.data.dataset import CheckedData
+from featsift.model_selection.evaluator import Evaluator, Subset
+from featsift.models.fitted import Fitted
+from featsift.models.trees.booster import Booster
+from featsift.settings.auto import AutoConfig, Capacity
+
+
+@dataclass(frozen=True)
+class SearchTrees:
+    """A quick booster of low variance, so that two subsets can be told apart on few rows.
+
+    It has no bagging, and its leaves are shrunk toward their parents.
+    """
+
+    config: AutoConfig
+    capacity: Capacity
+
+    def __call__(self, train: CheckedData, seed: int) -> Fitted:
+        config, rows = self.config, train.height
+        booster = Booster(
+            rounds=config.rounds,
+            learning_rate=self.capacity.total_rate / config.rounds,
+            leaves=min(self.capacity.leaves, max(4, int(config.root_leaves * rows**0.5))),
+            min_leaf_rows=int(np.clip(rows // 12, 1, config.leaf_rows)),
+            path_smoothing=min(config.path_smoothing, rows / 20),
+            column_share=min(1.0, config.columns_per_root_column / train.width**0.5),
+            min_level_rows=float(np.clip(rows / 200, 1, 10)) if config.level_rows else None,
+        )
+        return booster(train, seed)
+
+
+def with_best_capacity(
+    evaluator: Evaluator, subsets: Sequence[Subset], config: AutoConfig
+) -> Evaluator:
+    """The evaluator with ever smaller trees, for as long as that lowers the subsets' held-out loss.
+
+    It remembers its fit of the subsets, with their importances. A user's own model stays.
+    """
+    if evaluator.learner.users_model:
+        return evaluator
+    best, *smaller = (
+        replace(evaluator, learner=evaluator.learner.by_default(SearchTrees(config, capacity)))
+        for capacity in config.capacities
+    )
+
+    def measure_loss(each: Evaluator) -> float:
+        return each.cross_validate(subsets, importances=True).losses.sum()
+
+    for each in smaller:
+        if evaluator.deadline.passed or measure_loss(each) > measure_loss(best):
+            break
+        best = each
+    return best
+
+
+def get_capacity(evaluator: Evaluator) -> Capacity:
+    """What `with_best_capacity` chose."""
+    assert isinstance(evaluator.learner.model, SearchTrees)
+    return evaluator.learner.model.capacity
