@@ -32,6 +32,7 @@ from featsift.messages.text import find_sign
 from featsift.model_selection import nested
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.nested import Scored
+from featsift.model_selection.skill import Skill, find_margin, measure_skill
 from featsift.process import restoring_filters
 from featsift.reading.sparse import SparseTable, is_sparse
 from featsift.selection import Selection, rows
@@ -79,7 +80,7 @@ class Evaluation:
         The outcome and its figures, in words.
     conclusive : bool
         False if the interval holds both 0 and a difference of over 10% of the error with all
-        columns. The data then cannot tell whether the selection helped or hurt.
+        columns, or of their skill. The data then cannot tell whether the selection helped or hurt.
     frontier : polars.DataFrame
         As `Selection.frontier`, without its selection bias: each fold scores its own set of each
         size on its test rows. `features` are those that most folds had.
@@ -92,6 +93,14 @@ class Evaluation:
         the `difference` from all columns, between `low` and `high`; and the `outcome`.
     notes : tuple of str
         The sentences that end the `verdict`: what would narrow the interval, and any caveats.
+    skill, all_columns_skill : float
+        The share of a constant prediction's error that the selection saves, and that all columns
+        do. For RMSE it is of the squared error, and so is R². NaN if a constant has no score.
+    retained_skill : float
+        `skill` as a share of `all_columns_skill`: 1 if the selection loses nothing. NaN unless all
+        columns measurably beat the constant.
+    retained_interval : tuple of (float, float)
+        A 95% confidence interval of `retained_skill`, by Fieller's method.
 
     Examples
     --------
@@ -122,6 +131,10 @@ class Evaluation:
     families: pl.DataFrame = field(default_factory=pl.DataFrame)
     target_scores: pl.DataFrame = field(default_factory=pl.DataFrame)
     notes: tuple[str, ...] = ()
+    skill: float = np.nan
+    all_columns_skill: float = np.nan
+    retained_skill: float = np.nan
+    retained_interval: tuple[float, float] = (np.nan, np.nan)
 
     def __repr__(self) -> str:
         return self.verdict
@@ -152,6 +165,7 @@ class HeldOut:
     gain: nested.Comparison  # over all columns
     conclusive: bool
     beats_constant: bool
+    skill: Skill
     metric: str
     evaluator: Evaluator  # of those folds
     haste: Haste
@@ -318,6 +332,7 @@ def hold_out(
     everything: list[Scored] = []
     constant: list[Scored] = []
     done: list[Split] = []
+    skills: dict[str, Skill] = {}
     margin = 0.0
     for cut in (folds, folds.spare if isinstance(folds, OuterFolds) else ()):
         gains = (nested.compared(each, everything, done) for each in selected.values())
@@ -342,8 +357,9 @@ def hold_out(
             runs[name] += own
             selected[name] += nested.score(evaluator, [run.selection._chosen for run in own])
         done += evaluator.splits
-        margin = nested.find_margin(everything, inner.learner.metric, data)
-    evaluator = replace(scorer, given_splits=done)
+        evaluator = replace(scorer, given_splits=done)
+        skills = {n: measure_skill(evaluator, selected[n], everything, constant) for n in drivers}
+        margin = find_margin(evaluator, everything, next(iter(skills.values())))
     results = {}
     for name, ours in selected.items():
         gain = nested.compared(ours, everything, done)
@@ -357,6 +373,7 @@ def hold_out(
             gain=gain,
             conclusive=gain.is_conclusive(margin),
             beats_constant=nested.beats_constant(evaluator, subsets, ours, constant),
+            skill=skills[name],
             metric=inner.learner.metric.name(data),
             evaluator=evaluator,
             haste=Haste(
@@ -427,13 +444,18 @@ def in_folds(
         conclusive=held.conclusive,
         families=across_folds.count_families(held.evaluator, held.selections, final),
         target_scores=across_folds.score_targets(held.evaluator, *models.values()),
+        skill=held.skill.selected,
+        all_columns_skill=held.skill.everything,
+        retained_skill=held.skill.retained,
+        retained_interval=(held.skill.low, held.skill.high),
     )
     if frontier:
         curve = across_folds.score_frontier(held.evaluator, held.selections)
         result = replace(result, frontier=curve)
     notes = tuple(_list_notes(held, data, driver.config["previous"] is not None))
     figures = _in_words(result, data) + _describe_targets(result.target_scores)
-    return replace(result, verdict=" ".join([figures, *notes]), notes=notes)
+    sentences = filter(None, [figures, describe_skill(result), *notes])
+    return replace(result, verdict=" ".join(sentences), notes=notes)
 
 
 def _list_notes(held: HeldOut, data: CheckedData, has_previous: bool) -> Iterator[str]:
@@ -509,6 +531,24 @@ def _in_words(result: Evaluation, data: CheckedData) -> str:
     if means["all"] is not None and result.outcome == "hurt" and means["all"] > means["constant"]:
         return f"The selected features do not {doubt}beat a constant prediction. {sentence}"
     return f"Nothing beats a constant prediction: this is not {doubt}better than chance. {sentence}"
+
+
+def describe_skill(result: Evaluation) -> str:
+    """The sentence on skill, in the verdict and the report. Empty if there is no skill to state."""
+    if not max(result.skill, result.all_columns_skill) > 0:
+        return ""
+    skills = (
+        f"Skill, the share of a constant's error that a model saves, is {result.skill:.1%} with "
+        f"the selection and {result.all_columns_skill:.1%} with all columns"
+    )
+    if np.isnan(result.retained_skill):
+        return f"{skills}, which is too uncertain to say what share of it the selection keeps."
+    low, high = result.retained_interval
+    digits = int(high - low < 0.05)
+    return (
+        f"{skills}: the selection keeps {result.retained_skill:.{digits}%} of that "
+        f"(95% interval {low:.{digits}%} to {high:.{digits}%})."
+    )
 
 
 def _describe_targets(scores: pl.DataFrame) -> str:

@@ -9,6 +9,7 @@ from hamilton.function_modifiers import config
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_recipes
 from featsift.errors import FeatsiftError
+from featsift.model_selection.capacity import with_best_capacity
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.subsampling import draw_sample, make_quick
 from featsift.schemas import Frontier, Substitutes
@@ -33,7 +34,7 @@ def scoring_evaluator__auto(
 @artifact("input", internal=True)
 def scoring_evaluator__recipes(evaluator: Evaluator) -> Evaluator:
     """A small booster on a few folds."""
-    return make_quick(evaluator)
+    return with_best_capacity(make_quick(evaluator), AutoConfig())
 
 
 @for_auto

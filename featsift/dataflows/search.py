@@ -6,6 +6,7 @@ from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_recipes
 from featsift.model_selection.capacity import with_best_capacity
 from featsift.model_selection.evaluator import Evaluator
+from featsift.model_selection.prefilter import prefilter
 from featsift.selectors.auto import search
 from featsift.settings.auto import AutoConfig
 
@@ -58,7 +59,7 @@ def search_folds(
 @artifact("input", internal=True)
 def prefiltered_columns(search_folds: Evaluator, auto_config: AutoConfig) -> list:
     """The columns that each fold's first model gets: all, unless they far outnumber the rows."""
-    return search.prefilter(search_folds, auto_config)
+    return prefilter(search_folds, auto_config)
 
 
 @for_auto
@@ -67,4 +68,4 @@ def search_evaluator(
     search_folds: Evaluator, prefiltered_columns: list, auto_config: AutoConfig
 ) -> Evaluator:
     """Those folds, with trees of the capacity that predicts best from those columns."""
-    return with_best_capacity(search_folds, prefiltered_columns, auto_config)
+    return with_best_capacity(search_folds, auto_config, prefiltered_columns)

@@ -18,6 +18,7 @@ from featsift.messages.cautions import Caution
 from featsift.messages.haste import BelowUntriedCut
 from featsift.messages.reasons import Place, Reason
 from featsift.model_selection import signal
+from featsift.model_selection.capacity import with_best_capacity
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.subsampling import make_quick
 from featsift.models import linear
@@ -27,6 +28,7 @@ from featsift.selection import Selection
 from featsift.selectors import forward, univariate
 from featsift.selectors.frontier import Tracer
 from featsift.settings import PRESETS, Settings
+from featsift.settings.auto import AutoConfig
 from featsift.settings.registry import look_up, method_hint
 from featsift.stats.correlation import explained_share
 
@@ -70,6 +72,8 @@ def conclude(
     result = result.filter(pl.col("feature").is_in(list(known)))
     notes = list(advice.on_method(data, settings, result))
     evaluator = make_quick(evaluator)
+    if not look_up(method).linear:
+        evaluator = with_best_capacity(evaluator, AutoConfig())
     p_values = univariate.compute_p_values(data, "f")
     has_signal = signal.has_signal(evaluator, p_values, SIGNAL_LEVEL, SIGNAL_Z)
     if "rank" in result.columns:

@@ -11,6 +11,7 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.model_selection.evaluator import Evaluator, Subset
+from featsift.model_selection.prefilter import prefilter
 from featsift.models.fitted import Fitted
 from featsift.models.trees.booster import Booster
 from featsift.settings.auto import AutoConfig, Capacity
@@ -41,14 +42,16 @@ class SearchTrees:
 
 
 def with_best_capacity(
-    evaluator: Evaluator, subsets: Sequence[Subset], config: AutoConfig
+    evaluator: Evaluator, config: AutoConfig, subsets: Sequence[Subset] | None = None
 ) -> Evaluator:
     """The evaluator with ever smaller trees, for as long as that lowers the subsets' held-out loss.
 
-    It remembers its fit of the subsets, with their importances. A user's own model stays.
+    By default the subsets are all the columns. It remembers its fit of them, with their
+    importances. A user's own model stays.
     """
     if evaluator.learner.users_model:
         return evaluator
+    subsets = subsets or prefilter(evaluator, config)
     best, *smaller = (
         replace(evaluator, learner=evaluator.learner.by_default(SearchTrees(config, capacity)))
         for capacity in config.capacities

@@ -16,21 +16,18 @@ from featsift.features.feature import Feature
 from featsift.messages.text import find_sign
 from featsift.model_selection import intervals
 from featsift.model_selection.evaluator import Evaluator, Fold, Subset, as_subset
+from featsift.model_selection.scoring_trees import ScoringTrees
 from featsift.model_selection.subsampling import map_sampled_folds
-from featsift.models.boosting import MIN_TREE_COLUMNS, LightGBM
+from featsift.models.boosting import LightGBM
 from featsift.models.fitted import Fitted
 from featsift.models.metrics import Metric, UndefinedScoreError
 from featsift.models.ridge import fit_tuned_ridge
-from featsift.models.trees.booster import Booster
 
 MOST_TEST_ROWS = 100_000
 CURVE_ROWS = 20_000
 TRAINING_CELLS = 20_000_000
 # A t interval on fewer folds is so wide that it would call any signal chance.
 FEWEST_FOLDS = 5
-# An interval around 0 says "no difference" only if it stays within this share of the error.
-MARGIN = 0.1
-SMALLEST_SHORTFALL = 0.05  # the least error of a score that is at best 1, such as ROC AUC
 _TRIAL_CELLS, _TRIAL_ROUNDS = 100_000, 3  # of the fit that is timed
 _PLAIN_NAMES = {
     "neg_root_mean_squared_error": "RMSE",
@@ -77,26 +74,19 @@ def make_evaluator(evaluator: Evaluator, folds: Sequence[Split], models: int) ->
     learner = evaluator.learner
     if learner.users_model or learner.model is fit_tuned_ridge:  # that is for linear features
         return evaluator
-    usual = _make_booster(evaluator.data)
+    usual = ScoringTrees(evaluator.data.height, evaluator.data.width, evaluator.gap)
     deadline = get_deadline()
     if deadline.passed or (
-        deadline != NEVER and models * _predict_seconds(evaluator, usual) > deadline.seconds_left
+        deadline != NEVER
+        and models * _predict_seconds(evaluator, usual.make_largest()) > deadline.seconds_left
     ):
-        quick = Booster(
-            rounds=50,
-            learning_rate=0.15,
-            leaves=usual.parameters["num_leaves"],
-            min_leaf_rows=usual.parameters["min_data_in_leaf"],
-            path_smoothing=10.0,
-            column_share=0.5,
-        )
-        return replace(evaluator, learner=learner.by_default(quick))
+        usual = replace(usual, is_quick=True)
     return replace(evaluator, learner=learner.by_default(usual))
 
 
 def is_quick(evaluator: Evaluator) -> bool:
     """Whether `make_evaluator` took the smaller model, for lack of time."""
-    return isinstance(evaluator.learner.model, Booster)
+    return isinstance(model := evaluator.learner.model, ScoringTrees) and model.is_quick
 
 
 def _predict_seconds(evaluator: Evaluator, booster: LightGBM) -> float:
@@ -132,19 +122,17 @@ def score_baselines(
     evaluator: Evaluator, names: Sequence[Sequence[str]]
 ) -> tuple[list[Scored], list[Scored]]:
     """The scores with all of each fold's columns, and those of a constant prediction."""
-    everything = _score_folds(evaluator, [as_subset(each) for each in names], 2)
+    everything = _score_folds(evaluator, [as_subset(each) for each in names])
     evaluator.learner.metric.require_defined([each.score for each in everything], evaluator.data)
     return everything, _score_folds(evaluator, evaluator.in_every_fold([]))
 
 
-def _score_folds(
-    evaluator: Evaluator, subsets: Sequence[Subset], fewest_folds: int = FEWEST_FOLDS
-) -> list[Scored]:
-    """With fewer than `fewest_folds`, by parts too. A very large table's folds are subsampled."""
+def _score_folds(evaluator: Evaluator, subsets: Sequence[Subset]) -> list[Scored]:
+    """With few folds, by parts too. A very large table's folds are subsampled."""
     train = _count_training_rows(evaluator.data)
     if is_quick(evaluator):
         train = min(train, CURVE_ROWS)
-    parts = intervals.PARTS // len(subsets) if len(subsets) < fewest_folds else 0
+    parts = intervals.PARTS // len(subsets) if len(subsets) < FEWEST_FOLDS else 0
     return map_sampled_folds(
         evaluator, _score_fold, subsets, parts, train=train, test=MOST_TEST_ROWS
     )
@@ -152,20 +140,6 @@ def _score_folds(
 
 def _count_training_rows(data: CheckedData) -> int:
     return max(10_000, TRAINING_CELLS // data.width)
-
-
-def _make_booster(data: CheckedData) -> LightGBM:
-    """Slower and better than any that a stage selects with."""
-    parameters = {
-        "learning_rate": 0.04,
-        "num_leaves": 15 if data.height < 10_000 else 31,
-        "min_data_in_leaf": int(np.clip(data.height // 10, 1, 10)),
-        "feature_fraction": 0.7 if data.width < 1000 else 0.2,
-        "bagging_fraction": 0.8 if data.height >= 40 else 1.0,
-        "bagging_freq": 1,
-        "max_bin": 255 if data.width < 1000 else 31,
-    }
-    return LightGBM(parameters, rounds=250, min_tree_columns=MIN_TREE_COLUMNS)
 
 
 def _score_fold(fold: Fold, parts: int) -> Scored:
@@ -236,14 +210,6 @@ def compared(
         reach *= (1 + len(differences) * overlap) ** 0.5
     difference = float(differences.mean())
     return Comparison(difference, difference - reach, difference + reach)
-
-
-def find_margin(everything: Sequence[Scored], metric: Metric, data: CheckedData) -> float:
-    """The largest difference that counts as none: a share of the error with all columns."""
-    scores = np.array([each.score for each in everything])
-    scores = scores[np.isfinite(scores)]
-    perfect = metric.perfect(scores, data)
-    return MARGIN * max(abs(perfect - float(scores.mean())), SMALLEST_SHORTFALL * perfect)
 
 
 def plain_name(metric: str) -> str:

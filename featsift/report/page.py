@@ -9,7 +9,7 @@ import polars as pl
 from markupsafe import Markup, escape
 
 import featsift
-from featsift.evaluation import Evaluation
+from featsift.evaluation import Evaluation, describe_skill
 from featsift.messages.text import counted, find_sign, printable
 from featsift.model_selection import nested
 from featsift.report import certainty, colours, features, gallery, sparkline
@@ -118,6 +118,8 @@ def _summarize(evaluation: Evaluation) -> dict[str, Any]:
     return _show_scores(means, evaluation.metric) | {
         "difference": show(sign * evaluation.difference),
         "interval": [show(end) for end in ends if math.isfinite(end)],
+        "skill": describe_skill(evaluation),
+        "retained": None if math.isnan(share := evaluation.retained_skill) else f"{share:.0%}",
         "folds": certainty.count_folds(evaluation),
     }
 

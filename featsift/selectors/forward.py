@@ -17,8 +17,7 @@ from featsift.selectors.univariate import compute_p_values
 MAX_FEATURES = 500
 GROWTH = 1.3  # from one size that is tried to the next
 PATIENCE = 4  # larger sizes that do no better, after which the search stops
-STANDARD_ERRORS = 0.5  # by which a smaller size may fall short of the best
-LEVEL = 0.01  # the share of the whole gain over a constant that is not worth more features
+TOLERANCE = 0.01  # the share of the skill that is not worth more features
 _GUESS_LEVEL = 0.05
 _LARGEST_GUESS = 10  # since the later stages have no time left either
 
@@ -60,12 +59,22 @@ def choose_size(evaluator: Evaluator, order: Sequence[Feature], ranker: Ranker |
 
     if sizes[best] == sizes[-1] < len(order):
         return Size(min(guess_size(data, sizes[-1]), len(order)), is_guess=True)
-    shortfalls = scores[best] - scores
-    excess = shortfalls.mean(axis=1).filled(np.inf)
-    gain = excess[np.isfinite(excess)][0]
-    standard_errors = (shortfalls.std(axis=1, ddof=1) / len(orders) ** 0.5).filled(0)
-    tolerance = np.maximum(STANDARD_ERRORS * standard_errors, LEVEL * gain)
-    return Size(max(smallest_size(sizes, excess, tolerance), fewest))
+    skill = scores[best].mean() - scores.mean(axis=1).compressed()[0]
+    risks = np.array([_measure_risk(scores[at:]) for at in range(len(sizes))])
+    return Size(max(smallest_size(sizes, risks, TOLERANCE * skill), fewest))
+
+
+def _measure_risk(scores: np.ma.MaskedArray) -> float:
+    """The most that the first row's scores may fall short of any row's, by one standard error.
+
+    So where the folds cannot tell whether more features help, the larger size stays.
+    """
+    shortfalls = scores - scores[0]
+    standard_errors = (shortfalls.std(axis=1, ddof=1) / scores.shape[1] ** 0.5).filled(0)
+    bounds = shortfalls.mean(axis=1) + standard_errors * float(
+        __import__("os").environ.get("SE", 1)
+    )
+    return float(bounds.max()) if bounds.count() else np.inf
 
 
 def guess_size(data: CheckedData, tried: int) -> int:

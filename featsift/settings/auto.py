@@ -37,10 +37,11 @@ class AutoConfig:
     gain_z: float = 1.5
 
     tolerance: float = 0.006
-    loss_per_feature: float = 0.0016
+    skill_per_feature: float = 0.0035
+    error_per_feature: float = 0.0016
     max_loss: float = 0.1
     step: float = 0.8
-    min_saving: int = 4
+    min_saving: int = 1
     near_duplicate: float = 0.995
     duplicate: float = 0.9999
 
@@ -57,14 +58,15 @@ class AutoConfig:
     check_cells: int = 30_000_000
 
     # TEMP
+
     uniqueness_power: float = 0.5
     pair_z: float = 2.5
     aic: float = 2.0
-    doubt: float = 0.0016
+
     fill: bool = True
-    short_price: bool = True
-    restore: bool = True
-    joint_given: bool = False
+
+    restore: bool = False
+
     own_path: bool = True
     permute: bool = True
     sufficiency: bool = True

@@ -11,11 +11,11 @@ from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.generators.arithmetic import count_parents
 from featsift.model_selection.evaluator import CVResult, Evaluator, Subset
+from featsift.model_selection.prefilter import count_modelled
 from featsift.models.boosting import XGBoost
 from featsift.selectors.auto.path import SearchPath, choose_given_size, choose_size, trace
 from featsift.selectors.auto.relevance import Relevance
 from featsift.selectors.auto.screens import count_candidates
-from featsift.selectors.auto.search import count_modelled
 from featsift.settings.auto import AutoConfig
 from featsift.settings.flow import OPERATORS
 

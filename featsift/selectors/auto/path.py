@@ -115,9 +115,9 @@ def choose_size(
         evaluator.measure_shortfall(step, reference).lower(config.z) for step in steps[start:]
     ]
     # On few rows a useful feature often looks useless, so less is risked to be rid of one.
-    price = config.loss_per_feature * min(1, evaluator.data.height / config.few_rows)
-    if not config.short_price:
-        price = config.loss_per_feature
+    odds = evaluator.measure_odds(reference)
+    price = min(config.skill_per_feature * odds, config.error_per_feature) / min(1, odds)
+    price *= min(1, evaluator.data.height / config.few_rows)
     if evaluator.data.is_screened:  # a sparse column saves little, however clear its effect
         price = min(price, 2 / evaluator.data.height)
     if limit and config.fill and limit < path.steps[0].size:

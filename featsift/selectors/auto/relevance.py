@@ -18,7 +18,6 @@ from featsift.selectors.auto.confirmation import find_missed
 from featsift.selectors.auto.permutation import list_candidates, measure_permutations
 from featsift.selectors.elimination import Path
 from featsift.settings.auto import AutoConfig
-from featsift.settings.shared import BASIC_TASKS
 from featsift.stats.basis import rank_basis, root_weights
 from featsift.stats.dependence import Dependence, measure_conditional_dependence, measure_dependence
 
@@ -99,7 +98,9 @@ def _is_spread_thinly(
     data = evaluator.data
     if not marginal.joint_p_value(np.flatnonzero(~relevant)) < config.joint_level:
         return False
-    if (data.task in BASIC_TASKS and not config.joint_given) or not relevant.any():
+    odds = evaluator.measure_odds(evaluator.find_best(path.steps))
+    detectable = config.z * np.sqrt(2 * (~relevant).sum()) / data.height / odds
+    if detectable > config.max_loss or not relevant.any():
         return True
     # Faint echoes of the relevant columns would pass too, and bring all the noise in with them.
     given = _rank_relevant(data, path, relevant)[: config.max_tested]
@@ -169,7 +170,7 @@ def _test_residuals(
         p_values = measure_dependence(part, residuals, evaluator.learner.seed).p_values
         passed[others] = p_values * len(others) < config.level
         worth = (scipy.stats.chi2.isf(p_values, 1) - config.aic) / len(rows)
-        passed[others] |= worth > config.doubt * evaluator.measure_odds(result)
+        passed[others] |= worth > config.skill_per_feature * evaluator.measure_odds(result)
     return passed
 
 

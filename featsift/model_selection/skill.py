@@ -1,0 +1,103 @@
+"""Skill: the share of a constant prediction's error that a model saves on held-out rows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from featsift.model_selection import nested
+from featsift.model_selection.evaluator import Evaluator
+from featsift.model_selection.nested import Scored
+
+# An interval around 0 says "no difference" only if it stays within this share of the error, and
+# of the skill.
+MARGIN = 0.1
+SMALLEST_SHORTFALL = 0.05  # the least error of a score that is at best 1, such as ROC AUC
+_ROOT_METRICS = ("neg_root_mean_squared_error", "neg_root_mean_squared_log_error")
+
+
+class Skill(NamedTuple):
+    """NaN where the metric gives a constant no score, as a correlation does."""
+
+    selected: float
+    everything: float
+    # The first as a share of the second, and its 95% interval. All three are NaN unless all
+    # columns measurably beat the constant, since the share could otherwise be anything.
+    retained: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+
+
+def measure_skill(
+    evaluator: Evaluator,
+    selected: Sequence[Scored],
+    everything: Sequence[Scored],
+    constant: Sequence[Scored],
+) -> Skill:
+    """Each argument has an item for each of the evaluator's folds.
+
+    The interval is Fieller's: the shares r for which the paired interval of the selection's gain
+    over the constant, less r times that of all columns, holds 0.
+    """
+    metric = evaluator.learner.metric
+    folds = [
+        each
+        for each in zip(selected, everything, constant, strict=True)
+        if np.isfinite([model.score for model in each]).all()
+    ]
+    if metric.name(evaluator.data) in _ROOT_METRICS:
+        folds = [(_square(ours), _square(full), _square(null)) for ours, full, null in folds]
+    if not folds:
+        return Skill(np.nan, np.nan)
+    means = np.mean([[model.score for model in each] for each in folds], axis=0)
+    gain, full_gain = means[:2] - means[2]
+    error = metric.perfect(means, evaluator.data) - means[2] or np.nan
+    skill = Skill(float(gain / error), float(full_gain / error))
+    if full_gain <= 0:
+        return skill
+
+    def measure_reach(share: float) -> float:
+        mixed = [_mix(full, null, share) for _, full, null in folds]
+        ours = [each[0] for each in folds]
+        difference = nested.compared(ours, mixed, evaluator.splits, nested.FEWEST_FOLDS)
+        return (difference.high - difference.difference) / full_gain
+
+    retained = float(gain / full_gain)
+    below, at, above = (measure_reach(retained + step) ** 2 for step in (-1, 0, 1))
+    # The squared reach is a parabola in the step from `retained`. The ends are where it is step².
+    curvature, slope = 1 - ((above + below) / 2 - at), (above - below) / 2
+    if not curvature > 0:
+        return skill
+    root = (slope**2 + 4 * curvature * at) ** 0.5
+    low, high = (float(retained + (slope + each) / (2 * curvature)) for each in (-root, root))
+    return skill._replace(retained=retained, low=low, high=high)
+
+
+def find_margin(evaluator: Evaluator, everything: Sequence[Scored], skill: Skill) -> float:
+    """The largest difference that counts as none: a share of the error with all columns.
+
+    Where they measurably have skill, but less of it than error, it is that share of their skill.
+    """
+    scores = np.array([each.score for each in everything])
+    scores = scores[np.isfinite(scores)]
+    perfect = evaluator.learner.metric.perfect(scores, evaluator.data)
+    error = max(abs(perfect - float(scores.mean())), SMALLEST_SHORTFALL * perfect)
+    if np.isfinite(skill.retained) and 0 < skill.everything < 0.5:
+        error *= skill.everything / (1 - skill.everything)
+    return MARGIN * error
+
+
+def _square(scored: Scored) -> Scored:
+    """A negated root error as the negated error itself, whose skill is then R²."""
+    root = scored.score
+    parts = {name: root * (root - 2 * values) for name, values in scored.pseudo_values.items()}
+    return Scored(-(root**2), parts)
+
+
+def _mix(first: Scored, second: Scored, share: float) -> Scored:
+    """That share of the first, and the rest of the second."""
+    parts = {
+        name: share * values + (1 - share) * second.pseudo_values[name]
+        for name, values in first.pseudo_values.items()
+    }
+    return Scored(share * first.score + (1 - share) * second.score, parts)
