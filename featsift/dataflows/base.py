@@ -24,9 +24,9 @@ from featsift.stats import association
 
 @for_auto
 @artifact("base", internal=True)
-def column_evaluator(search_evaluator: Evaluator, booster: str) -> Evaluator:
+def column_evaluator(search_evaluator: Evaluator, booster: str, auto_config: AutoConfig) -> Evaluator:
     """The evaluator with the booster that ranks the columns."""
-    return columns.make_evaluator(search_evaluator, booster)
+    return columns.make_evaluator(search_evaluator, booster, auto_config)
 
 
 @for_auto
@@ -41,6 +41,7 @@ def column_path(
 @for_auto
 @artifact("base", internal=True)
 def relevance(
+    search_evaluator: Evaluator,
     column_evaluator: Evaluator,
     column_path: SearchPath,
     generators: Rounds,
@@ -49,7 +50,7 @@ def relevance(
 ) -> Relevance:
     """Which columns are better than noise."""
     found = find_relevant(column_evaluator, column_path, generators.target_free, auto_config)
-    return add_faint(found, column_evaluator, checked_data, auto_config)
+    return add_faint(found, search_evaluator, checked_data, auto_config)
 
 
 @for_auto

@@ -22,11 +22,10 @@ from featsift.settings.auto import AutoConfig
 @for_auto
 @artifact("pairs", internal=True)
 def generators(
-    generate: Any, operators: str, cross_fit: bool, seed: int, gap: int, auto_config: AutoConfig
+    generate: Any, operators: str, cross_fit: bool, seed: int, gap: int
 ) -> Rounds:
     """Which kinds of feature `auto` tries."""
-    means = TargetMeanGenerator(cross_fit, seed, gap)
-    return make_rounds(generate, operators, means, auto_config.formula_margin)
+    return make_rounds(generate, operators, TargetMeanGenerator(cross_fit, seed, gap))
 
 
 @for_auto

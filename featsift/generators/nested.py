@@ -29,13 +29,9 @@ _LINK_ERROR = 1e-3  # the share of the target that the polynomial may miss of a 
 
 @dataclass(frozen=True)
 class NestedGenerator:
-    """Few formulas, and mostly none: only one that is far better than any column or pair.
-
-    It must explain the share `margin` more than the best of those, or leave that much less.
-    """
+    """Few formulas, and mostly none: only one that is clearly better than any column or pair."""
 
     operators: str
-    margin: float
 
     def propose(self, train: CheckedData, importances: np.ndarray, count: int) -> Proposals:
         is_full = np.isfinite(train.X).mean(axis=0) >= MIN_PRESENT
@@ -67,7 +63,6 @@ class NestedGenerator:
         left = _leave_by_link(simple.values, target)
         costs = _charge(left, simple.formulas, target)
         to_beat = costs.min()
-        most_left = left.min() - self.margin * min(left.min(), 1 - left.min())
 
         best = None
         for level in beam.search(X, target):
@@ -77,7 +72,7 @@ class NestedGenerator:
             left = _leave_by_link(pool.values, target)
             costs = _charge(left, pool.formulas, target)
             at = int(costs.argmin())
-            if costs[at] < to_beat and left[at] < most_left:
+            if costs[at] < to_beat:
                 to_beat = costs[at]
                 if _has_right_weights(pool.formulas[at], left[at], X, target):
                     best = pool.formulas[at]

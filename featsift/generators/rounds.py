@@ -31,7 +31,7 @@ class Rounds:
 
 
 def make_rounds(
-    generate: Sequence[str] | None, operators: str, means: TargetMeanGenerator, margin: float
+    generate: Sequence[str] | None, operators: str, means: TargetMeanGenerator
 ) -> Rounds:
     if generate is None:
         generate = GENERATORS if operators else ()
@@ -48,6 +48,6 @@ def make_rounds(
         target_free=(*direct, *pick(counts=CountGenerator())),
         encodings=encodings,
         categories=(*encodings, *others),
-        nested=pick(nested=NestedGenerator(operators or OPERATORS, margin)),
+        nested=pick(nested=NestedGenerator(operators or OPERATORS)),
         pairs=pick(pairs=PairGenerator(operators)),
     )

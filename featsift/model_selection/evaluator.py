@@ -217,7 +217,7 @@ class Evaluator:
         return Difference(2 * excess.mean / stake, 2 * excess.standard_error / stake)
 
     def measure_odds(self, result: CVResult) -> float:
-        """The loss that the result saves against a constant, as a share of its own; at most 1.
+        """The loss that the result saves against a constant, as a share of its own.
 
         A saving that chance could give counts as one standard error, so that it is never 0.
         """

@@ -165,9 +165,10 @@ class QuickTrees:
 
 @dataclass(frozen=True)
 class XGBoost:
-    """The library's default model."""
+    """With no parameters, the library's default model."""
 
     importance: str = "total_gain"
+    parameters: Mapping[str, Any] = field(default_factory=dict)
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
         require_basic_task("booster 'xgboost'", train.task, "Use booster 'lightgbm'.")
@@ -188,6 +189,7 @@ class XGBoost:
             enable_categorical=True,
             callbacks=[StopWhenLate()],
             feature_types=["c" if text else "q" for text in train.is_text],
+            **self.parameters,
         )
         with explain_failure("XGBoost", train, xgboost.core.XGBoostError):
             target = y if train.classes else train.y / unit

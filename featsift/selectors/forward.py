@@ -71,9 +71,7 @@ def _measure_risk(scores: np.ma.MaskedArray) -> float:
     """
     shortfalls = scores - scores[0]
     standard_errors = (shortfalls.std(axis=1, ddof=1) / scores.shape[1] ** 0.5).filled(0)
-    bounds = shortfalls.mean(axis=1) + standard_errors * float(
-        __import__("os").environ.get("SE", 1)
-    )
+    bounds = shortfalls.mean(axis=1) + standard_errors
     return float(bounds.max()) if bounds.count() else np.inf
 
 

@@ -56,6 +56,9 @@ class AutoConfig:
     max_correlated: int = 160
     max_tested: int = 24
     check_cells: int = 30_000_000
+    check_outcomes: int = 3
+    check_bins: int = 8
+    coverage: float = 0.95
 
     # TEMP
 
@@ -74,5 +77,6 @@ class AutoConfig:
     capacity_z: float = 0.0
     level_rows: bool = False
     root_leaves: float = 100
-    formula_margin: float = 0.0
-    reliance_z: float = 0.0
+    coarse_step: float = 0.5
+    trial_step: float = 0.3
+    max_trials: int = 40

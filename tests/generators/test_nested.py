@@ -30,7 +30,7 @@ def make_table(law, rows=600, columns=12, seed=0):
 
 def propose(table, operators="/-*+"):
     data = get(table, "checked_data")
-    return NestedGenerator(operators, 0.15).propose(data, -np.arange(data.width), 0)
+    return NestedGenerator(operators).propose(data, -np.arange(data.width), 0)
 
 
 @pytest.mark.parametrize("name", LAWS)

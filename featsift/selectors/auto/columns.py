@@ -10,6 +10,7 @@ import polars as pl
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.generators.arithmetic import count_parents
+from featsift.model_selection.capacity import get_capacity
 from featsift.model_selection.evaluator import CVResult, Evaluator, Subset
 from featsift.model_selection.prefilter import count_modelled
 from featsift.models.boosting import XGBoost
@@ -20,10 +21,18 @@ from featsift.settings.auto import AutoConfig
 from featsift.settings.flow import OPERATORS
 
 
-def make_evaluator(evaluator: Evaluator, booster: str) -> Evaluator:
+def make_evaluator(evaluator: Evaluator, booster: str, config: AutoConfig) -> Evaluator:
     """The ranking ignores `keep`, so that a forced column takes no other column's place."""
-    if booster == "xgboost":
-        evaluator = replace(evaluator, learner=evaluator.learner.by_default(XGBoost()))
+    if booster == "xgboost" and not evaluator.learner.users_model:
+        leaves, total_rate = get_capacity(evaluator)
+        parameters = {
+            "n_estimators": config.rounds,
+            "learning_rate": total_rate / config.rounds,
+            "max_leaves": leaves,
+            "grow_policy": "lossguide",
+        }
+        model = XGBoost(parameters=parameters)
+        evaluator = replace(evaluator, learner=evaluator.learner.by_default(model))
     if evaluator.data.keep:
         evaluator = replace(evaluator, data=replace(evaluator.data, keep=frozenset()))
     return evaluator

@@ -18,14 +18,6 @@ from featsift.stats.dependence import score_columns
 from featsift.stats.differences import Difference, relative_difference
 from featsift.stats.levels import level_codes
 
-MIN_GROWTH = 2  # the table must have so many times the rows of the sample
-MAX_CELLS = 30_000_000  # of the features that are kept; beyond it, fewer rows are looked at
-BLOCK_CELLS = 16_000_000  # of the dropped columns, that are copied at a time
-FIT_ROWS = 50_000
-MAX_TESTED = 12
-MAX_OUTCOMES = 3  # the leading directions of the residuals of several classes or targets
-BINS = 8
-
 
 def find_missed(
     evaluator: Evaluator,
@@ -41,21 +33,22 @@ def find_missed(
     """
     if evaluator.learner.users_model:
         return {}
-    height = min(table.height, MAX_CELLS // max(1, len(kept)))
-    if height < MIN_GROWTH * evaluator.data.height or not dropped or evaluator.deadline.passed:
+    height = min(table.height, config.check_cells // max(1, len(kept)))
+    fit_rows = 2 * evaluator.data.height  # fewer would show little that the sample did not
+    if height < fit_rows or not dropped or evaluator.deadline.passed:
         return {}
     seed = evaluator.learner.seed
     rows = subsample_rows(table, np.arange(table.height), height, seed)
-    (features,) = fit_subset(table, kept, subsample_rows(table, rows, FIT_ROWS, seed), rows)
-    residuals = _Residuals(evaluator, features.target_kind.winsorize(features), config)
+    (features,) = fit_subset(table, kept, subsample_rows(table, rows, fit_rows, seed), rows)
+    residuals = _Residuals(evaluator, features.target_kind.winsorize(features), fit_rows, config)
     candidates = table.positions(dropped)
     scores = np.full(len(candidates), -np.inf)
-    blocks = -(-len(rows) * len(candidates) // BLOCK_CELLS)
+    blocks = -(-len(rows) * len(candidates) // config.check_cells)
     for block in np.array_split(np.arange(len(candidates)), blocks):
         if len(block) and not evaluator.deadline.passed:
             scores[block] = score_columns(table.take(rows, candidates[block]), residuals.values)
     missed = {}
-    for at in best_first(scores)[:MAX_TESTED]:
+    for at in best_first(scores)[: config.max_tested]:
         if scores[at] > config.z and not evaluator.deadline.passed:
             column = table.take(rows, [candidates[at]])
             if gain := residuals.take_if_explained(column):
@@ -66,11 +59,12 @@ def find_missed(
 class _Residuals:
     """What a booster of the kept features leaves of the target, in `values`."""
 
-    def __init__(self, evaluator: Evaluator, features: CheckedData, config: AutoConfig) -> None:
+    def __init__(self, evaluator: Evaluator, features: CheckedData, fit_rows: int, config: AutoConfig) -> None:
         self._learner = Learner(evaluator.learner.model, seed=evaluator.learner.seed)
-        self._z = config.z
+        self._fit_rows = fit_rows
+        self._config = config
         roots = root_weights(features.weights, features.height)
-        self.values = whiten(self._leave(features), roots)[:, :MAX_OUTCOMES] / roots
+        self.values = whiten(self._leave(features), roots)[:, : config.check_outcomes] / roots
         self._features = replace(features, classes=(), event=None, target_kind=Number())
         self._folds = Evaluator(self._features, self._learner, evaluator.workers, gap=evaluator.gap)
 
@@ -81,22 +75,22 @@ class _Residuals:
         only the part of its effect counts that they cannot predict.
         """
         effects = self._cross_fit_effects(column)
-        if self._measure_gain(effects)[0].lower(self._z) <= 0:
+        if self._measure_gain(effects)[0].lower(self._config.z) <= 0:
             return 0.0
         own = np.hstack([self._leave(replace(self._features, y=each)) for each in effects.T])
         gain, left = self._measure_gain(own)
-        if gain.lower(self._z) <= 0:
+        if gain.lower(self._config.z) <= 0:
             return 0.0
         self.values = left
         return gain.mean
 
     def _leave(self, data: CheckedData) -> np.ndarray:
-        rows = subsample_rows(data, np.arange(data.height), FIT_ROWS, self._learner.seed)
+        rows = subsample_rows(data, np.arange(data.height), self._fit_rows, self._learner.seed)
         return self._learner.fit(data.take(rows)).residuals(data)
 
     def _cross_fit_effects(self, column: CheckedData) -> np.ndarray:
         """The mean residual of each row's level or bin, from the other folds."""
-        codes = _make_codes(column)
+        codes = _make_codes(column, self._config.check_bins)
         weights = np.ones(column.height) if column.weights is None else column.weights
         weights = weights / weights.mean()
         effects, count = np.zeros(self.values.shape), codes.max() + 1
@@ -118,10 +112,10 @@ class _Residuals:
         return relative_difference(before, after, root=True), left
 
 
-def _make_codes(column: CheckedData) -> np.ndarray:
+def _make_codes(column: CheckedData, bins: int) -> np.ndarray:
     values = column.X[:, 0]
     if column.is_text[0]:
         return level_codes(values, len(column.columns[0].levels))
-    edges = np.unique(np.nanquantile(values, np.linspace(0, 1, BINS + 1), method="nearest"))
+    edges = np.unique(np.nanquantile(values, np.linspace(0, 1, bins + 1), method="nearest"))
     # A value that equals an edge has a code of its own, or a rare flag would share the zeros'.
     return np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right")

@@ -17,10 +17,6 @@ from featsift.selectors.substitutes import WORTH_A_TRIAL, compare_features
 from featsift.settings.auto import AutoConfig
 from featsift.stats.dependence import measure_dependence
 
-MAX_TRIALS = 40  # of each kind: swaps for a cheaper column, and additions within the budget
-MAX_COLUMNS = 1000  # of the ranking, among which substitutes are looked for
-STEP = 0.7  # the share of the cost that is kept between two fits, on the way down to the budget
-
 
 @dataclass(frozen=True)
 class Purchase:
@@ -55,7 +51,8 @@ def purchase(
 ) -> Purchase:
     """From the `top` columns, to those that serve as well for less, and fit within the limits."""
     search = _Search(evaluator, top, relevance, limits, config)
-    others = [name for name in evaluator.data.usable(ranking)[:MAX_COLUMNS] if name not in top]
+    leaders = evaluator.data.usable(ranking)[: config.max_columns]
+    others = [name for name in leaders if name not in top]
     search.prefer_cheaper(others)
     if limits.max_cost is not None:
         relevant = [name for name in others if name in relevance.columns]
@@ -103,7 +100,7 @@ class _Search:
             eligible = (prices < self._price(name)) & ~np.array(was_dropped)
             similarities = similarities * eligible
             cheaper, similarity = pool[similarities.argmax()], similarities.max()
-            if similarity < WORTH_A_TRIAL or trials == MAX_TRIALS or self.evaluator.deadline.passed:
+            if similarity < WORTH_A_TRIAL or trials == self.config.max_trials or self._is_late:
                 continue
             trials += 1
             trial = self.columns - {name} | {cheaper}
@@ -123,7 +120,7 @@ class _Search:
         affordable = [name for name in names if self._fits({name})]
         self.columns &= set(affordable)
         while not self._fits(self.columns):
-            budget = max(max_cost, STEP * self._cost(self.columns))
+            budget = max(max_cost, self.config.step * self._cost(self.columns))
             self.columns = self._evict(self.columns, max_cost if self._is_late else budget)
         self._improve(affordable, max_cost)
         for name in before - self.columns:
@@ -134,7 +131,7 @@ class _Search:
     def _improve(self, candidates: Sequence[str], max_cost: float) -> None:
         """Add a column and evict others to pay for it, as long as that lowers the error."""
         waiting = self._order_by_promise(candidates)
-        for _ in range(MAX_TRIALS):
+        for _ in range(self.config.max_trials):
             if not waiting or (self._is_late and self.columns):
                 return
             name = waiting.pop(0)

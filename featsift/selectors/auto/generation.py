@@ -110,11 +110,11 @@ class Search:
         trial = self.trial
         for candidate in self._screen_by_permutation(self._list_direct(generators)):
             larger = trial.change_everywhere((candidate,))
-            if not self.evaluator.deadline.passed and self._measure_gain(larger, trial, 0) > 0:
+            if not self.evaluator.deadline.passed and larger.measure_net_gain(trial, 0) > 0:
                 trial = larger
         if (
             trial is not self.trial
-            and self._measure_gain(trial, self.trial, self.config.gain_z) > 0
+            and trial.measure_net_gain(self.trial, self.config.gain_z) > 0
         ):
             self.trial = trial
 
@@ -139,7 +139,7 @@ class Search:
         self.trial = self._drop_harmful(self.trial, inputs)
         if relied_on:
             encoded = self._drop_harmful(encoded, inputs)
-            if encoded.measure_net_gain(self.trial, config.gain_z, config.tolerance) > 0:
+            if encoded.measure_net_gain(self.trial, config.gain_z) > 0:
                 self.trial = encoded
 
     def _drop_harmful(self, trial: Trial, names: Sequence[str]) -> Trial:
@@ -149,7 +149,7 @@ class Search:
             is_free = name in trial.names - data.keep and data.types[name] not in ARITHMETIC
             if is_free and len(trial.names) > 1 and not self.evaluator.deadline.passed:
                 without = trial.change_everywhere(removed=[name])
-                if self._measure_gain(without, trial, self.config.gain_z) > 0:
+                if without.measure_net_gain(trial, self.config.gain_z) > 0:
                     trial = without
         return trial
 
@@ -161,7 +161,7 @@ class Search:
         rises = measure_permutations(self.evaluator, with_all, [each.name for each in candidates])
         passed: list[Candidate] = []
         for rise, each in sorted(zip(rises, candidates, strict=True), key=lambda x: -x[0].mean):
-            (passed if rise.lower(self.config.reliance_z) > 0 else self.runners_up).append(each)
+            (passed if rise.mean > 0 else self.runners_up).append(each)
         self.rejected += passed  # unless they end up in the trial
         return passed
 
@@ -176,7 +176,7 @@ class Search:
         best = [passed[:1] for passed in shortlists.passed]
         is_law = self._is_law(best)
         before = self.trial
-        self._add_best_count(shortlists.passed, self.config.gain_z, self.config.tolerance)
+        self._add_best_count(shortlists.passed, self.config.gain_z)
         if is_law and self.trial is before:
             self.trial = before.change(best)
         return is_law
@@ -208,7 +208,7 @@ class Search:
             z = config.gain_z if name == "categories" else config.pair_z
             # The folds' gain says less about the refit's features if most folds found other ones.
             z = z if shortlists.agreement > 0.5 else config.z
-            self._add_best_count(shortlists.passed, z, config.tolerance)
+            self._add_best_count(shortlists.passed, z)
 
     def _screen(self, name: Round, generators: Sequence[Generator]) -> Shortlists | None:
         evaluator = self.evaluator
@@ -229,7 +229,7 @@ class Search:
         self.runners_up += shortlists.runners_up
         return shortlists
 
-    def _add_best_count(self, screened: Sequence[Subset], z: float, price: float) -> None:
+    def _add_best_count(self, screened: Sequence[Subset], z: float) -> None:
         if self.evaluator.deadline.passed:
             return
         available = len(screened[-1])
@@ -239,11 +239,8 @@ class Search:
         trials = [(0.0, self.trial)]
         for trial in larger:
             if not self.evaluator.deadline.passed:
-                trials.append((trial.measure_net_gain(self.trial, z, price), trial))
+                trials.append((trial.measure_net_gain(self.trial, z), trial))
         self.trial = max(trials, key=lambda each: each[0])[1]
-
-    def _measure_gain(self, trial: Trial, reference: Trial, z: float) -> float:
-        return trial.measure_net_gain(reference, z, self.config.tolerance)
 
     def _list_direct(self, generators: Sequence[Generator]) -> list[Candidate]:
         data = self.evaluator.data

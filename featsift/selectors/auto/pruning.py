@@ -18,8 +18,6 @@ from featsift.settings.auto import AutoConfig
 from featsift.stats.correlation import correlation_matrix
 from featsift.stats.dependence import measure_conditional_dependence
 
-COVERAGE = 0.95  # of a feature's rows, in which its partner must be present too
-
 
 def measure_importances(
     evaluator: Evaluator, candidates: CheckedData, definitions: pl.DataFrame, generated: Generated
@@ -55,7 +53,7 @@ def prune(
     else:
         matrix = correlation_matrix(data)
         order = result_frames.best_first(np.array(list(importances.values())))
-        strengths = np.abs(matrix) * _covers(data)
+        strengths = np.abs(matrix) * _covers(data, config)
         partners = redundancy.greedy_partners(strengths, order, threshold, data.must_keep)
         verdicts = redundancy.verdicts(data, matrix, partners, threshold, "importance")
     by_name = {verdict.feature: verdict for verdict in verdicts}
@@ -79,7 +77,7 @@ def _prune_near_duplicates(data: CheckedData, config: AutoConfig, seed: int) -> 
     anything beyond their partners, only exact duplicates go.
     """
     matrix = correlation_matrix(data, by_rank=True)
-    strengths = np.abs(matrix) * _covers(data)
+    strengths = np.abs(matrix) * _covers(data, config)
     order = np.arange(data.width)
     threshold = config.near_duplicate
     partners = redundancy.greedy_partners(strengths, order, threshold, data.must_keep)
@@ -93,13 +91,13 @@ def _prune_near_duplicates(data: CheckedData, config: AutoConfig, seed: int) -> 
     return redundancy.verdicts(data, matrix, partners, threshold, "position", by_rank=True)
 
 
-def _covers(data: CheckedData) -> np.ndarray:
+def _covers(data: CheckedData, config: AutoConfig) -> np.ndarray:
     """For each feature, whether each other one is present in nearly all the rows where it is."""
     present = ~np.isnan(data.X)
     if present.all():
         return np.ones((1, 1), bool)
     counts = present.astype(np.float32)
-    return counts.T @ counts >= COVERAGE * counts.sum(axis=0)[:, None]
+    return counts.T @ counts >= config.coverage * counts.sum(axis=0)[:, None]
 
 
 def _explain_losers(definitions: pl.DataFrame, generated: Generated) -> dict[str, Verdict]:

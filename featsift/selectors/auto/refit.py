@@ -22,7 +22,6 @@ from featsift.settings.auto import AutoConfig
 from featsift.stats.differences import Difference
 
 STAGE = "previous"
-MAX_CHALLENGERS = 20  # new features that are tried one by one; the rest can only win together
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def refit(
     search.drop_unneeded(suspects)
     search.meet_limits()
     challengers = [each for each in fresh if each not in held]
-    for challenger in challengers[:MAX_CHALLENGERS]:
+    for challenger in challengers[: config.max_tested]:  # the rest can only win together
         search.challenge(challenger)
     search.challenge_together(fresh)
     search.drop_unneeded(suspects)
@@ -146,9 +145,8 @@ class _Search:
         if self.limits.find_broken(trial):
             return
         z = self.config.gain_z if len(trial) > len(self.held) else self.config.z
-        gain = self._measure_gain(trial, self.held)
-        if gain.lower(z) > self.config.tolerance:
-            self._adopt(trial, gain, challenger.name)
+        if self._measure_gain(trial, self.held).lower(z) > self.config.tolerance:
+            self._adopt(trial, challenger.name)
 
     def challenge_together(self, fresh: Sequence[Feature]) -> None:
         """If the fresh features clearly win, they keep beside them those that do no harm."""
@@ -159,14 +157,14 @@ class _Search:
             return
         both = self._evict(list(dict.fromkeys([*fresh, *self.held])), spared=fresh)
         does_harm = self._measure_gain(fresh, both).lower(config.z) > config.tolerance
-        trial = fresh if does_harm else both
-        self._adopt(trial, self._measure_gain(trial, self.held), None)
+        self._adopt(fresh if does_harm else both, None)
 
     def measure_importances(self) -> dict[str, float]:
         shares = np.mean(self._fit(self.held).importances, axis=0).tolist()
         return dict(zip((each.name for each in self.held), shares, strict=True))
 
-    def _adopt(self, trial: list[Feature], gain: Difference, winner: str | None) -> None:
+    def _adopt(self, trial: list[Feature], winner: str | None) -> None:
+        gain = self.evaluator.compare(self._fit(self.held), self._fit(trial))  # as messages say it
         for feature in (*self.held, *trial):
             if feature not in trial:
                 is_new = feature not in self._first
@@ -189,7 +187,7 @@ class _Search:
         return [each for each in features if each not in excess]
 
     def _measure_gain(self, trial: Sequence[Feature], reference: Sequence[Feature]) -> Difference:
-        return self.evaluator.compare(self._fit(reference), self._fit(trial))
+        return self.evaluator.measure_shortfall(self._fit(reference), self._fit(trial))
 
     def _fit(self, features: Sequence[Feature]) -> CVResult:
         subsets = [tuple(features)] * len(self.evaluator.splits)

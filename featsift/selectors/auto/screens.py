@@ -18,8 +18,6 @@ from featsift.generators.screening import Screened, screen
 from featsift.model_selection.evaluator import Candidate, Evaluator, Fold, Subset
 from featsift.settings.auto import AutoConfig
 
-MAX_INNER_FOLDS = 5
-
 Round = Literal["categories", "nested", "pairs"]
 
 
@@ -119,4 +117,5 @@ def make_inner_cv(evaluator: Evaluator) -> tuple[Split, ...] | None:
     if evaluator.cv is None or isinstance(evaluator.cv, int):
         return None
     rows = evaluator.data.rows
-    return tuple((rows[train], rows[test]) for train, test in evaluator.splits[-MAX_INNER_FOLDS:])
+    latest = evaluator.splits[-evaluator.default_folds :]
+    return tuple((rows[train], rows[test]) for train, test in latest)

@@ -8,10 +8,6 @@ from featsift.model_selection.evaluator import CVResult, Evaluator, Subset
 from featsift.selectors.auto.path import shrink
 from featsift.settings.auto import AutoConfig
 
-# Under a limit, the share that a step keeps: of the columns, and then of a trial with new features.
-COLUMN_STEP = 0.5
-TRIAL_STEP = 0.3
-
 
 @dataclass(frozen=True)
 class Trial:
@@ -41,11 +37,11 @@ class Trial:
     def change_everywhere(self, added: Subset = (), removed: Collection[str] = ()) -> "Trial":
         return self.change([added] * len(self.subsets), removed)
 
-    def measure_net_gain(self, reference: "Trial", z: float, price: float) -> float:
-        """A lower bound of the share of error saved, less a `price` for each further feature."""
+    def measure_net_gain(self, reference: "Trial", z: float) -> float:
+        """A lower bound of the gain over the reference, less the tolerance for each new feature."""
         new = {each.name for each in self._used} - {each.name for each in reference._used}
         gone = {each.name for each in reference.subsets[-1]} - self.names
-        cost = price * max(0, len(new) - len(gone))
+        cost = self.config.tolerance * max(0, len(new) - len(gone))
         return self.evaluator.measure_shortfall(reference.result, self.result).lower(z) - cost
 
     @property
@@ -55,7 +51,7 @@ class Trial:
     @cached_property
     def result(self) -> CVResult:
         if self.max_features and self._is_over_limit:
-            step = TRIAL_STEP if self.start else COLUMN_STEP
+            step = self.config.trial_step if self.start else self.config.coarse_step
             subsets = self.start or self.subsets
             return shrink(self.evaluator, subsets, self.max_features, step, self.config)
         if self.start is None:  # the evaluator remembers this one
