@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow test-postgres lint docs benchmarks
+.PHONY: demo test test-quality test-slow test-postgres lint docs benchmarks
 
 demo: $(VENV)/installed
 	$(BIN)/featsift demo
 
 test: $(VENV)/installed-test
 	$(BIN)/pytest -n auto --dist loadfile
+
+test-quality: $(VENV)/installed-test
+	$(BIN)/pytest -m quality -n auto
 
 test-slow: $(VENV)/installed-test
 	$(BIN)/pytest -m slow -n auto --dist loadfile

@@ -2,7 +2,7 @@
 
 python -m benchmarks DATA_FOLDER [NAME ...]
 
-`business` reads the folder of that name beside DATA_FOLDER.
+`everyday` and `business` read the folders of those names beside DATA_FOLDER.
 """
 
 import os
@@ -11,6 +11,7 @@ import sys
 
 NAMES = (
     "quality",
+    "everyday",
     "business",
     "steadiness",
     "scorecard",
@@ -34,6 +35,7 @@ NEED_DATA = ("quality", "speed", "steadiness", "scorecard", "refit", "discovery"
 ONE_THREAD = (
     "quality",
     "speed",
+    "everyday",
     "business",
     "planted",
     "pruning",
@@ -46,7 +48,7 @@ if len(sys.argv) < 2 or not os.path.isdir(sys.argv[1]) or set(sys.argv[2:]) - se
 for name in sys.argv[2:] or NAMES:
     print(f"\n== {name}", flush=True)
     command = [sys.executable, "-m", f"benchmarks.{name}", *[sys.argv[1]] * (name in NEED_DATA)]
-    if name == "business":
+    if name in ("everyday", "business"):
         command.append(os.path.join(sys.argv[1], os.pardir, name))
     limits = dict.fromkeys(POOLS, "1") if name in ONE_THREAD else {}
     subprocess.run(command, env=os.environ | limits, check=True)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from scipy import signal
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge
 from threadpoolctl import threadpool_limits
@@ -152,13 +152,28 @@ def score_truly(model: np.ndarray, design: Design) -> float:
     return float(positive @ (negative.cumsum() - negative / 2) / positive.sum() / negative.sum())
 
 
+def measure_true_retention(models: list[tuple[np.ndarray, np.ndarray]], design: Design) -> float:
+    """The share of the skill of all columns that the selection has, against the best constant."""
+    constant = np.zeros(len(EFFECTS) + 1)
+    if design.kind == "rare":
+        density = np.exp(-(GRID**2) / 2)
+        shares = expit(np.linalg.norm(EFFECTS) * GRID + RARE_LOG_ODDS)
+        constant[-1] = logit(np.average(shares, weights=density))
+    scores = np.array([[score_truly(each, design) for each in (*two, constant)] for two in models])
+    selected, everything, null = (scores if design.kind == "rare" else -(scores**2)).mean(axis=0)
+    return (selected - null) / (everything - null)
+
+
 def report_intervals(runs: int) -> None:
     print("\n95% intervals of the difference from all columns. Shares of the tables:")
-    print(f"{'design':44}{'holds truth':>12}{'holds mean':>12}{'cannot tell':>13}{'width':>9}")
+    print(
+        f"{'design':44}{'holds truth':>12}{'holds mean':>12}{'cannot tell':>13}{'width':>9}"
+        f"{'states retained skill':>23}{'and holds it':>14}"
+    )
     for design in INTERVAL_DESIGNS:
         model = LogisticRegression(solver="newton-cholesky") if design.kind == "rare" else Ridge()
         settings = featsift.Settings(estimator=model, n_jobs=1, **design.roles, **design.settings)
-        scoring, found = driver_for(settings), []
+        scoring, found, holds_skill = driver_for(settings), [], []
         for seed in range(runs):
             data = check(draw_table(design, EFFECTS, np.random.default_rng(seed)), design)
             if design.test_rows:
@@ -169,11 +184,18 @@ def report_intervals(runs: int) -> None:
             held = evaluation.hold_out({"": selector}, scoring, data, folds, lambda *_: None)[""]
             gains = [score_truly(a, design) - score_truly(b, design) for a, b in selector.models]
             found.append((held.gain.low, held.gain.high, np.mean(gains), not held.conclusive))
+            if np.isfinite(held.skill.retained):
+                retained = measure_true_retention(selector.models, design)
+                holds_skill.append(held.skill.low <= retained <= held.skill.high)
         low, high, truth, unsure = np.transpose(found)
         holds, holds_mean = (((low <= x) & (x <= high)).mean() for x in (truth, truth.mean()))
         mean = "" if design.test_rows else f"{holds_mean:.1%}"
         width = np.median(high - low)
-        print(f"{design!s:44}{holds:12.1%}{mean:>12}{unsure.mean():13.0%}{width:9.4f}", flush=True)
+        print(
+            f"{design!s:44}{holds:12.1%}{mean:>12}{unsure.mean():13.0%}{width:9.4f}"
+            f"{len(holds_skill) / runs:23.0%}{np.mean(holds_skill):14.1%}",
+            flush=True,
+        )
 
 
 def reshape(table: pl.DataFrame, shape: str) -> pl.DataFrame:

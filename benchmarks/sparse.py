@@ -27,7 +27,6 @@ ABLATIONS = {
     "one round": ("selectors.sparse_screen.ROUNDS", 1),
     "well-filled columns are tested too": ("decisions.sparse.WELL_FILLED", np.inf),
     "rows are sampled as in a dense table": ("data.splits.SCREENED_ROWS", 0),
-    "a feature's price is as in a dense table": ("selectors.auto.path.SCREENED_PRICE", np.inf),
 }
 
 

@@ -462,7 +462,7 @@ def _list_notes(held: HeldOut, data: CheckedData, has_previous: bool) -> Iterato
     haste = held.haste
     if not held.conclusive:
         advice = "raise time_budget" if haste.folds < haste.planned else _advise(data, haste.folds)
-        yield f"To find out, {advice}."
+        yield f"To narrow the interval, {advice}."
     if haste:
         yield str(haste)
     if has_previous:

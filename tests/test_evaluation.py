@@ -80,7 +80,7 @@ def test_a_wide_interval_cannot_tell_after_a_second_cut_and_says_how_to_find_out
     result = evaluate(FEW_ROWS, **CHEAP)
     assert (result.outcome, result.conclusive) == ("no measurable difference", False)
     assert result.verdict.startswith("We can't tell whether")
-    assert "To find out, evaluate on more rows" in result.verdict
+    assert "To narrow the interval, evaluate on more rows" in result.verdict
     assert count_folds(result) == 10
     assert result.frequencies["frequency"].max() == 1
 

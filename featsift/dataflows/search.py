@@ -4,7 +4,7 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_recipes
-from featsift.model_selection.capacity import with_best_capacity
+from featsift.generators.rounds import Rounds
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.prefilter import prefilter
 from featsift.selectors.auto import search
@@ -65,7 +65,7 @@ def prefiltered_columns(search_folds: Evaluator, auto_config: AutoConfig) -> lis
 @for_auto
 @artifact("input", internal=True)
 def search_evaluator(
-    search_folds: Evaluator, prefiltered_columns: list, auto_config: AutoConfig
+    search_folds: Evaluator, prefiltered_columns: list, generators: Rounds, auto_config: AutoConfig
 ) -> Evaluator:
-    """Those folds, with trees of the capacity that predicts best from those columns."""
-    return with_best_capacity(search_folds, auto_config, prefiltered_columns)
+    """Those folds, with trees of the capacity that predicts best."""
+    return search.fit_capacity(search_folds, prefiltered_columns, generators.direct, auto_config)

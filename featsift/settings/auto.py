@@ -63,7 +63,7 @@ class AutoConfig:
     # TEMP
 
     uniqueness_power: float = 0.5
-    pair_z: float = 2.5
+    pair_z: float = 2.0
     aic: float = 2.0
 
     fill: bool = True

@@ -1,12 +1,16 @@
-"""The rows and folds that `auto` searches with."""
+"""The rows, folds and model that `auto` searches with."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample_rows
-from featsift.model_selection.evaluator import Evaluator
+from featsift.generators.protocol import Generator
+from featsift.model_selection.capacity import with_best_capacity
+from featsift.model_selection.evaluator import Evaluator, Subset
+from featsift.selectors.auto.permutation import list_candidates
 from featsift.settings.auto import AutoConfig
 
 
@@ -24,3 +28,15 @@ def make_folds(evaluator: Evaluator, data: CheckedData, config: AutoConfig) -> E
     """Three folds, or five of a short table, and a refit on all rows that makes the choices."""
     folds = 5 if data.height < config.few_rows else 3
     return replace(evaluator, data=data, default_folds=folds, refit=True, vary_seed=True)
+
+
+def fit_capacity(
+    folds: Evaluator, columns: Sequence[Subset], generators: Sequence[Generator], config: AutoConfig
+) -> Evaluator:
+    """With the trees that predict best from each fold's columns and the generators' candidates.
+
+    By its columns alone, a table whose signal is in the hour of a timestamp would look weak.
+    """
+    order = -np.arange(folds.data.width)
+    candidates = list_candidates(folds.data, generators, order, config, folds.learner.seed)
+    return with_best_capacity(folds, config, [(*each, *candidates) for each in columns])
