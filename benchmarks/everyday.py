@@ -14,7 +14,6 @@ import warnings
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 from sklearn.model_selection import GroupKFold
 

@@ -21,9 +21,7 @@ from featsift.settings.auto import AutoConfig
 
 @for_auto
 @artifact("pairs", internal=True)
-def generators(
-    generate: Any, operators: str, cross_fit: bool, seed: int, gap: int
-) -> Rounds:
+def generators(generate: Any, operators: str, cross_fit: bool, seed: int, gap: int) -> Rounds:
     """Which kinds of feature `auto` tries."""
     return make_rounds(generate, operators, TargetMeanGenerator(cross_fit, seed, gap))
 

@@ -32,11 +32,10 @@ class SearchTrees:
         booster = Booster(
             rounds=config.rounds,
             learning_rate=self.capacity.total_rate / config.rounds,
-            leaves=min(self.capacity.leaves, max(4, int(config.root_leaves * rows**0.5))),
+            leaves=self.capacity.leaves,
             min_leaf_rows=int(np.clip(rows // 12, 1, config.leaf_rows)),
             path_smoothing=min(config.path_smoothing, rows / 20),
             column_share=min(1.0, config.columns_per_root_column / train.width**0.5),
-            min_level_rows=float(np.clip(rows / 200, 1, 10)) if config.level_rows else None,
         )
         return booster(train, seed)
 

@@ -18,7 +18,7 @@ class Capacity(NamedTuple):
 @dataclass(frozen=True)
 class AutoConfig:
     # The search model
-    capacities: tuple[Capacity, ...] = (
+    capacities: tuple[Capacity, ...] = (  # tried in this order, while each beats the one before
         Capacity(31, 10),
         Capacity(10, 10),
         Capacity(3, 10),
@@ -28,55 +28,41 @@ class AutoConfig:
     rounds: int = 50
     leaf_rows: int = 8
     path_smoothing: float = 20.0
-    columns_per_root_column: float = 3.0
-    few_rows: int = 1000
+    columns_per_root_column: float = 3.0  # that a tree may split on
+    few_rows: int = 1000  # below it, there are more folds and less is risked to drop a feature
 
-    level: float = 0.01
-    joint_level: float = 0.001
-    z: float = 2.5
-    gain_z: float = 1.5
+    # Tests
+    level: float = 0.01  # of a family of tests, with Bonferroni's correction
+    joint_level: float = 0.001  # of the test that makes every column relevant
+    z: float = 2.5  # standard errors, by which a difference is clear
+    gain_z: float = 1.5  # the same for a generated feature's gain
+    pair_z: float = 2.0  # and for that of pairs, whose number is chosen too
+    tolerance: float = 0.006  # a measured loss or gain below this does not count
 
-    tolerance: float = 0.006
-    skill_per_feature: float = 0.0035
-    error_per_feature: float = 0.0016
-    max_loss: float = 0.1
-    step: float = 0.8
-    min_saving: int = 1
-    near_duplicate: float = 0.995
-    duplicate: float = 0.9999
-
-    share_of_best_column: float = 0.25
-    max_generated: int = 16
-    formula_agreement: float = 0.75
-
-    max_rows: int = 20_000
-    screen_rows: int = 2000
-    screen_cells: int = 3_000_000
-    max_columns: int = 1000
-    max_correlated: int = 160
-    max_tested: int = 24
-    check_cells: int = 30_000_000
-    check_outcomes: int = 3
-    check_bins: int = 8
-    coverage: float = 0.95
-
-    # TEMP
-
+    # Elimination and size
+    step: float = 0.8  # the share of the features that a step keeps
+    coarse_step: float = 0.5  # the same on the way to a ranking, or to a trial under a limit
     uniqueness_power: float = 0.5
-    pair_z: float = 2.0
-    aic: float = 2.0
+    skill_per_feature: float = 0.0035  # the loss that is accepted to drop a feature
+    error_per_feature: float = 0.0016  # and at most this share of the squared error
+    max_loss: float = 0.1  # to drop any number of them
+    near_duplicate: float = 0.995  # a rank correlation
+    duplicate: float = 0.9999
+    coverage: float = 0.95  # of a feature's rows, in which its duplicate must be present too
 
-    fill: bool = True
+    # Generated features
+    share_of_best_column: float = 0.25  # by which a pair must beat its own columns in the screen
+    formula_agreement: float = 0.75  # the share of the folds that must find a nested formula
 
-    restore: bool = False
-
-    own_path: bool = True
-    permute: bool = True
-    sufficiency: bool = True
-    joint: bool = True
-    capacity_z: float = 0.0
-    level_rows: bool = False
-    root_leaves: float = 100
-    coarse_step: float = 0.5
-    trial_step: float = 0.3
-    max_trials: int = 40
+    # Limits on the work
+    max_rows: int = 20_000  # of a longer table, a sample is searched
+    max_columns: int = 1000  # in a model, or as many as there are rows
+    max_correlated: int = 160  # the most important features, among which uniqueness is worked out
+    max_tested: int = 24  # features, by a test that takes a fit or a prediction for each
+    max_generated: int = 16  # in a round
+    max_trials: int = 40  # swaps for a cheaper column, and again additions within a budget
+    screen_rows: int = 2000
+    screen_cells: int = 3_000_000  # of the candidates of a round
+    check_cells: int = 30_000_000  # in memory, when a long table's cuts are checked on all rows
+    check_bins: int = 8  # of a column in that check
+    check_outcomes: int = 3  # the leading directions of the residuals of several classes or targets

@@ -16,7 +16,6 @@ class Booster:
     min_leaf_rows: int
     path_smoothing: float = 0.0
     column_share: float = 1.0  # that a tree may split on
-    min_level_rows: float | None = None  # by default, as `text_parameters` has it for LightGBM
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
         from featsift.models.trees.fitting import fit  # Numba is slow to import

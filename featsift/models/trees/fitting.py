@@ -56,7 +56,7 @@ def _make_rules(booster: "Booster", train: CheckedData, objective: Objective) ->
         l2=float(objective.parameters.get("lambda_l2", 1)),
         path_smoothing=float(booster.path_smoothing),
         max_step=float(objective.parameters.get("max_delta_step", np.inf)),
-        min_level_rows=float(booster.min_level_rows or text["cat_smooth"]),
+        min_level_rows=float(text["cat_smooth"]),
         min_group_rows=float(text["min_data_per_group"]),
     )
 

@@ -41,7 +41,7 @@ def make_evaluator(evaluator: Evaluator, booster: str, config: AutoConfig) -> Ev
 def eliminate_columns(
     evaluator: Evaluator, subsets: Sequence[Subset], config: AutoConfig
 ) -> SearchPath:
-    return trace(evaluator, subsets, _halve(len(subsets[-1])), config)
+    return trace(evaluator, subsets, _list_sizes(len(subsets[-1]), config), config)
 
 
 def rank(data: CheckedData, path: SearchPath, relevance: Relevance) -> pl.DataFrame:
@@ -69,7 +69,8 @@ def follow_ranking(
         return np.arange(result.size)
 
     subsets = evaluator.in_every_fold(names[: count_modelled(data, config)])
-    return trace(evaluator, subsets, _halve(len(subsets[-1])), config, criterion=in_given_order)
+    sizes = _list_sizes(len(subsets[-1]), config)
+    return trace(evaluator, subsets, sizes, config, criterion=in_given_order)
 
 
 def count_base(
@@ -96,10 +97,7 @@ def count_base(
         last = max(last, int(relevance.has_signal))  # a given ranking may have no relevant column
         wanted = relevance.inputs | relevance.faint
         needed = max((at for at, name in enumerate(names, 1) if name in wanted), default=0)
-        size = min(
-            last,
-            max(choose_size(evaluator, path, config) if config.own_path else last, parents, needed),
-        )
+        size = min(last, max(choose_size(evaluator, path, config), parents, needed))
     return len({*names[:size], *data.keep})
 
 
@@ -119,8 +117,7 @@ def _order_columns(data: CheckedData, path: SearchPath, relevance: Relevance) ->
     return np.lexsort((relevance.p_values, places, irrelevant))
 
 
-def _halve(size: int) -> Iterator[int]:
-    """This stage takes long steps, and the last one short steps."""
+def _list_sizes(size: int, config: AutoConfig) -> Iterator[int]:
     while size > 1:
-        size = math.ceil(size / 2)
+        size = min(size - 1, math.ceil(size * config.coarse_step))
         yield size

@@ -59,7 +59,9 @@ def find_missed(
 class _Residuals:
     """What a booster of the kept features leaves of the target, in `values`."""
 
-    def __init__(self, evaluator: Evaluator, features: CheckedData, fit_rows: int, config: AutoConfig) -> None:
+    def __init__(
+        self, evaluator: Evaluator, features: CheckedData, fit_rows: int, config: AutoConfig
+    ) -> None:
         self._learner = Learner(evaluator.learner.model, seed=evaluator.learner.seed)
         self._fit_rows = fit_rows
         self._config = config

@@ -63,12 +63,7 @@ def eliminate_finalists(
         evaluator = replace(evaluator, data=wider, given_splits=evaluator.splits)
     sizes = make_ladder(len(subsets[-1]), config.step)
     path = trace(evaluator, subsets, sizes, config, limit=limit)
-    return replace(
-        path,
-        sufficient_size=find_sufficient_size(evaluator, path, config)
-        if config.sufficiency
-        else None,
-    )
+    return replace(path, sufficient_size=find_sufficient_size(evaluator, path, config))
 
 
 def support(

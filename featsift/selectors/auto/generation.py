@@ -112,10 +112,7 @@ class Search:
             larger = trial.change_everywhere((candidate,))
             if not self.evaluator.deadline.passed and larger.measure_net_gain(trial, 0) > 0:
                 trial = larger
-        if (
-            trial is not self.trial
-            and trial.measure_net_gain(self.trial, self.config.gain_z) > 0
-        ):
+        if trial is not self.trial and trial.measure_net_gain(self.trial, self.config.gain_z) > 0:
             self.trial = trial
 
     def add_encodings(self, generators: Sequence[Generator]) -> None:

@@ -21,6 +21,7 @@ from featsift.selectors.size import smallest_size, smallest_size_on
 from featsift.settings.auto import AutoConfig
 from featsift.stats.uniqueness import order_by_unique_importance, uniqueness
 
+AKAIKE_PENALTY = 2  # of a parameter, on the scale of a chi-squared statistic
 _NEVER_DROPPED = 1e9  # as an importance
 
 
@@ -64,9 +65,10 @@ def trace(
 
 
 def shrink(
-    evaluator: Evaluator, subsets: Sequence[Subset], size: int, step: float, config: AutoConfig
+    evaluator: Evaluator, subsets: Sequence[Subset], size: int, config: AutoConfig
 ) -> CVResult:
-    """The result at this size, after elimination that keeps about the share `step` each time."""
+    """The result at this size, after elimination in coarse steps."""
+    step = config.coarse_step
     sizes = [each for each in make_ladder(len(subsets[-1]), step) if each * step > size]
     criterion = _make_criterion(evaluator, subsets, config)
     return eliminate(evaluator, subsets, sizes, criterion, reach=size).steps[-1]
@@ -114,21 +116,23 @@ def choose_size(
     measured = [
         evaluator.measure_shortfall(step, reference).lower(config.z) for step in steps[start:]
     ]
-    # On few rows a useful feature often looks useless, so less is risked to be rid of one.
-    odds = evaluator.measure_odds(reference)
-    price = min(config.skill_per_feature * odds, config.error_per_feature) / min(1, odds)
-    price *= min(1, evaluator.data.height / config.few_rows)
-    if evaluator.data.is_screened:  # a sparse column saves little, however clear its effect
-        price = min(price, 2 / evaluator.data.height)
-    if limit and config.fill and limit < path.steps[0].size:
-        price = 0
+    # Under a limit that binds, a further feature has no price: the room was given to be used.
+    price = 0 if limit and limit < path.steps[0].size else find_price(evaluator, reference, config)
     tolerance = np.minimum(price * (reference.size - sizes), config.max_loss)
     vetoed = np.array(measured) > np.minimum(tolerance, config.tolerance)
-    # No risk is worth taking to save only a few features.
-    vetoed |= (sizes < reference.size) & (sizes > reference.size - config.min_saving)
     excess = np.where(vetoed, np.inf, predicted)
     excess[sizes == path.sufficient_size] = 0
     return smallest_size(sizes, excess, tolerance)
+
+
+def find_price(evaluator: Evaluator, reference: CVResult, config: AutoConfig) -> float:
+    """The shortfall from the reference that is accepted to be rid of one feature."""
+    odds, rows = evaluator.measure_odds(reference), evaluator.data.height
+    price = min(config.skill_per_feature * odds, config.error_per_feature)  # of the squared error
+    price *= min(1, rows / config.few_rows)  # on few rows a useful feature often looks useless
+    if evaluator.data.is_screened:  # a sparse column saves little, however clear its effect
+        price = min(price, AKAIKE_PENALTY / rows)
+    return price / min(1, odds)
 
 
 def choose_given_size(curve: pl.DataFrame, path: Path, limit: int) -> int | None:
@@ -204,7 +208,7 @@ def _rank(
 def _predict_losses(
     evaluator: Evaluator, path: Path, importances: Sequence[dict[str, float]]
 ) -> np.ndarray:
-    """For each step, the rise in error to expect from all the features dropped before it.
+    """For each step, the shortfall to expect from all the features dropped before it.
 
     In a linear model, dropping a feature adds the variance that it explains times its uniqueness.
     """

@@ -15,7 +15,7 @@ from featsift.settings.auto import AutoConfig
 from featsift.stats.dependence import score_columns
 from featsift.stats.differences import Difference, relative_difference
 
-_REPEATS = int(__import__('os').environ.get('REP',2))
+_REPEATS = 2
 
 
 def list_candidates(

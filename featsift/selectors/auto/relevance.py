@@ -15,6 +15,7 @@ from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, as_s
 from featsift.model_selection.signal import has_signal
 from featsift.selectors.auto.censoring import find_censoring_only
 from featsift.selectors.auto.confirmation import find_missed
+from featsift.selectors.auto.path import AKAIKE_PENALTY
 from featsift.selectors.auto.permutation import list_candidates, measure_permutations
 from featsift.selectors.elimination import Path
 from featsift.settings.auto import AutoConfig
@@ -58,19 +59,15 @@ def find_relevant(
 
     relevant = marginal.p_values * data.width < config.level
     associated = frozenset(compress(data.names, relevant))
-    if config.joint and _is_spread_thinly(evaluator, path, marginal, relevant, config):
+    if _is_spread_thinly(evaluator, path, marginal, relevant, config):
         relevant[:] = True
     relevant[data.positions(inputs_of(derived))] = True
     generated = tuple(each for each in derived if each.name not in data.types)
-    best = evaluator.find_best(path.steps)
     if not relevant.all() and not evaluator.deadline.passed:
-        if config.permute:
-            relevant |= _test_permutations(evaluator, path, best, relevant, config)
+        relevant |= _test_permutations(evaluator, path, relevant, config)
         relevant |= _test_residuals(evaluator, relevant, generated, config)
         if evaluator.learner.users_model:
             relevant |= _test_products(evaluator, path, relevant, config)
-    if not relevant.all() and config.restore:
-        relevant |= _restore_if_worse(evaluator, path, best, relevant, config)
     ranked = _rank_relevant(data, path, relevant)
     idle = set(find_censoring_only(evaluator, ranked, generated, config)) - {*inputs_of(derived)}
     names = frozenset(ranked) - idle
@@ -99,6 +96,7 @@ def _is_spread_thinly(
     if not marginal.joint_p_value(np.flatnonzero(~relevant)) < config.joint_level:
         return False
     odds = evaluator.measure_odds(evaluator.find_best(path.steps))
+    # Given the relevant columns, the test has less power: it could miss this share of the skill.
     detectable = config.z * np.sqrt(2 * (~relevant).sum()) / data.height / odds
     if detectable > config.max_loss or not relevant.any():
         return True
@@ -145,9 +143,9 @@ def _test_derived(
 
 
 def _test_permutations(
-    evaluator: Evaluator, path: Path, best: CVResult, relevant: np.ndarray, config: AutoConfig
+    evaluator: Evaluator, path: Path, relevant: np.ndarray, config: AutoConfig
 ) -> np.ndarray:
-    data = evaluator.data
+    data, best = evaluator.data, evaluator.find_best(path.steps)
     leaders = data.positions(path.order[: min(best.size, config.max_tested)])
     tested = leaders[~relevant[leaders]]
     passed = np.zeros(data.width, bool)
@@ -160,7 +158,11 @@ def _test_permutations(
 def _test_residuals(
     evaluator: Evaluator, relevant: np.ndarray, generated: Subset, config: AutoConfig
 ) -> np.ndarray:
-    """A test against held-out residuals, which finds a weak effect that stronger ones hide."""
+    """A test against held-out residuals, which finds a weak effect that stronger ones hide.
+
+    Where the skill is small, an effect that matters can be too weak to be significant. So a column
+    passes too if its estimated gain, less Akaike's penalty, is worth a feature's price.
+    """
     others = np.flatnonzero(~relevant)
     passed = np.zeros(len(relevant), bool)
     if relevant.any() and len(others):
@@ -169,7 +171,7 @@ def _test_residuals(
         part = evaluator.data.take(rows, others)
         p_values = measure_dependence(part, residuals, evaluator.learner.seed).p_values
         passed[others] = p_values * len(others) < config.level
-        worth = (scipy.stats.chi2.isf(p_values, 1) - config.aic) / len(rows)
+        worth = (scipy.stats.chi2.isf(p_values, 1) - AKAIKE_PENALTY) / len(rows)
         passed[others] |= worth > config.skill_per_feature * evaluator.measure_odds(result)
     return passed
 
@@ -198,21 +200,3 @@ def _test_products(
                 scores = evaluator.sum_by_unit(ranks[left] * ranks[right] * residuals)
                 passed[[left, right]] |= abs(scores.sum()) > z * np.linalg.norm(scores)
     return passed
-
-
-def _restore_if_worse(
-    evaluator: Evaluator, path: Path, best: CVResult, relevant: np.ndarray, config: AutoConfig
-) -> np.ndarray:
-    """If the relevant columns do clearly worse than the path's best, the tests have missed some.
-
-    They lack power with few groups, for instance. Then the path's smallest good subset counts too.
-    """
-
-    def is_clearly_worse(result: CVResult) -> bool:
-        return evaluator.measure_shortfall(result, best).lower(config.z) > config.tolerance
-
-    restored = np.zeros(len(relevant), bool)
-    if not relevant.any() or is_clearly_worse(_cross_validate(evaluator, relevant)):
-        size = min(step.size for step in path.steps if not is_clearly_worse(step))
-        restored[evaluator.data.positions(path.order[:size])] = True
-    return restored

@@ -28,10 +28,7 @@ def check_time_features(
     search.base.append(column.name)
     search.add_direct(rounds.direct)
     new = search.trial.subsets[-1][len(without.subsets[-1]) :]
-    if (
-        column.name not in inputs_of(new)
-        or search.trial.measure_net_gain(without, config.z) <= 0
-    ):
+    if column.name not in inputs_of(new) or search.trial.measure_net_gain(without, config.z) <= 0:
         return None
     gain = 1 - (search.trial.result.losses.sum() / without.result.losses.sum()) ** 0.5
     names = [each.name for each in new if column.name in each.inputs]

@@ -51,9 +51,8 @@ class Trial:
     @cached_property
     def result(self) -> CVResult:
         if self.max_features and self._is_over_limit:
-            step = self.config.trial_step if self.start else self.config.coarse_step
             subsets = self.start or self.subsets
-            return shrink(self.evaluator, subsets, self.max_features, step, self.config)
+            return shrink(self.evaluator, subsets, self.max_features, self.config)
         if self.start is None:  # the evaluator remembers this one
             return self.evaluator.cross_validate(self.subsets, importances=True)
         return self.evaluator.without_refit.cross_validate(self.subsets[:-1])
