@@ -80,7 +80,8 @@ class Evaluation:
         The outcome and its figures, in words.
     conclusive : bool
         False if the interval holds both 0 and a difference of over 10% of the error with all
-        columns, or of their skill. The data then cannot tell whether the selection helped or hurt.
+        columns, or of their gain over a constant. The data then cannot tell whether the selection
+        helped or hurt.
     frontier : polars.DataFrame
         As `Selection.frontier`, without its selection bias: each fold scores its own set of each
         size on its test rows. `features` are those that most folds had.
@@ -93,9 +94,11 @@ class Evaluation:
         the `difference` from all columns, between `low` and `high`; and the `outcome`.
     notes : tuple of str
         The sentences that end the `verdict`: what would narrow the interval, and any caveats.
-    skill, all_columns_skill : float
-        The share of a constant prediction's error that the selection saves, and that all columns
-        do. For RMSE it is of the squared error, and so is R². NaN if a constant has no score.
+    skill : float
+        The share of a constant prediction's error that the selection saves. For RMSE it is of the
+        squared error, and so is R². NaN if a constant has no score.
+    all_columns_skill : float
+        The same with all columns.
     retained_skill : float
         `skill` as a share of `all_columns_skill`: 1 if the selection loses nothing. NaN unless all
         columns measurably beat the constant.
@@ -332,7 +335,6 @@ def hold_out(
     everything: list[Scored] = []
     constant: list[Scored] = []
     done: list[Split] = []
-    skills: dict[str, Skill] = {}
     margin = 0.0
     for cut in (folds, folds.spare if isinstance(folds, OuterFolds) else ()):
         gains = (nested.compared(each, everything, done) for each in selected.values())
@@ -358,8 +360,7 @@ def hold_out(
             selected[name] += nested.score(evaluator, [run.selection._chosen for run in own])
         done += evaluator.splits
         evaluator = replace(scorer, given_splits=done)
-        skills = {n: measure_skill(evaluator, selected[n], everything, constant) for n in drivers}
-        margin = find_margin(evaluator, everything, next(iter(skills.values())))
+        margin = find_margin(evaluator, everything, constant)
     results = {}
     for name, ours in selected.items():
         gain = nested.compared(ours, everything, done)
@@ -373,7 +374,7 @@ def hold_out(
             gain=gain,
             conclusive=gain.is_conclusive(margin),
             beats_constant=nested.beats_constant(evaluator, subsets, ours, constant),
-            skill=skills[name],
+            skill=measure_skill(evaluator, ours, everything, constant),
             metric=inner.learner.metric.name(data),
             evaluator=evaluator,
             haste=Haste(
@@ -584,4 +585,4 @@ def _advise(data: CheckedData, folds: int) -> str:
         return "raise max_rows"
     if folds < nested.FEWEST_FOLDS:
         return f"use {nested.FEWEST_FOLDS} outer folds or more, or evaluate on {more}"
-    return f"evaluate on {more}: four times the data about halves the interval"
+    return f"evaluate on {more}: four times the data about halves it"

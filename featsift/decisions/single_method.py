@@ -73,7 +73,9 @@ def conclude(
     notes = list(advice.on_method(data, settings, result))
     evaluator = make_quick(evaluator)
     if not look_up(method).linear:
-        evaluator = with_best_capacity(evaluator, AutoConfig())
+        ranked = result["feature"] if "rank" in result.columns else result_frames.survivors(result)
+        leaders = tuple(known[name] for name in ranked[: forward.MAX_FEATURES])
+        evaluator = with_best_capacity(evaluator, AutoConfig(), [leaders] * len(evaluator.splits))
     p_values = univariate.compute_p_values(data, "f")
     has_signal = signal.has_signal(evaluator, p_values, SIGNAL_LEVEL, SIGNAL_Z)
     if "rank" in result.columns:

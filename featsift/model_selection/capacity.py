@@ -13,6 +13,7 @@ from featsift.data.dataset import CheckedData
 from featsift.model_selection.evaluator import Evaluator, Subset
 from featsift.model_selection.prefilter import prefilter
 from featsift.models.fitted import Fitted
+from featsift.models.metrics import Metric
 from featsift.models.trees.booster import Booster
 from featsift.settings.auto import AutoConfig, Capacity
 
@@ -45,14 +46,15 @@ def with_best_capacity(
 ) -> Evaluator:
     """The evaluator with ever smaller trees, for as long as that lowers the subsets' held-out loss.
 
-    By default the subsets are all the columns. It remembers its fit of them, with their
-    importances. A user's own model stays.
+    By default the subsets are all the columns. A user's own model stays, and a user's metric has no
+    say: it may be undefined for trees that are then not chosen.
     """
     if evaluator.learner.users_model:
         return evaluator
     subsets = subsets or prefilter(evaluator, config)
+    plain = replace(evaluator.learner, metric=Metric())
     best, *smaller = (
-        replace(evaluator, learner=evaluator.learner.by_default(SearchTrees(config, capacity)))
+        replace(evaluator, learner=plain.by_default(SearchTrees(config, capacity)))
         for capacity in config.capacities
     )
 
@@ -63,7 +65,9 @@ def with_best_capacity(
         if evaluator.deadline.passed or measure_loss(each) > measure_loss(best):
             break
         best = each
-    return best
+    if evaluator.learner.metric.scorer is None:
+        return best  # which remembers its fit, where an elimination starts
+    return replace(evaluator, learner=evaluator.learner.by_default(best.learner.model))
 
 
 def get_capacity(evaluator: Evaluator) -> Capacity:

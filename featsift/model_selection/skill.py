@@ -10,7 +10,7 @@ from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.nested import Scored
 
 # An interval around 0 says "no difference" only if it stays within this share of the error, and
-# of the skill.
+# of the gain over a constant.
 MARGIN = 0.1
 SMALLEST_SHORTFALL = 0.05  # the least error of a score that is at best 1, such as ROC AUC
 _ROOT_METRICS = ("neg_root_mean_squared_error", "neg_root_mean_squared_log_error")
@@ -73,18 +73,19 @@ def measure_skill(
     return skill._replace(retained=retained, low=low, high=high)
 
 
-def find_margin(evaluator: Evaluator, everything: Sequence[Scored], skill: Skill) -> float:
+def find_margin(
+    evaluator: Evaluator, everything: Sequence[Scored], constant: Sequence[Scored]
+) -> float:
     """The largest difference that counts as none: a share of the error with all columns.
 
-    Where they measurably have skill, but less of it than error, it is that share of their skill.
+    If they measurably beat the constant, but by less than that error, it is a share of their gain.
     """
     scores = np.array([each.score for each in everything])
     scores = scores[np.isfinite(scores)]
     perfect = evaluator.learner.metric.perfect(scores, evaluator.data)
     error = max(abs(perfect - float(scores.mean())), SMALLEST_SHORTFALL * perfect)
-    if np.isfinite(skill.retained) and 0 < skill.everything < 0.5:
-        error *= skill.everything / (1 - skill.everything)
-    return MARGIN * error
+    gain = nested.compared(everything, constant, evaluator.splits, nested.FEWEST_FOLDS)
+    return MARGIN * (min(error, gain.difference) if gain.low > 0 else error)
 
 
 def _square(scored: Scored) -> Scored:

@@ -165,7 +165,7 @@ class Curve(_Frame):
     >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
     >>> result = featsift.build_driver(cv=2).execute(["forward_curve"], inputs=inputs)
     >>> scores = dict(result["forward_curve"].select("size", "score").rows())
-    >>> scores[2] > scores[1]
+    >>> scores[10] > scores[0]
     True
     """
 

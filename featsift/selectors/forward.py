@@ -59,20 +59,10 @@ def choose_size(evaluator: Evaluator, order: Sequence[Feature], ranker: Ranker |
 
     if sizes[best] == sizes[-1] < len(order):
         return Size(min(guess_size(data, sizes[-1]), len(order)), is_guess=True)
-    skill = scores[best].mean() - scores.mean(axis=1).compressed()[0]
-    risks = np.array([_measure_risk(scores[at:]) for at in range(len(sizes))])
-    return Size(max(smallest_size(sizes, risks, TOLERANCE * skill), fewest))
-
-
-def _measure_risk(scores: np.ma.MaskedArray) -> float:
-    """The most that the first row's scores may fall short of any row's, by one standard error.
-
-    So where the folds cannot tell whether more features help, the larger size stays.
-    """
-    shortfalls = scores - scores[0]
-    standard_errors = (shortfalls.std(axis=1, ddof=1) / scores.shape[1] ** 0.5).filled(0)
-    bounds = shortfalls.mean(axis=1) + standard_errors
-    return float(bounds.max()) if bounds.count() else np.inf
+    excess = (scores[best] - scores).mean(axis=1).filled(np.inf)
+    skill = excess[np.isfinite(excess)][0]
+    # A shortfall that might be chance counts too: a lost signal costs more than a spare feature.
+    return Size(max(smallest_size(sizes, excess, TOLERANCE * skill), fewest))
 
 
 def guess_size(data: CheckedData, tried: int) -> int:

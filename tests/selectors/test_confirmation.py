@@ -1,17 +1,21 @@
 """A long table's cuts are checked on all its rows. Here the searched sample is made small."""
 
+from functools import partialmethod
+
 import numpy as np
 import polars as pl
 import pytest
 from sklearn.linear_model import Ridge
 from tables import get, linear, select, verdict
 
+from featsift.settings.auto import AutoConfig
+
 ROWS = 40_000
 
 
 @pytest.fixture(autouse=True)
 def small_sample(monkeypatch):
-    monkeypatch.setattr("featsift.selectors.auto.search.MAX_ROWS", 500)
+    monkeypatch.setattr(AutoConfig, "__init__", partialmethod(AutoConfig.__init__, max_rows=500))
 
 
 def make_table(seed=0):

@@ -1,7 +1,5 @@
 """Each part of `auto` by itself."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 import pytest
@@ -54,12 +52,12 @@ def test_a_very_wide_table_is_prefiltered_on_each_folds_own_rows():
 
 
 def make_path(excess, predicted, noise_level=0.01):
-    """Sizes 40, 20 and 10, whose errors exceed the first's by these shares."""
+    """Sizes 40, 20 and 10, whose errors exceed the first's by these shares, on 1,000 rows."""
     rng = np.random.default_rng(0)
     steps = []
     for size, rise in zip((40, 20, 10), (0, *excess), strict=True):
-        deviations = rng.normal(0, noise_level, 400)
-        losses = (1 + rise) ** 2 + deviations - deviations.mean()
+        deviations = rng.normal(0, noise_level, 1000)
+        losses = 0.1 * ((1 + rise) ** 2 + deviations - deviations.mean())
         subset = as_subset(map(str, range(size)))
         steps.append(CVResult((subset,), (), np.zeros(1), np.zeros(1), losses))
     return paths.SearchPath(tuple(steps), (), (), np.array([0, *predicted]))
@@ -83,19 +81,19 @@ def test_the_size_follows_the_predicted_loss_unless_cross_validation_is_clear(
     assert paths.choose_size(evaluator_of(planted(1000)), path, CONFIG) == size
 
 
-def test_the_size_stays_within_a_limit_and_a_small_saving_is_not_taken():
-    evaluator = evaluator_of(planted())
-    path = make_path((0.1, 0.2), (0.1, 0.2))
-    assert paths.choose_size(evaluator, path, CONFIG, limit=20) == 20
-    free = make_path((0, 0), (0, 0))
-    assert paths.choose_size(evaluator, free, replace(CONFIG, min_saving=31)) == 40
+def test_the_room_under_a_limit_is_used_unless_fewer_are_clearly_better():
+    evaluator = evaluator_of(planted(1000))
+    cheap = make_path((0, 0), (0.001, 0.002))
+    assert paths.choose_size(evaluator, cheap, CONFIG, limit=20) == 20
+    assert paths.choose_size(evaluator, cheap, CONFIG, limit=50) == 10  # a limit that does not bind
+    assert paths.choose_size(evaluator, make_path((0, -0.1), (0, 0.1)), CONFIG, limit=20) == 10
 
 
 def test_the_predicted_loss_is_within_a_half_of_the_true_one_for_independent_columns():
     evaluator = evaluator_of(noise(4000, 2).with_columns(y=2 * x0 + 0.5 * x1 + y))
     path = trace_all(evaluator)
     assert path.order == ("x0", "x1")
-    assert path.predicted_losses[1] == pytest.approx(1.25**0.5 - 1, rel=0.5)
+    assert path.predicted_losses[1] == pytest.approx(0.25, rel=0.5)  # of the squared error
 
 
 def test_neighbours_of_the_true_columns_leave_a_sufficient_subset():
