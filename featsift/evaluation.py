@@ -536,19 +536,20 @@ def _in_words(result: Evaluation, data: CheckedData) -> str:
 
 def describe_skill(result: Evaluation) -> str:
     """The sentence on skill, in the verdict and the report. Empty if there is no skill to state."""
-    if not max(result.skill, result.all_columns_skill) > 0:
+    has_share = not np.isnan(result.retained_skill)
+    if np.isnan(result.skill) or not (result.beats_constant or has_share):
         return ""
-    skills = (
-        f"Skill, the share of a constant's error that a model saves, is {result.skill:.1%} with "
-        f"the selection and {result.all_columns_skill:.1%} with all columns"
-    )
-    if np.isnan(result.retained_skill):
-        return f"{skills}, which is too uncertain to say what share of it the selection keeps."
+    ours = f"Skill, the share of a constant's error that a model saves, is {result.skill:z.1%}"
+    if result.all_columns_skill <= 0:
+        return f"{ours} with the selection, while all columns do no better than a constant."
+    both = f"{ours} with the selection and {result.all_columns_skill:.1%} with all columns"
+    if not has_share:
+        return f"{both}, which is too uncertain for a ratio of the two."
     low, high = result.retained_interval
-    digits = int(high - low < 0.05)
+    style = "z.1%" if high - low < 0.05 else "z.0%"
     return (
-        f"{skills}: the selection keeps {result.retained_skill:.{digits}%} of that "
-        f"(95% interval {low:.{digits}%} to {high:.{digits}%})."
+        f"{both}: the selection has {result.retained_skill:{style}} of their skill "
+        f"(95% interval {low:{style}} to {high:{style}})."
     )
 
 

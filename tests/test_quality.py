@@ -15,19 +15,18 @@ import featsift
 pytestmark = pytest.mark.quality
 
 SEEDS = range(4)
-COLUMNS = 30
 SPREAD_OUT = 0.85 ** np.arange(10)  # the effects of x0, x1, ...
 FEW = np.array([1, 0.7, 0.5])
 
 
-def draw_columns(rng, rows):
+def draw_columns(rng, rows, columns):
     """Numbers, flags and ratings, each of variance 1."""
     kinds = (
         lambda: rng.normal(size=rows),
         lambda: rng.random(rows) < 0.3,
         lambda: rng.integers(1, 6, rows),
     )
-    X = np.column_stack([kinds[at % 3]() for at in range(COLUMNS)])
+    X = np.column_stack([kinds[at % 3]() for at in range(columns)])
     return X, (X - X.mean(axis=0)) / X.std(axis=0)
 
 
@@ -56,14 +55,14 @@ def several(signal, rng):
 TARGETS = [number, two_classes, count, survival, several]
 
 
-def select_each(effects, skill, rows, target=number, **settings):
+def select_each(effects, skill, rows, target=number, columns=30, **settings):
     """A selection for each seed. `skill` is the best R² that a numeric target allows."""
     for seed in SEEDS:
         rng = np.random.default_rng(seed)
-        X, standard = draw_columns(rng, rows)
+        X, standard = draw_columns(rng, rows, columns)
         signal = standard[:, : len(effects)] @ effects / np.linalg.norm(effects)
         outcome, own = target(signal * (skill / (1 - skill)) ** 0.5, rng)
-        table = pl.DataFrame(X, schema=[f"x{at}" for at in range(COLUMNS)]).with_columns(**outcome)
+        table = pl.DataFrame(X, schema=[f"x{at}" for at in range(columns)]).with_columns(**outcome)
         yield featsift.select(table, **{"target": "y", "n_jobs": 1} | own | settings)
 
 
@@ -101,6 +100,12 @@ def test_a_weak_signal_is_retained_with_another_model_or_method(settings):
     share, size = measure(SPREAD_OUT, 0.08, 4000, **settings)
     assert share >= 0.9
     assert size <= 18
+
+
+def test_the_noise_that_is_kept_in_doubt_does_not_grow_with_the_width():
+    share, size = measure(FEW[:1], 0.06, 1000, columns=600)
+    assert share == 1
+    assert size <= 5
 
 
 def test_the_room_under_a_limit_is_used_for_the_best_columns():

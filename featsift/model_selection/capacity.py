@@ -46,13 +46,14 @@ def with_best_capacity(
 ) -> Evaluator:
     """The evaluator with ever smaller trees, for as long as that lowers the subsets' held-out loss.
 
-    By default the subsets are all the columns. A user's own model stays, and a user's metric has no
-    say: it may be undefined for trees that are then not chosen.
+    By default the subsets are all the columns. A user's own model stays. A user's metric has no
+    say, as it may be undefined for trees that are then not chosen. Nor has oversampling, under
+    which trees that overfit are the better calibrated.
     """
     if evaluator.learner.users_model:
         return evaluator
     subsets = subsets or prefilter(evaluator, config)
-    plain = replace(evaluator.learner, metric=Metric())
+    plain = replace(evaluator.learner, metric=Metric(), oversampling="none")
     best, *smaller = (
         replace(evaluator, learner=plain.by_default(SearchTrees(config, capacity)))
         for capacity in config.capacities
@@ -65,7 +66,7 @@ def with_best_capacity(
         if evaluator.deadline.passed or measure_loss(each) > measure_loss(best):
             break
         best = each
-    if evaluator.learner.metric.scorer is None:
+    if evaluator.learner.metric.scorer is None and evaluator.learner.oversampling == "none":
         return best  # which remembers its fit, where an elimination starts
     return replace(evaluator, learner=evaluator.learner.by_default(best.learner.model))
 

@@ -213,13 +213,18 @@ class Evaluator:
         share of the better result's skill, or of the loss that it leaves if that is less.
         """
         better = min(result, reference, key=lambda each: each.losses.sum())
-        excess, stake = self.compare(result, reference), min(1, self.measure_odds(better))
-        return Difference(2 * excess.mean / stake, 2 * excess.standard_error / stake)
+        odds, metric = self.measure_odds(better), self.learner.metric
+        if metric.scorer is not None:  # by its own skill, unless that is less or undefined
+            scores = np.array([better.score, self.cross_validate_constant().score])
+            error = metric.perfect(scores, self.data) - better.score
+            odds = float(np.fmax(odds, 2 * (scores[0] - scores[1]) / error)) if error > 0 else 1
+        excess, scale = self.compare(result, reference), 2 / min(1, odds)  # 2 undoes the root
+        return Difference(scale * excess.mean, scale * excess.standard_error)
 
     def measure_odds(self, result: CVResult) -> float:
         """The loss that the result saves against a constant, as a share of its own.
 
-        A saving that chance could give counts as one standard error, so that it is never 0.
+        The saving counts as at least its own standard error, so that it is never 0.
         """
         constant, own = self.cross_validate_constant().losses, result.losses
         saving = constant - own

@@ -78,7 +78,7 @@ def make_evaluator(evaluator: Evaluator, folds: Sequence[Split], models: int) ->
     deadline = get_deadline()
     if deadline.passed or (
         deadline != NEVER
-        and models * _predict_seconds(evaluator, usual.make_largest()) > deadline.seconds_left
+        and models * _predict_seconds(evaluator, usual.make_booster()) > deadline.seconds_left
     ):
         usual = replace(usual, is_quick=True)
     return replace(evaluator, learner=learner.by_default(usual))
@@ -143,8 +143,10 @@ def _count_training_rows(data: CheckedData) -> int:
 
 
 def _score_fold(fold: Fold, parts: int) -> Scored:
-    metric, test = fold.learner.metric, fold.test
-    fitted = fold.learner.fit(fold.train).fix_output(test)
+    learner, metric, test = fold.learner, fold.learner.metric, fold.test
+    if isinstance(learner.model, ScoringTrees) and fold.train.width:
+        learner = learner.by_default(learner.model.sized_for(fold.train, learner.seed))
+    fitted = learner.fit(fold.train).fix_output(test)
     scored = _score_model(fitted, test, metric, parts)
     if not isinstance(kind := test.target_kind, Several):
         return scored

@@ -1,6 +1,6 @@
 """The model that an evaluation scores features with, unless the user gives one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,36 +21,34 @@ _CONFIG = AutoConfig()
 
 @dataclass(frozen=True)
 class ScoringTrees:
-    """LightGBM, slower and better than any model that a stage selects with.
-
-    Each fit chooses its capacity by cross-validation within its own training rows. A fixed one
-    would overfit a weak signal, and any selection would then beat all columns.
-    """
+    """LightGBM, slower and better than any model that a stage selects with."""
 
     height: int  # of the whole table, so that all folds and subsets are treated alike
     width: int
     gap: int
     is_quick: bool = False  # if time is short, the search's booster takes LightGBM's place
+    capacity: Capacity = _CONFIG.capacities[0]
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
-        capacity = self._choose_capacity(train, seed)
-        model = SearchTrees(_CONFIG, capacity) if self.is_quick else self._make(capacity)
+        model = SearchTrees(_CONFIG, self.capacity) if self.is_quick else self.make_booster()
         return model(train, seed)
 
-    def make_largest(self) -> LightGBM:
-        return self._make(_CONFIG.capacities[0])
+    def sized_for(self, train: CheckedData, seed: int) -> "ScoringTrees":
+        """With the capacity that cross-validation within these training rows finds best.
 
-    def _choose_capacity(self, train: CheckedData, seed: int) -> Capacity:
-        largest = _CONFIG.capacities[0]
-        learner = Learner(SearchTrees(_CONFIG, largest), seed=seed)
+        A fixed one would overfit a weak signal, and any selection would then beat all columns. The
+        rows must not be oversampled yet, or a row's copies would be on both sides of a split.
+        """
+        learner = Learner(SearchTrees(_CONFIG, self.capacity), seed=seed)
         sample = subsample(train, _CONFIG.screen_rows if self.is_quick else _CONFIG.max_rows, seed)
         folds = Evaluator(sample, learner, Workers(), gap=self.gap, default_folds=3)
         try:
-            return get_capacity(with_best_capacity(folds, _CONFIG))
+            return replace(self, capacity=get_capacity(with_best_capacity(folds, _CONFIG)))
         except FeatsiftError:  # too few rows, groups or times to split again
-            return largest
+            return self
 
-    def _make(self, capacity: Capacity) -> LightGBM:
+    def make_booster(self) -> LightGBM:
+        capacity = self.capacity
         parameters = {
             "learning_rate": capacity.total_rate / ROUNDS,
             "num_leaves": min(capacity.leaves, 15 if self.height < 10_000 else 31),

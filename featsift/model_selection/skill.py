@@ -59,7 +59,7 @@ def measure_skill(
     def measure_reach(share: float) -> float:
         mixed = [_mix(full, null, share) for _, full, null in folds]
         ours = [each[0] for each in folds]
-        difference = nested.compared(ours, mixed, evaluator.splits, nested.FEWEST_FOLDS)
+        difference = nested.compared(ours, mixed, evaluator.splits)
         return (difference.high - difference.difference) / full_gain
 
     retained = float(gain / full_gain)

@@ -119,7 +119,7 @@ def _summarize(evaluation: Evaluation) -> dict[str, Any]:
         "difference": show(sign * evaluation.difference),
         "interval": [show(end) for end in ends if math.isfinite(end)],
         "skill": describe_skill(evaluation),
-        "retained": None if math.isnan(share := evaluation.retained_skill) else f"{share:.0%}",
+        "retained": None if math.isnan(share := evaluation.retained_skill) else f"{share:z.0%}",
         "folds": certainty.count_folds(evaluation),
     }
 

@@ -1,7 +1,7 @@
 """The tuned numbers of the `auto` preset. These are not settings: users cannot change them.
 
 docs/auto.md has the formulas, and what moving each number does to the benchmarks. A loss or a gain
-is a share of the skill, as `Evaluator.measure_shortfall` defines it.
+is a share of the skill, or of the error if that is less: see `Evaluator.measure_shortfall`.
 """
 
 from dataclasses import dataclass
@@ -34,6 +34,7 @@ class AutoConfig:
     # Tests
     level: float = 0.01  # of a family of tests, with Bonferroni's correction
     joint_level: float = 0.001  # of the test that makes every column relevant
+    lenient_rate: float = 0.5  # the false discovery rate among columns that are kept in doubt
     z: float = 2.5  # standard errors, by which a difference is clear
     gain_z: float = 1.5  # the same for a generated feature's gain
     pair_z: float = 2.0  # and for that of pairs, whose number is chosen too

@@ -22,15 +22,16 @@ def weak(rows, columns=3, seed=0):
     return noise(rows, columns, seed).with_columns(y=y + (2 * x0 + x1) / 40**0.5)
 
 
-def measure_shortfall(table):
+def measure_shortfall(table, **settings):
     """Of x0 alone, against x0 and x1."""
-    evaluator = get(table, "evaluator", estimator=LinearRegression())
+    evaluator = get(table, "evaluator", estimator=LinearRegression(), **settings)
     subsets = (evaluator.in_every_fold(names) for names in (["x0"], ["x0", "x1"]))
     return evaluator.measure_shortfall(*map(evaluator.cross_validate, subsets))
 
 
-def test_a_shortfall_is_a_share_of_a_weak_skill():
-    shortfall = measure_shortfall(weak(50_000))
+@pytest.mark.parametrize("metric", [None, "r2", "neg_mean_absolute_error"])
+def test_a_shortfall_is_a_share_of_a_weak_skill(metric):
+    shortfall = measure_shortfall(weak(50_000), metric=metric, cv=5)
     assert shortfall.lower(3) < 0.2 < shortfall.upper(3)
     assert shortfall.standard_error < 0.02
 
@@ -63,6 +64,15 @@ def test_the_scoring_model_has_most_of_the_skill_that_a_weak_table_allows():
     assert result.skill < result.all_columns_skill
 
 
+def test_oversampled_copies_do_not_make_the_scoring_model_overfit():
+    train, test = (weak(1500, 10, seed).with_columns(y > 1.3) for seed in (0, 1))
+    settings = ONE_COLUMN | {"test": test, "metric": "roc_auc"}
+    plain, oversampled = (
+        featsift.evaluate(train, "y", oversampling=each, **settings) for each in ("none", "random")
+    )
+    assert oversampled.all_columns_skill > 0.8 * plain.all_columns_skill > 0
+
+
 def test_the_skill_for_rmse_is_r_squared_against_the_training_mean():
     train, test = weak(2000), weak(4000, seed=1)
     result = featsift.evaluate(train, "y", test=test, **LEAST_SQUARES)
@@ -82,13 +92,15 @@ def test_the_interval_holds_the_planted_share_and_the_verdict_states_it(held_out
     result = featsift.evaluate(weak(8000), "y", **LEAST_SQUARES, **held_out)
     low, high = result.retained_interval
     assert 0.55 < low < 0.8 < high < 1
-    assert f"keeps {result.retained_skill:.0%} of that (95% interval {low:.0%} to" in result.verdict
+    assert (
+        f"{result.retained_skill:.0%} of their skill (95% interval {low:.0%} to" in result.verdict
+    )
 
 
 def test_no_share_is_stated_of_a_skill_that_may_be_none():
     result = featsift.evaluate(noise(300, 3), "y", **LEAST_SQUARES)
     assert np.isnan([result.retained_skill, *result.retained_interval]).all()
-    assert "keeps" not in result.verdict.replace("share of it the selection keeps", "")
+    assert "Skill" not in result.verdict
 
 
 def test_a_small_difference_in_error_is_not_called_none_if_it_may_be_much_of_the_skill():

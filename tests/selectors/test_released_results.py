@@ -1,6 +1,6 @@
-"""The recipes and the single methods keep choosing what is on record.
+"""The recipes and the single methods keep choosing what they chose when they were released.
 
-Run this file as a script to record the results again, after a change that is meant to move them.
+Run this file as a script to record the results again, after correcting one that was wrong.
 """
 
 import json

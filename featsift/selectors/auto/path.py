@@ -132,7 +132,7 @@ def find_price(evaluator: Evaluator, reference: CVResult, config: AutoConfig) ->
     price *= min(1, rows / config.few_rows)  # on few rows a useful feature often looks useless
     if evaluator.data.is_screened:  # a sparse column saves little, however clear its effect
         price = min(price, AKAIKE_PENALTY / rows)
-    return price / min(1, odds)
+    return price / min(1, odds)  # as a shortfall
 
 
 def choose_given_size(curve: pl.DataFrame, path: Path, limit: int) -> int | None:
@@ -212,18 +212,17 @@ def _predict_losses(
 
     In a linear model, dropping a feature adds the variance that it explains times its uniqueness.
     """
-    constant = evaluator.cross_validate_constant().losses.sum()
     rows = min(evaluator.data.height, CORRELATION_ROWS)
     losses = [0.0]
     for (step, following), shares in zip(pairwise(path.steps), importances, strict=False):
-        explained = max(0.0, constant / (step.losses.sum() or constant or 1.0) - 1)
+        odds = evaluator.measure_odds(step)
         staying = {each.name for each in following.subsets[-1]}
         used = tuple(each for each in step.subsets[-1] if each.name in staying or shares[each.name])
         stays = np.array([each.name in staying for each in used])
         dropped = np.array([shares[each.name] for each in used])[~stays]
         if len(dropped):
             dropped *= uniqueness(evaluator.correlate(used, -1), stays, rows)
-        losses.append(max(1.0, explained) * dropped.sum())
+        losses.append(odds * dropped.sum() / min(1, odds))  # from a share of the squared error
     return np.cumsum(losses)
 
 

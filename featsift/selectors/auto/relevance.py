@@ -19,6 +19,7 @@ from featsift.selectors.auto.path import AKAIKE_PENALTY
 from featsift.selectors.auto.permutation import list_candidates, measure_permutations
 from featsift.selectors.elimination import Path
 from featsift.settings.auto import AutoConfig
+from featsift.stats.association import adjusted
 from featsift.stats.basis import rank_basis, root_weights
 from featsift.stats.dependence import Dependence, measure_conditional_dependence, measure_dependence
 
@@ -49,11 +50,8 @@ def find_relevant(
     data = evaluator.data
     marginal = measure_dependence(data, data.outcomes(), evaluator.learner.seed)
     derived = _test_derived(evaluator, path, generators, config)
-    together = marginal.joint_p_value(np.arange(data.width)) < config.joint_level
-    if (
-        not derived
-        and not together
-        and not has_signal(evaluator, marginal.p_values, config.level, config.z, path.steps)
+    if not derived and not has_signal(
+        evaluator, marginal.p_values, config.level, config.z, path.steps
     ):
         return Relevance(False, frozenset(), marginal.p_values)
 
@@ -161,7 +159,8 @@ def _test_residuals(
     """A test against held-out residuals, which finds a weak effect that stronger ones hide.
 
     Where the skill is small, an effect that matters can be too weak to be significant. So a column
-    passes too if its estimated gain, less Akaike's penalty, is worth a feature's price.
+    passes too if its estimated gain, less Akaike's penalty, is worth a feature's price. Much
+    noise would in a wide table, so it must also be a discovery at the rate `lenient_rate`.
     """
     others = np.flatnonzero(~relevant)
     passed = np.zeros(len(relevant), bool)
@@ -171,8 +170,11 @@ def _test_residuals(
         part = evaluator.data.take(rows, others)
         p_values = measure_dependence(part, residuals, evaluator.learner.seed).p_values
         passed[others] = p_values * len(others) < config.level
-        worth = (scipy.stats.chi2.isf(p_values, 1) - AKAIKE_PENALTY) / len(rows)
-        passed[others] |= worth > config.skill_per_feature * evaluator.measure_odds(result)
+        gains = (scipy.stats.chi2.isf(p_values, 1) - AKAIKE_PENALTY) / len(rows)
+        worth_it = gains > config.skill_per_feature * evaluator.measure_odds(result)
+        all_p_values = np.zeros(len(relevant))  # the relevant columns are discoveries already
+        all_p_values[others] = p_values
+        passed[others] |= worth_it & (adjusted(all_p_values)[others] < config.lenient_rate)
     return passed
 
 
