@@ -50,8 +50,10 @@ def find_relevant(
     data = evaluator.data
     marginal = measure_dependence(data, data.outcomes(), evaluator.learner.seed)
     derived = _test_derived(evaluator, path, generators, config)
-    if not derived and not has_signal(
-        evaluator, marginal.p_values, config.level, config.z, path.steps
+    if not (
+        derived
+        or _are_significant_together(data, marginal, config)
+        or has_signal(evaluator, marginal.p_values, config.level, config.z, path.steps)
     ):
         return Relevance(False, frozenset(), marginal.p_values)
 
@@ -84,6 +86,14 @@ def add_faint(
     if not (faint := frozenset(find_missed(evaluator, table, kept, dropped, config))):
         return relevance
     return replace(relevance, has_signal=True, columns=relevance.columns | faint, faint=faint)
+
+
+def _are_significant_together(data: CheckedData, marginal: Dependence, config: AutoConfig) -> bool:
+    """A signal may be too thin for any one column, and too weak for a model to show it.
+
+    In time order this proves nothing alone, as unrelated trends would often pass.
+    """
+    return data.time is None and marginal.joint_p_value(np.arange(data.width)) < config.joint_level
 
 
 def _is_spread_thinly(
