@@ -17,7 +17,7 @@ from featsift.selectors.univariate import compute_p_values
 MAX_FEATURES = 500
 GROWTH = 1.3  # from one size that is tried to the next
 PATIENCE = 4  # larger sizes that do no better, after which the search stops
-TOLERANCE = 0.01  # the share of the skill that is not worth more features
+TOLERANCE = 0.01  # not worth more features: this share of the skill, or of the error if less
 _GUESS_LEVEL = 0.05
 _LARGEST_GUESS = 10  # since the later stages have no time left either
 
@@ -61,8 +61,11 @@ def choose_size(evaluator: Evaluator, order: Sequence[Feature], ranker: Ranker |
         return Size(min(guess_size(data, sizes[-1]), len(order)), is_guess=True)
     excess = (scores[best] - scores).mean(axis=1).filled(np.inf)
     skill = excess[np.isfinite(excess)][0]
+    means = scores.mean(axis=1).compressed()
+    error = evaluator.learner.metric.perfect(means, data) - means.max()
+    stake = float(np.clip(error, TOLERANCE * skill, skill))  # never 0, or rounding would decide
     # A shortfall that might be chance counts too: a lost signal costs more than a spare feature.
-    return Size(max(smallest_size(sizes, excess, TOLERANCE * skill), fewest))
+    return Size(max(smallest_size(sizes, excess, TOLERANCE * stake), fewest))
 
 
 def guess_size(data: CheckedData, tried: int) -> int:

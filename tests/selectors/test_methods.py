@@ -284,6 +284,11 @@ def test_a_cut_is_not_flattered_by_columns_that_were_lucky_on_all_rows():
     assert select(table, method="mrmr_ranking", estimator=Ridge(), cv=5).features == ["x0"]
 
 
+def test_a_cut_keeps_a_column_that_is_little_of_the_skill_but_most_of_the_error_left():
+    table = noise(300, 5).with_columns(y=pl.col("y") / 10 + 50 * pl.col("x0") + 0.4 * pl.col("x1"))
+    assert select(table, method="ridge_coefficients", cv=5).features == ["x0", "x1"]
+
+
 def test_staged_says_at_which_step_each_column_went():
     table = planted(300, 8).with_columns(rare=pl.int_range(300) == 7)
     selection = select(table, preset="staged", univariate_count=4, method="ridge_coefficients")
