@@ -20,6 +20,7 @@ from featsift.model_selection.scoring_trees import ScoringTrees
 from featsift.model_selection.subsampling import map_sampled_folds
 from featsift.models.boosting import LightGBM
 from featsift.models.fitted import Fitted
+from featsift.models.learner import Learner
 from featsift.models.metrics import Metric, UndefinedScoreError
 from featsift.models.ridge import fit_tuned_ridge
 
@@ -142,11 +143,18 @@ def _count_training_rows(data: CheckedData) -> int:
     return max(10_000, TRAINING_CELLS // data.width)
 
 
+def _fit(learner: Learner, train: CheckedData) -> Fitted:
+    """The default scoring model is first sized for each target by itself."""
+    if not isinstance(learner.model, ScoringTrees) or not train.width:
+        return learner.fit(train)
+    if isinstance(kind := train.target_kind, Several):
+        return Fitted.join([_fit(learner, each) for each in kind.split(train)], train, kind)
+    return learner.by_default(learner.model.sized_for(train, learner.seed)).fit(train)
+
+
 def _score_fold(fold: Fold, parts: int) -> Scored:
-    learner, metric, test = fold.learner, fold.learner.metric, fold.test
-    if isinstance(learner.model, ScoringTrees) and fold.train.width:
-        learner = learner.by_default(learner.model.sized_for(fold.train, learner.seed))
-    fitted = learner.fit(fold.train).fix_output(test)
+    metric, test = fold.learner.metric, fold.test
+    fitted = _fit(fold.learner, fold.train).fix_output(test)
     scored = _score_model(fitted, test, metric, parts)
     if not isinstance(kind := test.target_kind, Several):
         return scored
