@@ -70,7 +70,7 @@ def read_folds(folder: Path, sets: Collection[str], seed: int) -> Iterator[Fold]
 def ours(fold: Fold, **settings: Any) -> Features:
     from benchmarks import peers
 
-    settings |= {"task": fold.task, "time": fold.time, "time_features": bool(fold.time)}
+    settings |= {"task": fold.task, "time": fold.time}
     made = peers.execute(["selection", "training_features"], fold.train, fold.y_train, **settings)
     return made["training_features"], made["selection"].transform(fold.test)
 

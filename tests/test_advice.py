@@ -70,7 +70,6 @@ ERRORS = [
         {"keep": ["x0"]},
     ),
     case("Name the column with time", {"table": DAYS, "gap": 2}, {"time": "day"}),
-    case("Name that with time", {"table": DAYS, "time_features": True}, {"time": "day"}),
     case(
         "Unset it, or stability_method",
         {"method": "stability_scores", "random_scaling": True, "stability_method": "mrmr_ranking"},
@@ -209,7 +208,7 @@ ERRORS = [
     case("Give it another", {"formulas": {"x0": "x1 * x2"}}, {"formulas": {"f": "x1 * x2"}}),
     case(
         "Set time_features=True",
-        {"table": DAYS, "time": "day", "formulas": {"f": "day % 7"}},
+        {"table": DAYS, "time": "day", "formulas": {"f": "day % 7"}, "time_features": False},
         {"time_features": True},
     ),
     case(
@@ -332,7 +331,6 @@ WARNINGS = [
         changed(n=ROW),
         {"exclude": ["n"]},
         {"time": "n"},
-        {"time": "n", "time_features": True},
         {"groups": "n"},
     ),
     case(
@@ -353,18 +351,11 @@ WARNINGS = [
         {"groups": "who"},
     ),
     case(
-        "set time='t', and time_features=True",
+        "set time='t'",
         {"table": HOURS.with_columns(y=pl.col("y").cum_sum())},
         {"time": "t"},
-        {"time": "t", "time_features": True},
     ),
     case("set groups='who'", {"table": VISITS}, {"groups": "who"}),
-    case(
-        "Set time_features=True to allow them",
-        changed(HOURS, y=pl.col("y") / 9 + (pl.col("t").dt.hour() > 11))
-        | {"time": "t", "operators": None},
-        {"time_features": True},
-    ),
     case(
         "use the preset auto without a method",
         {"preset": "paper", "method": "mrmr_ranking", "cross_fit": True},

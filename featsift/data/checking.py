@@ -98,7 +98,7 @@ def check(
     event: str | None = None,
     categorical: Sequence[str] = (),
     formulas: Mapping[str, str] | None = None,
-    time_features: bool = False,
+    time_features: bool = True,
     costs: Mapping[str, float] | None = None,
 ) -> CheckedData:
     """The usable rows and columns, and a verdict on each column that is not."""
@@ -119,6 +119,9 @@ def check(
         raise FeatsiftError(
             f"{clash[0]!r} is never a feature ({hidden[clash[0]]}). Remove it from keep."
         )
+    needed = kept.union(inputs_of(parsed))
+    if (clock := roles.get("time")) and clock not in needed and not _has_order(frame[clock]):
+        hidden.setdefault(clock, "time")
     prices = {column_named(name, names, "costs"): price for name, price in (costs or {}).items()}
     used, notes = _usable_rows(frame, targets, roles)
     rows, mask = np.flatnonzero(used), pl.Series(used)
@@ -154,7 +157,7 @@ def check(
     columns: list[Column] = []
     set_aside: list[Verdict] = []
     candidates = (on_used_rows(series) for series in frame if series.name not in targets)
-    for outcome in _sorted_out(candidates, hidden, kept.union(inputs_of(parsed)), prices):
+    for outcome in _sorted_out(candidates, hidden, needed, prices):
         if isinstance(outcome, Verdict):
             set_aside.append(outcome)
             digest.update(repr(outcome).encode())
@@ -165,9 +168,6 @@ def check(
     if not columns:
         why = f" ({set_aside[0].feature!r}: {set_aside[0].reason})" if set_aside else ""
         raise FeatsiftError(f"no column is left to select from{why}. Add one that varies.")
-    hidden_time = None
-    if "time" in roles and not time_features:
-        hidden_time = encode(on_used_rows(frame[roles["time"]]).unique().sort())
     summary: dict[str, Any] = {
         "rows": frame.height,
         "rows_used": len(rows),
@@ -195,12 +195,16 @@ def check(
         formulas=parsed,
         kept_formulas=kept_formulas,
         costs=prices,
-        hidden_time=hidden_time,
         set_aside=tuple(set_aside),
         set_aside_hashes=_hash_rows(frame, [verdict.feature for verdict in set_aside])[rows],
         table=summary,
         notes=(*table.notes, *notes),
     )
+
+
+def _has_order(times: pl.Series) -> bool:
+    """Whether later times can be compared with these. As text, each would be an unseen level."""
+    return type_of(times.dtype) != "text"
 
 
 def _hash_rows(frame: pl.DataFrame, names: Sequence[str]) -> np.ndarray:

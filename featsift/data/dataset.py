@@ -94,8 +94,6 @@ class CheckedData:
     formulas: tuple[Feature, ...] = ()  # the user's own candidates
     kept_formulas: frozenset[str] = frozenset()
     costs: Mapping[str, float] = field(default_factory=dict)  # of the columns that have a price
-    # The `time` column where it is no feature, and its code for each rank in `time`.
-    hidden_time: tuple[Column, np.ndarray] | None = None
     set_aside: tuple[Verdict, ...] = ()  # the columns that no stage sees, and why
     set_aside_hashes: np.ndarray | None = None  # of each row's values in those columns
     table: Mapping[str, Any] = field(default_factory=dict)  # the whole input: size, names, digest

@@ -115,7 +115,6 @@ def selection__core(
     associated_columns: frozenset | None,
     tracer: Tracer | None,  # an evaluation that needs no frontier overrides it
     data_warnings: list[str],
-    generation_warnings: list[str],
     settings: Settings,
 ) -> Selection:
     """The chosen features, and the reason for every column and candidate."""
@@ -129,7 +128,7 @@ def selection__core(
         refit.defined,
         stages,
         refit.support,
-        [*data_warnings, *generation_warnings, *refit.warnings],
+        [*data_warnings, *refit.warnings],
         settings,
         workers,
         signal_found,

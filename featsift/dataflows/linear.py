@@ -19,7 +19,6 @@ from featsift.selection import Selection
 from featsift.selectors.linear import path, sources, swaps, validation
 from featsift.selectors.linear.path import LinearPath, Step
 from featsift.selectors.linear.previous import Earlier, carry_over
-from featsift.selectors.linear.time_hint import check_time_features
 from featsift.selectors.linear.validation import Validator
 from featsift.settings import Settings
 from featsift.settings.linear import LinearConfig
@@ -91,19 +90,6 @@ def shape_path(
 
 
 @_linear
-@artifact("shapes", internal=True)
-def shape_warnings(
-    shape_evaluator: Evaluator,
-    shape_path: LinearPath,
-    generators: Rounds,
-    linear_config: LinearConfig,
-) -> list[str]:
-    """Whether shapes of the `time` column would help."""
-    hint = check_time_features(shape_evaluator, shape_path.chosen, generators, linear_config)
-    return [str(hint)] if hint else []
-
-
-@_linear
 @artifact("selection")
 def selection__linear(
     shape_evaluator: Evaluator,  # first, so that the time budget counts from the start
@@ -111,13 +97,11 @@ def selection__linear(
     shape_path: LinearPath,
     earlier_terms: Earlier,
     data_warnings: list[str],
-    shape_warnings: list[str],
     settings: Settings,
 ) -> Selection:
     """The chosen shapes, and the reason for every column."""
-    warnings = [*data_warnings, *shape_warnings]
     return linear.conclude(
-        checked_data, shape_path, earlier_terms, shape_evaluator, warnings, settings
+        checked_data, shape_path, earlier_terms, shape_evaluator, data_warnings, settings
     )
 
 

@@ -15,7 +15,6 @@ from featsift.model_selection.evaluator import Evaluator
 from featsift.schemas import Definitions, Features
 from featsift.selectors.auto import generation
 from featsift.selectors.auto.generation import Generated
-from featsift.selectors.auto.time_hint import check_time_features
 from featsift.settings.auto import AutoConfig
 
 
@@ -40,26 +39,6 @@ def generated(
     return generation.generate(
         search_evaluator, checked_data, base_features, generators, max_features, auto_config
     )
-
-
-@for_auto
-@artifact("pairs", internal=True)
-def generation_warnings__auto(
-    search_evaluator: Evaluator,
-    base_features: list[str],
-    generators: Rounds,
-    auto_config: AutoConfig,
-) -> list[str]:
-    """Whether features of the `time` column would help."""
-    hint = check_time_features(search_evaluator, base_features, generators, auto_config)
-    return [str(hint)] if hint else []
-
-
-@for_recipes
-@artifact("pairs", internal=True)
-def generation_warnings__recipes() -> list[str]:
-    """None: the recipes make no features of times."""
-    return []
 
 
 @for_auto

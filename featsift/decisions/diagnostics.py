@@ -110,7 +110,7 @@ def _identifiers(data: CheckedData) -> Iterator[str]:
 
 def _is_the_time(data: CheckedData, order: np.ndarray) -> bool:
     """Whether a column that sorts in this order is `time`, let in by `time_features`."""
-    if data.time is None or data.hidden_time is not None:
+    if data.time is None:
         return False
     return bool((np.diff(data.time[order]) > 0).all())
 

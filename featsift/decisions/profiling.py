@@ -36,8 +36,8 @@ def profile_columns(data: CheckedData, names: Iterable[str]) -> dict[str, dict[s
 
 
 def _is_time(data: CheckedData, position: int) -> bool:
-    """Whether this is the `time` column, which `time_features` lets be an input."""
-    if data.time is None or data.hidden_time is not None:
+    """Whether this is the `time` column, or another that rises with it."""
+    if data.time is None:
         return False
     codes = data.X[:, position]
     by_rank = np.full(data.time.max() + 1, np.nan)

@@ -22,21 +22,6 @@ class FittedRows(Caution):
 
 
 @dataclass(frozen=True)
-class TimeFeaturesWouldHelp(Caution):
-    code = "time_features_would_help"
-    column: str
-    features: Sequence[str]
-    gain: float
-
-    def __str__(self) -> str:
-        return (
-            f"Features of the time column {self.column!r}, such as {listed(self.features[:2])}, "
-            f"would cut the error on later rows by about {self.gain:.0%}. Set time_features=True "
-            "to allow them; new rows then need that column."
-        )
-
-
-@dataclass(frozen=True)
 class SettingsNotUsed(Caution):
     code = "settings_not_used"
     names: Sequence[str]

@@ -19,7 +19,7 @@ class TimestampKept(Caution):
         return (
             f"The raw {kept} kept on shuffled rows, where a "
             "model can look up a row's neighbours in time. If new rows will come later than "
-            f"these, set time={self.columns[0]!r}, and time_features=True to let it stay an input."
+            f"these, set time={self.columns[0]!r}."
         )
 
 

@@ -20,12 +20,18 @@ from featsift.settings.tuning import TuningSettings
 
 _Documented = TypeVar("_Documented")
 
-_RECIPE = {"operators": "/", "correlation_threshold": 0.85, "cluster_distance": 1.0}
+_WITHOUT_CALENDAR = {"time_features": False}  # only the search of `auto` makes calendar parts
+_RECIPE = {
+    "operators": "/",
+    "correlation_threshold": 0.85,
+    "cluster_distance": 1.0,
+    **_WITHOUT_CALENDAR,
+}
 PRESETS: dict[str, dict[str, Any]] = {
     "auto": {},
     "classic": {**_RECIPE, "booster": "xgboost"},
     "paper": {**_RECIPE, "oversampling": "random"},
-    "staged": {"operators": "", "method": "rfe_ranking"},
+    "staged": {"operators": "", "method": "rfe_ranking", **_WITHOUT_CALENDAR},
 }
 
 
@@ -70,6 +76,7 @@ class Settings(
 
     def __init__(self, **settings: Any) -> None:
         preset = PRESETS.get(str(settings.get("preset")), {})
+        preset = preset | _WITHOUT_CALENDAR if settings.get("method") else preset
         given = {k: v for k, v in settings.items() if v is not None or k not in preset}
         try:
             super().__init__(**{**preset, **given})
@@ -89,8 +96,6 @@ class Settings(
                 )
         if self.gap and self.time is None:
             raise FeatsiftError("gap needs a time order. Name the column with time.")
-        if self.time_features and self.time is None:
-            raise FeatsiftError("time_features is about the time column. Name that with time.")
         kept_formulas = [name for name in self.keep if name in (self.formulas or {})]
         if kept_formulas and not self.runs_core_flow:
             raise FeatsiftError(

@@ -22,7 +22,9 @@ class GenerationSettings(BaseModel):
         None, description="Your own candidates: a formula in SQL syntax for each name."
     )
     time_features: bool = Field(
-        False, description="Lets the `time` column be a feature, and an input of features."
+        True,
+        description="Lets the `time` column and its calendar parts be features. Unless given, it "
+        "is false with a `method` or another preset than `auto`, which make no such parts.",
     )
     cross_fit: bool = Field(
         False,

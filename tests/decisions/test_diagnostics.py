@@ -49,7 +49,7 @@ def test_job_titles_of_which_half_recur_are_no_identifier():
 def test_the_time_column_is_no_identifier_when_it_is_an_input():
     table = planted().with_row_index("step")
     assert mentions(get(table, "data_warnings"), "'step' looks like an identifier")
-    assert get(table, "data_warnings", time="step", time_features=True) == []
+    assert get(table, "data_warnings", time="step") == []
 
 
 @pytest.mark.parametrize("settings", [{}, {"preset": "paper"}, {"method": "mrmr_ranking"}])

@@ -52,7 +52,10 @@ def test_a_formula_may_use_a_column_that_would_be_set_aside():
         ({"formulas": {"leak": "y * 2"}}, "is the target"),
         ({"formulas": {"x1": "x0 * 2"}}, "has a column's name"),
         ({"formulas": {"f": "x0 * x2"}, "exclude": ["x2"]}, "left out by exclude"),
-        ({"formulas": {"f": "x0 * x2"}, "time": "x2"}, "time_features=True"),
+        (
+            {"formulas": {"f": "x0 * x2"}, "time": "x2", "time_features": False},
+            "time_features=True",
+        ),
         ({"formulas": {"f": "x0 * x9"}}, r"\^"),
         ({"formulas": ["x0 * x1"]}, "give each one a name"),
         ({"formulas": FORMULAS, "keep": ["off"], "method": "mrmr_ranking"}, "table's columns only"),

@@ -59,25 +59,34 @@ def test_the_time_between_two_timestamps_runs_forwards():
     np.testing.assert_allclose(selection.transform(table)[:, 0], hours / 24)
 
 
-def test_the_time_column_is_an_input_only_when_allowed_and_a_warning_says_so():
+def test_calendar_parts_of_the_time_column_are_candidates_unless_turned_off():
     table = with_times().with_columns(y=BY_HOUR + pl.col("x0"))
-    by_default = select(table, time="when")
-    assert "when" not in by_default.inputs
-    assert any("time_features=True" in warning for warning in by_default.warnings)
-    allowed = select(table, time="when", time_features=True)
-    assert "hour(when)" in allowed.features
-    assert not any("time_features" in warning for warning in allowed.warnings)
+    assert "hour(when)" in select(table, time="when").features
+    assert "when" not in select(table, time="when", time_features=False).inputs
 
 
-def test_a_time_column_that_would_not_help_gets_no_warning():
-    assert select(with_times().with_columns(y + pl.col("x0")), time="when").warnings == []
+@pytest.mark.parametrize("settings", [{"preset": "paper"}, {"method": "mrmr_ranking"}])
+def test_a_flow_without_calendar_parts_leaves_the_time_column_out_unless_asked(settings):
+    assert "when" not in get(with_times(), "checked_data", time="when", **settings).names
+    asked = get(with_times(), "checked_data", time="when", time_features=True, **settings)
+    assert "when" in asked.names
+
+
+def test_a_time_in_text_is_no_category_since_every_later_level_is_unseen():
+    table = with_times().with_columns(pl.col("when").dt.strftime("%G-W%V"))
+    assert "when" not in get(table, "checked_data", time="when").names
+    assert "when" in get(table, "checked_data", time="when", keep=["when"]).names
+
+
+def test_a_time_column_that_would_not_help_is_no_input():
+    assert "when" not in select(with_times().with_columns(y + pl.col("x0")), time="when").inputs
 
 
 def test_a_calendar_part_that_only_marks_the_past_does_not_win_on_later_rows():
     by_month = pl.Series(np.random.default_rng(0).normal(size=13)).gather
     table = with_times(800)
     table = table.with_columns(y / 3 + 2 * pl.col("x0") + by_month(table["when"].dt.month()))
-    features = select(table, time="when", time_features=True, cv=3).features
+    features = select(table, time="when", cv=3).features
     assert "x0" in features
     assert not any("month(" in name or "day_of_year(" in name for name in features)
 

@@ -98,11 +98,9 @@ def test_hour_by_weekday_becomes_a_table():
     rush = start.dt.hour().is_between(7, 9) & (start.dt.weekday() < 6)
     noise = np.random.default_rng(0).normal(size=len(start))
     table = pl.DataFrame({"t": start, "y": 6.0 * rush + noise})
-    selection = select(table[:1100], time="t", time_features=True)
+    selection = select(table[:1100], time="t")
     assert selection.features[0].startswith("table(hour(t), week")
     assert measure_errors(selection, table[:1100], table[1100:])[1] < 1.15
-    without = select(table.with_columns(other=noise[::-1]), time="t")
-    assert any("time_features" in each for each in without.warnings)
 
 
 def test_a_ratio_gets_a_shape_but_a_sum_of_lines_stays_two_columns():
