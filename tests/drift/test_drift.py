@@ -159,7 +159,7 @@ def test_one_hour_of_rows_is_no_change_in_the_time_of_day():
 def test_a_time_column_of_any_type_may_move_on(kind):
     years = (2000 + pl.int_range(200) // 20).cast(pl.String) + "01"
     table = planted(200, 2).with_columns(month=years.cast(kind))
-    selection = profiled(table, time="month", keep=["month"])
+    selection = profiled(table, time="month")
     assert not alarms(selection, table.with_columns(month=pl.lit(201101).cast(kind)))
 
 
