@@ -22,13 +22,11 @@ settings.load_profile("quick")
     params=[
         "duckdb",
         "sqlite",
-        pytest.param("duckdb-dialect", marks=pytest.mark.slow),
-        pytest.param("sqlite-dialect", marks=pytest.mark.slow),
-        pytest.param("postgres-dialect", marks=pytest.mark.postgres),
+        pytest.param("postgres", marks=pytest.mark.postgres),
     ],
 )
 def database(request):
-    """Each engine, with the SQL that DuckDB and SQLite share and with its own dialect."""
+    """Each engine that the tests can run."""
     from databases import connect
 
     connected = connect(request.param)

@@ -30,13 +30,12 @@ def quoted(name):
 
 
 class Database:
-    """`engine` is what runs the SQL, and `dialect` what it is written in."""
+    """A connection to an engine, which is named as its dialect is."""
 
-    def __init__(self, connection, engine, dialect):
+    def __init__(self, connection, dialect):
         self.execute = connection.execute
         self.close = connection.close
         self.connection = connection
-        self.engine = engine
         self.dialect = dialect
         self._held = None
 
@@ -52,10 +51,10 @@ class Database:
         columns = ", ".join(f"{quoted(n)} {kind}" for n, kind in (usual | (types or {})).items())
         self.execute(f"DROP TABLE IF EXISTS {table}")
         self.execute(f"CREATE TABLE {table} ({columns})")
-        if self.engine == "duckdb":
+        if self.dialect == "duckdb":
             self.connection.register("given", frame.to_arrow())
             self.execute(f"INSERT INTO {table} FROM given")
-        elif self.engine == "sqlite":
+        elif self.dialect == "sqlite":
             rows = [[as_sqlite(value) for value in row] for row in frame.rows()]
             marks = ", ".join("?" * frame.width)
             self.connection.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
@@ -100,8 +99,7 @@ def as_sqlite(value):
     return str(value) if isinstance(value, dt.date | dt.time | Decimal) else value
 
 
-def connect(name):
-    engine, _, own = name.partition("-")
+def connect(engine):
     if engine == "postgres":
         import psycopg
 
@@ -114,4 +112,4 @@ def connect(name):
         connection.execute("ATTACH ':memory:' AS sales")
     if engine != "sqlite":
         connection.execute(f"SET TimeZone = '{SESSION_ZONE}'")
-    return Database(connection, engine, engine if own else None)
+    return Database(connection, engine)

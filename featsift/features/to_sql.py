@@ -43,13 +43,12 @@ _LOGIC = {
 def to_sql(
     outputs: Sequence[tuple[str, Expression]],
     table: Sequence[str],
-    dialect: str | None = None,
+    dialect: str,
     codes: Mapping[str, Sequence[str]] | None = None,
 ) -> str:
     """Compile named expressions to one query on a table, given as the parts of its name.
 
-    Without a dialect, the text runs on both DuckDB and SQLite. `codes` has, for columns of text,
-    the levels that the table may store as numbers.
+    `codes` has, for columns of text, the levels that the table may store as numbers.
     """
     query = Query(find_dialect(dialect), table)
     compiler = _Compiler(query, outputs, codes or {})

@@ -13,6 +13,7 @@ import polars as pl
 from featsift import reading
 from featsift.errors import FeatsiftError, listed
 from featsift.features.feature import Feature, from_record, inputs_of
+from featsift.features.sql.dialects import DEFAULT_DIALECT
 from featsift.files import replacing
 from featsift.messages.generation import FittedRows
 from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
@@ -254,26 +255,32 @@ class Selection:
             warn(note, stacklevel=2)
         return drift
 
-    def to_sql(self, table: str, dialect: str | None = None) -> str:
+    def to_sql(
+        self, table: str, dialect: str = DEFAULT_DIALECT, *, passthrough: str | Sequence[str] = ()
+    ) -> str:
         """Write a SQL query that computes the same features as `transform`.
 
         Parameters
         ----------
         table : str
             The table of raw rows, such as `orders` or `sales.orders`. It is quoted for you.
-        dialect : str, default=None
+        dialect : str, default="duckdb"
             One of `"duckdb"`, `"sqlite"`, `"postgres"`, `"bigquery"`, `"snowflake"`, `"spark"`,
-            `"mysql"` and `"tsql"`. By default, the query runs on both DuckDB and SQLite.
+            `"mysql"` and `"tsql"`.
+        passthrough : str or list of str, default=()
+            Columns to copy as they are stored. A database returns rows in any order, so name the
+            table's key.
 
         Returns
         -------
         str
-            One SELECT statement, with a column for each of `features`.
+            One SELECT statement, with a column for each of `features`, and then `passthrough`.
 
         Raises
         ------
         FeatsiftError
-            If the dialect is unknown, or the query cannot be written in it.
+            If the dialect is unknown, the query cannot be written in it, or a `passthrough` column
+            has the name of a computed feature.
 
         Warns
         -----
@@ -288,12 +295,14 @@ class Selection:
         >>> table = load_diabetes(as_frame=True, scaled=False).frame
         >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
         >>> database = sqlite3.connect(":memory:")
-        >>> _ = database.execute("CREATE TABLE patients AS SELECT 24.0 AS bmi, 4.5 AS s5")
-        >>> sorted(database.execute(selection.to_sql("patients", dialect="sqlite")).fetchone())
-        [4.5, 24.0]
+        >>> _ = database.execute("CREATE TABLE patients AS SELECT 7 AS id, 24.0 AS bmi, 4.5 AS s5")
+        >>> query = selection.to_sql("patients", dialect="sqlite", passthrough="id")
+        >>> *features, key = database.execute(query).fetchone()
+        >>> key, sorted(features)
+        (7, [4.5, 24.0])
         >>> database.close()
         """
-        text, notes = self._write_sql(table, dialect)
+        text, notes = self._write_sql(table, dialect, passthrough)
         for note in notes:
             warn(note, stacklevel=2)
         return text
@@ -424,9 +433,13 @@ class Selection:
             )
         return self._frontier
 
-    def _write_sql(self, table: str, dialect: str | None = None) -> tuple[str, list[str]]:
+    def _write_sql(
+        self, table: str, dialect: str = DEFAULT_DIALECT, passthrough: str | Sequence[str] = ()
+    ) -> tuple[str, list[str]]:
         spellings = self._data.get("reading", {})
-        return sql.query(self._chosen, self._types, table, self._columns, dialect, spellings)
+        return sql.query(
+            self._chosen, self._types, table, self._columns, dialect, spellings, passthrough
+        )
 
     @property
     def _targets(self) -> list[str]:

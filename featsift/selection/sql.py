@@ -1,14 +1,17 @@
 """A selection as one SQL query."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from featsift.errors import FeatsiftError
+from featsift.features.expression import Column
 from featsift.features.feature import Feature, inputs_of
 from featsift.features.sql.dialects import find_dialect
 from featsift.features.to_sql import to_sql
+from featsift.reading.table import find_column
 from featsift.reading.time_formats import ISO
+from featsift.selection.passthrough import list_copied
 
 _PART = r'"(?:[^"]|"")+"|[^."]+'
 _CASE_BLIND = "most databases do not tell names apart by letter case"
@@ -19,22 +22,40 @@ def query(
     features: Sequence[Feature],
     types: Mapping[str, str],
     table: str,
-    others: Iterable[str],
-    dialect: str | None,
+    others: Collection[str],
+    dialect: str,
     spellings: Mapping[str, Mapping[str, Any]],
+    passthrough: str | Sequence[str] = (),
 ) -> tuple[str, list[str]]:
-    """The SELECT that computes the features, and what the user must be told.
+    """The SELECT of the features and then the `passthrough` columns, and to tell the user.
 
     `others` names the table's other columns.
     """
     parts = _split_table_name(table)
+    copied = _list_copied(passthrough, features, others)
     notes: list[str] = []
     if find_dialect(dialect).name not in _CASE_SENSITIVE:
-        notes += _check_case(inputs_of(features), others)
+        notes += _check_case([*inputs_of(features), *copied], others)
     notes += _check_spellings(inputs_of(features), spellings)
     outputs = [(feature.name, feature.build(types)) for feature in features]
+    outputs += [(name, Column(name, "text")) for name in copied]  # a bare column is not cast
     codes = {name: each.get("codes", ()) for name, each in spellings.items()}
     return to_sql(outputs, parts, dialect, codes), notes
+
+
+def _list_copied(
+    passthrough: str | Sequence[str], features: Sequence[Feature], known: Collection[str]
+) -> list[str]:
+    """A name that is not `known` is taken as given: the training rows need not have had the key."""
+    is_list = isinstance(passthrough, Iterable) and not isinstance(passthrough, str)
+    names = list(passthrough) if is_list else [passthrough]
+    columns = {*known, *(feature.name for feature in features)}
+    for name in names:
+        if not isinstance(name, str):
+            raise FeatsiftError(
+                f"passthrough takes a column's name or a list of names, not {name!r:.60}."
+            )
+    return list_copied([find_column(name, columns) or str(name) for name in names], features)
 
 
 def _split_table_name(table: str) -> list[str]:

@@ -108,7 +108,7 @@ def test_columns_in_one_zone_share_its_offsets(database):
     frame = pl.DataFrame({"t": zoned(MOMENTS, BERLIN), "u": zoned(MOMENTS[::-1], "UTC")})
     hours = [calendar("datetime", BERLIN, ["hour"], name)[0] for name in frame.columns]
     database.assert_same(frame, *hours)
-    assert to_sql([("t", hours[0]), ("u", hours[1])], ["t"]).count("VALUES") == 1
+    assert to_sql([("t", hours[0]), ("u", hours[1])], ["t"], "sqlite").count("VALUES") == 1
 
 
 def test_sqlite_parses_a_zoned_time_once_for_all_its_parts():
@@ -170,7 +170,7 @@ def test_any_span_is_the_same(database, pairs):
     database.assert_same(frame, *built)
 
 
-@pytest.mark.parametrize("database", ["sqlite", "sqlite-dialect"], indirect=True)
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 def test_sqlite_reads_each_iso_form_of_a_time_and_nothing_else(database):
     same = ["2024-07-01T05:00:00Z", "2024-07-01 07:00+02:00", "2024-07-01 01:30:00.25 -0330"]
     database.load(pl.DataFrame({"t": [*same, "2024-07-01", "", "NA", "1719810000"]}))
@@ -178,7 +178,7 @@ def test_sqlite_reads_each_iso_form_of_a_time_and_nothing_else(database):
     assert hours == [7, 7, 7, 2, None, None, None]
 
 
-@pytest.mark.parametrize("database", ["sqlite", "sqlite-dialect"], indirect=True)
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 @pytest.mark.parametrize("declared", ["", "REAL", "TEXT"])
 @pytest.mark.parametrize("fitted", ["float", "integer"])
 def test_words_among_numbers_in_sqlite_are_missing(database, declared, fitted):
@@ -200,7 +200,7 @@ def test_levels_match_character_by_character(database, padding):
 @pytest.mark.parametrize("levels", [["a", "b"], ["a", "1"]])
 def test_a_case_blind_collation_is_ignored(database, padding, levels):
     blind = "VARCHAR COLLATE NOCASE"
-    if database.engine == "postgres":
+    if database.dialect == "postgres":
         options = "provider = icu, locale = 'und-u-ks-level2', deterministic = false"
         database.execute(f"CREATE COLLATION IF NOT EXISTS nocase ({options})")
     lookup = count({"k": "text"}, levels, padding=padding)
@@ -297,9 +297,9 @@ def test_more_lookups_than_an_engine_joins_at_once(database):
 @pytest.mark.slow
 @pytest.mark.parametrize("joined", [True, False], ids=["joined", "fenced"])
 def test_rows_keep_their_order_in_a_large_table(database, joined):
-    if database.engine == "duckdb":
+    if database.dialect == "duckdb":
         database.execute("SET threads = 4")
-    elif database.engine == "postgres":  # a parallel scan has no order to keep
+    elif database.dialect == "postgres":  # a parallel scan has no order to keep
         database.execute("SET max_parallel_workers_per_gather = 0")
     keys = np.random.default_rng(0).integers(60_000, size=400_000)
     frame = pl.DataFrame({"k": keys}).with_columns(word=pl.format("level {}", "k"))
@@ -309,7 +309,7 @@ def test_rows_keep_their_order_in_a_large_table(database, joined):
     database.assert_same(frame, value)
 
 
-@pytest.mark.parametrize("database", ["sqlite", "sqlite-dialect"], indirect=True)
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 @pytest.mark.parametrize("size", [300, pytest.param(40_000, marks=pytest.mark.slow)])
 def test_sqlite_indexes_every_table_that_it_joins(database, size):
     numbers = list(range(size))
@@ -341,7 +341,7 @@ def test_rows_keep_their_order_when_they_are_fewer_than_the_levels(database):
 
 def test_a_level_that_sql_cannot_spell_is_refused():
     with pytest.raises(FeatsiftError, match="NUL character"):
-        to_sql([("f", count({"k": "text"}, ["a\0"]))], ["t"])
+        to_sql([("f", count({"k": "text"}, ["a\0"]))], ["t"], "duckdb")
 
 
 def test_every_formula_of_the_reference_is_the_same(database):
@@ -350,7 +350,7 @@ def test_every_formula_of_the_reference_is_the_same(database):
     database.assert_same(ROW.drop("TWIN").extend(ROW.drop("TWIN").clear(1)), *formulas, rel=1e-15)
 
 
-@pytest.mark.parametrize("database", ["duckdb", "duckdb-dialect"], indirect=True)
+@pytest.mark.parametrize("database", ["duckdb"], indirect=True)
 def test_duckdbs_other_column_types_are_read(database):
     last = pl.Series([1704067199_999999999, -1], dtype=pl.Datetime("ns"))
     frame = pl.DataFrame({"t": last, "k": ["b", "7"], "n": ["1.5", "2"], "whole": [7, 8]})

@@ -123,6 +123,46 @@ def test_an_empty_selection_keeps_the_row_count(database):
     assert database.run(selection_of(frame).to_sql("t", database.dialect))[1] == [(None,)] * 2
 
 
+def test_duckdb_is_the_default_dialect_and_none_is_no_dialect():
+    selection = featsift.load(VERSION_2)
+    assert selection.to_sql("t") == selection.to_sql("t", "duckdb")
+    with pytest.raises(FeatsiftError, match="no SQL dialect None"):
+        selection.to_sql("t", None)
+
+
+KEYED = pl.DataFrame(
+    {"id": [2**53 + 1, 5], "row_order": ["07", None], "word": ["w1", "w2"], "a": [INF, 2.0]}
+).with_columns(b=4)
+
+
+@pytest.mark.parametrize("shape", ["empty", "arithmetic", "joined"])
+def test_passthrough_columns_follow_the_features_as_they_are_stored(database, shape):
+    joined = lookup_of([f"w{number}" for number in range(30)])
+    wanted = {"empty": [], "arithmetic": [("a", "/", "b")], "joined": [joined, ("a", "/", "b")]}
+    selection = selection_of(KEYED.drop("id"), *wanted[shape])
+    keys = ["id", "row_order", "word", "a"]
+    database.load(rows := KEYED.cast({"b": pl.Int64}))
+    names, found = database.run(selection.to_sql("t", database.dialect, passthrough=keys))
+    assert names == [*selection.features, *keys]
+    assert found == rows.select(*selection.expressions(), *keys).rows()
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", *UNRUN])
+def test_a_passthrough_column_comes_once_in_every_dialect(dialect):
+    selection = selection_of(KEYED, "a")
+    query = selection.to_sql("t", dialect, passthrough=["id", "a", "ID"])
+    assert query == selection.to_sql("t", dialect, passthrough="id")
+    assert sqlglot.parse_one(query, dialect).named_selects == ["a", "id"]
+
+
+@pytest.mark.parametrize(
+    ("passthrough", "error"), [("a/b", "both a column and a computed"), ([3], "list of names")]
+)
+def test_what_cannot_be_passed_through_is_refused(passthrough, error):
+    with pytest.raises(FeatsiftError, match=error):
+        selection_of(KEYED, ("a", "/", "b")).to_sql("t", passthrough=passthrough)
+
+
 def test_names_that_differ_only_in_case_are_never_confused_silently():
     frame = pl.DataFrame({"a": [1], "A": [2], "é": [3], "É": [4]})
     with pytest.raises(FeatsiftError, match="both 'a' and 'A'"):

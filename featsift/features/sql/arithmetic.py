@@ -23,9 +23,7 @@ def read_number(query: Query, column: Column, keep_digits: bool = False) -> Sql:
     stored = query.column(column.name)
     is_boolean = column.type == "boolean"
     # Most engines cast a boolean only to an integer.
-    cast = (
-        "indicator" if is_boolean and dialect.name not in (None, "duckdb", "sqlite") else "double"
-    )
+    cast = "indicator" if is_boolean and dialect.name not in ("duckdb", "sqlite") else "double"
     double = dialect.template(cast).format(stored)
     is_long = column.type == "integer" and dialect.has("usable_integer")
     usable = dialect.template("usable_integer" if is_long else "usable").format(stored, double)

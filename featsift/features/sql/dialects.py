@@ -16,15 +16,16 @@ _NEAR_A_TIE = 0.495  # in units of the last place
 
 @dataclass(frozen=True, eq=False)
 class Dialect:
-    """What sets a dialect apart. sqlglot does the rest, if the dialect has a `name` there."""
+    """What sets a dialect apart. sqlglot, which knows it by its `name`, does the rest."""
 
-    name: str | None
+    name: str
     own_templates: Mapping[str, str]
     # Keeps a step from being inlined, which would copy its expressions for each use.
     fence: str = "{name} AS (\n{body}\n)"
     keeps_order: bool = False  # whether a table is read in an order that is worth keeping
     longest_name: int = 255  # in bytes
     barred_in_names: str = ""
+    is_standard: bool = False  # it needs no translation, which saves importing sqlglot
 
     @property
     def raises_on_overflow(self) -> bool:
@@ -39,12 +40,12 @@ class Dialect:
         if name not in templates.TRANSLATED:
             return templates.COMMON[name]
         standard = templates.TRANSLATED[name]
-        return _translate(standard, self.name) if self.name else standard
+        return standard if self.is_standard else _translate(standard, self.name)
 
     def quote(self, name: str) -> str:
         if not name or "\0" in name:
             raise FeatsiftError(f"SQL cannot name {name!r}. Rename it, or use transform.")
-        if not self.name:
+        if self.is_standard:
             return '"' + name.replace('"', '""') + '"'
         from sqlglot import exp
 
@@ -55,7 +56,7 @@ class Dialect:
             raise FeatsiftError(
                 f"SQL cannot spell {text!r:.60}, which holds a NUL character. Use transform."
             )
-        if not self.name:
+        if self.is_standard:
             return "'" + text.replace("'", "''") + "'"
         literal = f"'{_generator(self.name).escape_str(text)}'"
         if self.name != "tsql":
@@ -106,11 +107,18 @@ def _translate(template: str, dialect: str) -> str:
 _SPELLED = {"/": "_over_", "*": "_times_", "^": "_pow_"}
 _MATERIALIZED = "{name} AS MATERIALIZED (\n{body}\n)"
 _ANY_LENGTH = 2**31
-SHARED = Dialect(None, templates.SHARED, _MATERIALIZED, keeps_order=True, longest_name=_ANY_LENGTH)
+DEFAULT_DIALECT = "duckdb"
 DIALECTS = {
-    "duckdb": Dialect("duckdb", templates.DUCKDB, keeps_order=True, longest_name=_ANY_LENGTH),
+    "duckdb": Dialect(
+        "duckdb", templates.DUCKDB, keeps_order=True, longest_name=_ANY_LENGTH, is_standard=True
+    ),
     "sqlite": Dialect(
-        "sqlite", templates.SQLITE, _MATERIALIZED, keeps_order=True, longest_name=_ANY_LENGTH
+        "sqlite",
+        templates.SQLITE,
+        _MATERIALIZED,
+        keeps_order=True,
+        longest_name=_ANY_LENGTH,
+        is_standard=True,
     ),
     "postgres": Dialect(
         "postgres", templates.POSTGRES, _MATERIALIZED, keeps_order=True, longest_name=63
@@ -136,10 +144,8 @@ _ALIASES = {
 }
 
 
-def find_dialect(name: str | None) -> Dialect:
-    """The dialect of this name or alias. None is the SQL that DuckDB and SQLite share."""
-    if name is None:
-        return SHARED
+def find_dialect(name: str) -> Dialect:
+    """The dialect of this name or alias."""
     key = re.sub(r"[-_ ]", "", str(name)).casefold()
     if (key := _ALIASES.get(key, key)) not in DIALECTS:
         raise FeatsiftError(

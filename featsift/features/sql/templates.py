@@ -58,9 +58,6 @@ COMMON = {
     "number_literal": "{0}",
     "integer": "CAST({0} AS INTEGER)",
     "exact": '{0} COLLATE "binary"',  # text, to be compared character by character
-    # Whether a column is stored as numbers. DuckDB and SQLite both have TYPEOF.
-    "is_number": "(UPPER(TYPEOF({0})) IN ('INTEGER', 'REAL', 'DOUBLE', 'FLOAT') "
-    "OR TYPEOF({0}) LIKE '%INT' OR TYPEOF({0}) LIKE 'DECIMAL%')",
     "table": "{name} ({columns}) AS (\n  VALUES\n{rows}\n)",
     "row": "({0})",
     "time": "{0}",
@@ -122,8 +119,9 @@ def _guard(ln: str) -> dict[str, str]:
     }
 
 
-# DuckDB and SQLite at once. SQLite would read the text 'NA' as 0.
-SHARED = {
+# In every dialect, `is_number` says whether a column is stored as numbers.
+SQLITE = {
+    # It would read the text 'NA' as 0.
     "usable": COMMON["usable"] + " AND (TYPEOF({0}) <> 'text' OR {0} = {1})",
     # Without the ||, the text would keep an affinity that stops SQLite from indexing a join.
     "exact": "({0} || '') COLLATE \"binary\"",
@@ -136,15 +134,6 @@ SHARED = {
     # Some releases of SQLite give 2.9999999999999996 for 1000.
     "log10": "CASE WHEN {0} <= 0 THEN NULL WHEN {0} = POWER(10, ROUND(LOG10({0}))) "
     "THEN ROUND(LOG10({0})) ELSE LOG10({0}) END",
-    # Since 1970, from a date and its year.
-    "days": "365 * ({1} - 1970) + FLOOR(({1} - 1969) / 4) - FLOOR(({1} - 1901) / 100)"
-    + BREAK
-    + "  + FLOOR(({1} - 1601) / 400) + CAST(STRFTIME('%j', {0}) AS INTEGER) - 1",
-    "date": "DATE(DATE('1970-01-01') + CAST({0} AS INTEGER)"
-    f"{BREAK}  /* SQLite has added to the number 1970, and reads the sum as a Julian day */"
-    f"{BREAK}  + CASE WHEN TYPEOF(0) = 'integer' THEN 2440588 - 1970 ELSE 0 END)",
-}
-SQLITE = SHARED | {
     "is_number": "TYPEOF({0}) IN ('integer', 'real')",
     "days": "JULIANDAY({0}) - JULIANDAY('1970-01-01')",
     "date": "DATE({0:product} * 86400, 'unixepoch')",

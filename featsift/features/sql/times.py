@@ -60,31 +60,26 @@ class NativeTimes:
         return query.store(query.apply("shifted", self._read_clock(column, "UTC"), offset), name)
 
 
-def _number_at(start: int, length: int = 2, text: str = "{0}") -> str:
-    """The digits at a place in the text, or 0 if it ends before them."""
-    return f"CAST('0' || SUBSTR({text}, {start}, {length}) AS DOUBLE PRECISION)"
+def _number_at(start: int) -> str:
+    """The two digits at a place in the text, or 0 if it ends before them."""
+    return f"CAST(SUBSTR({{0}}, {start}, 2) AS REAL)"
 
 
 def _format(code: str) -> str:
-    """DuckDB takes STRFTIME's arguments in SQLite's order too."""
-    return f"CAST(STRFTIME('%{code}', {{0}}) AS DOUBLE PRECISION)"
+    return f"CAST(STRFTIME('%{code}', {{0}}) AS REAL)"
 
 
-_YEAR = _format("Y")
-_IS_LEAP = f"MOD({_YEAR}, 4) = 0{BREAK}    AND (MOD({_YEAR}, 100) > 0 OR MOD({_YEAR}, 400) = 0)"
+_LAST_DAY = "CAST(STRFTIME('%d', {0}, 'start of month', '+1 month', '-1 day') AS REAL)"
 # From a date.
 _DATE_PARTS = {
-    Part.YEAR: _YEAR,
+    Part.YEAR: _format("Y"),
     Part.QUARTER: f"CEIL({_format('m')} / 3)",
     Part.MONTH: _format("m"),
     Part.DAY: _format("d"),
     Part.DAY_OF_YEAR: _format("j"),
     Part.WEEKDAY: f"(MOD({_format('w')} + 6, 7) + 1)",
-    Part.DAYS_TO_MONTH_END: f"(CASE{BREAK}"
-    f"  WHEN STRFTIME('%m', {{0}}) IN ('04', '06', '09', '11') THEN 30{BREAK}"
-    f"  WHEN STRFTIME('%m', {{0}}) <> '02' THEN 31{BREAK}"
-    f"  WHEN {_IS_LEAP} THEN 29{BREAK}"
-    f"  ELSE 28{BREAK}END - {_format('d')})",
+    # December 9999 has no next month.
+    Part.DAYS_TO_MONTH_END: f"(COALESCE({_LAST_DAY}, 31){BREAK}  - {_format('d')})",
 }
 # From the seconds since any midnight.
 _CLOCK_PARTS = {
@@ -111,10 +106,9 @@ _OFFSET_SECONDS = (
 
 
 class TextTimes:
-    """For SQLite, which keeps times as ISO text, and for DuckDB beside it.
+    """For SQLite, which keeps times as ISO text.
 
-    DuckDB writes a zoned time with the offset of the session's zone, so the instant is the same
-    in every session. The text is cut up here, as SQLite's functions would round its seconds.
+    The text is cut up here, as SQLite's functions would round its seconds.
     """
 
     def __init__(self, query: Query) -> None:
@@ -171,8 +165,7 @@ class TextTimes:
             return self._read_seconds(column)
         if zone is None:
             date = self._read_date(column, None)
-            year = replace(query.fill(_YEAR, date), label="year")
-            days = query.store(query.apply("days", date, year), make_name(column.name, "days"))
+            days = query.store(query.apply("days", date), make_name(column.name, "days"))
             if column.type == "date":
                 return query.fill("{0} * 86400", days, binding=Binding.PRODUCT)
             template = "{0} * 86400 + {1}"
