@@ -2,21 +2,26 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from featsift.data.columns import Column, encode
+from featsift.data.copies import Answer, find_copied_target, with_copies
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.formulas import parse_formulas
 from featsift.data.missing_codes import find_missing_codes
+from featsift.data.subjects import choose_subjects
 from featsift.data.target import is_present
 from featsift.data.target_checking import check_target
+from featsift.data.target_kinds import Classes, Several, Survival, Target
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.costs import sum_prices
 from featsift.features.feature import inputs_of
+from featsift.features.identifiers import is_named_as_id
 from featsift.features.types import ARITHMETIC, as_floats, type_of
 from featsift.memory import require_memory
 from featsift.messages import cautions, reasons
@@ -157,7 +162,8 @@ def check(
     columns: list[Column] = []
     set_aside: list[Verdict] = []
     candidates = (on_used_rows(series) for series in frame if series.name not in targets)
-    for outcome in _sorted_out(candidates, hidden, needed, prices):
+    answers = _list_answers(targets, kind, y, observed)
+    for outcome in _sorted_out(candidates, hidden, needed, prices, answers):
         if isinstance(outcome, Verdict):
             set_aside.append(outcome)
             digest.update(repr(outcome).encode())
@@ -176,9 +182,11 @@ def check(
         "fingerprint": digest.hexdigest(),
         "reading": _settle_spellings(table, columns),
     }
+    copied = (each for each in set_aside if each.code == reasons.TargetCopy.code)
+    notes += [str(cautions.TargetCopy(each.feature)) for each in copied]
     measured = [*targets, *(column.name for column in columns)]
     notes += find_missing_codes(on_used_rows(frame[name]) for name in measured)
-    return CheckedData(
+    data = CheckedData(
         columns=tuple(columns),
         X=matrix[: len(columns)].T,
         y=y,
@@ -196,10 +204,24 @@ def check(
         kept_formulas=kept_formulas,
         costs=prices,
         set_aside=tuple(set_aside),
-        set_aside_hashes=_hash_rows(frame, [verdict.feature for verdict in set_aside])[rows],
         table=summary,
         notes=(*table.notes, *notes),
     )
+    excluded = (on_used_rows(frame[name]) for name, role in hidden.items() if role == "excluded")
+    return _with_excluded_id(with_copies(data), excluded)
+
+
+def _list_answers(
+    targets: Sequence[str], kind: Target, y: np.ndarray, event: np.ndarray | None
+) -> list[Answer]:
+    kinds = [each.kind for each in kind.members] if isinstance(kind, Several) else [kind]
+    answers = [
+        Answer(name, values, isinstance(own, Classes))
+        for name, values, own in zip(targets, y.reshape(len(y), -1).T, kinds, strict=True)
+    ]
+    if isinstance(kind, Survival) and event is not None:
+        answers.append(Answer(kind.event, event, is_classes=True))
+    return answers
 
 
 def _has_order(times: pl.Series) -> bool:
@@ -207,12 +229,13 @@ def _has_order(times: pl.Series) -> bool:
     return type_of(times.dtype) != "text"
 
 
-def _hash_rows(frame: pl.DataFrame, names: Sequence[str]) -> np.ndarray:
-    """A number for each row, which is the same where these columns are."""
-    hashable = [frame[name] for name in names if frame.schema[name] not in (pl.Object, pl.Null)]
-    if not hashable:
-        return np.zeros(frame.height, np.uint64)
-    return pl.DataFrame(hashable).hash_rows().to_numpy()
+def _with_excluded_id(data: CheckedData, excluded: Iterable[pl.Series]) -> CheckedData:
+    """Other columns may give a subject away, so its ID matters even if it is no feature."""
+    columns = {each.name: encode(each) for each in excluded if type_of(each.dtype)}
+    if (subjects := choose_subjects(data, columns.values())) is None:
+        return data
+    column, codes = columns[subjects.column]
+    return replace(data, excluded_id=replace(column, levels=()), excluded_id_codes=codes)
 
 
 def _settle_spellings(table: Table, columns: Sequence[Column]) -> dict[str, dict[str, Any]]:
@@ -301,6 +324,7 @@ def _sorted_out(
     hidden: Mapping[str, str],
     kept: frozenset[str],
     costs: Mapping[str, float],
+    answers: Sequence[Answer],
 ) -> Iterator[Verdict | tuple[Column, np.ndarray, bytes]]:
     """Each column with its codes and their digest, or the verdict that sets it aside."""
     first_with: dict[tuple[Any, ...], str] = {}
@@ -318,27 +342,26 @@ def _sorted_out(
             # A copy at another price is no duplicate, so that the cheaper one can win.
             key = (content, column.levels, column.scale, column.offset, sum_prices([name], costs))
             twin = first_with.setdefault(key, name)
-            flaw = None if name in kept else _find_flaw(column, codes, twin)
+            flaw = None if name in kept else _find_flaw(column, codes, twin, answers)
             yield Verdict.of(name, STAGE, flaw) if flaw else (column, codes, content)
 
 
-def _find_flaw(column: Column, codes: np.ndarray, twin: str) -> Reason | None:
+def _find_flaw(
+    column: Column, codes: np.ndarray, twin: str, answers: Sequence[Answer]
+) -> Reason | None:
     present = int(np.isfinite(codes).sum())
     if not present:
         return reasons.AllMissing()
     if present == len(codes) and codes.min() == codes.max():
         return reasons.Constant()
-    if len(column.levels) > max(20, present // 2) and _recurring_share(codes) < MIN_RECURRING:
-        return reasons.FreeText(len(column.levels), present)
+    if copied := find_copied_target(column, codes, answers):
+        return reasons.TargetCopy(copied)
+    if column.type == "text" or (column.type == "integer" and is_named_as_id(column.name)):
+        sizes = np.unique(codes[np.isfinite(codes)], return_counts=True)[1]
+        # By Good and Turing, new rows have a level that was seen as often as these rows' recurs.
+        recurring = sizes[sizes > 1].sum() / present
+        if len(sizes) > max(20, present // 2) and recurring < MIN_RECURRING:
+            return reasons.FreeText(len(sizes), present)
     if twin != column.name:
         return reasons.Duplicate(twin)
     return None
-
-
-def _recurring_share(codes: np.ndarray) -> float:
-    """The share of rows whose level is in another row too.
-
-    By Good and Turing, it estimates how many new rows will have a level that was seen.
-    """
-    sizes = np.bincount(codes[np.isfinite(codes)].astype(np.intp))
-    return float(sizes[sizes > 1].sum() / sizes.sum())

@@ -1,6 +1,6 @@
 """The checked data: one matrix, with everything that must follow its rows and its columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,11 +13,12 @@ from featsift.data.target_kinds import Number, Target, save_labels
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.feature import Feature, inputs_of
 from featsift.features.types import ARITHMETIC
-from featsift.messages.reasons import Reason
+from featsift.messages.reasons import Excluded, Reason
 from featsift.messages.targets import WholeNumbers
 
 _MANY_ROWS = 4  # more than one row in so many
 _BLOCK_CELLS = 100_000
+_BY_ROW = ("y", "event", "weights", "groups", "time", "rows", "copies", "excluded_id_codes")
 
 
 class Verdict(NamedTuple):
@@ -63,7 +64,8 @@ class CheckedData:
     weights : ndarray or None
         The row weights, all above 0.
     groups : ndarray or None
-        A code for each row's group.
+        A code for each row's group. Without that setting, copies of a row make a group if there
+        are many.
     time : ndarray or None
         The dense rank of each row's time.
     rows : ndarray
@@ -95,7 +97,10 @@ class CheckedData:
     kept_formulas: frozenset[str] = frozenset()
     costs: Mapping[str, float] = field(default_factory=dict)  # of the columns that have a price
     set_aside: tuple[Verdict, ...] = ()  # the columns that no stage sees, and why
-    set_aside_hashes: np.ndarray | None = None  # of each row's values in those columns
+    copies: np.ndarray | None = None  # a code for each row, which only its copies share
+    groups_are_copies: bool = False  # `groups` is not the user's, but has those codes
+    excluded_id: Column | None = None  # an ID that repeats, and its code in each row
+    excluded_id_codes: np.ndarray | None = None
     table: Mapping[str, Any] = field(default_factory=dict)  # the whole input: size, names, digest
     notes: tuple[str, ...] = ()  # what the user must be told about the input
     is_part: bool = False  # some of the rows only, so a class may be rare or absent
@@ -126,6 +131,10 @@ class CheckedData:
     def varies(self) -> bool:
         """Whether the target of these rows holds anything to learn."""
         return self.target_kind.varies(self)
+
+    @property
+    def has_named_groups(self) -> bool:
+        return self.groups is not None and not self.groups_are_copies
 
     @property
     def is_screened(self) -> bool:
@@ -221,7 +230,7 @@ class CheckedData:
             changes["columns"] = tuple(self.columns[position] for position in wanted)
         if rows is None or (len(rows) == self.height and (np.diff(rows) == 1).all()):
             return self if columns is None else replace(self, X=self.X.T[wanted].T, **changes)
-        for name in ("y", "event", "weights", "groups", "time", "rows", "set_aside_hashes"):
+        for name in _BY_ROW:
             if (values := getattr(self, name)) is not None:
                 changes[name] = values[rows]
         if len(rows) * _MANY_ROWS < self.height:
@@ -238,6 +247,18 @@ class CheckedData:
         wanted = dict.fromkeys(names)
         aside = tuple(verdict for verdict in self.set_aside if verdict.feature in wanted)
         return replace(self.take(columns=self.positions(wanted)), set_aside=aside)
+
+    def excluding(self, names: Collection[str]) -> "CheckedData":
+        """As if `exclude` had named these columns, and no other setting did."""
+        aside = (Verdict.of(name, "input", Excluded()) for name in names)
+        formulas = tuple(each for each in self.formulas if set(each.inputs).isdisjoint(names))
+        return replace(
+            self.take(columns=self.positions(name for name in self.names if name not in names)),
+            set_aside=(*self.set_aside, *aside),
+            keep=self.keep.difference(names),
+            formulas=formulas,
+            kept_formulas=self.kept_formulas & {each.name for each in formulas},
+        )
 
     def frame(self, names: Iterable[str] | None = None) -> pl.DataFrame:
         """Get columns in their own units.

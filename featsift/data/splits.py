@@ -1,6 +1,7 @@
-"""Every split and subsample is made here, so that groups, time and classes hold at any depth."""
+"""Every split and subsample is made here, so groups, time, copies and classes hold at any depth."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -36,6 +37,44 @@ def make_folds(
 
     Rows that are sorted by the target are shuffled, whatever `shuffle` says.
     """
+
+    def cut(rows: CheckedData) -> list[Split]:
+        return _cut_folds(rows, cv, default, seed, gap, shuffle, setting)
+
+    return _keeping_copies_together(data, cut)
+
+
+def _keeping_copies_together(
+    data: CheckedData, cut: Callable[[CheckedData], list[Split]]
+) -> list[Split]:
+    """The splits that `cut` makes, in which no row has a copy on the other side.
+
+    A copy follows the first of its rows. It cannot leave a group that the user named, so there it
+    is left out of the first side.
+    """
+    if (copies := data.copies) is None:
+        return cut(data)
+    if data.has_named_groups:
+        splits = [(a[~np.isin(copies[a], copies[b])], b) for a, b in cut(data)]
+        if not all(len(train) for train, _ in splits):
+            raise FeatsiftError(
+                "the groups hold copies of each other's rows, so a fold has no other row to train "
+                "on. Remove the copies, or name as groups a column that they share."
+            )
+        return splits
+    firsts = np.sort(np.unique(copies, return_index=True)[1])
+    originals = data.take(firsts, np.arange(min(data.width, 1)))  # a splitter wants some column
+
+    def expand(side: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(np.isin(copies, copies[firsts[side]]))
+
+    splits = cut(replace(originals, copies=None, groups=None, groups_are_copies=False))
+    return [(expand(first), expand(second)) for first, second in splits]
+
+
+def _cut_folds(
+    data: CheckedData, cv: Any, default: int, seed: int, gap: int, shuffle: bool, setting: str
+) -> list[Split]:
     from sklearn.model_selection import KFold, StratifiedKFold
 
     if isinstance(cv, tuple):
@@ -68,7 +107,7 @@ def keep_divisible(data: CheckedData, folds: list[Split], cv: Any, gap: int) -> 
 
     In time, the earliest may have too few moments, and are left out. Other folds are all needed.
     """
-    if (data.time is None and data.groups is None) or not isinstance(cv, int | None):
+    if (data.time is None and not data.has_named_groups) or not isinstance(cv, int | None):
         return folds
     roles = data.take(columns=[])
 
@@ -132,7 +171,8 @@ def split_off_test(data: CheckedData, first_test_row: int, gap: int) -> Split:
         lacking = "data has fewer than 2 rows" if len(test) else "test has no row"
         weighted = "" if data.weights is None else " and a weight above 0"
         raise FeatsiftError(f"{lacking} with a target{weighted}. Pass more rows.")
-    if data.groups is not None and (both := np.isin(data.groups[test], data.groups[train])).any():
+    groups = data.groups if data.has_named_groups else None
+    if groups is not None and (both := np.isin(groups[test], groups[train])).any():
         raise FeatsiftError(
             f"data and test have a group on both sides, first in row "
             f"{data.rows[test[both][0]] - first_test_row + 1:,} of test. Remove from test the "
@@ -157,6 +197,10 @@ def partition(data: CheckedData, share: float, rng: np.random.Generator) -> Spli
 
     For subsamples of which neither is tested on the other, so time order does not bind.
     """
+    return _keeping_copies_together(data, lambda rows: [_partition(rows, share, rng)])[0]
+
+
+def _partition(data: CheckedData, share: float, rng: np.random.Generator) -> Split:
     if data.groups is not None:
         units = rng.permutation(np.unique(data.groups))
         count = int(np.clip(round(share * len(units)), 1, max(1, len(units) - 1)))

@@ -127,23 +127,11 @@ def _check_outliers(data: CheckedData) -> Caution | None:
 
 
 def _check_duplicate_rows(data: CheckedData) -> Caution | None:
-    if data.groups is not None:
+    if data.copies is None:
         return None
-    keys = np.zeros(data.height, np.uint64)
-    combinations = 0.0
-    set_aside = [] if data.set_aside_hashes is None else [data.set_aside_hashes]
-    for values in (*data.y.reshape(data.height, -1).T.astype(float), *set_aside, *data.X.T):
-        keys = (keys ^ keys >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + values.view(
-            np.uint64
-        )
-        if combinations < 100:
-            counts = np.unique(values[:2000], return_counts=True)[1]
-            combinations -= np.log(((counts / counts.sum()) ** 2).sum())
-    repeats = data.height - len(np.unique(keys))
-    by_chance = data.height**2 / 2 * np.exp(-combinations)  # a few coarse columns repeat anyway
-    if repeats < DUPLICATE_SHARE * data.height or by_chance > repeats / 2:
-        return None
-    return cautions.DuplicateRows(repeats, data.height)
+    repeats = data.height - len(np.unique(data.copies))
+    is_many = repeats >= DUPLICATE_SHARE * data.height
+    return cautions.DuplicateRows(repeats, data.height) if is_many else None
 
 
 def _check_sample_size(data: CheckedData) -> Caution | None:
@@ -151,7 +139,7 @@ def _check_sample_size(data: CheckedData) -> Caution | None:
         return cautions.FewRows(data.height)
     if data.weights is not None and (effective := _effective_rows(data.weights)) < FEW_ROWS / 2:
         return cautions.UnevenWeights(effective)
-    if data.groups is not None and (count := len(np.unique(data.groups))) < 5:
+    if data.has_named_groups and (count := len(np.unique(np.asarray(data.groups)))) < 5:
         return cautions.FewGroups(count)
     if data.event is not None and data.event.sum() < FEW_EVENTS:
         return FewEvents(int(data.event.sum()))

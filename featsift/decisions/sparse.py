@@ -98,7 +98,6 @@ def check_screened(
     return replace(
         data,
         set_aside=(*data.set_aside, *verdicts),
-        set_aside_hashes=_hash_rows(columns) + np.asarray(data.set_aside_hashes),
         table=summary,
         notes=notes,
     )
@@ -149,10 +148,3 @@ def _fingerprint(data: CheckedData, columns: scipy.sparse.csc_array) -> str:
     for part in (columns.indptr, columns.indices, columns.data):
         digest.update(np.ascontiguousarray(part, float).data)
     return digest.hexdigest()
-
-
-def _hash_rows(columns: scipy.sparse.csc_array) -> np.ndarray:
-    """A random projection, which tells rows apart that are alike in the dense columns."""
-    return (
-        (columns @ np.random.default_rng(0).random(columns.shape[1])).astype(float).view(np.uint64)
-    )

@@ -17,6 +17,7 @@ _PHRASES = {
     "constant": "constant",
     "near_constant": "nearly constant",
     "free_text": "with free text or identifiers",
+    "target_copy": "identical to the target",
     "duplicate": "identical to another column",
     "screened_out": "not significant in screening",
     "crowded_out": "outranked in screening",

@@ -44,6 +44,18 @@ class MissingTarget(Caution):
 
 
 @dataclass(frozen=True)
+class TargetCopy(Caution):
+    code = "target_copy"
+    column: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.column!r} is an exact copy of the target, which it would leak, and was set "
+            "aside. Name it in exclude to confirm that, or in keep if it is known when you predict."
+        )
+
+
+@dataclass(frozen=True)
 class FirstRows:
     def __str__(self) -> str:
         return "the first rows"
@@ -153,9 +165,8 @@ class DuplicateRows(Caution):
     def __str__(self) -> str:
         verb = "duplicates" if self.duplicates == 1 else "duplicate"
         return (
-            f"{self.duplicates:,} of {self.rows:,} rows {verb} an earlier row. A copy on each "
-            "side of a split inflates held-out scores: remove the copies, or name their subject "
-            "with groups."
+            f"{self.duplicates:,} of {self.rows:,} rows {verb} an earlier row. Each was kept in "
+            "one fold with its copies. Do the same when you validate a model, or remove the copies."
         )
 
 

@@ -126,6 +126,15 @@ class FreeText(Reason):
 
 
 @dataclass(frozen=True)
+class TargetCopy(Reason):
+    code = "target_copy"
+    target: str
+
+    def __str__(self) -> str:
+        return f"an exact copy of the target {quoted(self.target)}, which it would leak"
+
+
+@dataclass(frozen=True)
 class Duplicate(Reason):
     code = "duplicate"
     original: str

@@ -11,30 +11,11 @@ from featsift.decisions.structure import find_unnamed_structure
 from featsift.features.feature import Feature
 
 ROWS = 400
-TWICE = pl.concat([planted(ROWS // 2, 3)] * 2)
 DAYS = [dt.date(2024, 1, 1) + dt.timedelta(days) for days in range(ROWS)]
 
 
 def mentions(warnings, words):
     return any(words in warning for warning in warnings)
-
-
-@pytest.mark.parametrize(
-    ("values", "settings"),
-    [
-        ([f"note {row}" for row in range(ROWS)], {}),
-        ([[row] for row in range(ROWS)], {}),
-        ([0, 1] * 100 + [1, 0] * 100, {"exclude": ["other"]}),
-        (DAYS, {"time": "other"}),
-        (range(1, ROWS + 1), {"weights": "other"}),
-    ],
-    ids=["free text", "unusable", "excluded", "time", "weights"],
-)
-def test_rows_that_differ_in_a_column_that_was_set_aside_are_no_duplicates(values, settings):
-    table = TWICE.with_columns(other=pl.Series(values))
-    assert not mentions(get(table, "data_warnings", **settings), "duplicate")
-    copies = pl.concat([table.head(ROWS // 2)] * 2)
-    assert mentions(get(copies, "data_warnings", **settings), "200 of 400 rows duplicate")
 
 
 def test_job_titles_of_which_half_recur_are_no_identifier():
