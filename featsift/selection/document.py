@@ -26,11 +26,6 @@ _LIBRARIES = (
 )
 
 
-def choose_version(task: Any) -> int:
-    """The lowest that can hold the task, so that earlier releases open all that they can."""
-    return 3 if task in ("count", "survival", "multioutput") else 2
-
-
 @functools.cache
 def library_versions() -> Mapping[str, str]:
     """The installed version of each library that a result depends on. None is imported."""

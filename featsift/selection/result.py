@@ -483,7 +483,7 @@ class Selection:
         return document.plain(
             {
                 "format": document.FORMAT,
-                "format_version": document.choose_version(self._data.get("task")),
+                "format_version": document.FORMAT_VERSION,
                 "features": [vars(feature) for feature in self._chosen],
                 "inputs": self._types,
                 "warnings": self.warnings,

@@ -123,12 +123,20 @@ def test_a_file_of_version_3_opens_with_its_targets():
     assert "for 'large', 'label' (multioutput)" in str(loaded)
 
 
-@pytest.mark.parametrize(("version", "saved_as"), [(1, 2), (2, 2), (3, 3)])
-def test_a_file_is_saved_in_the_earliest_format_that_still_holds_it(version, saved_as, tmp_path):
-    loaded = featsift.load(FIXTURES / f"selection-v{version}.json")
-    loaded.save(file := tmp_path / "selection.json")
-    assert json.loads(file.read_bytes())["format_version"] == saved_as
-    assert featsift.load(file) == loaded
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_file_of_any_format_is_saved_again_in_the_current_one_and_loses_nothing(
+    version, tmp_path
+):
+    original = FIXTURES / f"selection-v{version}.json"
+    featsift.load(original).save(file := tmp_path / "selection.json")
+    expected = json.loads(original.read_bytes()) | {"format_version": FORMAT_VERSION}
+    assert json.loads(file.read_bytes()) == expected
+    assert featsift.load(file) == featsift.load(original)
+
+
+def test_a_new_selection_is_saved_in_the_current_format(selection, tmp_path):
+    selection.save(file := tmp_path / "selection.json")
+    assert json.loads(file.read_bytes())["format_version"] == FORMAT_VERSION
 
 
 def test_each_kind_names_its_inputs_when_it_is_described():
