@@ -144,9 +144,10 @@ def linear_equation__shapes(
     selected_shapes: Step, checked_data: CheckedData, learner: Learner
 ) -> str:
     """The model on the chosen shapes, written out with each shape's values."""
-    features, intercepts = selected_shapes.features, selected_shapes.intercepts
-    if len(intercepts) == 1:
-        return equation.write_additive(checked_data, features, intercepts[0])
+    features = selected_shapes.features
+    if len(selected_shapes.intercepts) == 1:
+        intercept = linear.find_intercept(checked_data, selected_shapes)
+        return equation.write_additive(checked_data, features, intercept)
     values = compute_for_training(checked_data, features)
     return equation.write_multinomial(checked_data, features, values, learner)
 
@@ -166,10 +167,14 @@ def two_classes(checked_data: CheckedData) -> bool:
 @_linear
 @artifact("model", Scorecard)
 def scorecard__shapes(
-    two_classes: bool, selected_shapes: Step, points_to_double: float, base_points: float
+    two_classes: bool,
+    checked_data: CheckedData,
+    selected_shapes: Step,
+    points_to_double: float,
+    base_points: float,
 ) -> pl.DataFrame:
     """With `model="linear"` and two classes, the points of each knot and level."""
-    (intercept,) = selected_shapes.intercepts
+    intercept = linear.find_intercept(checked_data, selected_shapes)
     return make_scorecard(selected_shapes.features, intercept, points_to_double, base_points)
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.limits import Limits
@@ -13,12 +15,14 @@ from featsift.messages.cautions import Caution
 from featsift.messages.frontier import BeyondSize
 from featsift.messages.reasons import Reason
 from featsift.messages.refit import ChangedSincePrevious
+from featsift.model_selection.cross_fitting import compute_for_training
 from featsift.model_selection.evaluator import Evaluator
+from featsift.models.additive.calibration import calibrate_intercept, weight_as_table
 from featsift.selection import Selection
 from featsift.selection.fitted_frontier import FittedFrontier, find_users
 from featsift.selection.frontier import Frontier
 from featsift.selectors.frontier import Tracer, measure_points
-from featsift.selectors.linear.path import LinearPath
+from featsift.selectors.linear.path import LinearPath, Step
 from featsift.selectors.linear.previous import Earlier
 from featsift.settings import Settings
 
@@ -69,6 +73,17 @@ def conclude(
         signal=path.chosen.size > len(forced) or bool(path.informative & keep) or is_blocked,
         tracer=_Traced(evaluator, (), frontier=frontier),
     )
+
+
+def find_intercept(data: CheckedData, step: Step) -> float:
+    """The intercept for the whole table, even if `max_rows` drew more of a rare class."""
+    (intercept,) = step.intercepts
+    if "enrichment" not in data.table:
+        return intercept
+    margins = np.zeros(data.height)
+    for values in compute_for_training(data, step.features):
+        margins += values.to_numpy()
+    return calibrate_intercept(weight_as_table(data), margins)
 
 
 def _make_frontier(data: CheckedData, path: LinearPath) -> Frontier:

@@ -11,6 +11,7 @@ from featsift.data.result_frames import best_first
 from featsift.features.feature import Feature
 from featsift.messages.text import printable
 from featsift.models import linear
+from featsift.models.additive.calibration import weight_as_table
 from featsift.models.additive.listing import Cell, list_cells, list_values
 from featsift.models.learner import Learner
 from featsift.models.linear import LinearFit
@@ -43,6 +44,7 @@ def write_multinomial(
     data: CheckedData, features: Sequence[Feature], values: pl.DataFrame, learner: Learner
 ) -> str:
     """The model of three or more classes, in which each has a coefficient for each feature."""
+    data = weight_as_table(data)
     if not features:
         shares = np.average(data.outcomes(), axis=0, weights=data.weights)
         pairs = zip(data.classes, np.log(shares), strict=True)

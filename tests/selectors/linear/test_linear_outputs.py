@@ -63,6 +63,29 @@ def test_the_scorecard_and_the_equation_follow_a_given_selection(tmp_path):
         driver.execute(names, given, inputs={"data": table.head(100), "target": "y"})
 
 
+def with_rare_class(common):
+    """Of 20,000 rows, about 40 are of the class `rare`, and most of those have a high `a`."""
+    table, rng = normal(20_000, "a")
+    is_rare = 2 * table["a"].to_numpy() - 8 > rng.logistic(size=table.height)
+    return table.with_columns(y=np.where(is_rare, "rare", rng.choice(common, table.height)))
+
+
+def test_the_equation_has_the_odds_of_the_table_and_not_of_an_enriched_sample():
+    table = with_rare_class(["common"])
+    made = get(table, "selection", "linear_equation", max_rows=600, **COLUMNS_ONLY)
+    intercept = re.match(r"log_odds\(y is rare\) = (\S+) \+ `shape", made["linear_equation"])[1]
+    chances = expit(float(intercept) + made["selection"].transform(table).to_series().to_numpy())
+    assert chances.mean() == pytest.approx((table["y"] == "rare").mean(), rel=0.3)
+
+
+@pytest.mark.parametrize("common", [["common"], ["first", "other"]])
+def test_an_equation_without_features_has_the_share_of_a_rare_class_in_the_table(common):
+    table = with_rare_class(common).with_columns(pl.col("y").shuffle(0))
+    equation = get(table, "linear_equation", max_rows=300, **COLUMNS_ONLY)["linear_equation"]
+    score = float(re.search(r"y is rare\) = (\S+)$", equation)[1])
+    assert np.exp(score) == pytest.approx((table["y"] == "rare").mean(), rel=0.02)
+
+
 def test_the_equation_of_a_line_is_that_line():
     table, rng = normal(400, "a")
     table = table.with_columns(y=100 + 3 * table["a"] + 0.2 * rng.normal(size=400))
