@@ -24,11 +24,9 @@ from featsift.stats import association
 
 @for_auto
 @artifact("base", internal=True)
-def column_evaluator(
-    search_evaluator: Evaluator, booster: str, auto_config: AutoConfig
-) -> Evaluator:
-    """The evaluator with the booster that ranks the columns."""
-    return columns.make_evaluator(search_evaluator, booster, auto_config)
+def column_evaluator(search_evaluator: Evaluator) -> Evaluator:
+    """The evaluator that ranks the columns, with none of them forced."""
+    return columns.make_evaluator(search_evaluator)
 
 
 @for_auto

@@ -65,7 +65,13 @@ def prefiltered_columns(search_folds: Evaluator, auto_config: AutoConfig) -> lis
 @for_auto
 @artifact("input", internal=True)
 def search_evaluator(
-    search_folds: Evaluator, prefiltered_columns: list, generators: Rounds, auto_config: AutoConfig
+    search_folds: Evaluator,
+    prefiltered_columns: list,
+    generators: Rounds,
+    booster: str,
+    auto_config: AutoConfig,
 ) -> Evaluator:
-    """Those folds, with trees of the capacity that predicts best."""
-    return search.fit_capacity(search_folds, prefiltered_columns, generators.direct, auto_config)
+    """Those folds, with the booster's trees of the capacity that predicts best."""
+    return search.fit_capacity(
+        search_folds, prefiltered_columns, generators.direct, booster, auto_config
+    )

@@ -27,10 +27,11 @@ class SearchTrees:
 
     config: AutoConfig
     capacity: Capacity
+    booster: str = "builtin"  # or the library that grows the trees
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
         config, rows = self.config, train.height
-        booster = Booster(
+        trees = Booster(
             rounds=config.rounds,
             learning_rate=self.capacity.total_rate / config.rounds,
             leaves=self.capacity.leaves,
@@ -38,11 +39,18 @@ class SearchTrees:
             path_smoothing=min(config.path_smoothing, rows / 20),
             column_share=min(1.0, config.columns_per_root_column / train.width**0.5),
         )
-        return booster(train, seed)
+        if self.booster == "lightgbm":
+            return trees.to_lightgbm()(train, seed)
+        if self.booster == "xgboost":
+            return trees.to_xgboost()(train, seed)
+        return trees(train, seed)
 
 
 def with_best_capacity(
-    evaluator: Evaluator, config: AutoConfig, subsets: Sequence[Subset] | None = None
+    evaluator: Evaluator,
+    config: AutoConfig,
+    subsets: Sequence[Subset] | None = None,
+    booster: str = "builtin",
 ) -> Evaluator:
     """The evaluator with ever smaller trees, for as long as that lowers the subsets' held-out loss.
 
@@ -55,7 +63,7 @@ def with_best_capacity(
     subsets = subsets or prefilter(evaluator, config)
     plain = replace(evaluator.learner, metric=Metric(), oversampling="none")
     best, *smaller = (
-        replace(evaluator, learner=plain.by_default(SearchTrees(config, capacity)))
+        replace(evaluator, learner=plain.by_default(SearchTrees(config, capacity, booster)))
         for capacity in config.capacities
     )
 

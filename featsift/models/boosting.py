@@ -169,6 +169,7 @@ class XGBoost:
 
     importance: str = "total_gain"
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    min_leaf_rows: int = 1  # of a numeric target, whose curvature is 1 in each row
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
         require_basic_task("booster 'xgboost'", train.task, "Use booster 'lightgbm'.")
@@ -180,12 +181,13 @@ class XGBoost:
 
         present, y = np.unique(train.y, return_inverse=True)
         unit = target_unit(train)
+        min_curvature = 1 if train.classes else self.min_leaf_rows
         model = (xgboost.XGBClassifier if train.classes else xgboost.XGBRegressor)(
             random_state=seed,
             n_jobs=1,
             verbosity=0,
             importance_type=self.importance,
-            min_child_weight=1 if train.height >= 40 else 0,
+            min_child_weight=min_curvature if train.height >= 40 else 0,
             enable_categorical=True,
             callbacks=[StopWhenLate()],
             feature_types=["c" if text else "q" for text in train.is_text],

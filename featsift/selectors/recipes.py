@@ -11,8 +11,9 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import order_by_priority
 from featsift.execution.budget import Deadline
 from featsift.execution.workers import Workers
+from featsift.model_selection.capacity import SearchTrees
 from featsift.model_selection.evaluator import Evaluator
-from featsift.models.boosting import LightGBM, XGBoost
+from featsift.models.boosting import LightGBM, Model, XGBoost
 from featsift.models.estimator import Estimator
 from featsift.models.learner import Learner
 from featsift.models.metrics import ADJUSTED_R2
@@ -20,6 +21,7 @@ from featsift.selectors import rfecv
 from featsift.selectors.elimination import name_metric
 from featsift.selectors.forward import guess_size
 from featsift.selectors.size import smallest_size_on
+from featsift.settings.auto import AutoConfig
 from featsift.stats.correlation import explained_share
 
 CLASSIC_SEED = 42
@@ -29,10 +31,14 @@ LEVEL = 0.01  # a curve has levelled off within this share of its whole rise
 
 
 def ranker(learner: Learner, booster: str, preset: str) -> Learner:
-    if preset == "paper":
-        return learner.by_default(XGBoost() if booster == "xgboost" else LightGBM())
-    model = XGBoost("gain") if booster == "xgboost" else LightGBM()
-    return learner.by_default(model, CLASSIC_SEED + learner.seed)
+    """A library's default model, or the built-in trees at their largest."""
+    is_paper, config = preset == "paper", AutoConfig()
+    models: dict[str, Model] = {
+        "builtin": SearchTrees(config, config.capacities[0]),
+        "lightgbm": LightGBM(),
+        "xgboost": XGBoost() if is_paper else XGBoost("gain"),
+    }
+    return learner.by_default(models[booster], None if is_paper else CLASSIC_SEED + learner.seed)
 
 
 def classic_booster(learner: Learner) -> Learner:

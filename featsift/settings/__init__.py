@@ -30,7 +30,7 @@ _RECIPE = {
 PRESETS: dict[str, dict[str, Any]] = {
     "auto": {},
     "classic": {**_RECIPE, "booster": "xgboost"},
-    "paper": {**_RECIPE, "oversampling": "random"},
+    "paper": {**_RECIPE, "booster": "lightgbm", "oversampling": "random"},
     "staged": {"operators": "", "method": "rfe_ranking", **_WITHOUT_CALENDAR},
 }
 

@@ -8,10 +8,10 @@ OPERATORS = "/-*+"
 
 
 class FlowSettings(BaseModel):
-    booster: Literal["lightgbm", "xgboost"] = Field(
-        "lightgbm",
-        description="Whose gain makes `importance_ranking`. In `auto`, `lightgbm` is featsift's "
-        "own trees of that kind.",
+    booster: Literal["builtin", "lightgbm", "xgboost"] = Field(
+        "builtin",
+        description="Whose trees make `importance_ranking`, and every comparison in the search of "
+        "`auto`. `builtin` is featsift's own.",
     )
     base_count: int | None = Field(
         None, ge=1, description="How many top columns become base features; else the curve decides."

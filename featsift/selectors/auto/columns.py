@@ -10,10 +10,8 @@ import polars as pl
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.generators.arithmetic import count_parents
-from featsift.model_selection.capacity import get_capacity
 from featsift.model_selection.evaluator import CVResult, Evaluator, Subset
 from featsift.model_selection.prefilter import count_modelled
-from featsift.models.boosting import XGBoost
 from featsift.selectors.auto.path import SearchPath, choose_given_size, choose_size, trace
 from featsift.selectors.auto.relevance import Relevance
 from featsift.selectors.auto.screens import count_candidates
@@ -21,18 +19,8 @@ from featsift.settings.auto import AutoConfig
 from featsift.settings.flow import OPERATORS
 
 
-def make_evaluator(evaluator: Evaluator, booster: str, config: AutoConfig) -> Evaluator:
+def make_evaluator(evaluator: Evaluator) -> Evaluator:
     """The ranking ignores `keep`, so that a forced column takes no other column's place."""
-    if booster == "xgboost" and not evaluator.learner.users_model:
-        leaves, total_rate = get_capacity(evaluator)
-        parameters = {
-            "n_estimators": config.rounds,
-            "learning_rate": total_rate / config.rounds,
-            "max_leaves": leaves,
-            "grow_policy": "lossguide",
-        }
-        model = XGBoost(parameters=parameters)
-        evaluator = replace(evaluator, learner=evaluator.learner.by_default(model))
     if evaluator.data.keep:
         evaluator = replace(evaluator, data=replace(evaluator.data, keep=frozenset()))
     return evaluator

@@ -31,7 +31,11 @@ def make_folds(evaluator: Evaluator, data: CheckedData, config: AutoConfig) -> E
 
 
 def fit_capacity(
-    folds: Evaluator, columns: Sequence[Subset], generators: Sequence[Generator], config: AutoConfig
+    folds: Evaluator,
+    columns: Sequence[Subset],
+    generators: Sequence[Generator],
+    booster: str,
+    config: AutoConfig,
 ) -> Evaluator:
     """With the trees that predict best from each fold's columns and the generators' candidates.
 
@@ -39,4 +43,4 @@ def fit_capacity(
     """
     order = -np.arange(folds.data.width)
     candidates = list_candidates(folds.data, generators, order, config, folds.learner.seed)
-    return with_best_capacity(folds, config, [(*each, *candidates) for each in columns])
+    return with_best_capacity(folds, config, [(*each, *candidates) for each in columns], booster)
