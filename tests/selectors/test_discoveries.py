@@ -274,3 +274,12 @@ def test_any_small_table_gets_a_row_for_each_column(rows):
     table = table.with_columns(d=pl.int_range(pl.len()) % 3, y=pl.int_range(pl.len()).sqrt())
     result = get(table, "discoveries")
     assert sorted(result["feature"]) == list("abcd")
+
+
+@pytest.mark.parametrize("task", ["count", None])
+def test_a_column_that_only_sets_the_exposure_of_a_rate_is_not_discovered(task):
+    table = noise(1500, 3)
+    exposure = np.exp(-1 + 0.8 * table["x1"] + 0.3 * table["y"]).clip(0.02, 1)
+    claims = np.random.default_rng(1).poisson(exposure * np.exp(0.5 * table["x0"] - 1))
+    table = table.with_columns(exposure=exposure, y=claims / exposure.to_numpy())
+    assert found(table, task=task, weights="exposure") == {"x0"}

@@ -1,6 +1,6 @@
 """What a regression explains: fixed outcomes, or the martingale residuals of a Cox model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -13,6 +13,9 @@ from featsift.data.target import winsorize
 from featsift.selectors.discovery.rows import Rows
 
 _PRIOR_VARIANCE = 25  # of the log hazard's change for one standard deviation of a control
+_MIN_ZERO_SHARE = 0.05
+
+Scale = Callable[[np.ndarray], np.ndarray]
 
 
 class Response(Protocol):
@@ -62,11 +65,31 @@ def list_responses(data: CheckedData) -> list[Response]:
     if data.event is not None:
         return [Martingale(data.y, data.event)]
     targets = data.target_kind.split(data)
-    scales = [winsorize] if all(each.classes for each in targets) else [winsorize, _score_normally]
-    return [Fixed(np.hstack([_list_outcomes(each, scale) for each in targets])) for scale in scales]
+    return [
+        Fixed(np.hstack([_list_outcomes(each, scale) for each in targets]))
+        for scale in _list_scales(targets)
+    ]
 
 
-def _list_outcomes(data: CheckedData, scale: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+def _list_scales(targets: Sequence[CheckedData]) -> list[Scale]:
+    """A rate stays as it is, since only its own mean is the same at any exposure.
+
+    A short exposure gives more zeros and higher peaks. Ranks or clipping would turn that into a
+    shift of the mean, and so into an effect of whatever sets the exposure.
+    """
+    if any(map(_is_rate, targets)):
+        return [np.asarray]
+    return [winsorize] if all(each.classes for each in targets) else [winsorize, _score_normally]
+
+
+def _is_rate(data: CheckedData) -> bool:
+    """Whether the weights may be exposures: of a count, or of an amount that is often nothing."""
+    if data.classes or data.weights is None or not np.ptp(data.weights):
+        return False
+    return data.task == "count" or bool(np.mean(data.y == 0) >= _MIN_ZERO_SHARE)
+
+
+def _list_outcomes(data: CheckedData, scale: Scale) -> np.ndarray:
     """Of one target, with a variance of 1 in all."""
     if data.classes:
         outcomes = data.outcomes()[:, 1:] if len(data.classes) == 2 else data.outcomes()
