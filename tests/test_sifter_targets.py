@@ -1,6 +1,7 @@
 """Counts, survival times and several targets that come as values beside `X`."""
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.pipeline import make_pipeline
@@ -79,3 +80,35 @@ def test_a_large_sparse_matrix_is_screened_against_each_kind(task):
     }[task]
     selection = featsift.select(matrix, y, task="count" if task == "count" else None, **QUICK)
     assert set(selection.inputs) == {"x10", "x500"}
+
+
+STATUS = TIMES.select(status=pl.col("seen").cast(int), time="y").to_pandas()
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        STATUS.to_records(index=False),
+        STATUS[["time", "status"]].astype({"status": bool}).to_records(index=False),
+        STATUS.set_axis(["died", "years"], axis=1).to_records(index=False),
+        STATUS,
+    ],
+    ids=["integers", "time first", "other names", "frame"],
+)
+def test_a_status_and_a_time_are_not_taken_for_two_targets(y):
+    with pytest.raises(FeatsiftError, match="Pass task='survival'"):
+        FeatureSifter(**FAST).fit(X, y)
+    assert "(survival)" in str(FeatureSifter(**FAST, task="survival").fit(X, y).selection_)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        STATUS.to_numpy(),
+        STATUS.set_axis(["cured", "cost"], axis=1),
+        several(400).select("large", "small").to_pandas().to_records(index=False),
+    ],
+    ids=["plain array", "frame of other names", "records of amounts"],
+)
+def test_other_pairs_of_columns_are_two_targets(y):
+    assert "(multioutput)" in str(FeatureSifter(**FAST).fit(X, y).selection_)

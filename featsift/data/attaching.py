@@ -1,6 +1,7 @@
 """Values that come beside a table, such as a target or weights, as columns of it."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,12 +10,16 @@ import numpy as np
 import polars as pl
 
 from featsift import reading
+from featsift.data.target import is_present
 from featsift.errors import FeatsiftError
 from featsift.features.feature import make_distinct
+from featsift.features.types import ARITHMETIC, as_floats, type_of
 from featsift.memory import require_memory
 from featsift.reading.sparse import SparseTable, is_sparse
 
 _Table = reading.Table | SparseTable
+_EVENT_NAME = re.compile("event|status|censor", re.IGNORECASE)
+_TIME_NAME = re.compile("time|duration", re.IGNORECASE)
 
 
 def attach(table: _Table, values: Any, argument: str) -> tuple[Any, str]:
@@ -132,4 +137,20 @@ def _find_event(columns: pl.DataFrame, task: str | None, is_structured: bool) ->
         return None
     if is_structured and columns.dtypes[0] == pl.Boolean:  # as scikit-survival has it
         return 0
-    return int(np.argmin([each.n_unique() for each in columns])) if task == "survival" else None
+    place = int(np.argmin([each.n_unique() for each in columns]))
+    event, time = columns[:, place], columns[:, 1 - place]
+    is_named = _EVENT_NAME.search(event.name) and _TIME_NAME.search(time.name)
+    if task is None and (is_structured or is_named) and _could_be_survival(event, time):
+        raise FeatsiftError(
+            f"{event.name!r} and {time.name!r} look like an event and its survival time, but could "
+            "be two targets. Pass task='survival', or for two targets, pass them as a plain "
+            "two-dimensional array."
+        )
+    return place if task == "survival" else None
+
+
+def _could_be_survival(event: pl.Series, time: pl.Series) -> bool:
+    if type_of(time.dtype) not in {*ARITHMETIC, "duration"} or (as_floats(time) < 0).any():
+        return False
+    events, times = (each.filter(is_present(each)).n_unique() for each in (event, time))
+    return events <= 2 < times

@@ -13,8 +13,9 @@ from featsift.features.types import ARITHMETIC, as_floats, type_of
 from featsift.messages.targets import WholeNumbers
 
 FEWEST_EVENTS = 2
-# Whole numbers look like counts if they start near 0 and trail off upward.
-_HIGHEST_LEAST_COUNT = 20
+# Squared error suits large counts well enough. Small ones pile up at 0 or 1, and trail off upward.
+_LEAST_SHARE_UP_TO_ONE = 0.05
+_LARGEST_SMALL_COUNT = 10  # the median of those above 0
 _LEAST_COUNT_SKEWNESS = 0.15
 _FEWEST_RATINGS = 4  # so many consecutive classes may be a scale
 _EVENT_WORDS = {
@@ -77,16 +78,27 @@ def _check_one(series: pl.Series, task: str | None, is_weighted: bool) -> Checke
 
 
 def _list_assumptions(series: pl.Series, classes: int) -> tuple[WholeNumbers, ...]:
-    """What was assumed of whole numbers that could be counts, classes or amounts."""
+    """What was assumed of whole numbers, unless they are plainly amounts, as prices are."""
     if not series.dtype.is_numeric() or classes == 2:
         return ()
     values = as_floats(series).to_numpy()
     if values.min() < 0 or (values != np.round(values)).any():
         return ()
-    skewness = np.mean(((values - values.mean()) / values.std()) ** 3)
-    like_counts = values.min() <= _HIGHEST_LEAST_COUNT and skewness >= _LEAST_COUNT_SKEWNESS
     like_ratings = classes >= _FEWEST_RATINGS and np.ptp(values) == classes - 1
-    return (WholeNumbers(series.name, classes, bool(like_counts or like_ratings)),)
+    is_doubtful = bool(like_ratings) or _are_like_small_counts(values)
+    could_be_codes = values.min() <= 1 and np.ptp(values) == series.n_unique() - 1
+    if not (classes or is_doubtful or could_be_codes):
+        return ()
+    return (WholeNumbers(series.name, classes, is_doubtful),)
+
+
+def _are_like_small_counts(values: np.ndarray) -> bool:
+    skewness = np.mean(((values - values.mean()) / values.std()) ** 3)
+    return bool(
+        np.mean(values <= 1) >= _LEAST_SHARE_UP_TO_ONE
+        and np.median(values[values > 0]) <= _LARGEST_SMALL_COUNT
+        and skewness >= _LEAST_COUNT_SKEWNESS
+    )
 
 
 def _check_counts(series: pl.Series, is_weighted: bool) -> np.ndarray:

@@ -114,7 +114,7 @@ def test_each_of_several_targets_has_its_own_task_and_the_same_variance():
 @pytest.mark.parametrize(
     ("values", "taken", "other"),
     [
-        (lambda rng: rng.poisson(8, 400), "amounts", "classification"),
+        (lambda rng: rng.poisson(3, 400), "amounts", "classification"),
         (lambda rng: rng.poisson(0.3, 400).clip(0, 2), "3 classes", "regression"),
         (lambda rng: rng.integers(1, 6, 400), "5 classes", "regression"),
     ],
@@ -125,3 +125,25 @@ def test_a_warning_says_what_whole_numbers_were_taken_for(values, taken, other):
     assert f"assumed to be {taken}" in warning
     assert f"Set task to 'count' if they are counts, or to {other!r}" in warning
     assert get(table, "data_warnings", task="count") == []
+
+
+AMOUNTS = {
+    "price": lambda rng: rng.lognormal(4, 1, 400),
+    "hourly wage": lambda rng: rng.lognormal(2.7, 0.6, 400),
+    "wage of those who may not work": lambda rng: (
+        rng.lognormal(10, 1, 400) * (rng.random(400) < 0.7)
+    ),
+    "age of adults": lambda rng: 18 + rng.gamma(2, 10, 400),
+    "age of anyone": lambda rng: rng.triangular(0, 0, 100, 400),
+}
+
+
+@pytest.mark.parametrize("amount", AMOUNTS)
+def test_nothing_is_said_of_an_amount_in_whole_numbers(amount):
+    values = AMOUNTS[amount](np.random.default_rng(0)).round().astype(int)
+    assert check(noise(400, 2).with_columns(y=values)).assumptions == ()
+
+
+def test_many_consecutive_codes_get_a_note_and_no_warning():
+    [note] = check(noise(400, 2).with_columns(y=np.arange(400) % 26)).assumptions
+    assert not note.is_doubtful
