@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from featsift.errors import FeatsiftError
 from featsift.features.types import PORTABLE
+from featsift.messages.cautions import SearchStoppedEarly
 from featsift.selection import Selection, document, load
 from featsift.selection.result import WHERE_IT_RUNS
 
@@ -19,10 +20,14 @@ _FREE = WHERE_IT_RUNS | {"time_budget"}  # each task may have its own
 
 @dataclass(frozen=True)
 class Origin:
-    """The data, and the settings that an artifact depends on, as JSON values."""
+    """The data, and the settings that an artifact depends on, as JSON values.
+
+    `cut_short` has the time_budget of each artifact, of it and those behind it, that ran out of it.
+    """
 
     fingerprint: str
     settings: Mapping[str, Any]
+    cut_short: Mapping[str, float] = field(default_factory=dict)
 
     def require(self, now: "Origin", path: Path) -> None:
         """Refuse the file at `path` unless it could have been made `now`."""
@@ -39,8 +44,17 @@ class Origin:
             )
 
 
-def suffix(value: Any) -> str:
-    return ".parquet" if isinstance(value, pl.DataFrame) else ".json"
+def describe_cut_short(name: str, time_budget: float) -> str:
+    if name == "selection":
+        return str(SearchStoppedEarly(time_budget))
+    return (
+        f"{name} was cut short at time_budget={time_budget:g} seconds, so it and whatever is made "
+        "from it may be poorer. Compute it again with more time."
+    )
+
+
+def suffix(kind: Any) -> str:
+    return ".parquet" if kind is pl.DataFrame else ".json"
 
 
 def write(path: Path, name: str, value: Any, origin: Origin) -> None:
@@ -69,10 +83,11 @@ def read(path: Path) -> tuple[str, Any, Origin]:
             value = value if value.width else pl.DataFrame(height=label["rows"])
         elif "format_version" in (saved := json.loads(path.read_bytes())):
             made = load(path)
-            return "selection", made, Origin(made._data["fingerprint"], made._settings)
+            return "selection", made, _find_origin(made)
         else:
             label, value = saved[_KEY], saved["value"]
-        return str(label["artifact"]), value, Origin(label["fingerprint"], dict(label["settings"]))
+        origin = Origin(label["fingerprint"], dict(label["settings"]), dict(label["cut_short"]))
+        return str(label["artifact"]), value, origin
     except FeatsiftError:
         raise
     except (OSError, ValueError, KeyError, TypeError, pl.exceptions.PolarsError) as error:
@@ -80,3 +95,11 @@ def read(path: Path) -> tuple[str, Any, Origin]:
             f"{path} is damaged, or was not written by featsift.tasks.compute. "
             "Run the task that makes it again."
         ) from error
+
+
+def _find_origin(selection: Selection) -> Origin:
+    budget = selection._settings.get("time_budget")
+    cut_short = {}
+    if budget and describe_cut_short("selection", budget) in selection.warnings:
+        cut_short["selection"] = budget
+    return Origin(selection._data["fingerprint"], selection._settings, cut_short)

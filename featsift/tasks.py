@@ -12,7 +12,7 @@ import polars as pl
 
 from featsift import handover, reading
 from featsift.errors import FeatsiftError, did_you_mean, listed
-from featsift.files import replacing
+from featsift.files import check_outputs, local_path, replacing
 from featsift.selection import Selection, document, load
 from featsift.selection.monitoring import list_warnings, measure_drift
 from featsift.selection.writing import write_features
@@ -71,12 +71,14 @@ def compute(
     ------
     FeatsiftError
         If an artifact is unknown or has no Parquet or JSON form, as `tuned_model` has not; if one
-        in `given` was made from other data or with a conflicting setting; and as `select` does.
+        in `given` was made from other data or with a conflicting setting; if a file would
+        replace an input; and as `select` does.
 
     Warns
     -----
     UserWarning
-        For each warning about the data or the selection.
+        For each warning about the data or the selection, and for each artifact that `time_budget`
+        cut short, in this task or in one that made a given artifact behind it.
 
     Examples
     --------
@@ -96,28 +98,46 @@ def compute(
     ['bmi', 's5']
     """
     from featsift.driver import driver_for, name_warnings  # not above: DAG files parse often
+    from featsift.execution.budget import get_deadline, within
 
     names, folder = [artifacts] if isinstance(artifacts, str) else list(artifacts), _local(out)
-    driver = driver_for(Settings(**settings))
-    _check_names(driver, names)
+    driver = driver_for(chosen := Settings(**settings))
+    outputs = {name: folder / f"{name}{suffix}" for name, suffix in _find_suffixes(driver, names)}
+    paths, values, origins = _received(given)
+    overrides = {name: value for name, value in values.items() if name != _EVALUATION}
+    for name in overrides:
+        if outputs.get(name) == paths[name]:  # it is already where it was asked for
+            del outputs[name]
+    check_outputs(outputs.values(), [data, chosen.previous, *paths.values()])
+
     inputs = {"data": data, "target": target}
     checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
     now = handover.Origin(checked.table["fingerprint"], _described(driver))
-    paths, values = _received(given, now)
-    overrides = {name: value for name, value in values.items() if name != _EVALUATION}
-    overrides["checked_data"] = checked
-    warner = name_warnings(names)
-    nodes = [warner, *(name for name in names if name != _EVALUATION)]
-    values |= driver.execute(nodes, overrides, inputs=inputs)
+    for name, origin in origins.items():
+        origin.require(now, paths[name])
+    nodes, warner = [name for name in names if name != _EVALUATION], name_warnings(names)
+    with within(chosen.time_budget):
+        values |= driver.execute(
+            [warner, *nodes], overrides | {"checked_data": checked}, inputs=inputs
+        )
+        spent = chosen.time_budget if get_deadline().passed else None
+    cut_short = {name: _find_cut_short(driver, name, origins, spent) for name in nodes}
+    notes = values[warner]
+    if "selection" in names:
+        selection = values["selection"]
+        selection.warnings = notes = _add_cut_short(selection.warnings, cut_short.pop("selection"))
+    for found in cut_short.values():
+        notes = _add_cut_short(notes, found)
     if _EVALUATION in names:
         values[_EVALUATION] = _evaluation(driver, checked, outer_cv, inputs)
+
     with ExitStack() as stack:  # no file is replaced until all are written
-        for name in names:
-            paths[name] = folder / f"{name}{handover.suffix(values[name])}"
-            origin = handover.Origin(now.fingerprint, _settings_behind(driver, name, now.settings))
-            handover.write(stack.enter_context(replacing(paths[name])), name, values[name], origin)
-    _warn(values["selection"].warnings if "selection" in names else values[warner])
-    return {name: str(path) for name, path in paths.items()}
+        for name, path in outputs.items():
+            behind = _settings_behind(driver, name, now.settings)
+            origin = handover.Origin(now.fingerprint, behind, cut_short.get(name, {}))
+            handover.write(stack.enter_context(replacing(path)), name, values[name], origin)
+    _warn(notes)
+    return {name: str(path) for name, path in (paths | outputs).items()}
 
 
 def apply(
@@ -147,7 +167,7 @@ def apply(
     Raises
     ------
     FeatsiftError
-        If a needed column is absent or of another type, or if `out` has another suffix or is the
+        If a needed column is absent or of another type, or if `out` has another suffix or is an
         input.
 
     Warns
@@ -170,6 +190,7 @@ def apply(
     ((442, 3), 'age')
     """
     path = _local(out)
+    check_outputs([path], [selection, data])
     copied = [passthrough] if isinstance(passthrough, str) else passthrough
     _warn(write_features(load(selection), reading.with_options(data, options), path, copied))
     return str(path)
@@ -223,10 +244,8 @@ def drift(selection: _Path, data: Any, *, out: _Path, fail: bool = False, **opti
     path = _local(out)
     if (suffix := path.suffix.lower()) not in (".parquet", ".json"):
         raise FeatsiftError(f"cannot write drift to {path.name!r}. End it with .parquet or .json.")
-    saved = load(selection)
-    if reading.holds(data, path) or (path.exists() and path.samefile(_local(selection))):
-        raise FeatsiftError(f"{path} is an input, or would be part of one. Write somewhere else.")
-    found, notes = measure_drift(saved, reading.with_options(data, options))
+    check_outputs([path], [selection, data])
+    found, notes = measure_drift(load(selection), reading.with_options(data, options))
     with replacing(path) as scratch:
         (found.write_json if suffix == ".json" else found.write_parquet)(scratch)
     alarms = list_warnings(found)
@@ -240,9 +259,7 @@ def drift(selection: _Path, data: Any, *, out: _Path, fail: bool = False, **opti
 
 
 def _local(path: _Path) -> Path:
-    if "://" in os.fspath(path):
-        raise FeatsiftError(f"{path} is an address, not a local path. Use a mounted folder.")
-    return Path(path).expanduser().absolute()
+    return local_path(path).absolute()
 
 
 def _warn(notes: Iterable[str]) -> None:
@@ -250,7 +267,8 @@ def _warn(notes: Iterable[str]) -> None:
         warnings.warn(note, stacklevel=3)
 
 
-def _check_names(driver: "Driver", names: Sequence[str]) -> None:
+def _find_suffixes(driver: "Driver", names: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each name with the suffix of its file. One that can have no file is refused."""
     known = [*driver.artifacts(), _EVALUATION]
     if not names:
         raise FeatsiftError("no artifact was asked for. Name one, such as 'selection'.")
@@ -264,6 +282,7 @@ def _check_names(driver: "Driver", names: Sequence[str]) -> None:
                 f"{name} has no Parquet or JSON form. Compute it with build_driver, "
                 "in the task that uses it."
             )
+        yield name, handover.suffix(kind)
 
 
 def _described(driver: "Driver") -> dict[str, Any]:
@@ -285,16 +304,34 @@ def _settings_behind(driver: "Driver", name: str, settings: Mapping[str, Any]) -
     return {key: value for key, value in settings.items() if key in read or "settings" in read}
 
 
-def _received(given: Any, now: handover.Origin) -> tuple[dict[str, Path], dict[str, Any]]:
+def _find_cut_short(
+    driver: "Driver", name: str, given: Mapping[str, handover.Origin], spent: float | None
+) -> dict[str, float]:
+    """The artifact's `Origin.cut_short`. `spent` is this task's time_budget, if that ran out."""
+    upstream = {node.name for node in driver.what_is_upstream_of(name)}
+    found: dict[str, float] = {}
+    for each in filter(upstream.__contains__, given):
+        found |= given[each].cut_short
+    if spent is not None and name not in given and "time_budget" in upstream:
+        found[name] = spent
+    return found
+
+
+def _add_cut_short(notes: Iterable[str], cut_short: Mapping[str, float]) -> list[str]:
+    added = (handover.describe_cut_short(*each) for each in cut_short.items())
+    return list(dict.fromkeys([*notes, *added]))
+
+
+def _received(given: Any) -> tuple[dict[str, Path], dict[str, Any], dict[str, handover.Origin]]:
+    """The path, the value and the origin of each given artifact."""
     paths: dict[str, Path] = {}
-    values = {}
+    values, origins = {}, {}
     for path in dict.fromkeys(_paths_in(given)):
         name, value, origin = handover.read(path)
-        origin.require(now, path)
         if name in paths:
             raise FeatsiftError(f"{name} is given twice, as {paths[name]} and {path}. Pass one.")
-        paths[name], values[name] = path, value
-    return paths, values
+        paths[name], values[name], origins[name] = path, value, origin
+    return paths, values, origins
 
 
 def _paths_in(given: Any) -> Iterator[Path]:

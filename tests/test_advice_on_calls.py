@@ -188,7 +188,7 @@ CALLS = {
         lambda: tasks.apply("s.json", CLASH, out="f.csv", passthrough="x0/x1"),
         lambda: tasks.apply("s.json", CLASH.rename({"x0/x1": "z"}), out="f.csv", passthrough="z"),
     ],
-    "is the selection, and would be replaced. Pass another --out": [
+    "s.json is an input": [
         lambda: command("apply s.json t.csv --out s.json"),
         lambda: command("apply s.json t.csv --out f.csv"),
     ],
@@ -277,7 +277,7 @@ CALLS = {
         lambda: command("apply s.json t.csv --out t.csv"),
         lambda: command("apply s.json t.csv --out new/t.csv"),
     ],
-    "Pass another --out": [
+    "is a file, not a folder. Choose another path": [
         lambda: command(f"{RUN} --out t.csv"),
         lambda: command(f"{RUN} --out new/folder"),
     ],

@@ -145,3 +145,25 @@ def test_without_airflow_the_example_names_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "airflow.sdk", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[airflow\]"'):
         runpy.run_path(Path(__file__).parents[1] / "examples" / "airflow_dag.py")
+
+
+def test_an_artifact_that_was_cut_short_is_flagged_by_its_task_and_by_all_made_from_it(
+    table, tmp_path
+):
+    options = {"out": tmp_path, "operators": "", **QUICK}
+    words = "importance_ranking was cut short at time_budget=1e-06 seconds"
+    with pytest.warns(UserWarning, match=words):
+        ranked = tasks.compute("importance_ranking", table, "y", time_budget=1e-6, **options)
+    with pytest.warns(UserWarning, match=words):
+        base = tasks.compute("base_features", table, "y", given=ranked, **options)
+    with pytest.warns(UserWarning, match=words):
+        paths = tasks.compute("selection", table, "y", given=base["base_features"], **options)
+    assert sum(words in each for each in featsift.load(paths["selection"]).warnings) == 1
+
+
+def test_an_artifact_that_was_cut_short_flags_no_selection_that_did_not_use_it(table, tmp_path):
+    options = {"out": tmp_path, "operators": "", **QUICK}
+    with pytest.warns(UserWarning, match="mrmr_ranking was cut short"):
+        ranked = tasks.compute("mrmr_ranking", table, "y", time_budget=1e-6, **options)
+    paths = tasks.compute("selection", table, "y", given=ranked, time_budget=1000, **options)
+    assert not any("time_budget" in each for each in featsift.load(paths["selection"]).warnings)

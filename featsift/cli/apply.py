@@ -1,11 +1,10 @@
 """`featsift apply`: a saved selection's features for new rows."""
 
 import argparse
-import os
 from typing import Any
 
 from featsift.cli import arguments as flags
-from featsift.errors import FeatsiftError
+from featsift.files import check_outputs
 from featsift.messages.text import counted
 
 
@@ -26,11 +25,9 @@ def _apply(arguments: argparse.Namespace) -> None:
     from featsift.selection import load
     from featsift.selection.writing import write_features
 
+    check_outputs([arguments.out], [arguments.selection, arguments.file])
     selection = load(arguments.selection)
-    out = os.path.expanduser(arguments.out)
-    if os.path.exists(out) and os.path.samefile(out, os.path.expanduser(arguments.selection)):
-        raise FeatsiftError(f"{out} is the selection, and would be replaced. Pass another --out.")
     source = reading.Source(arguments.file, flags.read_options(arguments))
-    console.warn(write_features(selection, source, out, arguments.passthrough))
+    console.warn(write_features(selection, source, arguments.out, arguments.passthrough))
     features = counted(len(selection.features), "feature")
     print(f"Wrote {features} to {console.printable(arguments.out)}.")

@@ -2,11 +2,9 @@
 
 import argparse
 import json
-import os
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
-from pathlib import Path
 
 import polars as pl
 
@@ -17,13 +15,12 @@ from featsift.cli.progress import Progress
 from featsift.data.checking import column_named, named_targets
 from featsift.data.dataset import CheckedData
 from featsift.driver import driver_for
-from featsift.errors import FeatsiftError
 from featsift.execution.budget import ending_by, find_deadline
-from featsift.files import replacing
+from featsift.files import check_outputs, local_path, replacing
 from featsift.messages.text import printable
 from featsift.report.page import page
 from featsift.report.run import check_drift, require_readable, select_and_evaluate
-from featsift.report.usage import Files
+from featsift.report.usage import locate_files
 from featsift.selection import Selection
 from featsift.selection.monitoring import list_warnings
 from featsift.selection.writing import write_features
@@ -38,13 +35,18 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
     given = flags.given_settings(arguments)
     # A slip in a flag is reported before a long read.
     deadline = find_deadline(Settings(**given).time_budget)
+    if arguments.cache_dir is not None:
+        local_path(arguments.cache_dir)
     tuning = arguments.tune or "tune_trials" in given or "tune_seconds" in given
     outputs = [*OUTPUTS, *[tune.OUTPUT] * bool(tuning)]
     if isinstance(source.data, pl.DataFrame):  # the demo's, for the report's code to read
         outputs.append(DEMO_TABLE)
     new_rows = arguments.new_rows and reading.Source(arguments.new_rows, source.options)
+    out = local_path(arguments.out)
+    check_outputs(
+        [out / name for name in outputs], [source.data, arguments.new_rows, arguments.previous]
+    )
     require_readable(new_rows)
-    out = _writable(Path(arguments.out).expanduser(), outputs, source.data)
     table: reading.Source | reading.Table = source  # unread if it can be, as it may not fit
     expected = reading.Expected(
         given.get("categorical", ()), arguments.passthrough, targets, given.get("time")
@@ -86,8 +88,10 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
         if isinstance(rows, pl.DataFrame):
             rows.write_csv(paths[DEMO_TABLE])
             rows = out / DEMO_TABLE
-        files = Files(str(out / "selection.json"), str(rows), vars(source.options), exist=True)
-        paths["report.html"].write_text(page(artifacts, evaluated, files), encoding="utf-8")
+        files = locate_files(out / "selection.json", str(rows), vars(source.options))
+        files = files._replace(passthrough=beside)
+        report = page(artifacts, evaluated, files, show_levels=arguments.show_levels)
+        paths["report.html"].write_text(report, encoding="utf-8")
         if tuned:
             paths[tune.OUTPUT].write_text(json.dumps(tuned, indent=2) + "\n", encoding="utf-8")
     console.warn(dict.fromkeys([*selection.warnings, *(tuned["warnings"] if tuned else [])]))
@@ -107,17 +111,3 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
         if tuned_lines:
             print("", *tuned_lines, sep="\n")
         print(f"\nWrote {printable(', '.join(written))}.")
-
-
-def _writable(out: Path, outputs: Sequence[str], source: object) -> Path:
-    """The folder, unless writing there is sure to fail or would replace the input."""
-    nearest = next(path for path in (out, *out.absolute().parents) if os.path.exists(path))
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        cause = "is read-only" if nearest.is_dir() else "is a file, not a folder"
-        raise FeatsiftError(f"cannot write to {out}: {nearest} {cause}. Pass another --out.")
-    for path in (out / name for name in outputs):
-        if path.is_dir():
-            raise FeatsiftError(f"cannot write {path}: it is a folder. Pass another --out.")
-        if reading.holds(source, path):
-            raise FeatsiftError(f"{path} is the input, or would be part of it. Pass another --out.")
-    return out

@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from featsift.cli import arguments as flags
+from featsift.files import check_outputs
 
 
 def add_to(commands: Any) -> None:
@@ -26,7 +27,10 @@ def _lineage(arguments: argparse.Namespace) -> None:
     from featsift.report.graph import lineage
     from featsift.selection import load
 
-    subjects = [load(n) if n.lower().endswith(".json") else n for n in arguments.artifacts]
+    files = [name for name in arguments.artifacts if name.lower().endswith(".json")]
+    if arguments.out is not None:
+        check_outputs([arguments.out], [*files, arguments.previous])
+    subjects = [load(name) if name in files else name for name in arguments.artifacts]
     graph = lineage(*subjects, everything=arguments.everything, **flags.given_settings(arguments))
     if arguments.out is None:
         print(graph.source, end="")

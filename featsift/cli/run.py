@@ -29,6 +29,11 @@ def add_to(commands: Any) -> None:
             help="also tune LightGBM on the features, and write its parameters to tuning.json; "
             "--tune-trials or --tune-seconds implies it",
         )
+        parser.add_argument(
+            "--show-levels",
+            action="store_true",
+            help="let the report show the levels of identifiers, and of columns that have many",
+        )
         flags.add_passthrough(
             parser, "columns, such as an ID, to copy into features.parquet; never features"
         )

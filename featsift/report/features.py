@@ -8,10 +8,10 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.evaluation import Evaluation
-from featsift.features.feature import Feature
 from featsift.messages.text import find_sign
 from featsift.model_selection import nested
 from featsift.report import certainty, sparkline
+from featsift.report.redaction import Redaction
 from featsift.report.relations import Relation, relate, show_numbers
 from featsift.selection import Selection
 from featsift.selectors.substitutes import Worth
@@ -38,18 +38,20 @@ class Size(NamedTuple):
     removed: list[str]
 
 
-def explain_features(artifacts: Mapping[str, Any], evaluation: Evaluation | None) -> list[Row]:
+def explain_features(
+    artifacts: Mapping[str, Any], evaluation: Evaluation | None, redaction: Redaction
+) -> list[Row]:
     selection: Selection = artifacts["selection"]
     features = selection._chosen[:MAX_FEATURES]
     reasons = dict(selection.decisions.filter("kept").select("feature", "reason").iter_rows())
     votes = certainty.count_votes(selection.features, evaluation) if evaluation else {}
     worths = artifacts.get("feature_worth", {})
-    relations = relate(artifacts["checked_data"], features)
+    relations = relate(artifacts["checked_data"], features, redaction)
     return [
         Row(
             name=feature.name,
             kind=feature.kind.replace("_", " "),
-            definition=_define(feature),
+            definition=None if feature.kind == "column" else redaction.describe(feature),
             direction=relation.describe(),
             plots=_draw(relation, artifacts["checked_data"]),
             worth=list(_describe_worth(worths[feature.name])) if feature.name in worths else [],
@@ -74,10 +76,6 @@ def list_sizes(selection: Selection) -> Iterator[Size]:
         added = [name for name in row["features"] if name not in before]
         yield Size(row["size"], score, added, [n for n in before if n not in row["features"]])
         before = row["features"]
-
-
-def _define(feature: Feature) -> str | None:
-    return None if feature.kind == "column" else feature.describe()
 
 
 def _draw(relation: Relation, data: CheckedData) -> list[sparkline.Sparkline]:

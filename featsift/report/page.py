@@ -13,6 +13,7 @@ from featsift.evaluation import Evaluation, describe_skill
 from featsift.messages.text import counted, find_sign, printable
 from featsift.model_selection import nested
 from featsift.report import certainty, colours, features, gallery, sparkline
+from featsift.report.redaction import redact
 from featsift.report.usage import Files, write_usage
 from featsift.selection import Selection, story
 from featsift.selectors.substitutes import REPORTED_FEATURES
@@ -24,9 +25,14 @@ _OF_THE_MACHINE = ("n_jobs", "scheduler", "cache_dir")
 
 
 def page(
-    artifacts: Mapping[str, Any], evaluation: Evaluation | None, files: Files | None = None
+    artifacts: Mapping[str, Any],
+    evaluation: Evaluation | None,
+    files: Files | None = None,
+    *,
+    show_levels: bool = False,
 ) -> str:
     """The report on `selection`, with whatever plots and sections the other artifacts allow."""
+    artifacts, evaluation, redaction = redact(artifacts, evaluation, show_levels)
     selection: Selection = artifacts["selection"]
     data = artifacts["checked_data"]
     decisions = list(_list_decisions(selection))
@@ -36,7 +42,8 @@ def page(
         data=selection._data,
         rows_used=data.height,
         is_screened=data.is_screened,
-        features=features.explain_features(artifacts, evaluation),
+        features=features.explain_features(artifacts, evaluation, redaction),
+        hidden=redaction.summarize([*data.targets, *selection.inputs]),
         computed=sum(feature.kind != "column" for feature in selection._chosen),
         sizes=list(features.list_sizes(selection)),
         size_metric=_describe_metric(selection._get_frontier().metric),
@@ -45,7 +52,7 @@ def page(
         certainty=evaluation and list(certainty.describe_certainty(selection.features, evaluation)),
         target_scores=evaluation and _list_target_scores(evaluation),
         described=data.target_kind.describe(data),
-        classes=[str(each) for each in data.classes],
+        classes=[] if data.target in redaction.counts else [str(each) for each in data.classes],
         assumptions=[str(each) for each in data.assumptions if not each.is_doubtful],
         pictures=gallery.pictures(artifacts, evaluation),
         equation=artifacts.get("linear_equation"),
@@ -57,7 +64,7 @@ def page(
         marked=not any("`" in name for name, *_ in decisions),
         stages=list(dict.fromkeys(stage for _, _, stage, _ in decisions)),
         settings=_notable(selection._settings),
-        usage=write_usage(selection, files or Files()),
+        usage=write_usage(selection, files or Files(), redaction),
     )
 
 

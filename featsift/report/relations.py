@@ -13,6 +13,7 @@ from featsift.features.feature import Feature
 from featsift.messages.text import joined
 from featsift.model_selection.cross_fitting import compute_for_training
 from featsift.model_selection.evaluator import TIME_BLOCKS
+from featsift.report.redaction import HIDDEN, Redaction
 from featsift.stats import binned_means
 from featsift.stats.binned_means import MISSING, Means, Rows
 
@@ -49,6 +50,7 @@ class Relation(NamedTuple):
     means: Means
     by_presence: Means | None  # where the axis has a value, and where it is missing
     shape: Means | None  # the fitted shape's own values
+    is_hidden: bool = False  # the labels would be a hidden column's values
 
     def describe(self) -> str:
         trend = binned_means.find_trend(self.means, self.is_ordered)
@@ -68,7 +70,9 @@ class Relation(NamedTuple):
     def _describe_trend(self, trend: binned_means.Trend) -> str:
         values, what = self.means.values, _capitalize(self.outcome.words)
         where = [f"at {each}" if self.is_ordered else f"for `{each}`" for each in self.labels]
-        points = [f"{a} ({b})" for a, b in zip(self.outcome.show(values), where, strict=True)]
+        points = self.outcome.show(values)
+        if not self.is_hidden:
+            points = [f"{a} ({b})" for a, b in zip(points, where, strict=True)]
         if trend != "uneven":
             verb = "rises" if trend == "rising" else "falls"
             return f"{what} {verb} as `{self.axis}` rises, from {points[0]} to {points[-1]}."
@@ -81,7 +85,9 @@ class Relation(NamedTuple):
         return f"{opening} It is {joined(points) if len(points) <= LISTED_LEVELS else extremes}."
 
 
-def relate(data: CheckedData, features: Sequence[Feature]) -> Iterator[Relation]:
+def relate(
+    data: CheckedData, features: Sequence[Feature], redaction: Redaction
+) -> Iterator[Relation]:
     """One for each feature. Cross-fitted features have their out-of-fold values."""
     drawn = np.random.default_rng(0).permutation(data.height)[:MAX_ROWS]
     sample = data.take(drawn, [])
@@ -92,9 +98,12 @@ def relate(data: CheckedData, features: Sequence[Feature]) -> Iterator[Relation]
         values = compute_for_training(data, [feature]).to_series()[drawn]
         if source := _find_source(feature):
             axis = data.compute([source]).to_series()[drawn]
-            yield _relate(axis, outcomes, rows, values.to_numpy())
+            relation = _relate(axis, outcomes, rows, values.to_numpy())
         else:
-            yield _relate(values, outcomes, rows, None)
+            relation = _relate(values, outcomes, rows, None)
+        if redaction.hides_values(source or feature):
+            relation = relation._replace(labels=[HIDDEN] * len(relation.labels), is_hidden=True)
+        yield relation
 
 
 def show_numbers(values: Sequence[float] | np.ndarray) -> list[str]:

@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from featsift import reading
@@ -10,7 +12,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
 from featsift.errors import FeatsiftError
 from featsift.execution.budget import get_deadline, with_share, within
-from featsift.files import replacing
+from featsift.files import check_outputs, list_paths, replacing
 from featsift.process import restoring_filters
 from featsift.selection import Selection
 from featsift.selection.monitoring import measure_drift
@@ -26,6 +28,7 @@ MOST_COLUMNS = 5_000
 DRAWING_SECONDS = 1.5
 _DRAWN_SCHEMAS = ("Ranking", "Discoveries", "Verdicts", "Curve", "Clusters", "Definitions")
 _DRAWN = ("base_features", "feature_tree")
+_FOLDERS = re.compile(r"(?<!\S)/(?:[^\s/]+/)+")  # of a path that a library's error names
 
 
 @lists_settings
@@ -37,6 +40,7 @@ def write_report(
     *,
     evaluation: "bool | Evaluation" = True,
     new_rows: Any = None,
+    show_levels: bool = False,
     **settings: Any,
 ) -> Selection:
     """Select features as `select` does, and write an HTML report that explains them.
@@ -55,6 +59,9 @@ def write_report(
         Whether to run `evaluate` too, which takes most of the time; or its result, if you have it.
     new_rows : DataFrame, array or path, default=None
         Later rows, which the report checks for drift as `Selection.drift` does.
+    show_levels : bool, default=False
+        Whether to show the levels of columns that have many or look like identifiers. By default
+        the report only counts them, since they may be people's names or addresses.
     **settings
         Any field of `Settings`, such as `max_features`, `groups` or `time`.
 
@@ -66,7 +73,7 @@ def write_report(
     Raises
     ------
     FeatsiftError
-        For the same causes as `select`, or if `path` cannot be written.
+        For the same causes as `select`, or if `path` cannot be written or is an input.
 
     Examples
     --------
@@ -87,8 +94,8 @@ def write_report(
     if not isinstance(evaluation, bool | Evaluation):
         raise FeatsiftError("evaluation must be True, False or the result of evaluate.")
     driver = driver_for(chosen := Settings(**settings))
-    with replacing(path) as scratch, within(chosen.time_budget):
-        scratch.touch()  # a path that cannot be written fails before the work
+    check_outputs([path], [data, new_rows, chosen.previous])
+    with within(chosen.time_budget):
         require_readable(new_rows)
         inputs = {"data": data, "target": target}
         checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
@@ -96,7 +103,8 @@ def write_report(
         artifacts, evaluated = select_and_evaluate(driver, checked, folds)
         evaluated = evaluation if isinstance(evaluation, Evaluation) else evaluated
         artifacts |= check_drift(artifacts["selection"], new_rows)
-        scratch.write_text(page(artifacts, evaluated), encoding="utf-8")
+    with replacing(path) as scratch:
+        scratch.write_text(page(artifacts, evaluated, show_levels=show_levels), encoding="utf-8")
     return artifacts["selection"]
 
 
@@ -113,8 +121,18 @@ def check_drift(selection: Selection, new_rows: Any) -> dict[str, Any]:
     try:
         drift, notes = measure_drift(selection, new_rows)
     except FeatsiftError as error:
-        return {"drift_notes": [f"The new rows could not be checked: {error}"]}
+        cause = _drop_folders(str(error), new_rows)
+        return {"drift_notes": [f"The new rows could not be checked: {cause}"]}
     return {"drift": drift, "drift_notes": notes}
+
+
+def _drop_folders(message: str, source: Any) -> str:
+    """The message, with only the names of the source's files. A folder's name may have spaces."""
+    for path in list_paths(source.data if isinstance(source, reading.Source) else source):
+        local = Path(path).expanduser()
+        for folder in (local.resolve().parent, local.absolute().parent, Path(path).parent):
+            message = message.replace(f"{folder}{os.sep}", "") if folder.name else message
+    return _FOLDERS.sub("", message)
 
 
 def select_and_evaluate(

@@ -1,22 +1,27 @@
 """The code that applies a selection, written so that it runs as copied."""
 
+import os
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from featsift.errors import FeatsiftError
+from featsift.report.redaction import Redaction
 from featsift.selection import Selection
 
 TABLE = "your_table"
 
 
 class Files(NamedTuple):
-    """Where the saved selection and the rows are, as the user named them, and how rows are read."""
+    """Where the saved selection and the rows are, by relative paths, and how rows are read."""
 
     selection: str = "selection.json"
     rows: str = "new_rows.csv"
     options: Mapping[str, Any] = {}
-    exist: bool = False  # or else the names are examples
+    folder: str | None = None  # in words, where the paths start; None if the names are examples
+    has_rows: bool = False  # whether `rows` leads to the run's own table
+    passthrough: Sequence[str] = ()  # the columns that the run copied after the features
 
 
 class Usage(NamedTuple):
@@ -24,29 +29,63 @@ class Usage(NamedTuple):
     shell: str
     duckdb: str
     sql: str | None
+    is_sql_hidden: bool
     sql_notes: list[str]
-    exist: bool
+    files: Files
 
 
-def write_usage(selection: Selection, files: Files) -> Usage:
+def locate_files(
+    selection: Path, rows: str | os.PathLike[str], options: Mapping[str, Any]
+) -> Files:
+    """The files as seen from the working folder if it holds the selection, and else from beside it.
+
+    Rows that no short path leads to get an example's name.
+    """
+    start, folder = Path.cwd().resolve(), "the folder where the run was started"
+    saved = _find_way(start, selection)
+    if saved is None or saved.startswith(os.pardir + os.sep):
+        start, folder, saved = selection.parent.resolve(), "this report's folder", selection.name
+    table = Path(rows).expanduser()
+    way = _find_way(start, table)
+    return Files(saved, way or f"new_rows{table.suffix}", options, folder, way is not None)
+
+
+def _find_way(start: Path, file: Path) -> str | None:
+    """The relative path, unless it passes the root or a folder above home, and so spells those."""
+    file = file.parent.resolve() / file.name
+    shared = next((each for each in (start, *start.parents) if file.is_relative_to(each)), None)
+    home = Path(os.path.realpath(os.path.expanduser("~")))
+    if shared is None or shared == shared.parent or (shared in home.parents and shared != start):
+        return None
+    if shared in home.parents and file.is_relative_to(home):
+        return None
+    return os.path.relpath(file, start)
+
+
+def write_usage(selection: Selection, files: Files, redaction: Redaction) -> Usage:
     given = {name: value for name, value in files.options.items() if value is not None}
     rows = ", ".join([repr(files.rows), *(f"{name}={value!r}" for name, value in given.items())])
     words = shlex.join([_as_argument(files.selection), _as_argument(files.rows), *_as_flags(given)])
     load = f"selection = featsift.load({files.selection!r})"
+    copied = list(files.passthrough)
+    flags = "".join(f" {shlex.quote(f'--passthrough={name}')}" for name in copied)
+    query = f"{TABLE!r}, passthrough={copied!r}" if copied else repr(TABLE)
     try:
-        sql, notes = selection._write_sql(TABLE)
+        sql, notes = selection._write_sql(TABLE, passthrough=copied)
     except FeatsiftError as error:
         sql, notes = None, [f"There is no SQL for this selection: {error}"]
+    is_hidden = sql is not None and redaction.hides_sql(selection)
     return Usage(
         python=f"import featsift\n\n{load}\nfeatures = selection.transform({rows})  # or a frame",
-        shell=f"featsift apply {words} --out new_features.parquet\nfeatsift drift {words}",
+        shell=f"featsift apply {words}{flags} --out new_features.parquet\nfeatsift drift {words}",
         duckdb=(
             f"import duckdb\nimport featsift\n\n{load}\n{TABLE} = featsift.read_table({rows})\n"
-            f"features = duckdb.sql(selection.to_sql({TABLE!r})).pl()"
+            f"features = duckdb.sql(selection.to_sql({query})).pl()"
         ),
-        sql=sql,
+        sql=None if is_hidden else sql,
+        is_sql_hidden=is_hidden,
         sql_notes=notes,
-        exist=files.exist,
+        files=files,
     )
 
 

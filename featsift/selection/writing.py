@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -10,9 +9,10 @@ import polars as pl
 from featsift import reading
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.types import PORTABLE, column, type_of
-from featsift.files import replacing
+from featsift.files import local_path, replacing
 from featsift.selection import monitoring, rows
 from featsift.selection.fitted_rows import OutOfFold
+from featsift.selection.passthrough import list_copied
 from featsift.selection.result import Selection
 
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".csv": ",", ".tsv": "\t"}
@@ -34,17 +34,15 @@ def write_features(
     by the suffix of `out`, which is replaced only when all is written. Returns what the user must
     be told, such as gross drift. `out_of_fold` is for the table that the selection was made on.
     """
-    path = Path(out).expanduser()
+    path = local_path(out)
     if (form := _FORMATS.get(path.suffix.lower())) is None:
         raise FeatsiftError(
             f"cannot tell which format to write from the name {path.name!r}. "
             "End it with .parquet, .csv, .tsv or .arrow."
         )
-    if reading.holds(data, path):
-        raise FeatsiftError(f"{path} is the input, or would be part of it. Write somewhere else.")
     source, notes = selection._open(data, passthrough, is_fitted=out_of_fold is not None)
     named = [_column_named(name, source.collect_schema().names()) for name in passthrough]
-    copied = [name for name in dict.fromkeys(named) if not _is_feature(name, selection)]
+    copied = list_copied(named, selection._chosen)
     frame, more = selection._compute_opened(source, copied, out_of_fold)
     notes += more
     if form in ("parquet", "ipc"):
@@ -71,15 +69,6 @@ def _column_named(name: str, columns: Sequence[str]) -> str:
     if (found := reading.find_column(name, columns)) is not None:
         return found
     raise FeatsiftError(f"no column named {name!r} for --passthrough.{did_you_mean(name, columns)}")
-
-
-def _is_feature(name: str, selection: Selection) -> bool:
-    same = [feature for feature in selection._chosen if feature.name == name]
-    if same and same[0].kind != "column":
-        raise FeatsiftError(
-            f"{name!r} names both a column and a computed feature. Rename it to pass it through."
-        )
-    return bool(same)
 
 
 def _for_spreadsheets(frame: pl.LazyFrame) -> pl.LazyFrame:

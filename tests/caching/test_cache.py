@@ -129,7 +129,7 @@ def test_a_change_of_data_names_types_or_settings_is_never_missed(computed, tabl
 def test_a_file_that_changed_under_its_name_is_read_again(computed, tmp_path):
     file = tmp_path / "table.parquet"
     for best in ("x2", "x3"):
-        TABLE.with_columns(y=pl.col(best)).write_parquet(file)
+        TABLE.with_columns(y=pl.col(best) + pl.col("y") / 100).write_parquet(file)
         assert computed(file, "importance_ranking")[0]["feature"][0] == best
 
 

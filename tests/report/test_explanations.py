@@ -19,6 +19,7 @@ from featsift.report import gallery
 from featsift.report.certainty import describe_certainty
 from featsift.report.features import explain_features, list_sizes
 from featsift.report.page import page
+from featsift.report.redaction import Redaction
 from featsift.report.relations import relate
 from featsift.stats import binned_means
 
@@ -31,7 +32,7 @@ def no_plots(monkeypatch):
 
 
 def relation(table, **settings):
-    (found,) = relate(get(table, "checked_data", **settings), [Feature.raw("x0")])
+    (found,) = relate(get(table, "checked_data", **settings), [Feature.raw("x0")], Redaction())
     return found
 
 
@@ -93,7 +94,9 @@ def test_chance_differences_between_groups_are_no_pattern():
 
 def test_a_linear_models_plot_and_shape_are_of_the_same_class():
     table = noise(300, 2).with_columns(y=X + NOISE > -0.8)
-    (row, *_) = explain_features(runs.artifacts_of(table, model="linear", operators=""), None)
+    (row, *_) = explain_features(
+        runs.artifacts_of(table, model="linear", operators=""), None, Redaction()
+    )
     assert row.direction.startswith("The share of `y` = `True` rises")
     assert row.plots[1].title == "its term in the log-odds of `True`"
     assert row.plots[1].points[-1].y < row.plots[1].points[0].y  # SVG counts from the top
@@ -127,7 +130,7 @@ def test_the_bins_means_are_weighted_and_their_errors_and_test_are_scipys():
 def test_each_feature_has_the_cost_of_its_loss_and_its_substitutes(model):
     table = linear(columns=4).with_columns(twin=X + 0.3 * pl.col("x3")).drop("x3")
     artifacts = runs.artifacts_of(table, operators="", max_features=2, model=model)
-    first, second = explain_features(artifacts, None)
+    first, second = explain_features(artifacts, None, Redaction())
     assert "rises as `x0` rises" in first.direction
     assert len(first.plots) == (2 if model == "linear" else 1)
     # The RMSE is about 0.3 with both, and √(2² + 0.3²) without x0.
@@ -208,3 +211,17 @@ def test_the_code_runs_as_copied_on_a_file_with_spaces_around_its_names(tmp_path
         assert names["features"].to_numpy() == pytest.approx(expected.to_numpy())
     assert [main(shlex.split(line)[1:]) for line in code["shell"].splitlines()] == [0, 0]
     assert pl.read_parquet("new_features.parquet").equals(expected)
+
+
+def test_the_code_copies_the_columns_that_the_run_passed_through(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    planted(80, 3).with_row_index("row id").write_csv("t.csv")
+    flags = ["--target", "y", "--no-evaluate", "--cv", "2", "--passthrough", "row id"]
+    assert main(["run", "t.csv", *flags, "--operators", ""]) == 0
+    text = (tmp_path / "featsift-out/report.html").read_text("utf-8")
+    code = {k: html.unescape(v) for k, v in re.findall(r'<pre id="(\w+)">(.*?)</pre>', text, re.S)}
+    exec(code["duckdb"], names := {})
+    assert main(shlex.split(code["shell"].splitlines()[0])[1:]) == 0
+    assert names["features"].columns == pl.read_parquet("new_features.parquet").columns
+    assert names["features"].columns[-1] == "row id"
+    assert '"row id"' in code["sql"]

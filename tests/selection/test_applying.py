@@ -139,8 +139,8 @@ def test_a_formula_stays_text_in_a_file_for_spreadsheets(apply, tmp_path):
         ("absent.csv --out out.parquet", "no such file"),
         ("rows.parquet --out out.parquet --passthrough idd", "Did you mean 'id'"),
         ("rows.parquet --out out.xlsx", "End it with .parquet"),
-        ("rows.parquet --out rows.parquet", "is the input"),
-        ("rows.parquet --out selection.json", "is the selection"),
+        ("rows.parquet --out rows.parquet", "is an input"),
+        ("rows.parquet --out selection.json", "is an input"),
     ],
 )
 def test_a_mistake_exits_2_and_changes_no_file(apply, tmp_path, capsys, words, cause):

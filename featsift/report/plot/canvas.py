@@ -17,6 +17,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from featsift.files import local_path
 from featsift.messages.text import width
 from featsift.report import colours
 from featsift.report.labels import shortened_apart, wrapped
@@ -49,6 +50,7 @@ class Plot(Figure):
 
     def savefig(self, fname: Any, **options: Any) -> None:
         path = os.fspath(fname) if isinstance(fname, str | os.PathLike) else ""
+        fname = local_path(path) if path else fname
         if self.undrawable and "svg" not in (options.get("format") or path[-4:]).lower():
             warnings.warn(
                 f"no installed font has {self.undrawable[:5]!r}. Save the plot as SVG, "
