@@ -12,7 +12,7 @@ from featsift.generators.rounds import Rounds
 from featsift.model_selection.cross_fitting import compute_for_training
 from featsift.model_selection.evaluator import Evaluator
 from featsift.models import equation
-from featsift.models.additive.listing import make_scorecard
+from featsift.models.additive.listing import Scale, make_scorecard
 from featsift.models.learner import Learner
 from featsift.schemas import Scorecard, Substitutes
 from featsift.selection import Selection
@@ -172,10 +172,12 @@ def scorecard__shapes(
     selected_shapes: Step,
     points_to_double: float,
     base_points: float,
+    base_odds: float,
 ) -> pl.DataFrame:
     """With `model="linear"` and two classes, the points of each knot and level."""
     intercept = linear.find_intercept(checked_data, selected_shapes)
-    return make_scorecard(selected_shapes.features, intercept, points_to_double, base_points)
+    scale = Scale(base_points, base_odds, points_to_double)
+    return make_scorecard(selected_shapes.features, intercept, checked_data.classes[1], scale)
 
 
 @config.when_not(flow="linear")

@@ -375,8 +375,8 @@ class Analyses(_Frame):
 class Scorecard(_Frame):
     """The artifact `scorecard`: the points of a linear model of two classes.
 
-    With those of the row `(base)`, a case's points add up to
-    `base_points + points_to_double * log2(odds)`, for the odds of the later class in sorted order.
+    More points mean less risk of the `event`. With those of the row `(base)`, a case's points add
+    up to `base_points + points_to_double * log2(odds / base_odds)`, for the odds against the event.
 
     Attributes
     ----------
@@ -392,6 +392,15 @@ class Scorecard(_Frame):
         As `level`, for the second input of a two-way table.
     points : float
         The points at that knot or level.
+    event : str
+        The class whose risk is scored: the later in sorted order, such as 1 or True. This column
+        and the next three are the same in every row.
+    base_points : float
+        The total at `base_odds`.
+    base_odds : float
+        The odds against the event at `base_points`, such as 50 for 50 to 1.
+    points_to_double : float
+        The points that double the odds against the event.
 
     Examples
     --------
@@ -410,6 +419,10 @@ class Scorecard(_Frame):
     by_at: float = pa.Field(nullable=True)
     by_level: str = pa.Field(nullable=True)
     points: float
+    event: str
+    base_points: float
+    base_odds: float = pa.Field(gt=0)
+    points_to_double: float = pa.Field(gt=0)
 
 
 class Features(pa.DataFrameModel):

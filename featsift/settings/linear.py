@@ -18,9 +18,12 @@ class LinearSettings(BaseModel):
         None, description="For a linear model, columns whose shape must rise (1) or fall (-1)."
     )
     points_to_double: float = Field(
-        20.0, gt=0, description="The points of `scorecard` that double the odds."
+        20.0, gt=0, description="The points of `scorecard` that double the odds against its event."
     )
-    base_points: float = Field(600.0, description="The points of `scorecard` at even odds.")
+    base_points: float = Field(600.0, description="The points of `scorecard` at `base_odds`.")
+    base_odds: float = Field(
+        1.0, gt=0, description="The odds against the event of `scorecard` at `base_points`."
+    )
 
     @field_validator("monotone", mode="before")
     @classmethod

@@ -29,6 +29,14 @@ class Cell(NamedTuple):
     level: str | None = None
 
 
+class Scale(NamedTuple):
+    """A total of `base_points` means odds of `base_odds` to 1 against the event."""
+
+    base_points: float
+    base_odds: float
+    points_to_double: float
+
+
 def list_cells(axis: Mapping[str, Any]) -> list[Cell]:
     if "knots" in axis:
         return [*map(Cell, axis["knots"]), Cell(level=MISSING)]
@@ -48,15 +56,19 @@ def list_values(feature: Feature) -> Iterator[tuple[tuple[Cell, ...], float]]:
 
 
 def make_scorecard(
-    features: Sequence[Feature], intercept: float, points_to_double: float, base_points: float
+    features: Sequence[Feature], intercept: float, event: object, scale: Scale
 ) -> pl.DataFrame:
-    """A row's points add up to `base_points` + `points_to_double` × log₂ of its odds."""
-    factor = points_to_double / np.log(2)
-    rows: list[tuple] = [(BASE, *Cell(), *Cell(), base_points + factor * intercept)]
+    """The intercept and the features add up to the log-odds of `event`, which points lower."""
+    factor = scale.points_to_double / np.log(2)
+    base = scale.base_points - factor * (intercept + np.log(scale.base_odds))
+    rows: list[tuple] = [(BASE, *Cell(), *Cell(), base)]
     for feature in features:
         for (first, *second), value in list_values(feature):
-            rows.append((feature.name, *first, *(second[0] if second else Cell()), factor * value))
-    return pl.DataFrame(rows, _SCORECARD, orient="row")
+            points = 0.0 - factor * value  # never a negative zero
+            rows.append((feature.name, *first, *(second[0] if second else Cell()), points))
+    stated = {name: pl.lit(float(value)) for name, value in scale._asdict().items()}
+    card = pl.DataFrame(rows, _SCORECARD, orient="row")
+    return card.with_columns(event=pl.lit(str(event)), **stated)
 
 
 def _spell(level: object) -> str:

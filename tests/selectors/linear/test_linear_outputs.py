@@ -19,11 +19,11 @@ def get(table, *names, **settings):
     return driver.execute(list(names), inputs={"data": table, "target": "y"})
 
 
-def test_the_points_add_up_to_the_log_odds():
+def test_the_points_add_up_to_the_log_odds_against_the_event_on_the_stated_scale():
     table = curved(1500)
     chances = expit(table["y"].to_numpy())
     table = table.with_columns(y=np.random.default_rng(1).random(1500) < chances)
-    settings = {"points_to_double": 40, "base_points": 500, **COLUMNS_ONLY}
+    settings = {"points_to_double": 40, "base_points": 500, "base_odds": 8, **COLUMNS_ONLY}
     made = get(table, "selection", "scorecard", "linear_equation", **settings)
     card = made["scorecard"]
     points = np.full(table.height, card.filter(feature="(base)")["points"].item())
@@ -38,7 +38,9 @@ def test_the_points_add_up_to_the_log_odds():
     features = made["selection"].transform(table)
     intercept = re.match(r"log_odds\(y is True\) = (\S+) \+ `shape", made["linear_equation"])[1]
     log_odds = float(intercept) + features.sum_horizontal().to_numpy()
-    assert (points - 500) / 40 * np.log(2) == pytest.approx(log_odds, abs=1e-5)
+    assert (500 - points) / 40 * np.log(2) - np.log(8) == pytest.approx(log_odds, abs=1e-5)
+    stated = card.select("event", "base_points", "base_odds", "points_to_double").unique()
+    assert stated.rows() == [("True", 500, 8, 40)]
     oracle = LogisticRegression(C=1e6).fit(features, table["y"]).predict_proba(features)[:, 1]
     assert expit(log_odds) == pytest.approx(oracle, abs=0.03)
 
@@ -70,12 +72,14 @@ def with_rare_class(common):
     return table.with_columns(y=np.where(is_rare, "rare", rng.choice(common, table.height)))
 
 
-def test_the_equation_has_the_odds_of_the_table_and_not_of_an_enriched_sample():
+def test_a_scorecard_has_the_odds_of_the_table_and_not_of_an_enriched_sample():
     table = with_rare_class(["common"])
-    made = get(table, "selection", "linear_equation", max_rows=600, **COLUMNS_ONLY)
+    made = get(table, "selection", "scorecard", "linear_equation", max_rows=600, **COLUMNS_ONLY)
     intercept = re.match(r"log_odds\(y is rare\) = (\S+) \+ `shape", made["linear_equation"])[1]
     chances = expit(float(intercept) + made["selection"].transform(table).to_series().to_numpy())
     assert chances.mean() == pytest.approx((table["y"] == "rare").mean(), rel=0.3)
+    base = made["scorecard"].filter(feature="(base)", event="rare")["points"].item()
+    assert (600 - base) / 20 * np.log(2) == pytest.approx(float(intercept), abs=1e-4)
 
 
 @pytest.mark.parametrize("common", [["common"], ["first", "other"]])
