@@ -24,6 +24,7 @@ from featsift.data import checking
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import split_off_test
 from featsift.driver import driver_for
+from featsift.evaluation.running import hold_out
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature
 from featsift.selectors import stability, univariate
@@ -181,7 +182,7 @@ def report_intervals(runs: int) -> None:
             else:
                 folds = evaluation.outer_folds(data, None, settings)
             selector: Any = TopCorrelated(model)
-            held = evaluation.hold_out({"": selector}, scoring, data, folds, lambda *_: None)[""]
+            held = hold_out({"": selector}, scoring, data, folds, lambda *_: None)[""]
             gains = [score_truly(a, design) - score_truly(b, design) for a, b in selector.models]
             found.append((held.gain.low, held.gain.high, np.mean(gains), not held.conclusive))
             if np.isfinite(held.skill.retained):

@@ -10,7 +10,8 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
 from featsift.driver import driver_for
 from featsift.errors import FeatsiftError
-from featsift.evaluation import hold_out, outer_folds, run_selection
+from featsift.evaluation.folds import outer_folds
+from featsift.evaluation.running import hold_out, run_selection
 from featsift.execution.budget import with_share, within
 from featsift.process import restoring_filters
 from featsift.settings import PRESETS, Settings, lists_settings

@@ -118,6 +118,11 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
             If a setting or the data is invalid, or if weights or groups are given both here and as
             a setting.
 
+        Warns
+        -----
+        UserWarning
+            For each of the selection's `warnings`, such as a column that may leak the target.
+
         Examples
         --------
         >>> from sklearn.datasets import load_diabetes
@@ -203,6 +208,8 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         inputs = {"data": table, "target": target}
         made = build_driver(**given).execute(["selection", "training_features"], inputs=inputs)
         self.selection_, features = made["selection"], made["training_features"]
+        for warning in self.selection_.warnings:  # inside a search, nobody reads `selection_`
+            warnings.warn(warning, stacklevel=4)
         self._columns, self._encoding = columns, self.encode_text
         self._levels = {
             series.name: _list_levels(series, frame.schema.get(series.name))

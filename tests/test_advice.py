@@ -334,21 +334,14 @@ WARNINGS = [
         {"groups": "n"},
     ),
     case(
-        "'note' looks like an identifier",
-        changed(note=pl.format("note {}", ROW)),
-        {"exclude": ["note"]},
-        {"groups": "note"},
-    ),
-    case(
         "by its logarithm",
         changed(y=pl.when(ROW == 0).then(1e3).otherwise(pl.col("y").exp() / 50)),
         changed(y=pl.when(ROW == 0).then(1e3).otherwise(pl.col("y").exp() / 50).log()),
     ),
     case(
-        "remove the copies, or name their subject",
+        "or remove the copies",
         {"table": pl.concat([NUMBERS.with_columns(who=ROW // 6)] * 2)},
         {"table": NUMBERS},
-        {"groups": "who"},
     ),
     case(
         "set time='t'",

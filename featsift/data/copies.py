@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from featsift.data.columns import Column
 from featsift.data.dataset import CheckedData
@@ -13,7 +14,7 @@ FEWEST_ROWS = 20  # among fewer distinct rows, a match may well be chance
 BEYOND_CHANCE = 10  # times as many matches as chance gives
 # Copies that raise the variance of a mean by less than this factor change no test or interval.
 NOTABLE_DESIGN_EFFECT = 1.1
-_NEGLIGIBLE = 1e-6  # expected matches
+_NEGLIGIBLE = 1e-6  # as a probability, or as an expected number of matches
 
 
 def with_copies(data: CheckedData) -> CheckedData:
@@ -37,12 +38,12 @@ def find_copies(data: CheckedData) -> np.ndarray | None:
     """
     if (columns := _list_compared(data)) is None:
         return None
-    patterns = _code_rows(data.X[:, position] for position in columns)
+    patterns = code_rows(data.X[:, position] for position in columns)
     if patterns.max() + 1 == data.height:
         return None
     events = [] if data.event is None else [data.event]
-    outcomes = _code_rows([*data.y.reshape(data.height, -1).T, *events])
-    rows = _code_rows([patterns, outcomes])
+    outcomes = code_rows([*data.y.reshape(data.height, -1).T, *events])
+    rows = code_rows([patterns, outcomes])
     if not FEWEST_ROWS <= rows.max() + 1 < data.height:
         return None
     by_chance = _expect_matches(data, columns)
@@ -54,7 +55,7 @@ def find_copies(data: CheckedData) -> np.ndarray | None:
         return None
     if not _agree_on_target(patterns[is_suspect], rows[is_suspect], outcomes):
         return None
-    return _code_rows([np.where(is_copy, rows, -1 - np.arange(data.height))])
+    return code_rows([np.where(is_copy, rows, -1 - np.arange(data.height))])
 
 
 def _list_compared(data: CheckedData) -> list[int] | None:
@@ -77,7 +78,7 @@ def _are_distinct(values: np.ndarray) -> bool:
     return bool((np.diff(np.sort(values)) > 0).all())
 
 
-def _code_rows(columns: Iterable[np.ndarray]) -> np.ndarray:
+def code_rows(columns: Iterable[np.ndarray]) -> np.ndarray:
     """Codes from 0, in the order of first appearance, that are equal where all the columns are."""
     keys = np.zeros(1, np.uint64)
     for values in columns:
@@ -109,6 +110,25 @@ def _agree_on_target(patterns: np.ndarray, rows: np.ndarray, outcomes: np.ndarra
     agreement = np.average((np.bincount(rows)[rows] - 1) / (sizes - 1), weights=1 / sizes)
     usual = np.mean(np.bincount(outcomes)[outcomes] - 1) / (len(outcomes) - 1)
     return bool(agreement * (1 - usual) > BEYOND_CHANCE * usual * (1 - agreement))
+
+
+def find_training_rows(
+    data: CheckedData, split: tuple[np.ndarray, np.ndarray], whole_rows: np.ndarray
+) -> np.ndarray:
+    """The test rows that are training rows, unless chance explains them.
+
+    `whole_rows` is a code for each row's values in all columns, those set aside too. By Good and
+    Turing, a new row is among the training rows about as often as one of those is among the others.
+    """
+    train, test = split
+    if data.copies is not None and (copied := np.isin(data.copies[test], data.copies[train])).any():
+        return test[copied]
+    seen = test[np.isin(whole_rows[test], whole_rows[train])]
+    sizes = np.bincount(whole_rows[train])
+    share = (sizes[sizes > 1].sum() + 1) / (len(train) + 1)
+    is_many = len(seen) >= min(len(test), BEYOND_CHANCE * share * len(test))
+    chance = scipy.special.bdtrc(len(seen) - 1, len(test), share)
+    return seen if is_many and chance < _NEGLIGIBLE else seen[:0]
 
 
 class Answer(NamedTuple):

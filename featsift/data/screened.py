@@ -46,3 +46,7 @@ class FoldScreens:
         """These rows, with the columns of the fold of this number."""
         part = self.data.take(rows, self.data.positions(self.names[number]))
         return replace(part, table={**part.table, "screened_out": self.screened_out[number]})
+
+    def excluding(self, names: Sequence[str]) -> "FoldScreens":
+        left = [[name for name in each if name not in names] for each in self.names]
+        return replace(self, data=self.data.excluding(names), names=left)

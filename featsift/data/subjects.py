@@ -41,7 +41,7 @@ def choose_subjects(
         return None
     outcomes = data.outcomes()
     outcomes = outcomes / (np.abs(outcomes).max() or 1)
-    found = (_examine(*each, outcomes, _FALSE_ALARM_RATE / len(usable)) for each in usable)
+    found = (_examine(data, *each, outcomes, _FALSE_ALARM_RATE / len(usable)) for each in usable)
     return max(
         filter(None, found),
         key=lambda each: (is_named_as_id(each.column), each.explained),
@@ -50,7 +50,11 @@ def choose_subjects(
 
 
 def _examine(
-    column: Column, values: np.ndarray, outcomes: np.ndarray, false_alarm_rate: float
+    data: CheckedData,
+    column: Column,
+    values: np.ndarray,
+    outcomes: np.ndarray,
+    false_alarm_rate: float,
 ) -> Subjects | None:
     present, is_named = ~np.isnan(values), is_named_as_id(column.name)
     # pandas holds whole numbers as floats if one is missing.
@@ -59,6 +63,8 @@ def _examine(
     _, codes, sizes = np.unique(values[present], return_inverse=True, return_counts=True)
     fewest, min_recurring = _NAMED if is_named else _UNNAMED
     if len(sizes) < fewest or sizes[sizes > 1].sum() < min_recurring * len(values):
+        return None
+    if data.copies is not None and _are_only_copies(codes, data.copies[present]):
         return None
     outcomes = outcomes[present]
     explained = _measure_gain(codes, np.zeros_like(codes), outcomes, false_alarm_rate)
@@ -73,6 +79,11 @@ def _examine(
     every_row = np.cumsum(~present) + len(sizes) - 1
     every_row[present] = codes
     return Subjects(column.name, every_row, explained)
+
+
+def _are_only_copies(codes: np.ndarray, copies: np.ndarray) -> bool:
+    """Whether an ID repeats only where its whole row does, which the folds allow for already."""
+    return bool(len(np.unique(copies)) <= codes.max() + 1)
 
 
 def _measure_gain(

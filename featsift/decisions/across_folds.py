@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from featsift.execution.budget import get_deadline
+from featsift.features.feature import Feature
 from featsift.model_selection import nested
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.nested import Scored
@@ -26,6 +27,19 @@ def count_features(selections: Sequence[Selection]) -> pl.DataFrame:
         {"feature": pl.String, "frequency": pl.Float64},
         orient="row",
     )
+
+
+def list_usual_features(selections: Sequence[Selection], final: Selection | None) -> list[Feature]:
+    """The features of `final`, and those of the folds whose inputs half of the folds combined.
+
+    One fold may have `a/b` where another has `b/a`, so it is the inputs that are counted.
+    """
+    used = Counter(
+        key for each in selections for key in {frozenset(f.inputs) for f in each._chosen}
+    )
+    chosen = (feature for each in selections for feature in each._chosen)
+    usual = [each for each in chosen if 2 * used[frozenset(each.inputs)] >= len(selections)]
+    return list({each.name: each for each in (*(final._chosen if final else ()), *usual)}.values())
 
 
 def count_families(

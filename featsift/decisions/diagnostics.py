@@ -5,20 +5,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import subsample
 from featsift.data.target import winsorize
+from featsift.decisions import leaks
 from featsift.decisions.structure import find_unnamed_structure
 from featsift.features.feature import Feature
 from featsift.messages import cautions
 from featsift.messages.cautions import Caution
-from featsift.messages.reasons import FreeText
 from featsift.messages.targets import FewEvents
-from featsift.stats.correlation import column_blocks, explained_share, pearson, ranks
 
 FEW_ROWS = 50
 FEW_IN_A_CLASS = 10
 FEW_EVENTS = 25
-LEAK_CORRELATION = 0.97
 DUPLICATE_SHARE = 0.1
 
 
@@ -30,9 +27,7 @@ def about_data(data: CheckedData) -> list[str]:
 def _find_cautions(data: CheckedData) -> Iterator[Caution]:
     yield from (each for each in data.assumptions if each.is_doubtful)
     kind = data.target_kind
-    for rows in kind.split_as_given(subsample(data, 3000)):
-        if leaks := [rows.names[at] for at in np.flatnonzero(_gives_target_away(rows))]:
-            yield cautions.TargetLeak(leaks, rows.target)
+    yield from leaks.find_in_columns(data)
     if identifiers := list(_identifiers(kind.split_as_given(data)[0])):
         yield cautions.Identifiers(identifiers)
     targets = kind.split(data)
@@ -50,41 +45,11 @@ def about_features(data: CheckedData, features: Sequence[Feature]) -> list[Cauti
             if np.fmin.reduce(values) < 0 < np.fmax.reduce(values):
                 crossing.append(feature.name)
     ratios = [cautions.DenominatorCrossesZero(crossing)] if crossing else []
-    return [*ratios, *find_unnamed_structure(data, features)]
-
-
-def _gives_target_away(data: CheckedData) -> np.ndarray:
-    if data.height < 20:  # among so few rows, chance alone would
-        return np.zeros(data.width, bool)
-    present = (~np.isnan(data.X)).sum(axis=0)
-    shares = np.nan_to_num(explained_share(data))
-    for position in np.flatnonzero(data.is_text):  # many levels fit anything, so adjust as for R²
-        levels = len(np.unique(data.X[:, position]))
-        unexplained = (1 - shares[position]) * (data.height - 1)
-        shares[position] = (
-            1 - unexplained / max(data.height - levels, 1e-9) if levels < data.height else 0
-        )
-    for block in column_blocks(data):
-        block = block[~data.is_text[block]]
-        X = data.X[:, block]
-        if data.classes:
-            shares[block] = np.maximum(shares[block], _separates(X, data.y))
-        elif block.size:
-            by_rank = pearson(ranks(X), ranks(data.y[:, None]))[:, 0] ** 2
-            shares[block] = np.fmax(shares[block], by_rank)
-    return (shares >= LEAK_CORRELATION**2) & (present >= max(20, data.height // 2))
-
-
-def _separates(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Whether the classes lie in ranges of each column that do not overlap."""
-    members = [X[y == label] for label in np.unique(y)]
-    if len(members) < 2 or sorted(map(len, members))[-2] < 5:
-        return np.zeros(X.shape[1], bool)
-    low = np.array([np.fmin.reduce(each) for each in members])
-    high = np.array([np.fmax.reduce(each) for each in members])
-    order = np.argsort(low, axis=0)
-    low, high = np.take_along_axis(low, order, 0), np.take_along_axis(high, order, 0)
-    return np.asarray((high[:-1] < low[1:]).all(axis=0))
+    return [
+        *leaks.find_in_features(data, features),
+        *ratios,
+        *find_unnamed_structure(data, features),
+    ]
 
 
 def _identifiers(data: CheckedData) -> Iterator[str]:
@@ -105,11 +70,10 @@ def _identifiers(data: CheckedData) -> Iterator[str]:
             by_target = np.diff(data.y[order])
             if counts_up or steps.mean() < 2 or (by_target >= 0).all() or (by_target <= 0).all():
                 yield data.names[position]
-    yield from (verdict.feature for verdict in data.set_aside if verdict.code == FreeText.code)
 
 
 def _is_the_time(data: CheckedData, order: np.ndarray) -> bool:
-    """Whether a column that sorts in this order is `time`, let in by `time_features`."""
+    """Whether a column that sorts in this order rises with `time`."""
     if data.time is None:
         return False
     return bool((np.diff(data.time[order]) > 0).all())

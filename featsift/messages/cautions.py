@@ -113,20 +113,6 @@ class Sampled(Caution):
 
 
 @dataclass(frozen=True)
-class TargetLeak(Caution):
-    code = "target_leak"
-    columns: Sequence[str]
-    target: str
-
-    def __str__(self) -> str:
-        return (
-            f"{listed(self.columns)} may leak the target: alone, {_it_or_each(self.columns)} "
-            f"predicts {self.target!r} almost perfectly. If it is not known when you predict, "
-            "leave it out with exclude."
-        )
-
-
-@dataclass(frozen=True)
 class Identifiers(Caution):
     code = "identifiers"
     columns: Sequence[str]

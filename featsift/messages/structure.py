@@ -24,14 +24,13 @@ class TimestampKept(Caution):
 
 
 @dataclass(frozen=True)
-class SubjectKept(Caution):
-    code = "subject_kept"
+class RepeatedId(Caution):
+    code = "repeated_id"
     column: str
-    levels: int
 
     def __str__(self) -> str:
         return (
-            f"The selection relies on {self.column!r}, whose {self.levels:,} values each have "
-            "several rows, as a patient's or a customer's would. That helps only for values seen "
-            f"here. If new rows will have others, set groups={self.column!r}."
+            f"{self.column!r} repeats as a patient's or a customer's ID does, and its rows have "
+            "similar targets. The features were chosen to predict the IDs seen here. If new rows "
+            f"will have others, set groups={self.column!r}."
         )

@@ -7,8 +7,8 @@ import pytest
 from tables import QUICK, get, noise, planted
 
 import featsift
-from featsift import evaluation
 from featsift.cli import main, progress
+from featsift.evaluation import running
 from featsift.execution.budget import NEVER, Deadline, ending_by, get_deadline, with_share, within
 from featsift.models.boosting import LightGBM, XGBoost
 from featsift.models.learner import Learner
@@ -21,7 +21,7 @@ PLAIN = QUICK | {"operators": ""}
 @pytest.fixture
 def clock(monkeypatch):
     """A clock that stands still, except that a selection takes all the time that it is given."""
-    now, run = [time.time()], evaluation.run_selection
+    now, run = [time.time()], running.run_selection
     monkeypatch.setattr(time, "time", lambda: now[0])
     spent = []
 
@@ -31,7 +31,7 @@ def clock(monkeypatch):
         now[0] += spent[-1]
         return result
 
-    monkeypatch.setattr(evaluation, "run_selection", use_up)
+    monkeypatch.setattr(running, "run_selection", use_up)
     monkeypatch.setattr("featsift.comparison.run_selection", use_up)
     return spent
 
@@ -48,7 +48,7 @@ def test_a_share_is_of_the_time_left_and_no_block_outlasts_its_caller(clock):
 @pytest.mark.slow
 def test_the_folds_share_one_budget_equally(clock):
     featsift.evaluate(TABLE, "y", outer_cv=3, time_budget=1000, **PLAIN)
-    assert clock == pytest.approx([1000 * evaluation.SELECTING_SHARE / 3] * 3)
+    assert clock == pytest.approx([1000 * running.SELECTING_SHARE / 3] * 3)
 
 
 def test_the_methods_of_a_comparison_share_one_budget_equally(clock):
@@ -161,7 +161,7 @@ def test_a_long_run_says_how_long_is_left(monkeypatch, capsys):
 
 @pytest.mark.slow
 def test_with_time_the_latest_fold_runs_first_and_the_scores_stay_in_order(monkeypatch):
-    table, heights, run = TABLE.with_row_index("day"), [], evaluation.run_selection
+    table, heights, run = TABLE.with_row_index("day"), [], running.run_selection
     unhurried = featsift.evaluate(table, "y", time="day", outer_cv=2, **PLAIN)
     ample = featsift.evaluate(table, "y", time="day", outer_cv=2, time_budget=1e5, **PLAIN)
     assert ample.scores.equals(unhurried.scores)
@@ -170,6 +170,6 @@ def test_with_time_the_latest_fold_runs_first_and_the_scores_stay_in_order(monke
         heights.append(data.height)
         return run(driver, data, frontier)
 
-    monkeypatch.setattr(evaluation, "run_selection", record)
+    monkeypatch.setattr(running, "run_selection", record)
     featsift.evaluate(table, "y", time="day", time_budget=1e-6, **PLAIN)
     assert heights == [125]

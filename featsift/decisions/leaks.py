@@ -1,0 +1,172 @@
+"""Columns and features that by themselves all but give the target, as a leak does."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from featsift.data.dataset import CheckedData
+from featsift.data.splits import subsample, subsample_rows
+from featsift.data.subjects import find_subjects
+from featsift.data.target import winsorize
+from featsift.features.feature import Feature, distinctly_named, inputs_of
+from featsift.messages.leaks import TargetLeak
+from featsift.model_selection.cross_fitting import compute_for_training
+from featsift.stats.correlation import column_blocks
+
+# What one column must reach: its skill at a number or at classes, or its ROC AUC at two classes.
+NUMBER_SKILL, CLASS_SKILL, ROC_AUC = 0.94, 0.9, 0.99
+# With `time`, it must also have at most this share of the squared error of the latest target.
+NAIVE_ERROR_SHARE = 0.25
+MAX_ROWS, MAX_ROWS_IN_TIME = 3000, 20_000
+FEWEST_ROWS = 20  # among fewer, chance alone would give the target
+FEWEST_OF_A_CLASS = 10
+MAX_SERIES_COLUMNS = 20
+_LEAST_SKILL_AT_AUC = 0.1  # a column with less cannot reach that AUC, and so is not ranked
+
+
+def find_in_columns(data: CheckedData) -> list[TargetLeak]:
+    """For each target that has any, the columns that give it away."""
+    return [
+        TargetLeak(names, names, target.target, data.time is not None)
+        for target in data.target_kind.split_as_given(_limit_rows(data))
+        if (names := _find_suspects(target, target.names))
+    ]
+
+
+def find_in_features(data: CheckedData, features: Sequence[Feature]) -> list[TargetLeak]:
+    """Likewise the computed features, unless one of their columns does so by itself."""
+    usable = (f for f in features if f.kind != "column" and data.types.keys() >= set(f.inputs))
+    if not (computed := distinctly_named(usable, data.names)):
+        return []
+    data, found = _limit_rows(data), []
+    data = data.joined(compute_for_training(data, computed))
+    for target in data.target_kind.split_as_given(data):
+        names = set(_find_suspects(target, [*inputs_of(computed), *(f.name for f in computed)]))
+        if leaks := [f for f in computed if f.name in names and names.isdisjoint(f.inputs)]:
+            shown = [each.name for each in leaks]
+            found.append(TargetLeak(shown, inputs_of(leaks), target.target, data.time is not None))
+    return found
+
+
+def _limit_rows(data: CheckedData) -> CheckedData:
+    """A sample; or with `time`, the latest rows, among which each still has the one before it."""
+    if data.time is None:
+        return subsample(data, MAX_ROWS)
+    return data.take(np.sort(np.argsort(data.time, kind="stable")[-MAX_ROWS_IN_TIME:]))
+
+
+def _find_suspects(data: CheckedData, names: Sequence[str]) -> list[str]:
+    """Those of the columns that predict the data's one target almost perfectly."""
+    if data.height < FEWEST_ROWS or not data.varies:
+        return []
+    if not data.classes:
+        data = replace(data, y=winsorize(data.y / np.abs(data.y).max()))
+    skills = _screen(data, names)
+    if skills and (subjects := find_subjects(data, data.names)):
+        # Whatever is fixed for a subject looks up that subject's target, and leaks nothing.
+        skills = _screen(replace(data, groups=subjects.codes), list(skills))
+    max_error = 1.0
+    if skills and data.time is not None:
+        max_error = NAIVE_ERROR_SHARE * min(_measure_naive_errors(data), default=np.inf)
+    return [name for name, skill in skills.items() if 1 - skill <= max_error]
+
+
+def _screen(data: CheckedData, names: Sequence[str]) -> dict[str, float]:
+    """The columns that reach a threshold, with their skill, the best first."""
+    rows = subsample_rows(data, np.arange(data.height), MAX_ROWS, 0)
+    shuffled = np.random.default_rng(0).permutation(rows)  # so that ties sort at random
+    data = data.take(shuffled, data.positions(names))
+    skills = _measure_skills(data)
+    is_suspect = skills >= (CLASS_SKILL if data.classes else NUMBER_SKILL)
+    if len(data.classes) == 2:
+        ranked = np.flatnonzero((skills > _LEAST_SKILL_AT_AUC) & ~data.is_text)
+        is_suspect[ranked] |= _measure_areas(data.take(columns=ranked)) >= ROC_AUC
+    order = np.argsort(-skills, kind="stable")
+    return {data.names[at]: float(skills[at]) for at in order[is_suspect[order]]}
+
+
+def _measure_skills(data: CheckedData) -> np.ndarray:
+    """The share of the target's variance that the best function of each column would explain.
+
+    Rows that are neighbours in the column's order differ in their target by noise alone (Rice,
+    1984). That needs no fit, and holds for any shape, for levels, and for missing values, which
+    sort together. A column that is half filled also counts by the rows that have it.
+    """
+    targets = [data.y] if data.classes else [data.y, scipy.stats.rankdata(data.y)]
+    skills = np.zeros(data.width)
+    for block in column_blocks(data):
+        X = data.X[:, block].T
+        order = np.argsort(X, axis=1, kind="stable")
+        is_pair = np.ones((len(block), data.height - 1), bool)
+        if data.groups is not None:
+            is_pair = np.diff(data.groups[order]) != 0
+        for y in targets:
+            skills[block] = np.maximum(skills[block], _compare_neighbours(data, y[order], is_pair))
+        counts = (~np.isnan(X)).sum(axis=1)
+        for at in np.flatnonzero((counts < data.height) & (counts >= data.height / 2)):
+            rows = order[at, : counts[at]]
+            for y in targets:
+                filled = _compare_neighbours(
+                    data, y[rows][None], is_pair[at, : len(rows) - 1][None]
+                )
+                skills[block[at]] = max(skills[block[at]], filled[0])
+    return skills
+
+
+def _compare_neighbours(data: CheckedData, y: np.ndarray, is_pair: np.ndarray) -> np.ndarray:
+    """For each order of the same targets, how much less neighbours differ than any two rows."""
+    pairs = is_pair.sum(axis=1)
+    differences = (_measure_steps(data, y) * is_pair).sum(axis=1) / pairs.clip(1)
+    if not (usual := _measure_usual_step(data, y[0])):
+        return np.zeros(len(y))
+    return np.where(pairs >= FEWEST_ROWS - 1, 1 - differences / usual, 0)
+
+
+def _measure_steps(data: CheckedData, y: np.ndarray) -> np.ndarray:
+    return np.diff(y) != 0 if data.classes else np.square(np.diff(y))
+
+
+def _measure_usual_step(data: CheckedData, y: np.ndarray) -> float:
+    """The mean of `_measure_steps` in a random order."""
+    if data.classes:
+        return float(1 - np.square(np.bincount(y) / len(y)).sum())
+    return float(2 * y.var())
+
+
+def _measure_areas(data: CheckedData) -> np.ndarray:
+    """Each number's ROC AUC at two classes, in its better direction and with missing at either end.
+
+    Where one class is rare, a column can rank the rows all but perfectly and still have less skill.
+    """
+    areas = np.zeros(data.width)
+    units = np.arange(data.height) if data.groups is None else data.groups
+    if min(len(np.unique(units[data.y == label])) for label in (0, 1)) < FEWEST_OF_A_CLASS:
+        return areas
+    ones = int(data.y.sum())
+    for block in column_blocks(data):
+        for end in (-np.inf, np.inf):
+            X = data.X[:, block]
+            ranks = scipy.stats.rankdata(np.where(np.isnan(X), end, X), axis=0)
+            area = (data.y @ ranks / ones - (ones + 1) / 2) / (data.height - ones)
+            areas[block] = np.maximum(areas[block], 0.5 + np.abs(area - 0.5))
+            block = block[np.isnan(X).any(axis=0)]
+    return areas
+
+
+def _measure_naive_errors(data: CheckedData) -> Iterator[float]:
+    """The error of predicting each target by the one before, as a share of a constant's.
+
+    An honest lag of a smooth series is about that good, and a leak is far better. The rows may be
+    one series, or one for each group or for each level of some column.
+    """
+    assert data.time is not None
+    keys = [np.zeros(data.height), *([] if data.groups is None else [data.groups])]
+    coded = [at for at, column in enumerate(data.columns) if column.type in ("text", "integer")]
+    for series in (*keys, *data.X.T[coded[:MAX_SERIES_COLUMNS]]):
+        order = np.lexsort((data.time, series))
+        follows = (np.diff(series[order]) == 0) & (np.diff(data.time[order]) > 0)
+        if follows.mean() >= 0.5:
+            steps = _measure_steps(data, data.y[order])[follows]
+            yield float(2 * steps.mean() / _measure_usual_step(data, data.y))

@@ -1,0 +1,129 @@
+"""The outer folds: cut from the table, or made of a test set."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from featsift import reading
+from featsift.data.attaching import name_target
+from featsift.data.checking import column_named, list_targets, named_targets
+from featsift.data.columns import encode
+from featsift.data.copies import code_rows, find_training_rows
+from featsift.data.dataset import CheckedData
+from featsift.data.screened import FoldScreens
+from featsift.data.splits import (
+    Split,
+    keep_divisible,
+    make_folds,
+    split_off_test,
+)
+from featsift.driver import Driver, driver_for
+from featsift.errors import FeatsiftError, listed
+from featsift.features.types import type_of
+from featsift.reading.sparse import SparseTable, is_sparse
+from featsift.selection import rows
+from featsift.settings import Settings
+from featsift.settings.shared import reusable_splits
+
+# Up to this size, the default folds are cut a second time if the first cannot tell.
+REPEAT_ROWS, REPEAT_CELLS = 1000, 10_000
+
+
+class OuterFolds(list[Split]):
+    """The folds, and in `spare` a second cut of the same rows for when these cannot tell."""
+
+    spare: Sequence[Split] = ()
+    screens: FoldScreens | None = None  # of a large sparse matrix
+
+
+def outer_folds(
+    data: CheckedData, outer_cv: Any, settings: Settings, inputs: Mapping[str, Any] | None = None
+) -> list[Split]:
+    """Screened data needs the `inputs` that it was made from, to be screened in each fold."""
+    try:
+        outer_cv = reusable_splits(outer_cv)
+    except ValueError as error:
+        raise FeatsiftError(f"outer_cv cannot be {outer_cv!r:.80}: {error}.") from None
+
+    def cut(seed: int) -> list[Split]:
+        folds = make_folds(data, outer_cv, seed=seed, gap=settings.gap, setting="outer_cv")
+        return keep_divisible(data, folds, settings.cv, settings.gap)
+
+    # Other seeds than the inner folds', which would otherwise line up with these.
+    folds = OuterFolds(cut(settings.seed + 1))
+    if (event := data.event) is not None and not any(
+        event[train].any() and event[test].any() for train, test in folds
+    ):
+        raise FeatsiftError(
+            "no outer fold has events in both its training and its test rows, so nothing can be "
+            "measured. Evaluate on a table whose events lie in more groups or periods."
+        )
+    if data.is_screened:
+        assert inputs is not None
+        folds.screens = _screen_again(driver_for(settings), inputs, data, folds)
+        return folds
+    small = data.height <= REPEAT_ROWS and data.X.size <= REPEAT_CELLS
+    # Time can be cut in one way only, and so can a few groups that each make a fold.
+    can_differ = data.time is None and (data.groups is None or len(set(data.groups)) > len(folds))
+    if outer_cv is None and small and can_differ and settings.time_budget is None:
+        folds.spare = cut(settings.seed + 2)
+    return folds
+
+
+def _screen_again(
+    driver: Driver, inputs: Mapping[str, Any], data: CheckedData, folds: Sequence[Split]
+) -> FoldScreens:
+    def check(train: np.ndarray) -> CheckedData:
+        table = replace(SparseTable.of(inputs["data"]), screened_rows=train)
+        return driver.execute(["checked_data"], inputs={**inputs, "data": table})["checked_data"]
+
+    return FoldScreens.gather(data, (check(train) for train, _ in folds))
+
+
+def with_test_rows(
+    driver: Driver, data: Any, test: Any, target: str | Sequence[str]
+) -> tuple[CheckedData, list[Split]]:
+    """Both tables as one, so that levels and classes are coded alike, and the split."""
+    config = driver.config
+    is_large = any(is_sparse(each) and not SparseTable.of(each).is_small for each in (data, test))
+    named = name_target(data, target, (), None, None)[1]
+    if is_large or list_targets(named) != list_targets(target):
+        raise FeatsiftError(
+            "test takes no large sparse matrix, and needs a target that is a column's name. Stack "
+            "the rows of both, and pass outer_cv=[(training_rows, test_rows)]."
+        )
+    options = driver.execute(["read_options"])["read_options"]
+    expected = reading.Expected(
+        config["categorical"], targets=list_targets(target), time=config["time"]
+    )
+    table = reading.load(data, options, expected)
+    first = table.frame
+    second, test_notes = rows.read_like(table, reading.with_options(test, options))
+    for name in named_targets(first.columns, target):
+        column_named(name, second.columns, "the target in test")
+    optional = driver.config["exclude"]
+    if absent := [n for n in first.columns if n not in second.columns and n not in optional]:
+        raise FeatsiftError(f"test lacks {listed(absent)}. Give it the same columns as data.")
+    shared = pl.DataFrame({each.name: each for each in second if each.name in first.columns})
+    both = pl.concat([first, shared], how="diagonal_relaxed")
+    for series in first:
+        if (both[series.name].dtype == pl.String) and series.dtype.is_numeric():
+            raise FeatsiftError(
+                f"{series.name!r} holds numbers in data and text in test. Mend test."
+            )
+    notes = (*table.notes, *(f"In test: {note}" for note in test_notes))
+    inputs = {"data": replace(table, frame=both, notes=notes), "target": target}
+    checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
+    split = split_off_test(checked, first.height, driver.config["gap"])
+    compared = (each for each in both if each.name in shared.columns and type_of(each.dtype))
+    whole_rows = code_rows(encode(each)[1][checked.rows] for each in compared)
+    if len(seen := find_training_rows(checked, split, whole_rows)):
+        raise FeatsiftError(
+            f"{len(seen):,} of the {len(split[1]):,} rows of test are also in data, first row "
+            f"{checked.rows[seen[0]] - first.height + 1:,} of test, so they would flatter the "
+            "score. Remove them from test, or pass all the rows as data and leave test unset."
+        )
+    return checked, [split]
