@@ -33,7 +33,7 @@ def test_a_leak_opens_the_verdict_with_the_score_that_excluding_it_gives(setting
     assert any("'billed' may leak" in each for each in result.warnings)
     expected = without.scores.filter(model="selected")["score"].mean()
     assert result.scenarios.row(0)[:3] == ("without", ["billed"], pytest.approx(expected))
-    assert f"Without 'billed', held-out RMSE is {-expected:.3f}" in result.verdict
+    assert f"Without 'billed', held-out RMSE is {-expected:.4f}" in result.verdict
 
 
 @pytest.mark.parametrize(
@@ -59,8 +59,8 @@ def test_a_leak_that_is_the_only_column_has_no_score_without_it():
 
 
 def test_a_generated_leak_opens_the_verdict_and_its_columns_are_left_out():
-    amount = np.random.default_rng(1).lognormal(9, 1, 300)
-    table = HONEST.with_columns(y + 20, amount=amount).with_columns(paid=pl.col("amount") * y)
+    amount = np.random.default_rng(1).lognormal(9, 0.4, 300)
+    table = HONEST.with_columns(y + 7, amount=amount).with_columns(paid=pl.col("amount") * y)
     result = evaluate(table, operators="/")
     assert result.alarms[0].startswith(("'paid/amount' may leak", "'amount/paid' may leak"))
     assert sorted(result.scenarios["columns"][0]) == ["amount", "paid"]

@@ -11,7 +11,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds
 from featsift.data.subjects import find_subjects
 from featsift.decisions.structure import list_timestamps
-from featsift.driver import Driver
+from featsift.driver import Driver, driver_for
 from featsift.errors import FeatsiftError
 from featsift.evaluation.folds import OuterFolds
 from featsift.evaluation.running import hold_out
@@ -102,6 +102,10 @@ def run(driver: Driver, scenarios: Sequence[Scenario]) -> list[Outcome]:
 def _run_one(driver: Driver, scenario: Scenario) -> Outcome:
     if not scenario.data.width:
         raise FeatsiftError("no other column is left.")
+    if monotone := driver.config["monotone"]:  # which refuses a column that is left out
+        left = {*scenario.data.names, *(each.name for each in scenario.data.formulas)}
+        changed = {"monotone": {name: monotone[name] for name in monotone if name in left} or None}
+        driver = driver_for(driver.config["settings"].model_copy(update=changed))
     folds = scenario.folds
     if scenario.roles is not None:
         seed, gap = driver.config["seed"] + 1, driver.config["gap"]

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from tables import get, planted, select
 
+from featsift.data.subjects import find_subjects
 from featsift.decisions.structure import find_unnamed_structure
 from featsift.features.feature import Feature
 
@@ -59,7 +60,7 @@ def make_visits(subjects=40, seed=0):
 def test_a_repeated_id_is_told_from_a_measure_and_a_category(seed, classes):
     table = make_visits(seed=seed).with_columns(userId=pl.col("age") + 1, paid=pl.col("age") + 2)
     data = get(table.with_columns(pl.col("y") > 0) if classes else table, "checked_data")
-    flagged = [n for n in data.names if list(find_unnamed_structure(data, [Feature.raw(n)]))]
+    flagged = [n for n in data.names if find_subjects(data.only([n]), [n])]
     assert flagged == ["code", "name", "userId"]
 
 
