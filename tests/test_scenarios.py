@@ -13,6 +13,7 @@ from featsift import FeatsiftError
 
 x0, y = pl.col("x0"), pl.col("y")
 HONEST = noise(300, 2).with_columns(y=x0 + y)
+DAYS = [dt.date(2024, 1, 1) + dt.timedelta(day) for day in range(300)]
 LEAKY = HONEST.with_columns(billed=y + pl.col("x1") / 20)
 
 
@@ -97,10 +98,14 @@ def test_folds_that_keep_each_id_on_one_side_need_no_second_score():
     assert evaluate(table, groups="patient_id").scenarios.is_empty()
 
 
-def test_a_raw_timestamp_on_shuffled_rows_gets_the_score_on_later_rows():
-    days = [dt.date(2024, 1, 1) + dt.timedelta(day) for day in range(300)]
+@pytest.mark.parametrize(
+    ("days", "model"),
+    [(DAYS, "trees"), (DAYS, "linear"), (range(300), "trees")],
+    ids=["date", "linear", "row number"],
+)
+def test_a_clock_on_shuffled_rows_gets_the_score_on_later_rows(days, model):
     table = HONEST.with_columns(y=pl.col("x1").cum_sum() + 3 * x0, day=pl.Series(days)).drop("x0")
-    result = evaluate(table)
+    result = evaluate(table, model=model, operators="" if model == "trees" else None)
     assert result.scenarios["scenario"].to_list() == ["later"]
     assert result.scenarios["score"][0] < result.scores.filter(model="selected")["score"].mean()
     assert "set time='day'" in result.verdict

@@ -7,7 +7,7 @@ import numpy as np
 from featsift.data.dataset import CheckedData
 from featsift.data.target import winsorize
 from featsift.decisions import leaks
-from featsift.decisions.structure import find_unnamed_structure
+from featsift.decisions.structure import find_row_numbers, find_unnamed_structure
 from featsift.features.feature import Feature
 from featsift.messages import cautions
 from featsift.messages.cautions import Caution
@@ -28,7 +28,7 @@ def _find_cautions(data: CheckedData) -> Iterator[Caution]:
     yield from (each for each in data.assumptions if each.is_doubtful)
     kind = data.target_kind
     yield from leaks.find_in_columns(data)
-    if identifiers := list(_identifiers(kind.split_as_given(data)[0])):
+    if identifiers := list(find_row_numbers(data)):
         yield cautions.Identifiers(identifiers)
     targets = kind.split(data)
     yield from filter(None, map(_check_outliers, targets))
@@ -50,33 +50,6 @@ def about_features(data: CheckedData, features: Sequence[Feature]) -> list[Cauti
         *ratios,
         *find_unnamed_structure(data, features),
     ]
-
-
-def _identifiers(data: CheckedData) -> Iterator[str]:
-    """Unique whole numbers that count up the rows, fill a range or sort with the target."""
-    if data.height >= 20:
-        head = data.X[:200]
-        for position in np.flatnonzero(data.is_arithmetic & (head == np.round(head)).all(axis=0)):
-            if len(np.unique(head[:, position])) < len(head):
-                continue
-            values = data.X[:, position]
-            order = np.argsort(values)
-            steps = np.diff(values[order])
-            if not (steps >= 1).all() or np.array_equal(values, data.y):
-                continue
-            if _is_the_time(data, order):
-                continue
-            counts_up = (np.diff(order) == 1).all() or (np.diff(order) == -1).all()
-            by_target = np.diff(data.y[order])
-            if counts_up or steps.mean() < 2 or (by_target >= 0).all() or (by_target <= 0).all():
-                yield data.names[position]
-
-
-def _is_the_time(data: CheckedData, order: np.ndarray) -> bool:
-    """Whether a column that sorts in this order rises with `time`."""
-    if data.time is None:
-        return False
-    return bool((np.diff(data.time[order]) > 0).all())
 
 
 def _check_outliers(data: CheckedData) -> Caution | None:

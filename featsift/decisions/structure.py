@@ -2,24 +2,59 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from featsift.data.dataset import CheckedData
 from featsift.data.subjects import find_subjects
 from featsift.features.feature import Feature, inputs_of
 from featsift.messages.cautions import Caution
 from featsift.messages.structure import RepeatedId, TimestampKept
 
+_TIMESTAMPS = ("date", "datetime")
+
 
 def find_unnamed_structure(data: CheckedData, features: Sequence[Feature]) -> Iterator[Caution]:
     """With `time`, the user predicts the future of known subjects, so neither needs a change."""
     if data.time is not None or not features:
         return
-    if timestamps := list_timestamps(data, features):
+    raw = [feature.name for feature in features if feature.kind == "column"]
+    if timestamps := [name for name in raw if data.types[name] in _TIMESTAMPS]:
         yield TimestampKept(timestamps)
     if (subjects := find_subjects(data, inputs_of(features))) and subjects.explained:
         yield RepeatedId(subjects.column)
 
 
-def list_timestamps(data: CheckedData, features: Sequence[Feature]) -> list[str]:
-    """The dates and datetimes that are features as they are."""
-    raw = [feature.name for feature in features if feature.kind == "column"]
-    return [name for name in raw if data.types.get(name) in ("date", "datetime")]
+def find_clock(data: CheckedData, features: Sequence[Feature]) -> str | None:
+    """The first timestamp or row number that a feature is made of alone."""
+    alone = data.only(f.inputs[0] for f in features if len(f.inputs) == 1)
+    numbers = set(find_row_numbers(alone))
+    clocks = (name for name, kind in alone.types.items() if kind in _TIMESTAMPS or name in numbers)
+    return next(clocks, None)
+
+
+def find_row_numbers(data: CheckedData) -> Iterator[str]:
+    """Unique whole numbers that count up the rows, fill a range or sort with the target."""
+    data = data.target_kind.split_as_given(data)[0]
+    if data.height >= 20:
+        head = data.X[:200]
+        for position in np.flatnonzero(data.is_arithmetic & (head == np.round(head)).all(axis=0)):
+            if len(np.unique(head[:, position])) < len(head):
+                continue
+            values = data.X[:, position]
+            order = np.argsort(values)
+            steps = np.diff(values[order])
+            if not (steps >= 1).all() or np.array_equal(values, data.y):
+                continue
+            if _is_the_time(data, order):
+                continue
+            counts_up = (np.diff(order) == 1).all() or (np.diff(order) == -1).all()
+            by_target = np.diff(data.y[order])
+            if counts_up or steps.mean() < 2 or (by_target >= 0).all() or (by_target <= 0).all():
+                yield data.names[position]
+
+
+def _is_the_time(data: CheckedData, order: np.ndarray) -> bool:
+    """Whether a column that sorts in this order rises with `time`."""
+    if data.time is None:
+        return False
+    return bool((np.diff(data.time[order]) > 0).all())

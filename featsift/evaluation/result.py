@@ -66,8 +66,9 @@ class Evaluation:
         target, or the selection fails on unseen IDs or on later rows.
     scenarios : polars.DataFrame
         Further evaluations, if the table calls for any. `scenario` is `"without"` the `columns`
-        that may leak, `"unseen"` values of an ID that repeats, or `"later"` rows by a timestamp.
-        Each has the `score` of the selection and of a `constant`, and `beats_constant`.
+        that may leak, `"unseen"` values of an ID that repeats, or `"later"` rows by a timestamp or
+        a row number. Each has the `score` of the selection and of a `constant`, and
+        `beats_constant`.
     warnings : list of str
         The warnings about the table, and those that half of the folds' selections had, or more.
 

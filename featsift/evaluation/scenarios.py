@@ -10,7 +10,7 @@ import polars as pl
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds
 from featsift.data.subjects import find_subjects
-from featsift.decisions.structure import list_timestamps
+from featsift.decisions.structure import find_clock
 from featsift.driver import Driver, driver_for
 from featsift.errors import FeatsiftError
 from featsift.evaluation.folds import OuterFolds
@@ -77,13 +77,13 @@ def for_new_ids(data: CheckedData, folds: Sequence[Split]) -> Iterator[Scenario]
 def for_later_rows(
     data: CheckedData, folds: Sequence[Split], features: Sequence[Feature]
 ) -> Iterator[Scenario]:
-    """Folds in time, if a raw timestamp is a feature and the given folds are not in its order."""
-    if data.time is not None or not (names := list_timestamps(data, features)[:1]):
+    """Folds in time, if the features use a clock and the given folds are not in its order."""
+    if data.time is not None or data.is_screened or (name := find_clock(data, features)) is None:
         return
-    values = np.nan_to_num(data.X[:, data.positions(names)[0]], nan=-np.inf)
+    values = np.nan_to_num(data.X[:, data.positions([name])[0]], nan=-np.inf)
     time = np.unique(values, return_inverse=True)[1]
     if np.mean([(time[b] < time[a].max()).mean() for a, b in folds]) >= MIN_EASY_SHARE:
-        yield Scenario(LATER, names, data, roles=replace(data, time=time))
+        yield Scenario(LATER, [name], data, roles=replace(data, time=time))
 
 
 def run(driver: Driver, scenarios: Sequence[Scenario]) -> list[Outcome]:
