@@ -4,13 +4,14 @@ import glob
 import mmap
 import re
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import polars as pl
 
 from featsift.errors import FeatsiftError
 from featsift.memory import require_memory
-from featsift.reading import arrow, frames
+from featsift.reading import arrow, frames, pandas_index
 from featsift.reading.table import TOO_LARGE
 
 _FILE = "\0file"  # a name that no file's column has
@@ -47,20 +48,30 @@ def read(path: Path, kind: str) -> pl.DataFrame:
     return scan(path, kind).collect()
 
 
+def list_index(path: Path, kind: str) -> list[str]:
+    """The columns that hold the index of the pandas frame that was written."""
+    return pandas_index.list_index(_read_schema(_parts(path)[0], kind))
+
+
 def _require_room(path: Path, kind: str) -> None:
     needed = sum(map(_parquet_size, _parts(path))) if kind == "parquet" else _ipc_size(path)
     require_memory(needed, f"reading {path.name}", TOO_LARGE)
 
 
 def _needs_conversion(file: Path, kind: str) -> bool:
+    return any(map(arrow.is_foreign, _read_schema(file, kind)))
+
+
+def _read_schema(file: Path, kind: str) -> Any:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
-        schema = pq.read_schema(file) if kind == "parquet" else pa.ipc.open_file(file).schema
+        if kind == "parquet":
+            return pq.read_schema(file)
+        return (pa.ipc.open_file if kind == "ipc" else pa.ipc.open_stream)(file).schema
     except pa.ArrowException:  # Polars has types of its own, and reports damage itself
-        return False
-    return any(map(arrow.is_foreign, schema))
+        return pa.schema([])
 
 
 def _convert(parts: list[Path], kind: str) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Tables that are already in memory: Polars, pandas, Arrow, NumPy and SciPy."""
 
 import sys
+from dataclasses import replace
 from datetime import timezone
 from typing import Any
 
@@ -9,6 +10,7 @@ import polars as pl
 from featsift.errors import FeatsiftError
 from featsift.reading import arrow
 from featsift.reading.layout import unique_names
+from featsift.reading.pandas_index import drop_index, list_index
 from featsift.reading.sparse import SparseTable, is_sparse
 from featsift.reading.table import Expected, Table
 from featsift.reading.values import typed
@@ -25,7 +27,8 @@ def convert(source: Any, expected: Expected) -> Table:
     if is_instance(source, "numpy", "ndarray"):
         return _from_numpy(source, expected)
     if is_instance(source, "pyarrow", "Table") or is_instance(source, "pyarrow", "RecordBatch"):
-        return from_arrow(source)
+        table = from_arrow(source)
+        return replace(table, frame=drop_index(table.frame, list_index(source.schema), expected))
     if is_sparse(source) or isinstance(source, SparseTable):
         return _from_sparse(SparseTable.of(source))
     raise FeatsiftError(

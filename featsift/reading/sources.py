@@ -6,6 +6,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import polars as pl
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.reading import columnar, delimited, excel, frames, streamed
 from featsift.reading.levels import with_levels
+from featsift.reading.pandas_index import drop_index
 from featsift.reading.table import DateFormat, Expected, ReadOptions, Scan, Source, Table
 from featsift.reading.times import read_times
 
@@ -115,11 +117,13 @@ def load(source: object, options: ReadOptions = _UNSAID, expected: Expected = _U
             table = data
         elif not is_file(data):
             table = frames.convert(data, expected)
+            table = replace(table, frame=drop_index(table.frame, (), expected))
         else:
             path, kind = _located(data)
             if kind in ("xlsx", "xls", "text"):
                 return (delimited if kind == "text" else excel).read(path, options, expected)
-            table = Table(columnar.read(path, kind))
+            rows = columnar.read(path, kind)
+            table = Table(drop_index(rows, columnar.list_index(path, kind), expected))
         return read_times(table, options.date_format, expected)
 
 
@@ -136,15 +140,15 @@ def scan(source: object, expected: Expected = _UNKNOWN) -> Scan:
     """
     if not can_scan(source):
         return load(source, expected=expected).lazy()
-    lazy = _bare(source)
+    lazy, index = _bare(source), []
     with explained(source):
         if is_file(source):
             path, kind = _located(lazy)
             if kind == "text":
                 return streamed.scan(path, options_of(source), expected)
-            lazy = columnar.scan(path, kind)
+            lazy, index = columnar.scan(path, kind), columnar.list_index(path, kind)
         lazy.collect_schema()  # a damaged file fails here, where it can be explained
-        return Scan(lazy)
+        return Scan(drop_index(lazy, index, expected))
 
 
 def is_typed(source: object) -> bool:
