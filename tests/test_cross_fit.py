@@ -66,6 +66,46 @@ def test_new_rows_get_no_warning(fitted, rows):
         assert fitted[0].transform(NEW.head(rows)).height == rows
 
 
+@pytest.fixture(scope="module", params=["with a number", "with only the key"])
+def loaded(request, fitted, tmp_path_factory):
+    has_number = request.param == "with a number"
+    selection = fitted[0] if has_number else select(TABLE.drop("x"), **SETTINGS)
+    selection.save(path := tmp_path_factory.mktemp("saved") / "selection.json")
+    return featsift.load(path)
+
+
+@pytest.mark.parametrize("prefix", ["", "new "], ids=["known users", "new users"])
+def test_the_fitted_rows_are_recognised_when_shuffled_among_new_ones(loaded, prefix):
+    new = NEW.head(300).with_columns(user=prefix + pl.col("user"))
+    rows = pl.concat([TABLE, new]).sample(fraction=1, shuffle=True, seed=0)
+    with pytest.warns(UserWarning, match="fitted on with cross_fit"):
+        loaded.transform(rows.select(loaded.inputs))
+
+
+def test_a_random_part_of_the_fitted_rows_is_recognised(loaded):
+    with pytest.warns(UserWarning, match="fitted on with cross_fit"):
+        loaded.transform(TABLE.sample(fraction=0.9, shuffle=True, seed=0))
+
+
+def test_new_rows_get_no_warning_even_if_every_user_is_known(loaded):
+    for seed in range(1, 11):
+        rows = make_table(seed=seed).filter(pl.col("user").is_in(TABLE["user"].implode()))
+        with warnings.catch_warnings(action="error"):
+            assert loaded.transform(rows).height == rows.height
+
+
+def test_the_next_period_of_a_balanced_panel_is_new():
+    def make_panel(seed):
+        rng = np.random.default_rng(seed)
+        user = rng.permutation(np.repeat(np.arange(200), 5))
+        y = np.sin(user) + rng.normal(0, 0.5, len(user))
+        return pl.DataFrame({"user": [f"u{each}" for each in user], "y": y})
+
+    selection = select(make_panel(0), **SETTINGS)
+    with warnings.catch_warnings(action="error"):
+        assert MEAN in selection.transform(make_panel(1)).columns
+
+
 @pytest.mark.slow
 def test_the_sifter_and_the_command_line_give_the_training_features(fitted, tmp_path):
     sifter = featsift.FeatureSifter(**QUICK | SETTINGS).set_output(transform="polars")

@@ -10,9 +10,10 @@ from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.limits import Limits
 from featsift.data.splits import is_sorted_by_target
 from featsift.decisions import alternatives, diagnostics
-from featsift.decisions.profiling import profile_columns
+from featsift.decisions.profiling import list_identifying, profile_columns
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature, inputs_of
+from featsift.features.kinds.categories import without_levels
 from featsift.messages import cautions, reasons
 from featsift.messages.cautions import Caution
 from featsift.messages.generation import SettingsNotUsed
@@ -101,6 +102,8 @@ def conclude(
     spellings = described.pop("reading", {})
     if needed := {name: spellings[name] for name in inputs_of(offered) if name in spellings}:
         described["reading"] = needed
+    if identifying := list_identifying(data, offered):
+        described["identifying"] = identifying
     return Selection(
         chosen,
         {name: data.types[name] for name in inputs_of(chosen)},
@@ -116,7 +119,7 @@ def conclude(
             **data.target_kind.to_saved(),
             "columns": len(data.table["columns"]) - len(data.targets),
             **described,
-            **mark_fitted_rows(data, offered),
+            **mark_fitted_rows(data, offered, chosen),
         },
         profile=profile_columns(data, inputs_of(offered)),
         frontier=frontier,
@@ -140,10 +143,7 @@ def _complete_reasons(
 
 def _without_levels(feature: Feature) -> Feature:
     """Only a chosen feature needs its table of levels, which is large and comes from the data."""
-    if "levels" not in feature.parameters:
-        return feature
-    empty: dict[str, list] = {"levels": [[] for _ in feature.parameters["levels"]], "values": []}
-    return replace(feature, parameters={**feature.parameters, **empty})
+    return replace(feature, parameters=without_levels(feature.parameters))
 
 
 def _check_generation(settings: Settings) -> Iterator[Caution]:

@@ -1,7 +1,7 @@
 """The profiles of the fitted columns, which a selection saves in order to measure drift."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +10,11 @@ import numpy as np
 from featsift.data.columns import Column
 from featsift.data.dataset import CheckedData
 from featsift.drift.bloom import BloomFilter
-from featsift.drift.profile import Grouping, Levels, Numbers, Profile, Times
+from featsift.drift.profile import Grouping, Levels, Numbers, Profile, Times, digest_level
 from featsift.drift.times import read_hours
+from featsift.features.feature import Feature, inputs_of
+from featsift.features.identifiers import may_identify, may_number_people
+from featsift.features.types import ARITHMETIC
 
 QUANTILES = np.array([1, 2.5, 5, *range(10, 100, 10), 95, 97.5, 99]) / 100
 LISTED_LEVELS = 20
@@ -33,6 +36,36 @@ def profile_columns(data: CheckedData, names: Iterable[str]) -> dict[str, dict[s
         profile = profiler.build(_is_time(data, position))
         profiles[data.names[position]] = profile.model_dump(exclude_none=True)
     return profiles
+
+
+def list_identifying(data: CheckedData, features: Sequence[Feature]) -> list[str]:
+    """The features' inputs that may identify people. Whole numbers may, by name or as levels."""
+    keys = {name for each in features for name in _list_keys(each.inputs, each.parameters)}
+
+    def is_identifying(column: Column, codes: np.ndarray) -> bool:
+        if column.type == "text":
+            return may_identify(column.name, column.levels)
+        strays = data.table.get("reading", {}).get(column.name, {}).get("missing")
+        if strays and may_identify(column.name, strays):  # words among numbers, which are saved
+            return True
+        if column.type not in ARITHMETIC or not (
+            column.name in keys or may_number_people(column.name)
+        ):
+            return False
+        values = column.numbers(np.unique(codes[~np.isnan(codes)]))
+        return len(values) > 2 and may_identify(column.name, values.tolist())  # and is no flag
+
+    positions = data.positions(inputs_of(features))
+    return [data.names[at] for at in positions if is_identifying(data.columns[at], data.X[:, at])]
+
+
+def _list_keys(inputs: Sequence[str], parameters: Mapping[str, Any]) -> Iterator[str]:
+    """The inputs whose levels a definition lists. They come last."""
+    if "levels" in parameters:
+        yield from inputs[-len(parameters["levels"]) :]
+    for axis in parameters.get("axes", ()):
+        own = [inputs[at] for at in axis["inputs"]]
+        yield from own if "levels" in axis else _list_keys(own, axis["parameters"])
 
 
 def _is_time(data: CheckedData, position: int) -> bool:
@@ -125,7 +158,9 @@ class _Profiler:
         codes = values.astype(np.intp)
         shares = np.bincount(codes, self._weights, len(names))
         seen = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)].tolist()
-        listed = [code for code in seen[:LISTED_LEVELS] if len(names[code]) <= MAX_LEVEL_LENGTH]
+        common = seen[:LISTED_LEVELS]
+        is_secret = self._column.type == "text" and may_identify(self._column.name, names)
+        listed = [] if is_secret else [at for at in common if len(names[at]) <= MAX_LEVEL_LENGTH]
         others = [code for code in seen if code not in listed]
         # By Good and Turing, new values are unseen as often as fitted ones are alone in their
         # level. With groups, it is a group that must be alone.
@@ -135,12 +170,16 @@ class _Profiler:
         occurrences = np.bincount(units, minlength=len(names))
         unseen = self._share(occurrences[codes] == 1)
         listed_shares = {names[code]: self._share(codes == code) for code in listed}
+        digests = None
+        if is_secret:
+            digests = {digest_level(names[code]): self._share(codes == code) for code in common}
         # That estimate varies more than a plain share does, by the levels that occur twice.
         once, twice = (int((occurrences == count).sum()) for count in (1, 2))
         inflation = 1 + 2 * twice / (1 + once * (1 - unseen))
         rows = self._rows * (1 - self._missing) / self._design_effect / inflation
         return Levels(
             shares=listed_shares,
+            digests=digests,
             count=len(seen),
             largest_other=_round_share(shares[others[0]]) if others else 0.0,
             others=BloomFilter.of([names[code] for code in others]).encode() if others else None,

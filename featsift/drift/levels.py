@@ -1,18 +1,19 @@
 """Does a column of categories have unseen levels, or the known ones in other shares?"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from featsift.drift.bloom import BloomFilter
-from featsift.drift.profile import Levels
+from featsift.drift.profile import Levels, digest_level
 from featsift.drift.shares import Finding, Shift, Threshold, find_largest
 from featsift.messages import drift as messages
 
 EXAMPLES = 3  # of unseen levels
 _CHECKS = 3  # unseen levels, one level's share, and several levels' share together
+_ABSENT = "\0"  # starts the digest of a level that no new row has, and whose name is so unknown
 
 
 class LevelCheck:
@@ -27,7 +28,8 @@ class LevelCheck:
             values.alias("level").value_counts().sort("count", "level", descending=[True, False])
         )
         self._shares = {level: count / len(values) for level, count in counts.iter_rows()}
-        self._unlisted = [level for level in self._shares if level not in fitted.shares]
+        self._listed, self._ceiling = _list_fitted(fitted, self._shares)
+        self._unlisted = [level for level in self._shares if level not in self._listed]
         self._unseen = self._unlisted
         expected = fitted.unseen
         if fitted.others is not None:
@@ -50,7 +52,7 @@ class LevelCheck:
         if single := find_largest(self._list_single_levels(), threshold):
             return single
         names, shift = self._pool_fallen()
-        change = messages.ChangedLevels(names, shift.fitted, shift.new)
+        change = _describe(names, shift.fitted, shift.new)
         # A level is known only if it occurred, so its first row is no evidence of its share.
         discounted = max(shift.fitted - len(names) / shift.fitted_rows, shift.new)
         shift = replace(shift, fitted=discounted)
@@ -58,11 +60,11 @@ class LevelCheck:
 
     def _list_single_levels(self) -> Iterator[Finding]:
         tries = math.log(2 * self._fitted.count)
-        for level, share in self._fitted.shares.items():
+        for level, share in self._listed.items():
             new = self._shares.get(level, 0.0)
-            change = messages.ChangedLevels([level], share, new)
+            change = _describe([level], share, new)
             yield Finding(change, Shift(share, new, *self._sizes, tries))
-        ceiling = self._fitted.largest_other
+        ceiling = self._ceiling
         for level in self._unlisted[:1]:
             if (new := self._shares[level]) > ceiling:
                 rise = messages.RareLevelRose(level, ceiling, new)
@@ -70,7 +72,7 @@ class LevelCheck:
 
     def _pool_fallen(self) -> tuple[list[str], Shift]:
         """The listed levels that fell, as one. It shows many small changes that add up."""
-        fitted = self._fitted.shares
+        fitted = self._listed
         names = [level for level, share in fitted.items() if self._shares.get(level, 0) < share]
         before = min(math.fsum(fitted[level] for level in names), 1.0)
         after = math.fsum(self._shares.get(level, 0) for level in names)
@@ -78,3 +80,17 @@ class LevelCheck:
         count = self._fitted.count
         tries = min(count * math.log(2), len(fitted) * math.log(count + 1))
         return names, Shift(before, after, *self._sizes, tries)
+
+
+def _list_fitted(fitted: Levels, present: Iterable[str]) -> tuple[dict[str, float], float]:
+    """The commonest fitted levels' shares, and a bound on the share of any other."""
+    if not fitted.digests:
+        return fitted.shares, fitted.largest_other
+    names = {digest_level(level): level for level in reversed(list(present))}  # the commonest wins
+    shares = {names.get(key, _ABSENT + key): share for key, share in fitted.digests.items()}
+    return shares, min(shares.values()) if fitted.count > len(shares) else 0.0
+
+
+def _describe(levels: Sequence[str], fitted: float, new: float) -> messages.Change:
+    names = ["(a level now absent)" if each.startswith(_ABSENT) else each for each in levels]
+    return messages.ChangedLevels(names, fitted, new)

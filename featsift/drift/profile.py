@@ -1,5 +1,6 @@
 """What is saved about a column of the fitted rows. docs/selection-format.md is the contract."""
 
+import hashlib
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -7,6 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from featsift.drift.bloom import BloomFilter
 
 Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def digest_level(level: str) -> str:
+    """What is saved in place of a level that may identify a person. It must never change."""
+    return hashlib.sha256(level.encode()).hexdigest()[-8:]
 
 
 class _Part(BaseModel):
@@ -30,9 +36,10 @@ class Numbers(_Part):
 
 
 class Levels(_Part):
-    """The commonest levels by name, and the others in summary."""
+    """The commonest levels by name or by digest, and the others in summary."""
 
     shares: dict[str, Share]
+    digests: dict[str, Share] | None = None  # in place of `shares`, by `digest_level`
     count: int = Field(ge=1)
     largest_other: Share  # the share of the commonest level that `shares` leaves out
     others: str | None = None  # a Bloom filter of those levels

@@ -11,7 +11,7 @@ from featsift.errors import FeatsiftError, did_you_mean
 from featsift.reading import time_formats, zones
 from featsift.reading.table import DateFormat, Expected, Spelling, Table, find_column, flag
 from featsift.reading.time_formats import ISO, QUARTER
-from featsift.reading.values import MISSING, describe_strays, is_rare
+from featsift.reading.values import MISSING, describe_strays, is_rare, quote_example
 
 # The formats that only the other values of a column can tell apart.
 _DAY_OR_MONTH_FIRST = tuple(
@@ -222,9 +222,10 @@ def _detect_dates(distinct: pl.DataFrame, name: str) -> Finding:
         return _find_type(distinct, name, best)
     looks_numeric = days["rows"].filter(days["text"].str.contains(_NUMERIC_DATE)).sum()
     if unread.height and 2 * max(counts[best], looks_numeric) > distinct["rows"].sum():
+        example = quote_example(name, unread["text"], str(unread["text"].min()))
         return Finding(
             note=f"Column {name!r} was read as text: beside dates, it has "
-            f"{unread['text'].min()!r:.60}, which is not {best!r}. Mend such values or, if the "
+            f"{example}, which is not {best!r}. Mend such values or, if the "
             f"format is another, name it, as with {advise(name, best)}."
         )
     return Finding()

@@ -9,6 +9,8 @@ from dataclasses import replace
 import polars as pl
 
 from featsift.errors import FeatsiftError, listed
+from featsift.features.identifiers import may_identify
+from featsift.messages.text import counted
 from featsift.reading.table import Expected, Spelling, Table, flag
 
 _MARKERS = ("NA", "N/A", "N.A.", "NaN", "null", "None", "nil", "missing", "<NA>", "NaT", "\\N")
@@ -108,12 +110,23 @@ def describe_strays(
 ) -> str:
     """The note on the values of a column that were read as missing, which `strays` marks."""
     words, at = column.filter(strays), strays.arg_true()[0]
+    if may_identify(column.name, words.unique()):
+        first = at + 1 if rows is None else rows[at]
+        return (
+            f"Column {column.name!r} holds {kind}, so other text was read as missing in "
+            f"{counted(len(words), 'row')}, starting at row {first}."
+        )
     others = f", and so were {len(words) - 1:,} more: {listed(words.unique(maintain_order=True))}"
     return (
         f"Column {column.name!r} holds {kind}, so {column[at][:60]!r} in row "
         f"{at + 1 if rows is None else rows[at]} was read as missing"
         f"{others if len(words) > 1 else ''}."
     )
+
+
+def quote_example(name: str, words: pl.Series, example: str) -> str:
+    """One of a column's `words` for a note, unless it may be a person's: notes are saved."""
+    return "other text" if may_identify(name, words.unique()) else repr(example[:60])
 
 
 def is_rare(words: int, distinct_words: int, values: int, distinct_values: int) -> bool:
@@ -217,7 +230,7 @@ def _as_numbers(
     notes = []
     if not fits.all():
         words, at = column.filter(~fits), (~fits).arg_true()[0]
-        example = f"{column[at][:60]!r} in row {rows[at]}"
+        example = f"{quote_example(column.name, words, column[at])} in row {rows[at]}"
         numbers = column.filter(fits)
         if not is_rare(len(words), words.n_unique(), len(numbers), numbers.n_unique()):
             kept = f"Column {column.name!r} was read as text: beside numbers, it has {example}"

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
-from featsift.drift.profile import Profile
+from featsift.drift.profile import Profile, Share
 from featsift.features.expression import ExpressionError
 from featsift.features.feature import Feature
 from featsift.features.kinds import ALL_KINDS
@@ -49,6 +49,13 @@ class _Point(_Record):
     spread: float | None
 
 
+class _WithheldSet(_Record):
+    size: int = Field(ge=1)
+    features: list[str]
+    cost: float
+    columns: list[str]
+
+
 class _Frontier(_Record):
     metric: str
     entries: list[_Entry]
@@ -57,6 +64,7 @@ class _Frontier(_Record):
     inputs: dict[str, str]
     costs: dict[str, float]
     sets: list[list[_Feature]] = []
+    withheld: list[_WithheldSet] = []
 
 
 class _Spelling(_Record):
@@ -69,9 +77,24 @@ class _Spelling(_Record):
     missing_level: str | None = None
 
 
+class _Checksum(_Record):
+    bucket: NonNegativeInt
+    rows: NonNegativeInt
+    value: NonNegativeInt
+    chance: Share
+
+
+class _Sketch(_Record):
+    keys: list[str]
+    number: str | None
+    buckets: int = Field(ge=1, lt=2**63)
+    checksums: list[_Checksum]
+
+
 class _FittedRows(_Record):
     rows: list[NonNegativeInt]
     digests: dict[str, str]
+    sketches: list[_Sketch] = []
 
 
 class _Target(_Record):
@@ -94,6 +117,7 @@ class _Data(_Record):
     sampled: bool = False
     screened_out: NonNegativeInt = 0
     associated: list[str] = []
+    identifying: list[str] = []
     enrichment: list[float] = []
     fitted_rows: _FittedRows = _FittedRows(rows=[], digests={})
     reading: dict[str, _Spelling] = {}

@@ -1,8 +1,8 @@
 """The frontier of a linear model, whose shapes are fitted again at each size."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from featsift.features.feature import Feature, from_record
 from featsift.messages.frontier import BeyondSize
@@ -41,8 +41,15 @@ class FittedFrontier(Frontier):
     def list_definitions(self) -> list[Feature]:
         return [each for subset in self.sets for each in subset]
 
+    def _without_sizes(self, sizes: Collection[int]) -> Self:
+        sets = tuple(subset for subset in self.sets if len(subset) not in sizes)
+        names = {each.name for subset in sets for each in subset}
+        return replace(self, features=tuple(f for f in self.features if f.name in names), sets=sets)
+
     def to_document(self, chosen: Sequence[Feature]) -> dict[str, Any]:
-        nested = Frontier((), (), self.types, self.costs, self.metric, self.points)
+        nested = Frontier(
+            (), (), self.types, self.costs, self.metric, self.points, withheld=self.withheld
+        )
         sets = [[vars(each) for each in subset] for subset in self.sets]
         return nested.to_document(chosen) | {"sets": sets}
 
@@ -64,7 +71,10 @@ def read_frontier(saved: Mapping[str, Any], chosen: Sequence[Feature]) -> Fronti
     if "sets" not in saved:
         return nested
     sets = [list(map(from_record, subset)) for subset in saved["sets"]]
-    return FittedFrontier.of(sets, chosen, nested.types, nested.costs, nested.metric, nested.points)
+    fitted = FittedFrontier.of(
+        sets, chosen, nested.types, nested.costs, nested.metric, nested.points
+    )
+    return replace(fitted, withheld=nested.withheld)
 
 
 def find_users(features: Sequence[Feature]) -> dict[str, str]:

@@ -1,8 +1,8 @@
 """The frontier: nested sets of features, one of each size, with their scores."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
@@ -18,6 +18,15 @@ class Point(NamedTuple):
     spread: float | None
 
 
+class WithheldSet(NamedTuple):
+    """A set that was saved without its definitions, since they need the values of `columns`."""
+
+    size: int
+    features: list[str]
+    cost: float
+    columns: list[str]
+
+
 @dataclass(frozen=True)
 class Frontier:
     features: tuple[Feature, ...]  # the most useful first
@@ -26,6 +35,7 @@ class Frontier:
     costs: Mapping[str, float]
     metric: str
     points: tuple[Point, ...]  # of the sizes that were scored
+    withheld: tuple[WithheldSet, ...] = field(default=(), kw_only=True)  # not among `sizes`
 
     @property
     def sizes(self) -> list[int]:
@@ -45,8 +55,28 @@ class Frontier:
 
     def to_frame(self) -> pl.DataFrame:
         subsets = {size: [each.name for each in self.get_subset(size)] for size in self.sizes}
-        costs = [self.measure_cost(size) for size in subsets]
-        return tabulate(subsets, costs, self.points, self.metric)
+        costs = {size: self.measure_cost(size) for size in subsets}
+        for each in self.withheld:
+            subsets[each.size], costs[each.size] = each.features, each.cost
+        subsets = dict(sorted(subsets.items()))
+        return tabulate(subsets, [costs[size] for size in subsets], self.points, self.metric)
+
+    def withhold(self, columns: Collection[str]) -> Self:
+        """The frontier with only the names and the cost of each set that reads such a column."""
+        withheld = {each.size: each for each in self.withheld}
+        for size in self.sizes:
+            subset = self.get_subset(size)
+            if needed := [name for name in inputs_of(subset) if name in columns]:
+                names = [each.name for each in subset]
+                withheld[size] = WithheldSet(size, names, self.measure_cost(size), needed)
+        in_order = tuple(withheld[size] for size in sorted(withheld))
+        return replace(self._without_sizes(withheld), withheld=in_order)
+
+    def _without_sizes(self, sizes: Collection[int]) -> Self:
+        """The sets are nested, so these are the largest."""
+        entries = zip(self.features, self.entry_sizes, strict=True)
+        left = {feature: size for feature, size in entries if size not in sizes}
+        return replace(self, features=tuple(left), entry_sizes=tuple(left.values()))
 
     def to_document(self, chosen: Sequence[Feature]) -> dict[str, Any]:
         """The chosen features are defined elsewhere in the file."""
@@ -58,6 +88,7 @@ class Frontier:
             "others": [vars(each) for each in self.features if each not in chosen],
             "inputs": self.types,
             "costs": self.costs,
+            **({"withheld": [each._asdict() for each in self.withheld]} if self.withheld else {}),
         }
 
     @classmethod
@@ -70,6 +101,10 @@ class Frontier:
             costs=saved["costs"],
             metric=saved["metric"],
             points=tuple(Point(p["size"], p["score"], p["spread"]) for p in saved["points"]),
+            withheld=tuple(
+                WithheldSet(*(each[key] for key in WithheldSet._fields))
+                for each in saved.get("withheld", ())
+            ),
         )
 
 

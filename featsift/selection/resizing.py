@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from featsift.errors import FeatsiftError
+from featsift.errors import FeatsiftError, listed
 from featsift.features.feature import Feature, from_record, inputs_of
 from featsift.messages import causes
 from featsift.messages.frontier import AtSize, BeyondSize
@@ -19,7 +19,19 @@ STAGE = "frontier"
 
 def find_size(frontier: Frontier, size: Any, max_cost: Any) -> int:
     """The size that `Selection.at` is asked for, which must be on the frontier."""
-    sizes = frontier.sizes
+    found = _find_listed(frontier, size, max_cost)
+    for each in frontier.withheld:
+        if each.size == found:
+            raise FeatsiftError(
+                f"the set of {counted(found, 'feature')} needs {listed(each.columns)}, whose "
+                "values may identify people, and so were left out of the saved file. "
+                f"Select again, and call at({found}) before save."
+            )
+    return found
+
+
+def _find_listed(frontier: Frontier, size: Any, max_cost: Any) -> int:
+    sizes = sorted([*frontier.sizes, *(each.size for each in frontier.withheld)])
     if (size is None) == (max_cost is None):
         raise FeatsiftError("at takes either a size or max_cost, as in at(5) or at(max_cost=20).")
     if not sizes:

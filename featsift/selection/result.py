@@ -20,6 +20,7 @@ from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
 from featsift.selection import document, fitted_rows, resizing, rows, sql, story
 from featsift.selection.fitted_frontier import read_frontier
 from featsift.selection.frontier import Frontier
+from featsift.selection.withholding import withhold
 
 WHERE_IT_RUNS = frozenset({"n_jobs", "scheduler", "cache_dir"})  # settings that change no result
 _VERDICT = dict.fromkeys(("feature", "kept", "stage", "code", "related", "reason"), pl.String) | {
@@ -117,8 +118,8 @@ class Selection:
         Raises
         ------
         FeatsiftError
-            Unless exactly one argument is given and the frontier has such a set, or if an earlier
-            release saved the selection without a frontier.
+            Unless exactly one argument is given and the frontier has such a set. After `load`, also
+            if the set needs a column that `save` left out, or if the file has no frontier.
 
         Examples
         --------
@@ -340,6 +341,9 @@ class Selection:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the selection as JSON, which `load` reads in this or any later release.
 
+        The file has no values of a column that may identify people, unless a feature reads it. To
+        use such a column at another size of the frontier, call `at` first.
+
         Parameters
         ----------
         path : str or path-like
@@ -363,7 +367,7 @@ class Selection:
         ...     featsift.load(f"{folder}/selection.json") == selection
         True
         """
-        text = document.as_text(self._document())
+        text = document.as_text(self._saved_document())
         with replacing(path) as scratch:
             scratch.write_bytes(text.encode(errors="backslashreplace"))
 
@@ -419,10 +423,9 @@ class Selection:
         if out_of_fold is not None:
             return out_of_fold.substitute(features), []
         if cross_fitted := fitted_rows.find_cross_fitted(self._chosen):
-            marks = fitted_rows.list_marks(self._chosen, self._types)
-            first = rows.computed(source, marks, self._types).head(fitted_rows.INSPECTED_ROWS)
-            saved = self._data.get("fitted_rows", {})
-            if fitted_rows.look_fitted(rows.collected(first), self._chosen, saved):
+            from featsift.selection.recognition import look_fitted  # which alone needs NumPy
+
+            if look_fitted(source, self._chosen, self._types, self._data):
                 return features, [str(FittedRows([each.name for each in cross_fitted]))]
         return features, []
 
@@ -498,14 +501,21 @@ class Selection:
             }
         )
 
-    def _substance(self) -> dict[str, Any]:
+    def _saved_document(self) -> dict[str, Any]:
+        """The document, less all values of the identifying columns that no feature reads."""
         whole = self._document()
+        if not (unused := set(self._data.get("identifying", ())) - set(self.inputs)):
+            return whole
+        return document.plain(withhold(whole, unused, self._frontier, self._chosen))
+
+    def _substance(self, *, as_saved: bool = False) -> dict[str, Any]:
+        whole = self._saved_document() if as_saved else self._document()
         settings = {k: v for k, v in whole["settings"].items() if k not in WHERE_IT_RUNS}
         return whole | {"settings": settings, "versions": None}
 
     def _result(self) -> dict[str, Any]:
-        """The substance, less how the table was written."""
-        whole = self._substance()
+        """The substance of the saved file, less how the table was written."""
+        whole = self._substance(as_saved=True)
         settings = {
             k: v for k, v in whole["settings"].items() if k not in vars(reading.ReadOptions())
         }

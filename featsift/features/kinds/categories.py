@@ -105,6 +105,13 @@ class GroupRank:
         return f"the rank of `{x}`, from 0 to 1, among the training rows with the same `{key}`"
 
 
+def without_levels(parameters: Parameters) -> Parameters:
+    """The parameters, with their table emptied if they have one."""
+    if "levels" not in parameters:
+        return parameters
+    return {**parameters, "levels": [[] for _ in parameters["levels"]], "values": []}
+
+
 def _look_up(keys: Sequence[Column], parameters: Parameters) -> Lookup:
     values = tuple(parameters["values"])
     return Lookup(tuple(keys), _freeze_levels(parameters), values, parameters["default"])
