@@ -13,6 +13,7 @@ import polars as pl
 from featsift import handover, reading
 from featsift.errors import FeatsiftError, did_you_mean, listed
 from featsift.files import check_outputs, local_path, replacing
+from featsift.report.cautions import find_new_warnings
 from featsift.selection import Selection, document, load
 from featsift.selection.monitoring import list_warnings, measure_drift
 from featsift.selection.writing import write_features
@@ -77,8 +78,8 @@ def compute(
     Warns
     -----
     UserWarning
-        For each warning about the data or the selection, and for each artifact that `time_budget`
-        cut short, in this task or in one that made a given artifact behind it.
+        For each warning about the data, the selection or the evaluation, and for each artifact that
+        `time_budget` cut short, in this task or in one that made a given artifact behind it.
 
     Examples
     --------
@@ -129,7 +130,10 @@ def compute(
     for found in cut_short.values():
         notes = _add_cut_short(notes, found)
     if _EVALUATION in names:
-        values[_EVALUATION] = _evaluation(driver, checked, outer_cv, inputs)
+        evaluated = values[_EVALUATION] = _evaluation(driver, checked, outer_cv, inputs)
+        known = [*notes, *(values["selection"].warnings if "selection" in values else ())]
+        haste = [note for note in evaluated["notes"] if "time_budget" in note]
+        notes = [*notes, *find_new_warnings(evaluated["warnings"], known), *haste]
 
     with ExitStack() as stack:  # no file is replaced until all are written
         for name, path in outputs.items():

@@ -167,3 +167,12 @@ def test_an_artifact_that_was_cut_short_flags_no_selection_that_did_not_use_it(t
         ranked = tasks.compute("mrmr_ranking", table, "y", time_budget=1e-6, **options)
     paths = tasks.compute("selection", table, "y", given=ranked, time_budget=1000, **options)
     assert not any("time_budget" in each for each in featsift.load(paths["selection"]).warnings)
+
+
+def test_an_evaluation_warns_of_its_folds_and_of_its_haste(table, tmp_path):
+    options = {"out": tmp_path, "outer_cv": 2, "time_budget": 1e-6, **QUICK}
+    with pytest.warns(UserWarning, match="time_budget") as caught:
+        tasks.compute("evaluation", table, "y", **options)
+    said = " ".join(str(each.message) for each in caught)
+    assert "The search stopped early" in said
+    assert "To keep to time_budget" in said

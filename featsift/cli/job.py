@@ -18,6 +18,7 @@ from featsift.driver import driver_for
 from featsift.execution.budget import ending_by, find_deadline
 from featsift.files import check_outputs, local_path, replacing
 from featsift.messages.text import printable
+from featsift.report.cautions import find_new_warnings
 from featsift.report.page import page
 from featsift.report.run import check_drift, require_readable, select_and_evaluate
 from featsift.report.usage import locate_files
@@ -95,6 +96,8 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
         if tuned:
             paths[tune.OUTPUT].write_text(json.dumps(tuned, indent=2) + "\n", encoding="utf-8")
     console.warn(dict.fromkeys([*selection.warnings, *(tuned["warnings"] if tuned else [])]))
+    if evaluated:
+        console.warn(find_new_warnings(evaluated.warnings, selection.warnings))
     console.warn(artifacts.get("drift_notes", ()))
     if "drift" in artifacts:
         console.warn(list_warnings(artifacts["drift"]))

@@ -9,10 +9,12 @@ import polars as pl
 from markupsafe import Markup, escape
 
 import featsift
-from featsift.evaluation import Evaluation, describe_skill
+from featsift.evaluation import Evaluation
+from featsift.evaluation.verdict import describe_skill
 from featsift.messages.text import counted, find_sign, printable
 from featsift.model_selection import nested
 from featsift.report import certainty, colours, features, gallery, sparkline
+from featsift.report.cautions import find_new_warnings
 from featsift.report.redaction import redact
 from featsift.report.usage import Files, write_usage
 from featsift.selection import Selection, story
@@ -37,8 +39,10 @@ def page(
     data = artifacts["checked_data"]
     decisions = list(_list_decisions(selection))
     tests = artifacts.get("discoveries")
+    further = find_new_warnings(evaluation.warnings if evaluation else [], selection.warnings)
     return _template().render(
         selection=selection,
+        warnings=[*selection.warnings, *further],
         data=selection._data,
         rows_used=data.height,
         is_screened=data.is_screened,

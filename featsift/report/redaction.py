@@ -134,8 +134,8 @@ def _number_classes(
         for label, number in zip(classes, numbered[name], strict=True):
             phrases[f"{name}={label} by "] = f"{name}={number} by "
             phrases[printable(f" is {label}) = ")] = f" is {number}) = "
-            phrases[f"lass {label!r} "] = f"lass {number} "
-    pattern = re.compile("|".join(map(re.escape, phrases)))
+            phrases |= {f"{word} {label!r}": f"{word} {number}" for word in ("Class", " class")}
+    pattern = re.compile(rf"(?:{'|'.join(map(re.escape, phrases))})(?:(?<= )|(?!\w))")
 
     def rename(text: str) -> str:
         return pattern.sub(lambda found: phrases[found[0]], text)

@@ -4,6 +4,7 @@ import functools
 import html
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -129,11 +130,11 @@ def test_drift_quotes_no_hidden_level_of_the_new_rows(case, change, words, no_pl
     assert not MARKER.findall(text)
 
 
-def test_a_warning_quotes_no_cell_of_an_identifier_or_of_groups(no_plots, tmp_path):
+def test_a_warning_quotes_no_cell_of_groups_or_of_a_column_of_many_levels(no_plots, tmp_path):
     rows = pl.int_range(pl.len())
     table = NUMBERED.with_columns(
-        customer_id=pl.when(rows == 7).then(pl.lit("zq's")).otherwise("customer_id"),
-        ward=pl.when(rows % 5 == 3).then(pl.format("zq{}", rows)).otherwise(rows % 50),
+        shop=pl.when(rows % 5 == 1).then(pl.format("zq{}'s", rows % 75)).otherwise(rows % 41),
+        ward=pl.when(rows % 5 == 3).then(pl.format("zq{}", rows % 75)).otherwise(rows % 50),
         dose=pl.when(rows == 9).then(pl.lit("lots")).otherwise(rows % 37),
     )
     table.write_csv(file := tmp_path / "t.csv")
@@ -153,8 +154,10 @@ def test_the_classes_of_a_target_that_names_people_are_numbered(settings, no_plo
     table = pl.DataFrame({"town": [f"town {n}" for n in np.roll(town, -4)], "y": agents})
     artifacts = runs.artifacts_of(table, cross_fit=True, time_budget=1000, **settings)
     assert MARKER.search(str(artifacts["selection"].decisions["feature"].to_list()))
-    text = page(artifacts, None)
+    notes = ("Evaluate on more rows of class 'zq9@example.com'.",)
+    text = page(artifacts, replace(runs.evaluation(), notes=notes))
     assert not MARKER.findall(text)
+    assert "more rows of class #4." in text
     assert "<code>y</code> = <code>#" in text
 
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -61,6 +62,17 @@ def no_plots(monkeypatch):
 def test_the_first_heading_is_the_held_out_effect(no_plots, evaluation, heading):
     first = re.search(r"<h2>\s*(.*)", page(runs.diabetes(), evaluation))
     assert first[1].startswith(heading)
+
+
+def test_alarms_come_before_the_score_and_each_warning_is_shown_once(no_plots):
+    artifacts = runs.artifacts_of(planted(20, 2), method="mrmr_ranking")
+    own = artifacts["selection"].warnings
+    warnings = [f"In 1 of 2 folds: {own[0]}", "Only the folds had this."]
+    html = page(artifacts, replace(runs.evaluation(), alarms=("It leaks.",), warnings=warnings))
+    assert html.index("It leaks.") < html.index('<div class="verdict')
+    assert f"<h2>{len(own) + 1} warnings</h2>" in html
+    assert "Only the folds had this." in html
+    assert "In 1 of 2 folds" not in html
 
 
 def test_hostile_names_add_no_markup():
