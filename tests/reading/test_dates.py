@@ -204,9 +204,15 @@ def test_the_checked_data_is_the_same_from_every_source(role, tmp_path):
         saved_as(text, "parquet", tmp_path),
     ]
     if role:
-        sources += [text.astype({"t": "category"}), REST.assign(t=TIMES.dt.tz_localize("+05:30"))]
+        sources += [text.astype({"t": "category"})]
     prints = {get(each, "checked_data", **role).table["fingerprint"] for each in sources}
     assert prints == {get(real, "checked_data", **role).table["fingerprint"]}
+
+
+def test_a_zone_does_not_change_the_order_of_the_time_column():
+    tables = [REST.assign(t=TIMES), REST.assign(t=TIMES.dt.tz_localize("+05:30"))]
+    naive, zoned = (get(each, "checked_data", time="t").time for each in tables)
+    assert naive.tolist() == zoned.tolist()
 
 
 def test_text_dates_give_the_selection_of_real_ones_and_work_in_its_expressions():
@@ -284,7 +290,8 @@ def test_a_sifter_reads_one_row_as_it_read_the_batch():
     one = [int(np.flatnonzero(DAYS == "2023-02-01")[0])]
     for rows, name in ((X, "t"), (X.to_numpy(), "x1"), (pa.table(X), "t")):
         sifter = FeatureSifter(keep=[name], max_features=1, operators="", cv=2, n_jobs=1)
-        batch = sifter.fit_transform(rows, REST["y"])
+        with pytest.warns(UserWarning, match="raw date or timestamp"):
+            batch = sifter.fit_transform(rows, REST["y"])
         alone = rows.take(one) if name == "t" else rows[one]
         assert sifter.transform(alone).item() == batch[one].item() == 19_389
         assert sifter.get_feature_names_out().tolist() == [name]
