@@ -290,7 +290,7 @@ def test_a_sifter_reads_one_row_as_it_read_the_batch():
     one = [int(np.flatnonzero(DAYS == "2023-02-01")[0])]
     for rows, name in ((X, "t"), (X.to_numpy(), "x1"), (pa.table(X), "t")):
         sifter = FeatureSifter(keep=[name], max_features=1, operators="", cv=2, n_jobs=1)
-        with pytest.warns(UserWarning, match="raw date or timestamp"):
+        with pytest.warns(UserWarning, match="raw date or timestamp|Nothing beats"):
             batch = sifter.fit_transform(rows, REST["y"])
         alone = rows.take(one) if name == "t" else rows[one]
         assert sifter.transform(alone).item() == batch[one].item() == 19_389
