@@ -105,7 +105,7 @@ def test_folds_that_keep_each_id_on_one_side_need_no_second_score():
 )
 def test_a_clock_on_shuffled_rows_gets_the_score_on_later_rows(days, model):
     table = HONEST.with_columns(y=pl.col("x1").cum_sum() + 3 * x0, day=pl.Series(days)).drop("x0")
-    result = evaluate(table, model=model, operators="" if model == "trees" else None)
+    result = evaluate(table, model=model, generate=["calendar"])
     assert result.scenarios["scenario"].to_list() == ["later"]
     assert result.scenarios["score"][0] < result.scores.filter(model="selected")["score"].mean()
     assert "set time='day'" in result.verdict
