@@ -258,13 +258,6 @@ def test_an_evaluation_in_which_no_fold_can_measure_anything_is_refused():
         featsift.evaluate(table, "y", event="seen", groups="ward")
 
 
-def test_targets_that_share_no_rows_are_counted():
-    table = noise(40, 3).with_columns(z=pl.when(pl.int_range(pl.len()) < 10).then("y"))
-    table = table.with_columns(y=pl.when(pl.col("z").is_null()).then("y"))
-    with pytest.raises(FeatsiftError, match=r"all the targets \('y' in 30, 'z' in 10\)"):
-        featsift.select(table, ["y", "z"])
-
-
 def test_events_given_as_values_are_refused_with_the_way_that_works():
     table = survival()
     X, times, events = table.select("^x.$").to_numpy(), table["y"], table["seen"].to_numpy()

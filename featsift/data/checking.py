@@ -16,7 +16,7 @@ from featsift.data.formulas import parse_formulas
 from featsift.data.missing_codes import find_missing_codes
 from featsift.data.subjects import choose_subjects
 from featsift.data.target import is_present
-from featsift.data.target_checking import check_target
+from featsift.data.target_checking import FEWEST_ROWS, check_target
 from featsift.data.target_kinds import Classes, Several, Survival, Target
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.costs import sum_prices
@@ -26,6 +26,7 @@ from featsift.features.types import ARITHMETIC, as_floats, type_of
 from featsift.memory import require_memory
 from featsift.messages import cautions, reasons
 from featsift.messages.reasons import Reason
+from featsift.messages.targets import MissingTargets
 from featsift.reading import Spelling, Table, find_column, times
 from featsift.reading.fitted import settle
 from featsift.reading.levels import with_levels
@@ -33,7 +34,6 @@ from featsift.schemas.frames import Roles
 from featsift.schemas.validation import validated
 from featsift.settings.shared import BASIC_TASKS
 
-FEWEST_ROWS = 2
 MIN_RECURRING = 0.25  # of the rows; text whose levels recur less is an identifier
 STAGE = "input"
 # Text that is no date but still sorts as time does, such as 2024-W05: year first, and no am or pm.
@@ -85,9 +85,15 @@ def named_roles(
     return named
 
 
-def list_required(targets: Sequence[str], roles: Mapping[str, str]) -> list[str]:
-    """The columns without which a row is left out."""
-    return [*targets, *([roles["event"]] if "event" in roles else [])]
+def list_required(targets: Sequence[str], roles: Mapping[str, str]) -> list[Sequence[str]]:
+    """A row is left out unless it has a value in at least one column of each of these lists."""
+    return [targets, *([[roles["event"]]] if "event" in roles else [])]
+
+
+def describe_left_out(required: Sequence[str], missing: int, rows: int) -> str:
+    if len(required) > 1:
+        return str(MissingTargets(missing, rows))
+    return str(cautions.MissingTarget(required[0], missing, rows))
 
 
 def check(
@@ -145,8 +151,8 @@ def check(
         for role, name in roles.items()
         if role not in ("target", "event")
     }
-    first = y.reshape(len(rows), -1)[:, 0]
-    validated(pl.DataFrame({"target": first, **beside}).cast(pl.Float64), Roles, "the input")
+    present = np.fmax.reduce(y.reshape(len(rows), -1), axis=1)  # any one of the row's targets
+    validated(pl.DataFrame({"target": present, **beside}).cast(pl.Float64), Roles, "the input")
     width = frame.width - len(hidden)
     require_memory(
         8 * len(rows) * width,
@@ -269,10 +275,10 @@ def _usable_rows(
     if not frame.height:
         raise FeatsiftError("the table has no rows. Pass one with data in it.")
     used, notes = np.ones(frame.height, bool), []
-    for name in list_required(targets, roles):
-        used &= (present := is_present(frame[name]))
+    for required in list_required(targets, roles):
+        used &= (present := np.any([is_present(frame[name]) for name in required], axis=0))
         if missing := int((~present).sum()):
-            notes.append(str(cautions.MissingTarget(name, missing, frame.height)))
+            notes.append(describe_left_out(required, missing, frame.height))
     for role in ("weights", "groups", "time"):
         if role not in roles:
             continue
@@ -287,13 +293,7 @@ def _usable_rows(
             if values is None or series.dtype.is_temporal() or (values[used] < 0).any():
                 raise FeatsiftError(f"weights column {series.name!r} must hold numbers, 0 or more.")
             used &= values > 0
-    if (count := int(used.sum())) < FEWEST_ROWS and len(targets) > 1:
-        each = ", ".join(f"{name!r} in {is_present(frame[name]).sum():,}" for name in targets)
-        raise FeatsiftError(
-            f"only {count} usable rows have all the targets ({each}), too few to learn from. "
-            "Select for each target by itself, or pass more rows."
-        )
-    if count < FEWEST_ROWS:
+    if (count := int(used.sum())) < FEWEST_ROWS:
         raise FeatsiftError(
             f"only {count} rows have a target{' and a weight above 0' * ('weights' in roles)}, "
             "too few to learn from. Pass more."

@@ -51,7 +51,8 @@ class CheckedData:
         The columns as float64. NaN is missing, and text is coded by its sorted levels. Use `frame`
         for values in their own units.
     y : ndarray of shape (height,) or (height, n_targets)
-        The target: floats, or positions in `classes`. For survival, the times.
+        The target: floats, or positions in `classes`. For survival, the times. One of several
+        targets is NaN in the rows that lack it.
     height : int
         The number of rows.
     task : str

@@ -8,7 +8,13 @@ import numpy as np
 import polars as pl
 
 from featsift import memory, reading
-from featsift.data.checking import list_required, list_targets, named_roles, named_targets
+from featsift.data.checking import (
+    describe_left_out,
+    list_required,
+    list_targets,
+    named_roles,
+    named_targets,
+)
 from featsift.data.class_shares import measure_enrichment
 from featsift.data.dataset import CheckedData
 from featsift.data.target import MOST_CLASSES, MOST_INFERRED_CLASSES
@@ -83,8 +89,8 @@ def draw(
             return Sample(reading.load(data, expected=expected))
         names = lazy.collect_schema().names()
         named = named_roles(names, target, roles)
-        required = list_required(named_targets(names, target), named)
-        frame, scheme, notes = _sampled(lazy, required, named, task, max_samples, seed, total)
+        targets = named_targets(names, target)
+        frame, scheme, notes = _sampled(lazy, targets, named, task, max_samples, seed, total)
     sampled = cautions.Sampled(frame.height, total, max_samples, max_rows is None, scheme, seed)
     rows = frame.drop_in_place(_ROW).to_numpy().astype(np.intp)
     rates = frame.drop_in_place(_RATE).to_numpy() if _RATE in frame.columns else None
@@ -109,7 +115,7 @@ def _rows_that_fit(lazy: pl.LazyFrame, total: int) -> int:
 
 def _sampled(
     lazy: pl.LazyFrame,
-    required: Sequence[str],
+    targets: Sequence[str],
     roles: Mapping[str, str],
     task: str | None,
     max_samples: int,
@@ -118,17 +124,22 @@ def _sampled(
 ) -> tuple[pl.DataFrame, cautions.SamplingScheme, list[str]]:
     """The rows in the table's order, how they were drawn, and what else the user must be told."""
     schema, target = lazy.collect_schema(), roles["target"]
-    rows = lazy.with_row_index(_ROW).filter(_present(name, schema[name]) for name in required)
+    required = list_required(targets, roles)
+    has_any = [
+        pl.any_horizontal(_present(name, schema[name]) for name in each) for each in required
+    ]
+    rows = lazy.with_row_index(_ROW).filter(has_any)
     notes: list[str] = []
     if not (complete := _count(rows)):  # the checks say what is wrong
         return _collected(lazy.head(max_samples).with_row_index(_ROW)), cautions.FirstRows(), notes
-    for name in required if complete < total else ():
-        if missing := total - _count(lazy.filter(_present(name, schema[name]))):
-            notes.append(str(cautions.MissingTarget(name, missing, total)))
+    for names, present in zip(required, has_any, strict=True):
+        if complete < total and (missing := total - _count(lazy.filter(present))):
+            notes.append(describe_left_out(names, missing, total))
     if "weights" in roles and schema[roles["weights"]].is_numeric():
         rows = rows.filter(column(roles["weights"]).ne_missing(0))
-    label = _class_label(rows, target, schema[target], task) if len(required) == 1 else None
-    stratum = (pl.col(_ROW).is_null() if label is None else label).cast(pl.String)
+    is_alone = len(targets) == len(required) == 1
+    label = _class_label(rows, target, schema[target], task) if is_alone else None
+    stratum = _rarest_target(rows, targets) if label is None else label
     sizes = _collected(rows.group_by(stratum.alias("stratum")).len()).sort("stratum")
     scheme: cautions.SamplingScheme
     if "groups" in roles and (
@@ -166,6 +177,16 @@ def _class_label(
     if _collected(rows.select(label.approx_n_unique())).item() > 2 * max_classes:
         return None
     return label if _collected(rows.select(label).unique()).height <= max_classes else None
+
+
+def _rarest_target(rows: pl.LazyFrame, targets: Sequence[str]) -> pl.Expr:
+    """Of each row's targets, the one that the fewest rows have. By these strata, none is lost."""
+    schema = rows.collect_schema()
+    present = {name: _present(name, schema[name]) for name in targets}
+    if len(targets) > 1:
+        counts = _collected(rows.select(each.sum().alias(name) for name, each in present.items()))
+        targets = sorted(targets, key=lambda name: counts[name].item())
+    return pl.coalesce(pl.when(present[name]).then(pl.lit(name)) for name in targets)
 
 
 def _by_stratum(

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from featsift.data.target import encode_target
+from featsift.data.target import encode_target, is_present
 from featsift.data.target_kinds import Classes, Count, Member, Number, Several, Survival, Target
 from featsift.errors import FeatsiftError, listed
 from featsift.features.types import ARITHMETIC, as_floats, type_of
 from featsift.messages.targets import WholeNumbers
+from featsift.messages.text import counted
 
+FEWEST_ROWS = 2
 FEWEST_EVENTS = 2
 # Squared error suits large counts well enough. Small ones pile up at 0 or 1, and trail off upward.
 _LEAST_SHARE_UP_TO_ONE = 0.05
@@ -36,7 +38,7 @@ class CheckedTarget(NamedTuple):
 def check_target(
     targets: Sequence[pl.Series], task: str | None, event: pl.Series | None, is_weighted: bool
 ) -> CheckedTarget:
-    """The values have no missing ones. `task` holds for each of several targets."""
+    """Only several targets may have missing values. `task` holds for each of them."""
     if task == "survival" and event is None:
         raise FeatsiftError(
             "task 'survival' needs to know which times are censored. Name with event the column "
@@ -55,16 +57,25 @@ def check_target(
             )
         times = _check_not_negative(targets[0], "survival times", {*ARITHMETIC, "duration"})
         return CheckedTarget(Survival(event.name), times, event=_check_event(event))
-    checked = [_check_one(series, task, is_weighted) for series in targets]
-    if len(checked) == 1:
-        return checked[0]
+    if len(targets) == 1:
+        return _check_one(targets[0], task, is_weighted)
+    y, checked = np.full((len(targets[0]), len(targets)), np.nan), []
+    for place, series in enumerate(targets):
+        present = is_present(series)
+        if (count := int(present.sum())) < FEWEST_ROWS:
+            raise FeatsiftError(
+                f"the target {series.name!r} has a value in {counted(count, 'row')}, too few to "
+                "learn from. Leave it out of the targets, or pass more rows."
+            )
+        checked.append(_check_one(series.filter(present), task, is_weighted))
+        y[present, place] = checked[-1].y
     members = (
         Member(series.name, each.kind, each.classes)
         for series, each in zip(targets, checked, strict=True)
     )
     return CheckedTarget(
         Several(tuple(members)),
-        np.column_stack([each.y for each in checked]).astype(float),
+        y,
         assumptions=tuple(one for each in checked for one in each.assumptions),
     )
 

@@ -1,7 +1,7 @@
 """The kinds of target: each one's loss, residuals and score, for the rows of a `CheckedData`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -33,11 +33,11 @@ class Target(ABC):
 
     def predict_constant(self, data: "CheckedData") -> np.ndarray:
         """The best prediction for these rows that uses no feature."""
-        return np.average(self.outcomes(data), axis=0, weights=data.weights)[0]
+        return _average_outcomes(data)[0]
 
     def residuals(self, data: "CheckedData", predicted: np.ndarray) -> np.ndarray:
         """What the predictions miss of `outcomes`."""
-        return self.outcomes(data) - predicted.reshape(data.height, -1)
+        return self.outcomes(data) - np.column_stack([predicted])
 
     def loss(self, data: "CheckedData", predicted: np.ndarray) -> np.ndarray:
         """One for each row; of several targets, a column for each."""
@@ -60,7 +60,7 @@ class Target(ABC):
 
     def varies(self, data: "CheckedData") -> bool:
         """Whether these rows hold anything to learn."""
-        return bool(np.ptp(data.y, axis=0).any())
+        return bool(data.height and np.ptp(data.y))
 
     def strata(self, data: "CheckedData") -> np.ndarray | None:
         """The codes whose shares a split keeps, if any."""
@@ -70,8 +70,12 @@ class Target(ABC):
         """The data with no target so extreme that it could outweigh all other errors."""
         return replace(data, y=winsorize(data.y)) if self.is_number else data
 
+    def find_rows(self, data: "CheckedData") -> list[np.ndarray]:
+        """For each target, the positions of the rows that have it."""
+        return [np.arange(data.height)]
+
     def split(self, data: "CheckedData") -> list["CheckedData"]:
-        """The data for each target that gets a model of its own."""
+        """The data for each target that gets a model of its own, on the rows that have it."""
         return [data]
 
     def split_for_tests(self, data: "CheckedData") -> list["CheckedData"]:
@@ -114,7 +118,7 @@ class Classes(Target):
         return (data.y[:, None] == np.arange(len(data.classes))).astype(float)
 
     def predict_constant(self, data: "CheckedData") -> np.ndarray:
-        return np.average(self.outcomes(data), axis=0, weights=data.weights)
+        return _average_outcomes(data)
 
     def score(self, data: "CheckedData", predicted: np.ndarray) -> float:
         mean = _average(self.loss(data, predicted), data)
@@ -226,7 +230,11 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True)
 class Several(Target):
-    """`y` has a column for each target. Predictions are side by side, each in its own units."""
+    """`y` has a column for each target. Predictions are side by side, each in its own units.
+
+    A target is NaN in the rows that lack it, and so is its loss. It is learned and scored on the
+    others. If it had no training rows, its predictions are NaN, and it is not scored at all.
+    """
 
     task = "multioutput"
     metric = "mean_r2"
@@ -234,39 +242,53 @@ class Several(Target):
     members: tuple[Member, ...]
 
     def outcomes(self, data: "CheckedData") -> np.ndarray:
-        """Centred, and scaled so that each target has a variance of 1 on these rows."""
-        values = np.hstack([each.outcomes() for each in self.split(data)])
-        return (values - values.mean(axis=0)) / self.measure_spreads(data)
+        """Centred, and scaled so that each target has a variance of 1 on these rows.
+
+        A missing value is the mean, which no column can be correlated with.
+        """
+        values = fill_with_means(self._gather(data, lambda each: each.outcomes()), data)
+        shares = np.repeat((~np.isnan(data.y)).mean(axis=0), self._widths)
+        spreads = self.measure_spreads(data) * np.sqrt(np.where(shares > 0, shares, 1))
+        return (values - values.mean(axis=0)) / spreads
 
     def measure_spreads(self, data: "CheckedData") -> np.ndarray:
         """For each column of the predictions, its target's standard deviation."""
         spreads = [
             each.outcomes().var(axis=0).sum() ** 0.5 if each.varies else 1.0
-            for each in self.split(data)
+            for each in self._split_targets(data)
         ]
         return np.repeat(spreads, self._widths)
 
     def predict_constant(self, data: "CheckedData") -> np.ndarray:
-        return np.hstack([each.target_kind.predict_constant(each) for each in self.split(data)])
+        parts = self._split_targets(data)
+        return np.hstack([each.target_kind.predict_constant(each) for each in parts])
 
     def residuals(self, data: "CheckedData", predicted: np.ndarray) -> np.ndarray:
-        return np.hstack([each.outcomes() for each in self.split(data)]) - predicted
+        """0 where a target is missing."""
+        return np.nan_to_num(self._gather(data, lambda each: each.outcomes()) - predicted)
 
     def loss(self, data: "CheckedData", predicted: np.ndarray) -> np.ndarray:
-        pairs = zip(self.split(data), self.split_predictions(predicted), strict=True)
-        return np.column_stack([each.target_kind.loss(each, own) for each, own in pairs])
+        parts = self._split_targets(data), self.split_predictions(predicted), self.find_rows(data)
+        losses = [
+            each.target_kind.loss(each, own[rows]) for each, own, rows in zip(*parts, strict=True)
+        ]
+        return align(losses, data)
 
     def measure_null_loss(self, data: "CheckedData") -> np.ndarray:
-        return np.array([each.target_kind.measure_null_loss(each) for each in self.split(data)])
+        parts = self._split_targets(data)
+        return np.array([p.target_kind.measure_null_loss(p) if p.height else 0.0 for p in parts])
 
     def pool(self, data: "CheckedData", losses: np.ndarray) -> np.ndarray:
         """The rows average to the geometric mean of the targets' losses.
 
         So a tenth more error counts the same in any target, whatever its units and its noise.
         """
-        means = np.average(losses, axis=0, weights=data.weights) if data.height else np.zeros(0)
+        means = _average_present(losses, data) if data.height else np.zeros(0)
         if not len(usable := np.flatnonzero(means > 0)):
             return np.zeros(data.height)
+        if (is_missing := np.isnan(losses)).any():  # the fewer its rows, the more each sways a mean
+            shares = np.average(~is_missing, axis=0, weights=data.weights)
+            losses = means + np.nan_to_num(losses - means) / shares.clip(1e-300)
         return np.exp(np.log(means[usable]).mean()) * (losses / means.clip(1e-300)).mean(axis=1)
 
     def score(
@@ -275,17 +297,31 @@ class Several(Target):
         """The mean share of each target's loss that is saved, against a `constant` prediction."""
         constant = self.predict_constant(data) if constant is None else constant
         ours, null = (
-            np.average(self.loss(data, each), axis=0, weights=data.weights)
+            _average_present(self.loss(data, each), data)
             for each in (predicted, np.full(predicted.shape, constant))
         )
         return float(1 - (ours[null > 0] / null[null > 0]).mean()) if null.any() else np.nan
 
+    def varies(self, data: "CheckedData") -> bool:
+        return any(each.varies for each in self._split_targets(data))
+
     def winsorize(self, data: "CheckedData") -> "CheckedData":
-        parts = (each.target_kind.winsorize(each) for each in self.split(data))
-        return replace(data, y=np.column_stack([each.y for each in parts]))
+        y = self._gather(data, lambda p: p.target_kind.winsorize(p).y if p.height else p.y)
+        return replace(data, y=y)
+
+    def find_rows(self, data: "CheckedData") -> list[np.ndarray]:
+        return [np.flatnonzero(~np.isnan(y)) for y in data.y.T]
 
     def split(self, data: "CheckedData") -> list["CheckedData"]:
-        return [each.place(data, y) for each, y in zip(self.members, data.y.T, strict=True)]
+        own = zip(self.members, data.y.T, self.find_rows(data), strict=True)
+        return [each.place(data.take(rows), y[rows]) for each, y, rows in own]
+
+    def split_for_tests(self, data: "CheckedData") -> list["CheckedData"]:
+        """Without a target that none of these rows has."""
+        return [each for each in self.split(data) if each.height]
+
+    def split_as_given(self, data: "CheckedData") -> list["CheckedData"]:
+        return self.split_for_tests(data)
 
     def split_predictions(self, predicted: np.ndarray) -> list[np.ndarray]:
         blocks = np.split(predicted, np.cumsum(self._widths)[:-1], axis=-1)
@@ -295,7 +331,11 @@ class Several(Target):
         return [each.name for each in self.members]
 
     def describe(self, data: "CheckedData") -> str:
-        tasks = ", ".join(each.target_kind.describe(each) for each in self.split(data))
+        tasks = ", ".join(
+            each.target_kind.describe(each)
+            + f" in {each.height:,} rows" * (each.height < data.height)
+            for each in self._split_targets(data)
+        )
         return f"{len(self.members)} targets: {tasks}"
 
     def to_saved(self) -> dict[str, Any]:
@@ -315,6 +355,28 @@ class Several(Target):
     def _widths(self) -> list[int]:
         return [len(each.classes) or 1 for each in self.members]
 
+    def _split_targets(self, data: "CheckedData") -> list["CheckedData"]:
+        """Without the columns, which would have to be copied."""
+        return self.split(data.take(columns=[]))
+
+    def _gather(
+        self, data: "CheckedData", compute: Callable[["CheckedData"], np.ndarray]
+    ) -> np.ndarray:
+        return align(map(compute, self._split_targets(data)), data)
+
+
+def align(blocks: Iterable[np.ndarray], data: "CheckedData") -> np.ndarray:
+    """Each target's values for its own rows, side by side on all rows, with NaN in the others."""
+    aligned = []
+    for block, rows in zip(blocks, data.target_kind.find_rows(data), strict=True):
+        aligned.append(np.full((data.height, *block.shape[1:]), np.nan))
+        aligned[-1][rows] = block
+    return np.column_stack(aligned)
+
+
+def fill_with_means(values: np.ndarray, data: "CheckedData") -> np.ndarray:
+    return np.where(np.isnan(values), _average_present(values, data), values)
+
 
 def get_event(data: "CheckedData") -> np.ndarray:
     assert data.event is not None
@@ -328,6 +390,20 @@ def make_risk_sets(data: "CheckedData") -> RiskSets:
 def save_labels(classes: Iterable[Any]) -> list[Any]:
     """The labels as a saved selection holds them."""
     return [each if isinstance(each, int | float | str) else str(each) for each in classes]
+
+
+def _average_present(values: np.ndarray, data: "CheckedData") -> np.ndarray:
+    """Each column's weighted mean where it is not NaN; 0 if it always is."""
+    shares = np.average(~np.isnan(values), axis=0, weights=data.weights)
+    return np.average(np.nan_to_num(values), axis=0, weights=data.weights) / shares.clip(1e-300)
+
+
+def _average_outcomes(data: "CheckedData") -> np.ndarray:
+    """NaN if there are no rows, as one of several targets may have none in a fold."""
+    outcomes = data.outcomes()
+    if not data.height:
+        return np.full(outcomes.shape[1], np.nan)
+    return np.average(outcomes, axis=0, weights=data.weights)
 
 
 def _average(values: np.ndarray, data: "CheckedData") -> float:

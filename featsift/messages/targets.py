@@ -25,6 +25,20 @@ class WholeNumbers(Caution):
 
 
 @dataclass(frozen=True)
+class MissingTargets(Caution):
+    code = "missing_target"
+    missing: int
+    rows: int
+
+    def __str__(self) -> str:
+        have, were = ("has", "was") if self.missing == 1 else ("have", "were")
+        return (
+            f"{self.missing:,} of {self.rows:,} rows {have} none of the targets "
+            f"and {were} left out."
+        )
+
+
+@dataclass(frozen=True)
 class FewEvents(Caution):
     code = "few_events"
     events: int

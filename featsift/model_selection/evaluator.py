@@ -12,6 +12,7 @@ import polars as pl
 from featsift.data.computing import add_remembered, compute_features
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds, subsample_rows, time_blocks
+from featsift.errors import FeatsiftError
 from featsift.execution.budget import NEVER, Deadline, ending_by
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature
@@ -112,7 +113,7 @@ class Evaluator:
         """The training and test rows of each fold, without the refit."""
         if self.given_splits is not None:
             return list(self.given_splits)
-        return make_folds(
+        folds = make_folds(
             self.data,
             self.cv,
             default=self.default_folds,
@@ -120,6 +121,8 @@ class Evaluator:
             gap=self.gap,
             shuffle=self.shuffle,
         )
+        require_every_target(self.data, folds)
+        return folds
 
     @cached_property
     def all_splits(self) -> list[Split]:
@@ -302,6 +305,21 @@ class Evaluator:
         if len(np.unique(units)) < 2:  # one unit would give no standard error
             units = self.test_rows
         return np.unique(units, return_inverse=True)[1]
+
+
+def require_every_target(data: CheckedData, folds: Sequence[Split]) -> None:
+    """A target that no fold can score would have no say, and its columns would be lost."""
+    if data.is_part:  # some of the rows may well lack a target
+        return
+    for name, rows in zip(data.targets, data.target_kind.find_rows(data), strict=True):
+        if len(rows) < data.height and not any(
+            np.isin(train, rows).any() and np.isin(test, rows).any() for train, test in folds
+        ):
+            raise FeatsiftError(
+                f"no fold has the target {name!r} in both its training and its test rows, so it "
+                f"cannot be scored. It has {len(rows):,} rows. Use more folds, or select for that "
+                "target by itself."
+            )
 
 
 def fit_subset(

@@ -145,7 +145,7 @@ def _count_training_rows(data: CheckedData) -> int:
 
 def _fit(learner: Learner, train: CheckedData) -> Fitted:
     """The default scoring model is first sized for each target by itself."""
-    if not isinstance(learner.model, ScoringTrees) or not train.width:
+    if not isinstance(learner.model, ScoringTrees) or not train.X.size:
         return learner.fit(train)
     if isinstance(kind := train.target_kind, Several):
         return Fitted.join([_fit(learner, each) for each in kind.split(train)], train, kind)
@@ -158,8 +158,11 @@ def _score_fold(fold: Fold, parts: int) -> Scored:
     scored = _score_model(fitted, test, metric, parts)
     if not isinstance(kind := test.target_kind, Several):
         return scored
-    pairs = zip(fitted.split(kind), kind.split(test), strict=True)
-    return scored._replace(by_target=tuple(_score_model(*each, metric, parts) for each in pairs))
+    by_target = (
+        _score_model(*each, metric, parts) if each else Scored(np.nan, {})
+        for each in fitted.split(test, kind)
+    )
+    return scored._replace(by_target=tuple(by_target))
 
 
 def _score_model(fitted: Fitted, test: CheckedData, metric: Metric, parts: int) -> Scored:

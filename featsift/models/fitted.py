@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -53,16 +53,23 @@ class Fitted:
             kind.measure_spreads(train),
         )
 
-    def split(self, kind: Several) -> list[Fitted]:
-        """What `join` put together, for scoring."""
+    def split(self, test: CheckedData, kind: Several) -> list[tuple[Fitted, CheckedData] | None]:
+        """What `join` put together, each model with its target's own test rows.
 
-        def predict(place: int, X: np.ndarray) -> np.ndarray:
-            return kind.split_predictions(self.output(X))[place]
+        None for a target that cannot be scored, as the training rows or the test rows lack it.
+        """
+        predicted, rows = kind.split_predictions(self.output(test.X)), kind.find_rows(test)
 
-        return [
-            Fitted(partial(predict, place), self.measure_importances, np.arange(len(each.classes)))
-            for place, each in enumerate(kind.members)
-        ]
+        def take(place: int, part: CheckedData) -> tuple[Fitted, CheckedData] | None:
+            own = predicted[place][rows[place]]
+
+            def output(X: np.ndarray) -> np.ndarray:
+                return own if X is part.X else kind.split_predictions(self.output(X))[place]
+
+            model = Fitted(output, self.measure_importances, np.arange(len(part.classes)))
+            return None if np.isnan(own).all() else (model, part)
+
+        return [take(place, part) for place, part in enumerate(kind.split(test))]
 
     @cached_property
     def importances(self) -> np.ndarray:

@@ -29,6 +29,8 @@ class Learner:
     def check(self, data: CheckedData) -> "Learner":
         """This learner, unless its model, metric or oversampling cannot serve the data."""
         for each in data.target_kind.split(data):
+            if not each.height:  # a fold may lack one of several targets
+                continue
             if isinstance(self.model, Estimator):
                 self.model.check(each)
             self.metric.check(each)

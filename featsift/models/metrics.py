@@ -139,8 +139,9 @@ class Metric:
         units = np.where(kind.is_amount, fitted.spreads, 1.0)
         per_target = [np.ravel(each)[0] for each in kind.split_predictions(units)]
         scaled = replace(fitted, output=lambda X: fitted.output(X) / units)
-        targets = kind.split(replace(test, y=test.y / per_target))
-        return float(np.mean(list(map(self, scaled.split(kind), targets))))
+        pairs = scaled.split(replace(test, y=test.y / per_target), kind)
+        scores = [self(*each) for each in pairs if each]
+        return float(np.mean(scores)) if scores else np.nan
 
     def _try_scoring(self, fitted: Fitted, test: CheckedData) -> tuple[float, str]:
         """The score, and what to say if it is no number."""

@@ -10,7 +10,7 @@ from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, holdout, subsample
 from featsift.memory import require_memory
-from featsift.model_selection.evaluator import Evaluator, Fold
+from featsift.model_selection.evaluator import Evaluator, Fold, require_every_target
 from featsift.model_selection.subsampling import map_sampled_folds
 from featsift.models.boosting import QuickTrees
 from featsift.models.fitted import Fitted
@@ -38,10 +38,13 @@ def ranking(evaluator: Evaluator, threshold: float | None, splits: int) -> pl.Da
         learner=evaluator.learner.by_default(QuickTrees(data.height)),
         given_splits=_split(replace(evaluator, shuffle=True), splits),
     )
-    null_loss = _measure_loss(Fitted.constant(data), data)
-    subsets = evaluator.in_every_fold(data.names)
+    require_every_target(data, evaluator.splits)
+    # In these units, a split that lacks one of several targets is on the scale of the others.
+    units = data.target_kind.measure_null_loss(data) if data.task == "multioutput" else 1.0
+    null_loss = _measure_loss(Fitted.constant(data), data, units)
+    subsets, shared = evaluator.in_every_fold(data.names), (families, units, null_loss)
     measured = map_sampled_folds(
-        evaluator, _measure_drops, subsets, families, null_loss, train=TRAINING_ROWS, test=TEST_ROWS
+        evaluator, _measure_drops, subsets, *shared, train=TRAINING_ROWS, test=TEST_ROWS
     )
     evaluator.learner.metric.require_defined([each[0] for each in measured], data)
     trials = np.ma.masked_invalid(measured)
@@ -65,11 +68,14 @@ def _split(evaluator: Evaluator, count: int) -> list[Split]:
     return [holdout(evaluator.data, TEST_SHARE, rng, evaluator.gap) for _ in range(count)]
 
 
-def _measure_loss(fitted: Fitted, rows: CheckedData) -> float:
-    return float(np.average(rows.target_kind.pool(rows, fitted.losses(rows)), weights=rows.weights))
+def _measure_loss(fitted: Fitted, rows: CheckedData, units: float | np.ndarray) -> float:
+    losses = fitted.losses(rows) / np.where(units, units, 1.0)
+    return float(np.average(rows.target_kind.pool(rows, losses), weights=rows.weights))
 
 
-def _measure_drops(fold: Fold, families: np.ndarray, null_loss: float) -> np.ndarray:
+def _measure_drops(
+    fold: Fold, families: np.ndarray, units: float | np.ndarray, null_loss: float
+) -> np.ndarray:
     """The base score, then each family's drop."""
     result = np.full(families.max() + 2, np.nan)
     if fold.number and fold.deadline.passed:
@@ -82,7 +88,7 @@ def _measure_drops(fold: Fold, families: np.ndarray, null_loss: float) -> np.nda
         rows = replace(test, X=X)
         if learner.metric.scorer is not None:
             return learner.metric(fitted, rows)
-        return 1 - _measure_loss(fitted, rows) / null_loss
+        return 1 - _measure_loss(fitted, rows, units) / null_loss
 
     X = np.array(test.X, order="C")
     rng = np.random.default_rng([learner.seed, fold.number])

@@ -14,6 +14,7 @@ import scipy
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import shuffle_rows
 from featsift.data.target import winsorize
+from featsift.data.target_kinds import align, fill_with_means
 from featsift.stats.association import adjusted
 from featsift.stats.sparse_dependence import bound_log_p_values, expand, sum_squared_deviations
 
@@ -44,7 +45,8 @@ def screen(
     """
     if not len(candidates):
         return Screened(candidates, candidates)
-    outcomes = np.hstack([_list_outcomes(each) for each in data.target_kind.split_for_tests(data)])
+    targets = data.target_kind.split_for_tests(data)
+    outcomes = fill_with_means(align(map(_list_outcomes, targets), data), data)
     weights = np.ones(data.height) if data.weights is None else data.weights / data.weights.mean()
     probes = _make_probes(data, seed)
     passed = np.empty(0, np.intp)

@@ -81,12 +81,10 @@ def test_an_event_may_be_a_number_or_a_word(words):
     assert "seen" not in data.names
 
 
-def test_a_row_without_its_event_or_one_of_its_targets_is_left_out():
+def test_a_row_without_its_event_is_left_out():
     censored = check(survival().with_columns(seen=pl.when(ROW >= 7).then(SEEN)), event="seen")
-    table = several().with_columns(small=pl.when(ROW >= 7).then("small"))
-    for data, name in ((censored, "seen"), (check(table, ["large", "small"]), "small")):
-        assert data.rows[0] == 7
-        assert repr(name) in data.notes[0]
+    assert censored.rows[0] == 7
+    assert "'seen'" in censored.notes[0]
 
 
 def test_a_list_of_one_target_is_that_target():

@@ -15,7 +15,14 @@ from featsift.settings.auto import AutoConfig
 
 
 def sample_rows(data: CheckedData, config: AutoConfig, seed: int) -> np.ndarray:
-    return subsample_rows(data, np.arange(data.height), config.max_rows, seed)
+    """With extra rows of a target that few rows have, or its columns would be lost."""
+    sample = subsample_rows(data, np.arange(data.height), config.max_rows, seed)
+    targets = data.target_kind.find_rows(data)
+    fewest = config.max_rows // (2 * len(targets))
+    for rows in targets:
+        if np.isin(rows, sample).sum() < min(len(rows), fewest):
+            sample = np.union1d(sample, subsample_rows(data, rows, fewest, seed))
+    return sample
 
 
 def prepare(data: CheckedData, rows: np.ndarray) -> CheckedData:

@@ -10,6 +10,7 @@ import scipy
 from featsift.data.dataset import CheckedData
 from featsift.data.survival import RiskSets, cox_deviance
 from featsift.data.target import winsorize
+from featsift.data.target_kinds import align
 from featsift.selectors.discovery.rows import Rows
 
 _PRIOR_VARIANCE = 25  # of the log hazard's change for one standard deviation of a control
@@ -29,6 +30,27 @@ class Fixed:
 
     def compute(self, controls: np.ndarray, rows: Rows) -> np.ndarray:
         return self.outcomes
+
+
+@dataclass(frozen=True)
+class Incomplete:
+    """Outcomes that are NaN in some rows. Each gives the residuals of a fit on its own rows.
+
+    With a fixed value in the gaps, a column that decides who is measured would interact with every
+    true column.
+    """
+
+    outcomes: np.ndarray
+
+    def compute(self, controls: np.ndarray, rows: Rows) -> np.ndarray:
+        predictors = np.hstack([controls, rows.period_directions.T.toarray()])
+        residuals = np.zeros(self.outcomes.shape)
+        for place, outcome in enumerate(self.outcomes.T):
+            used = (rows.weights > 0) & ~np.isnan(outcome)
+            if used.sum() > predictors.shape[1] and np.ptp(outcome[used]):
+                X, y = predictors[used], outcome[used] * rows.roots[used]
+                residuals[used, place] = (y - X @ np.linalg.lstsq(X, y)[0]) / rows.roots[used]
+        return residuals
 
 
 @dataclass(frozen=True)
@@ -65,8 +87,9 @@ def list_responses(data: CheckedData) -> list[Response]:
     if data.event is not None:
         return [Martingale(data.y, data.event)]
     targets = data.target_kind.split(data)
+    response = Incomplete if np.isnan(data.y).any() else Fixed
     return [
-        Fixed(np.hstack([_list_outcomes(each, scale) for each in targets]))
+        response(align((_list_outcomes(each, scale) for each in targets), data))
         for scale in _list_scales(targets)
     ]
 
@@ -84,13 +107,15 @@ def _list_scales(targets: Sequence[CheckedData]) -> list[Scale]:
 
 def _is_rate(data: CheckedData) -> bool:
     """Whether the weights may be exposures: of a count, or of an amount that is often nothing."""
-    if data.classes or data.weights is None or not np.ptp(data.weights):
+    if data.classes or data.weights is None or len(np.unique(data.weights)) < 2:
         return False
     return data.task == "count" or bool(np.mean(data.y == 0) >= _MIN_ZERO_SHARE)
 
 
 def _list_outcomes(data: CheckedData, scale: Scale) -> np.ndarray:
     """Of one target, with a variance of 1 in all."""
+    if not data.height:  # a sample of the rows may lack one of several targets
+        return np.empty((0, 0))
     if data.classes:
         outcomes = data.outcomes()[:, 1:] if len(data.classes) == 2 else data.outcomes()
     else:
