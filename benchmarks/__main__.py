@@ -15,6 +15,7 @@ NAMES = (
     "business",
     "steadiness",
     "scorecard",
+    "alarms",
     "refit",
     "drift",
     "speed",
@@ -31,7 +32,16 @@ NAMES = (
     "sql",
     "matbench",
 )
-NEED_DATA = ("quality", "speed", "steadiness", "scorecard", "refit", "discovery", "matbench")
+NEED_DATA = (
+    "quality",
+    "speed",
+    "steadiness",
+    "scorecard",
+    "alarms",
+    "refit",
+    "discovery",
+    "matbench",
+)
 ONE_THREAD = (
     "quality",
     "speed",

@@ -45,16 +45,16 @@ def make_rows(rng):
 
 
 def connect_all(rows):
-    """Each engine's name, its connection with the rows loaded, and the dialects that it runs."""
+    """Each engine's name, its connection with the rows loaded, and its dialect."""
     text = rows.with_columns(pl.col("t").dt.to_string("%F %T%:z"))
     with duckdb.connect(config={"threads": 1}) as database:
         database.execute(CREATE)
         database.register("given", rows.to_arrow()).execute("INSERT INTO orders FROM given")
-        yield "DuckDB", database, [None, "duckdb"]
+        yield "DuckDB", database, "duckdb"
     database = sqlite3.connect(":memory:")
     database.execute(CREATE)
     database.executemany("INSERT INTO orders VALUES (?, ?, ?)", text.iter_rows())
-    yield "SQLite", database, [None, "sqlite"]
+    yield "SQLite", database, "sqlite"
     database.close()
     if address := os.environ.get("FEATSIFT_TEST_POSTGRES"):
         with psycopg.connect(address) as database:
@@ -62,24 +62,22 @@ def connect_all(rows):
             with database.cursor().copy("COPY orders FROM STDIN CSV") as copy:
                 copy.write(text.write_csv(include_header=False))
             database.execute("ANALYZE orders")
-            yield "PostgreSQL", database, ["postgres"]
+            yield "PostgreSQL", database, "postgres"
 
 
 def main():
     rng = np.random.default_rng(0)
     features = make_features(rng)
-    print("| feature | engine | dialect | text, MB | write, s | run, s |\n" + "|---" * 6 + "|")
-    for engine, database, dialects in connect_all(make_rows(rng)):
+    print("| feature | engine | text, MB | write, s | run, s |\n" + "|---" * 5 + "|")
+    for engine, database, dialect in connect_all(make_rows(rng)):
         for feature in features:
-            for dialect in dialects:
-                started = time.perf_counter()
-                text, _ = query([feature], TYPES, "orders", [], dialect, {})
-                written = time.perf_counter()
-                database.execute(f"CREATE TEMPORARY TABLE result AS {text}")
-                seconds = f"{written - started:.1f} | {time.perf_counter() - written:.1f}"
-                database.execute("DROP TABLE result")
-                size = f"{len(text) / 1e6:.2f}"
-                print(f"| {feature.name} | {engine} | {dialect or ''} | {size} | {seconds} |")
+            started = time.perf_counter()
+            text, _ = query([feature], TYPES, "orders", [], dialect, {})
+            written = time.perf_counter()
+            database.execute(f"CREATE TEMPORARY TABLE result AS {text}")
+            seconds = f"{written - started:.1f} | {time.perf_counter() - written:.1f}"
+            database.execute("DROP TABLE result")
+            print(f"| {feature.name} | {engine} | {len(text) / 1e6:.2f} | {seconds} |")
 
 
 if __name__ == "__main__":

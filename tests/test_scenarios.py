@@ -55,6 +55,12 @@ def test_a_previous_selection_does_not_bring_the_leak_back():
     assert evaluate(LEAKY, previous=previous).scenarios["score"][0] < -0.8
 
 
+def test_a_previous_selection_from_the_same_rows_opens_the_verdict():
+    previous = featsift.select(HONEST, "y", **QUICK)
+    assert evaluate(HONEST, previous=previous).verdict.startswith("The score is optimistic")
+    assert not evaluate(HONEST.head(200), previous=previous).alarms
+
+
 def test_a_leak_that_is_the_only_column_has_no_score_without_it():
     assert "no other column is left" in evaluate(LEAKY.select("billed", "y")).verdict
 

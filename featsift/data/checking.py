@@ -40,6 +40,7 @@ STAGE = "input"
 _SORTS_AS_TIME = r"^\d{4}[-/.]?[QW]?\d[-\d/.:_ TW]*( ?[A-Z]{1,3}T)?$"
 _NEVER_A_FEATURE = {
     "excluded": reasons.Excluded(),
+    "index": reasons.PandasIndex(),
     "groups": reasons.UsedAsGroups(),
     "time": reasons.UsedAsTime(),
     "weights": reasons.UsedAsWeights(),
@@ -133,6 +134,8 @@ def check(
     needed = kept.union(inputs_of(parsed))
     if (clock := roles.get("time")) and clock not in needed and not _has_order(frame[clock]):
         hidden.setdefault(clock, "time")
+    for name in set(table.index).intersection(names) - needed - codes - set(roles.values()):
+        hidden.setdefault(name, "index")
     prices = {column_named(name, names, "costs"): price for name, price in (costs or {}).items()}
     used, notes = _usable_rows(frame, targets, roles)
     rows, mask = np.flatnonzero(used), pl.Series(used)
@@ -213,8 +216,8 @@ def check(
         table=summary,
         notes=(*table.notes, *notes),
     )
-    excluded = (on_used_rows(frame[name]) for name, role in hidden.items() if role == "excluded")
-    return _with_excluded_id(with_copies(data), excluded)
+    excluded = (name for name in names if hidden.get(name) in ("excluded", "index"))
+    return _with_excluded_id(with_copies(data), (on_used_rows(frame[name]) for name in excluded))
 
 
 def _list_answers(

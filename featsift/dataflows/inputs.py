@@ -1,5 +1,6 @@
 """The checked data, and what every stage needs beside it."""
 
+from dataclasses import replace
 from typing import Any
 
 from featsift import reading
@@ -67,7 +68,7 @@ def checked_data(
             source, target, roles, task=task, max_rows=max_rows, seed=seed, categorical=categorical
         )
         checked = check(
-            sample.table,
+            replace(sample.table, index=reading.list_index(source)),
             target,
             task=task,
             keep=keep,

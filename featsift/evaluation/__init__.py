@@ -43,44 +43,11 @@ from featsift.model_selection.skill import Skill, find_margin, measure_skill
 from featsift.process import restoring_filters
 from featsift.reading.sparse import SparseTable, is_sparse
 from featsift.selection import Selection, rows
+from featsift.selection.result import as_selection
 from featsift.settings import Settings, lists_settings
 from featsift.settings.shared import reusable_splits
 
-__all__ = [
-    "NEVER",
-    "Evaluation",
-    "Evaluator",
-    "FoldScreens",
-    "Haste",
-    "Scored",
-    "SearchStoppedEarly",
-    "Skill",
-    "SparseTable",
-    "column_named",
-    "count_classes",
-    "describe_skill",
-    "evaluate",
-    "find_margin",
-    "find_sign",
-    "find_subjects",
-    "get_deadline",
-    "in_folds",
-    "is_sparse",
-    "keep_divisible",
-    "list_targets",
-    "listed",
-    "make_folds",
-    "measure_skill",
-    "name_target",
-    "named_targets",
-    "nested",
-    "order_by_priority",
-    "outer_folds",
-    "reading",
-    "reusable_splits",
-    "rows",
-    "split_off_test",
-]
+__all__ = ["Evaluation", "describe_skill", "evaluate", "in_folds", "outer_folds"]
 
 
 @lists_settings
@@ -225,8 +192,8 @@ def in_folds(
     if frontier:
         curve = across_folds.score_frontier(held.evaluator, held.selections)
         result = replace(result, frontier=curve)
-    has_previous = driver.config["previous"] is not None
-    return verdict.add(result, held, data, [*found, *generated], outcomes, has_previous)
+    previous = driver.config["previous"] and as_selection(driver.config["previous"])
+    return verdict.add(result, held, data, [*found, *generated], outcomes, previous)
 
 
 def _gather_warnings(

@@ -16,6 +16,7 @@ from featsift.evaluation.scenarios import UNSEEN, WITHOUT, Outcome
 from featsift.messages.leaks import TargetLeak
 from featsift.messages.text import find_sign
 from featsift.model_selection import nested
+from featsift.selection import Selection
 
 _OPENINGS = {
     "helped": "The selection helped",
@@ -30,7 +31,7 @@ def add(
     data: CheckedData,
     found: Sequence[TargetLeak],
     outcomes: Sequence[Outcome],
-    has_previous: bool,
+    previous: Selection | None,
 ) -> Evaluation:
     """The result with its verdict, which starts with whatever puts the score in doubt."""
     alarms = [each.finding for each in found]
@@ -38,7 +39,14 @@ def add(
     for outcome in outcomes:
         is_alarm = outcome.name == WITHOUT or (result.beats_constant and not outcome.beats_constant)
         (alarms if is_alarm else notes).append(_describe_scenario(result, outcome))
-    notes += _list_notes(held, data, has_previous)
+    notes += _list_notes(held, data)
+    if previous is not None and previous._data.get("fingerprint") == data.table["fingerprint"]:
+        alarms.append(
+            "The score is optimistic, since previous was selected on these very rows. Evaluate "
+            "without previous, or pass later rows as test."
+        )
+    elif previous is not None:
+        notes.append("If previous was selected on some of these rows, the score is optimistic.")
     figures = _in_words(result, data) + _describe_targets(result.target_scores)
     sentences = filter(None, [*alarms, figures, describe_skill(result), *notes])
     return replace(result, verdict=" ".join(sentences), alarms=tuple(alarms), notes=tuple(notes))
@@ -159,12 +167,10 @@ def _advise(data: CheckedData, folds: int) -> str:
     return f"evaluate on {more}: four times the data about halves it"
 
 
-def _list_notes(held: HeldOut, data: CheckedData, has_previous: bool) -> Iterator[str]:
+def _list_notes(held: HeldOut, data: CheckedData) -> Iterator[str]:
     haste = held.haste
     if not held.conclusive:
         advice = "raise time_budget" if haste.folds < haste.planned else _advise(data, haste.folds)
         yield f"To narrow the interval, {advice}."
     if haste:
         yield str(haste)
-    if has_previous:
-        yield "If previous was selected on some of these rows, the score is optimistic."

@@ -69,6 +69,12 @@ class Excluded(Reason):
 
 
 @dataclass(frozen=True)
+class PandasIndex(Excluded):
+    def __str__(self) -> str:
+        return "the index of the pandas frame that was saved, so no feature unless keep names it"
+
+
+@dataclass(frozen=True)
 class _UsedInRole(Reason):
     def __str__(self) -> str:
         return f"used as {self.code}, so never a feature"

@@ -15,8 +15,8 @@ class EnrichedClass(Caution):
     def __str__(self) -> str:
         return (
             f"Class {self.label!r} is rare, so the sample has {self.factor:,.1f} times its share. "
-            "`evaluate` and `compare` weight it back, but the selection's own figures describe "
-            "the sample. Raise max_rows to avoid this."
+            "`evaluate`, `compare`, equations and scorecards allow for that, but the selection's "
+            "own figures describe the sample. Raise max_rows to avoid this."
         )
 
 

@@ -44,9 +44,8 @@ def write_multinomial(
     data: CheckedData, features: Sequence[Feature], values: pl.DataFrame, learner: Learner
 ) -> str:
     """The model of three or more classes, in which each has a coefficient for each feature."""
-    data = weight_as_table(data)
     if not features:
-        shares = np.average(data.outcomes(), axis=0, weights=data.weights)
+        shares = np.average(data.outcomes(), axis=0, weights=weight_as_table(data).weights)
         pairs = zip(data.classes, np.log(shares), strict=True)
         return "\n".join(f"{_write_left(data.target, str(c), 3)} = {s:.6g}" for c, s in pairs)
     rows = replace(data.take(columns=[]), set_aside=()).joined(values)

@@ -77,6 +77,8 @@ def fit(
         refit, effects = _refit_levels(rows, design, in_use, penalty, alpha)
         coefficients = np.where(data.is_text[:, None], coefficients, refit.coefficients)
         intercepts = refit.intercepts
+    if learner.oversampling == "none":  # which else sets the shares by itself
+        intercepts = intercepts - _measure_sampling_shift(data)
     per_code = coefficients / design.divisors[:, None]
     raw = per_code / scales(data)[:, None]
     centres = np.where(data.is_text, 0.0, design.centres)
@@ -95,6 +97,14 @@ def fit(
         varies=design.spreads > 0,
         alpha=alpha or None,
     )
+
+
+def _measure_sampling_shift(data: CheckedData) -> np.ndarray | float:
+    """How far `max_rows` moved the intercepts, by favouring a rare class. It moves no slope."""
+    if (enrichment := data.table.get("enrichment")) is None:
+        return 0.0
+    shifts = np.log(enrichment)[np.unique(data.y)]
+    return np.diff(shifts) if len(shifts) == 2 else shifts
 
 
 def _solve(problem: Problem, penalty: str, alpha: float) -> LinearModel:

@@ -48,7 +48,7 @@ def read(path: Path, kind: str) -> pl.DataFrame:
     return scan(path, kind).collect()
 
 
-def list_index(path: Path, kind: str) -> list[str]:
+def list_index(path: Path, kind: str) -> tuple[str, ...]:
     """The columns that hold the index of the pandas frame that was written."""
     return pandas_index.list_index(_read_schema(_parts(path)[0], kind))
 

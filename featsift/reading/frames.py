@@ -1,7 +1,6 @@
 """Tables that are already in memory: Polars, pandas, Arrow, NumPy and SciPy."""
 
 import sys
-from dataclasses import replace
 from datetime import timezone
 from typing import Any
 
@@ -10,7 +9,6 @@ import polars as pl
 from featsift.errors import FeatsiftError
 from featsift.reading import arrow
 from featsift.reading.layout import unique_names
-from featsift.reading.pandas_index import drop_index, list_index
 from featsift.reading.sparse import SparseTable, is_sparse
 from featsift.reading.table import Expected, Table
 from featsift.reading.values import typed
@@ -26,9 +24,8 @@ def convert(source: Any, expected: Expected) -> Table:
         return _from_pandas(source, expected)
     if is_instance(source, "numpy", "ndarray"):
         return _from_numpy(source, expected)
-    if is_instance(source, "pyarrow", "Table") or is_instance(source, "pyarrow", "RecordBatch"):
-        table = from_arrow(source)
-        return replace(table, frame=drop_index(table.frame, list_index(source.schema), expected))
+    if is_arrow(source):
+        return from_arrow(source)
     if is_sparse(source) or isinstance(source, SparseTable):
         return _from_sparse(SparseTable.of(source))
     raise FeatsiftError(
@@ -40,6 +37,10 @@ def convert(source: Any, expected: Expected) -> Table:
 def is_instance(source: object, module: str, kind: str) -> bool:
     """isinstance, without importing a library that the caller has not imported."""
     return isinstance(source, getattr(sys.modules.get(module), kind, ()))
+
+
+def is_arrow(source: object) -> bool:
+    return is_instance(source, "pyarrow", "Table") or is_instance(source, "pyarrow", "RecordBatch")
 
 
 def from_arrow(table: Any) -> Table:

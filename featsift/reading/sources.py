@@ -13,9 +13,8 @@ from typing import Any
 import polars as pl
 
 from featsift.errors import FeatsiftError, did_you_mean
-from featsift.reading import columnar, delimited, excel, frames, streamed
+from featsift.reading import columnar, delimited, excel, frames, pandas_index, streamed
 from featsift.reading.levels import with_levels
-from featsift.reading.pandas_index import drop_index
 from featsift.reading.table import DateFormat, Expected, ReadOptions, Scan, Source, Table
 from featsift.reading.times import read_times
 
@@ -117,14 +116,23 @@ def load(source: object, options: ReadOptions = _UNSAID, expected: Expected = _U
             table = data
         elif not is_file(data):
             table = frames.convert(data, expected)
-            table = replace(table, frame=drop_index(table.frame, (), expected))
         else:
             path, kind = _located(data)
             if kind in ("xlsx", "xls", "text"):
                 return (delimited if kind == "text" else excel).read(path, options, expected)
-            rows = columnar.read(path, kind)
-            table = Table(drop_index(rows, columnar.list_index(path, kind), expected))
-        return read_times(table, options.date_format, expected)
+            table = Table(columnar.read(path, kind))
+        table = replace(table, frame=pandas_index.drop_unnamed_index(table.frame, expected))
+        return replace(read_times(table, options.date_format, expected), index=list_index(data))
+
+
+def list_index(source: object) -> tuple[str, ...]:
+    """The columns that were the index of a pandas frame, before it became Parquet or Arrow."""
+    data = _bare(source)
+    if isinstance(data, Table):
+        return data.index
+    if frames.is_arrow(data):
+        return pandas_index.list_index(data.schema)
+    return columnar.list_index(*_located(data)) if is_file(data) and is_typed(data) else ()
 
 
 def convert(source: object, expected: Expected = _UNKNOWN) -> Table:
@@ -140,15 +148,15 @@ def scan(source: object, expected: Expected = _UNKNOWN) -> Scan:
     """
     if not can_scan(source):
         return load(source, expected=expected).lazy()
-    lazy, index = _bare(source), []
+    lazy = _bare(source)
     with explained(source):
         if is_file(source):
             path, kind = _located(lazy)
             if kind == "text":
                 return streamed.scan(path, options_of(source), expected)
-            lazy, index = columnar.scan(path, kind), columnar.list_index(path, kind)
+            lazy = columnar.scan(path, kind)
         lazy.collect_schema()  # a damaged file fails here, where it can be explained
-        return Scan(drop_index(lazy, index, expected))
+        return Scan(pandas_index.drop_unnamed_index(lazy, expected))
 
 
 def is_typed(source: object) -> bool:
@@ -173,17 +181,6 @@ def can_scan(source: object) -> bool:
 
 def is_file(source: object) -> bool:
     return isinstance(_bare(source), str | os.PathLike)
-
-
-def holds(source: object, file: Path) -> bool:
-    """Whether writing this file would change the table."""
-    if not is_file(source):
-        return False
-    path, written = Path(os.fsdecode(_bare(source))).expanduser(), file.resolve()
-    if path.is_dir():
-        return path.resolve() in written.parents
-    parts = [str(path)] if path.exists() else glob.iglob(str(path), recursive=True)
-    return os.path.exists(written) and any(written.samefile(part) for part in parts)
 
 
 def _bare(source: object) -> Any:

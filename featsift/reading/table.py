@@ -177,6 +177,7 @@ class Table:
     spellings: Mapping[str, Spelling] = field(default_factory=dict)
     categories: frozenset[str] = frozenset()  # columns of numbers that pandas held as categories
     has_times_read: bool = False
+    index: tuple[str, ...] = ()  # columns that were the index of a pandas frame
 
     @property
     def columns(self) -> list[str]:

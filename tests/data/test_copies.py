@@ -1,4 +1,4 @@
-"""Copies of a row stay together, matches by chance do not, and a copy of the target is set aside."""
+"""Copies of a row stay together, chance matches do not, and a copy of the target is set aside."""
 
 import datetime as dt
 

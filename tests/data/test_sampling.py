@@ -126,7 +126,7 @@ def test_run_reads_only_the_sample_whole_and_writes_every_row(tmp_path, monkeypa
     table.write_csv("t.csv")
     monkeypatch.setattr("featsift.reading.streamed.is_needed", lambda path: True)
     monkeypatch.setattr("featsift.report.run.gathered", only_the_selection)
-    monkeypatch.setattr("featsift.cli.job.page", lambda *_: "")
+    monkeypatch.setattr("featsift.cli.job.page", lambda *_, **__: "")
     monkeypatch.delattr("featsift.reading.columnar.read")
     monkeypatch.delattr("featsift.reading.delimited.read")
     words = "--target y --max-rows 100 --passthrough id --no-evaluate --cv 2 --out out"

@@ -1,5 +1,6 @@
-"""The index of a pandas frame is no column, wherever the frame was written."""
+"""The index of a pandas frame is no feature, wherever the frame was written."""
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -14,7 +15,6 @@ FRAME = pd.DataFrame({"x": [1.5, 2.5, 3.5], "y": [1, 0, 1]}, index=[7, 2, 9])
 INDEXED = {
     "unnamed": FRAME,
     "named": FRAME.rename_axis("id"),
-    "two levels": FRAME.set_index(pd.Index(list("abc"), name="id"), append=True),
     "a copy of a column": FRAME.set_index("x", drop=False),
     "a range": FRAME.reset_index(drop=True).rename_axis("x"),
 }
@@ -33,8 +33,27 @@ def write(frame, form, folder):
     return folder / "rows.arrow"
 
 
-@pytest.mark.parametrize("form", ["parquet", "folder", "feather", "stream", "arrow table"])
-@pytest.mark.parametrize("index", INDEXED)
+FORMS = pytest.mark.parametrize("form", ["parquet", "folder", "feather", "stream", "arrow table"])
+
+
+def check(source, **settings):
+    driver = featsift.build_driver(**settings)
+    return driver.execute(["checked_data"], inputs={"data": source, "target": "y"})["checked_data"]
+
+
+@FORMS
+def test_a_named_index_is_no_feature_unless_a_setting_names_it(form, tmp_path):
+    values = np.random.default_rng(0).normal(size=(60, 2))
+    days = pd.date_range("2024-01-01", periods=60, name="day")
+    source = write(pd.DataFrame(values, index=days, columns=["x", "y"]), form, tmp_path)
+    assert featsift.read_table(source).columns == ["x", "y", "day"]
+    assert check(source).names == check(source, max_rows=40).names == ["x"]
+    assert check(source, keep=["day"]).names == ["x", "day"]
+    assert check(source, time="day").time.tolist() == list(range(60))
+
+
+@FORMS
+@pytest.mark.parametrize("index", ["unnamed", "a copy of a column", "a range"])
 def test_a_written_frame_is_read_as_the_frame_itself(index, form, tmp_path):
     source = write(INDEXED[index], form, tmp_path)
     expected = featsift.read_table(INDEXED[index])

@@ -6,6 +6,7 @@ import re
 import numpy as np
 import polars as pl
 import pytest
+import tables
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from test_linear_search import COLUMNS_ONLY, curved, normal, select
@@ -80,6 +81,14 @@ def test_a_scorecard_has_the_odds_of_the_table_and_not_of_an_enriched_sample():
     assert chances.mean() == pytest.approx((table["y"] == "rare").mean(), rel=0.3)
     base = made["scorecard"].filter(feature="(base)", event="rare")["points"].item()
     assert (600 - base) / 20 * np.log(2) == pytest.approx(float(intercept), abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["linear_equation", "ridge_equation"])
+def test_an_equation_of_columns_has_the_odds_of_the_table_too(name):
+    table = with_rare_class(["common"])
+    equations = (tables.get(table, name, max_rows=rows) for rows in (600, None))
+    sampled, whole = (float(re.search(r" = (\S+)", each)[1]) for each in equations)
+    assert sampled == pytest.approx(whole, abs=0.7)
 
 
 @pytest.mark.parametrize("common", [["common"], ["first", "other"]])
