@@ -176,7 +176,7 @@ def test_pure_noise_gives_an_empty_selection_that_transforms():
     [
         (planted().with_columns(copy=pl.col("y") * 2), "'copy' may leak"),
         (planted(classes=2).with_columns(copy=pl.col("y") + pl.col("x3") / 9), "'copy' may leak"),
-        (planted().sort("y").with_row_index("id"), "'id' looks like an identifier"),
+        (planted().sort("y").with_row_index("n"), "'n' looks like an identifier"),
         (pl.concat([planted(80)] * 2), "80 of 160 rows duplicate"),
         (planted(20), "too few"),
     ],

@@ -28,7 +28,8 @@ def test_a_planted_ratio_helps_and_is_chosen_in_every_fold():
     table = planted(500, 5).with_columns(y=pl.col("x0") / pl.col("x1"))
     result = evaluate(table, outer_cv=4)
     assert result.outcome == "helped"
-    assert result.verdict.startswith("The selection helped")
+    assert "may leak" in result.alarms[0]  # as any exact formula of the target does
+    assert "The selection helped" in result.verdict
     assert result.interval[0] < result.difference < result.interval[1]
     assert ("x0/x1", 1.0) in result.frequencies.rows()
 

@@ -9,43 +9,24 @@ from warnings import warn
 import numpy as np
 import polars as pl
 
-from featsift import reading
-from featsift.data.attaching import name_target
-from featsift.data.checking import column_named, list_targets, named_targets
-from featsift.data.class_shares import count_classes
 from featsift.data.dataset import CheckedData
-from featsift.data.screened import FoldScreens
 from featsift.data.splits import (
     Split,
-    keep_divisible,
-    make_folds,
-    order_by_priority,
-    split_off_test,
 )
-from featsift.data.subjects import find_subjects
 from featsift.decisions import across_folds, leaks
 from featsift.driver import Driver, driver_for
-from featsift.errors import FeatsiftError, listed
+from featsift.errors import FeatsiftError
 from featsift.evaluation import scenarios, verdict
 from featsift.evaluation.folds import outer_folds, with_test_rows
 from featsift.evaluation.result import Evaluation
 from featsift.evaluation.running import HeldOut, hold_out
 from featsift.evaluation.verdict import describe_skill
-from featsift.execution.budget import NEVER, get_deadline, with_share, within
-from featsift.messages.cautions import SearchStoppedEarly
-from featsift.messages.haste import Haste
+from featsift.execution.budget import with_share, within
 from featsift.messages.leaks import TargetLeak
-from featsift.messages.text import find_sign
-from featsift.model_selection import nested
-from featsift.model_selection.evaluator import Evaluator
-from featsift.model_selection.nested import Scored
-from featsift.model_selection.skill import Skill, find_margin, measure_skill
 from featsift.process import restoring_filters
-from featsift.reading.sparse import SparseTable, is_sparse
-from featsift.selection import Selection, rows
+from featsift.selection import Selection
 from featsift.selection.result import as_selection
 from featsift.settings import Settings, lists_settings
-from featsift.settings.shared import reusable_splits
 
 __all__ = ["Evaluation", "describe_skill", "evaluate", "in_folds", "outer_folds"]
 

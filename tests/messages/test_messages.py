@@ -38,7 +38,7 @@ def test_every_code_of_a_drop_has_words():
 
 def test_each_warning_has_a_code_of_its_own():
     codes = [cls.code for cls in public_classes(cautions, cautions.Caution)]
-    assert "target_leak" in codes
+    assert "duplicate_rows" in codes
     assert len(codes) == len(set(codes))
 
 
