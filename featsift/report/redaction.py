@@ -266,7 +266,7 @@ def _hide_paths(name: str, setting: Any) -> Any:
     """Only a file's name is left, also in the `repr` of an estimator that has a folder."""
     if not isinstance(setting, str):
         return setting
-    if name == "previous":
+    if name == "previous":  # an earlier release saved its folders too
         return os.path.basename(setting)
     whole = setting.replace(" ' '", " ")  # scikit-learn breaks long text at its spaces
     return _QUOTED_PATH.sub(lambda found: repr(PureWindowsPath(found[2]).name), whole)

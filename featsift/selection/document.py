@@ -1,5 +1,6 @@
 """A selection as JSON, and back. docs/selection-format.md is the contract."""
 
+import codecs
 import functools
 import json
 import math
@@ -122,3 +123,13 @@ def _foreign(file: Path) -> FeatsiftError:
 
 def _damaged(file: Path, fault: str) -> FeatsiftError:
     return FeatsiftError(f"{file} is damaged: {fault}. Restore it, or save the selection again.")
+
+
+def require_replaceable(path: Path) -> None:
+    """A selection does not remember its table's path, so it replaces nothing but JSON."""
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(100).removeprefix(codecs.BOM_UTF8).lstrip()[:1] not in (b"{", b""):
+                raise FeatsiftError(
+                    f"{path} is not a selection, and may be your data. Save under another name."
+                )

@@ -14,7 +14,7 @@ from featsift import reading
 from featsift.errors import FeatsiftError, listed
 from featsift.features.feature import Feature, from_record, inputs_of
 from featsift.features.sql.dialects import DEFAULT_DIALECT
-from featsift.files import replacing
+from featsift.files import local_path, replacing
 from featsift.messages.generation import FittedRows
 from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
 from featsift.selection import document, fitted_rows, resizing, rows, sql, story
@@ -353,7 +353,7 @@ class Selection:
         Raises
         ------
         FeatsiftError
-            If the file cannot be written.
+            If the file cannot be written, or holds something other than JSON.
 
         Examples
         --------
@@ -369,6 +369,7 @@ class Selection:
         """
         text = document.as_text(self._saved_document())
         with replacing(path) as scratch:
+            document.require_replaceable(local_path(path))
             scratch.write_bytes(text.encode(errors="backslashreplace"))
 
     def __repr__(self) -> str:

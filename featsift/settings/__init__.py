@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ConfigDict, ValidationError
@@ -173,7 +174,7 @@ class Settings(
         -------
         dict
             Each setting by its name. An object, such as an estimator, becomes text that describes
-            it, and `previous` becomes its path or its features' names.
+            it, and `previous` becomes its file's name or its features' names.
 
         Examples
         --------
@@ -200,12 +201,12 @@ lists_settings(Settings)
 
 
 def _described(name: str, value: Any) -> Any:
+    if name in ("previous", "cache_dir") and isinstance(value, str | os.PathLike):
+        return Path(value).name  # its folders may name a person
     if value is None or isinstance(value, bool | int | float | str | dict):
         return value
     if isinstance(value, tuple):
         return f"{len(value)} given splits" if name == "cv" else list(value)
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
     if name == "previous":
         return value.features
     return re.sub(r" at 0x[0-9a-f]+", "", " ".join(repr(value).split()))

@@ -227,3 +227,14 @@ assert not heavy, heavy
     assert_frame_equal(
         pl.read_parquet(tmp_path / "out.parquet"), featsift.load(VERSION_1).transform(ROWS)
     )
+
+
+def test_save_does_not_replace_a_table_and_records_no_folder(tmp_path):
+    planted().write_csv(table := tmp_path / "rows.csv")
+    select(table, operators="").save(first := tmp_path / "first.json")
+    refit = select(table, operators="", previous=first)
+    with pytest.raises(featsift.FeatsiftError, match="may be your data"):
+        refit.save(table)
+    assert pl.read_csv(table).height == planted().height
+    refit.save(first)
+    assert tmp_path.name not in first.read_text("utf-8")
