@@ -9,7 +9,7 @@ from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.limits import Limits
 from featsift.decisions import conclusion
-from featsift.features.feature import Feature, inputs_of
+from featsift.features.feature import Feature
 from featsift.messages import linear, reasons
 from featsift.messages.cautions import Caution
 from featsift.messages.frontier import BeyondSize
@@ -19,7 +19,7 @@ from featsift.model_selection.cross_fitting import compute_for_training
 from featsift.model_selection.evaluator import Evaluator
 from featsift.models.additive.calibration import calibrate_intercept, weight_as_table
 from featsift.selection import Selection
-from featsift.selection.fitted_frontier import FittedFrontier, find_users
+from featsift.selection.fates import find_shapes
 from featsift.selection.frontier import Frontier
 from featsift.selectors.frontier import Tracer, measure_points
 from featsift.selectors.linear.path import LinearPath, Step
@@ -55,7 +55,8 @@ def conclude(
     limits = Limits(settings.max_features, settings.max_inputs, settings.max_cost, data.costs)
     changes = _list_changes(path, earlier, outcomes, limits, settings)
     outcomes |= _explain_sources(data, path, limits, settings)
-    for feature in frontier.features:
+    shapes = {each.name: each for each in (*frontier.list_definitions(), *path.chosen.features)}
+    for feature in shapes.values():
         reason = changes.dropped.get(feature.name) or BeyondSize(path.chosen.size)
         outcomes.setdefault(feature.name, reason)
     cautions: list[Caution] = [changes] if changes.dropped or changes.added else []
@@ -64,7 +65,7 @@ def conclude(
     is_blocked = any(isinstance(outcomes.get(name), reasons.OverLimit) for name in path.informative)
     return conclusion.conclude(
         replace(data, keep=forced, kept_formulas=frozenset()),
-        [*frontier.features, *data.formulas],
+        [*shapes.values(), *data.formulas],
         [],
         result_frames.verdicts(Verdict.of(name, STAGE, each) for name, each in outcomes.items()),
         [*warnings, *cautions],
@@ -88,16 +89,9 @@ def find_intercept(data: CheckedData, step: Step) -> float:
 
 def _make_frontier(data: CheckedData, path: LinearPath) -> Frontier:
     steps = {step.size: step for step in path.steps if step.size}
+    points = measure_points(lambda size: steps[size].scores, steps)
     sets = [step.features for step in steps.values()]
-    inputs = inputs_of(each for subset in sets for each in subset)
-    return FittedFrontier.of(
-        sets,
-        path.chosen.features,
-        types={name: data.types[name] for name in inputs},
-        costs={name: data.costs[name] for name in inputs if name in data.costs},
-        metric=path.metric,
-        points=measure_points(lambda size: steps[size].scores, steps),
-    )
+    return Frontier.of(sets, data.types, data.costs, path.metric, points)
 
 
 def _explain_chosen(
@@ -118,7 +112,7 @@ def _explain_sources(
 ) -> dict[str, Reason]:
     """A reason for each column and formula, none of which is a feature as it stands."""
     chosen = path.chosen.features
-    users = find_users(chosen)
+    users = find_shapes(chosen)
 
     def explain(source: Feature) -> Reason:
         name = source.name

@@ -28,6 +28,24 @@ def list_users(features: Iterable[Feature]) -> dict[str, list[str]]:
     return users
 
 
+def find_shapes(features: Iterable[Feature]) -> dict[str, str]:
+    """For each column or formula of a linear model: its own shape, or the first that reads it."""
+    shapes = [each for each in features if _is_shape(each)]
+    users: dict[str, str] = {}
+    for feature in reversed(shapes):
+        axes = [axis["name"] for axis in feature.parameters.get("axes", ())]
+        users |= dict.fromkeys([*feature.inputs, *axes], feature.name)
+    for feature in reversed(shapes):
+        if feature.kind == "shape":
+            users[feature.parameters["axes"][0]["name"]] = feature.name
+    return users
+
+
+def _is_shape(feature: Feature) -> bool:
+    """Whether it is a term of a linear model: a shape, a table, or a curve of a target mean."""
+    return "axes" in feature.parameters or "curve" in feature.parameters.get("fit", ())
+
+
 class Fates:
     """What became of each feature of `rows`, given the `chosen` ones."""
 

@@ -1,7 +1,8 @@
-"""The frontier: nested sets of features, one of each size, with their scores."""
+"""The frontier: a set of features for each size, with its score."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import polars as pl
@@ -29,26 +30,51 @@ class WithheldSet(NamedTuple):
 
 @dataclass(frozen=True)
 class Frontier:
-    features: tuple[Feature, ...]  # the most useful first
-    entry_sizes: tuple[int, ...]  # for each feature, the size of the smallest set that has it
+    """A name may have another definition in each set, as a linear model's fitted shapes do."""
+
+    sets: tuple[tuple[Feature, ...], ...]  # the smallest first; in each, the most useful first
     types: Mapping[str, str]  # of their inputs
     costs: Mapping[str, float]
     metric: str
     points: tuple[Point, ...]  # of the sizes that were scored
-    withheld: tuple[WithheldSet, ...] = field(default=(), kw_only=True)  # not among `sizes`
+    withheld: tuple[WithheldSet, ...] = ()  # not among `sizes`
+
+    @classmethod
+    def of(
+        cls,
+        sets: Iterable[Sequence[Feature]],
+        types: Mapping[str, str],
+        costs: Mapping[str, float],
+        metric: str,
+        points: Iterable[Point] = (),
+    ) -> Self:
+        """Of several sets of one size, the last counts. `types` and `costs` may be the table's."""
+        by_size = {len(subset): tuple(subset) for subset in sets if subset}
+        whole = cls(tuple(by_size[size] for size in sorted(by_size)), {}, {}, metric, tuple(points))
+        inputs = inputs_of(whole.list_definitions())
+        return replace(
+            whole,
+            types={name: types[name] for name in inputs},
+            costs={name: costs[name] for name in inputs if name in costs},
+        )
 
     @property
     def sizes(self) -> list[int]:
-        return sorted(set(self.entry_sizes))
+        return [len(subset) for subset in self.sets]
+
+    @cached_property
+    def is_nested(self) -> bool:
+        """Whether each set is a part of the next, with the same definitions in the same order."""
+        return all(map(_is_part, self.sets, self.sets[1:]))
 
     def get_subset(self, size: int) -> list[Feature]:
         """The largest set of at most this many features."""
-        entries = zip(self.features, self.entry_sizes, strict=True)
-        return [feature for feature, entry_size in entries if entry_size <= size]
+        return list(next((each for each in reversed(self.sets) if len(each) <= size), ()))
 
     def list_definitions(self) -> list[Feature]:
-        """Every feature of every set."""
-        return list(self.features)
+        """Every feature of every set. Unless the sets are nested, a name may recur."""
+        sets = self.sets[-1:] if self.is_nested else self.sets
+        return [each for subset in sets for each in subset]
 
     def measure_cost(self, size: int) -> float:
         return sum_prices(inputs_of(self.get_subset(size)), self.costs)
@@ -70,33 +96,37 @@ class Frontier:
                 names = [each.name for each in subset]
                 withheld[size] = WithheldSet(size, names, self.measure_cost(size), needed)
         in_order = tuple(withheld[size] for size in sorted(withheld))
-        return replace(self._without_sizes(withheld), withheld=in_order)
-
-    def _without_sizes(self, sizes: Collection[int]) -> Self:
-        """The sets are nested, so these are the largest."""
-        entries = zip(self.features, self.entry_sizes, strict=True)
-        left = {feature: size for feature, size in entries if size not in sizes}
-        return replace(self, features=tuple(left), entry_sizes=tuple(left.values()))
+        sets = tuple(subset for subset in self.sets if len(subset) not in withheld)
+        return replace(self, sets=sets, withheld=in_order)
 
     def to_document(self, chosen: Sequence[Feature]) -> dict[str, Any]:
-        """The chosen features are defined elsewhere in the file."""
-        entries = zip(self.features, self.entry_sizes, strict=True)
-        return {
+        """Nested sets define each feature once, and the chosen ones elsewhere in the file."""
+        features = self.list_definitions() if self.is_nested else []
+        entry_sizes = {each.name: len(subset) for subset in reversed(self.sets) for each in subset}
+        saved: dict[str, Any] = {
             "metric": self.metric,
-            "entries": [{"feature": each.name, "size": size} for each, size in entries],
+            "entries": [{"feature": f.name, "size": entry_sizes[f.name]} for f in features],
             "points": [point._asdict() for point in self.points],
-            "others": [vars(each) for each in self.features if each not in chosen],
+            "others": [vars(each) for each in features if each not in chosen],
             "inputs": self.types,
             "costs": self.costs,
-            **({"withheld": [each._asdict() for each in self.withheld]} if self.withheld else {}),
         }
+        if self.withheld:
+            saved["withheld"] = [each._asdict() for each in self.withheld]
+        if not self.is_nested:
+            saved["sets"] = [[vars(each) for each in subset] for subset in self.sets]
+        return saved
 
     @classmethod
-    def from_document(cls, saved: Mapping[str, Any], chosen: Sequence[Feature]) -> "Frontier":
-        known = {each.name: each for each in (*chosen, *map(from_record, saved["others"]))}
+    def from_document(cls, saved: Mapping[str, Any], chosen: Sequence[Feature]) -> Self:
+        if saved.get("sets"):
+            sets = [tuple(map(from_record, subset)) for subset in saved["sets"]]
+        else:
+            known = {each.name: each for each in (*chosen, *map(from_record, saved["others"]))}
+            entries = saved["entries"]
+            sets = nest([known[e["feature"]] for e in entries], [e["size"] for e in entries])
         return cls(
-            features=tuple(known[entry["feature"]] for entry in saved["entries"]),
-            entry_sizes=tuple(entry["size"] for entry in saved["entries"]),
+            sets=tuple(sets),
             types=saved["inputs"],
             costs=saved["costs"],
             metric=saved["metric"],
@@ -106,6 +136,20 @@ class Frontier:
                 for each in saved.get("withheld", ())
             ),
         )
+
+
+def nest(features: Sequence[Feature], entry_sizes: Sequence[int]) -> list[tuple[Feature, ...]]:
+    """Nested sets, given for each feature the size of the smallest set that has it."""
+    entries = list(zip(features, entry_sizes, strict=True))
+    return [
+        tuple(feature for feature, entry_size in entries if entry_size <= size)
+        for size in sorted(set(entry_sizes))
+    ]
+
+
+def _is_part(smaller: Sequence[Feature], larger: Sequence[Feature]) -> bool:
+    names = {each.name for each in smaller}
+    return [each for each in larger if each.name in names] == list(smaller)
 
 
 def tabulate(

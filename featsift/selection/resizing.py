@@ -10,8 +10,7 @@ from featsift.messages import causes
 from featsift.messages.frontier import AtSize, BeyondSize
 from featsift.messages.linear import Shaped
 from featsift.messages.text import counted
-from featsift.selection.fates import Fates, Row
-from featsift.selection.fitted_frontier import FittedFrontier
+from featsift.selection.fates import Fates, Row, find_shapes
 from featsift.selection.frontier import Frontier
 
 STAGE = "frontier"
@@ -79,8 +78,11 @@ def resize(saved: Mapping[str, Any], frontier: Frontier, size: int) -> dict[str,
             row = {**row, "kept": is_chosen, "stage": STAGE, "code": reason.code}
             row |= {"related": None, "reason": str(reason)}
         decisions[row["feature"]] = row
-    if isinstance(frontier, FittedFrontier):
-        decisions = frontier.restate(decisions, size)
+    shapes = find_shapes(chosen)
+    for name, row in decisions.items():
+        if not row["kept"] and (name in shapes or row["code"] == Shaped.code):
+            use = Shaped(shapes[name]) if name in shapes else BeyondSize(size)
+            decisions[name] = row | {"code": use.code, "related": use.related, "reason": str(use)}
     decisions = _restate_dropped(saved, decisions, chosen)
     return {
         **saved,

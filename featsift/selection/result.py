@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 from warnings import warn
 
@@ -18,7 +19,6 @@ from featsift.files import local_path, replacing
 from featsift.messages.generation import FittedRows
 from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
 from featsift.selection import document, fitted_rows, resizing, rows, sql, story
-from featsift.selection.fitted_frontier import read_frontier
 from featsift.selection.frontier import Frontier
 from featsift.selection.withholding import withhold
 
@@ -89,6 +89,25 @@ class Selection:
     def inputs(self) -> list[str]:
         """The raw columns that the features are computed from, in order of first use."""
         return inputs_of(self._chosen)
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """The settings that made the selection, as a read-only mapping of JSON values.
+
+        It has every setting, defaults included, and is the same after `load`. A tuple is a list
+        here, and an object such as an estimator is its description. A file from an earlier release
+        has only the settings of that release.
+
+        Examples
+        --------
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> table = load_diabetes(as_frame=True, scaled=False).frame
+        >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
+        >>> selection.settings["max_features"], selection.settings["preset"]
+        (2, 'auto')
+        """
+        return MappingProxyType(document.plain(self._settings))
 
     @property
     def frontier(self) -> pl.DataFrame:
@@ -584,7 +603,7 @@ def _from_document(saved: Mapping[str, Any]) -> Selection:
         settings=saved["settings"],
         data=saved["data"],
         profile=saved.get("profile"),
-        frontier=frontier and read_frontier(frontier, chosen),
+        frontier=frontier and Frontier.from_document(frontier, chosen),
     )
     selection._versions = dict(saved["versions"])
     return selection

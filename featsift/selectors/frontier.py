@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from featsift.errors import FeatsiftError
-from featsift.features.feature import Feature, inputs_of
+from featsift.features.feature import Feature
 from featsift.model_selection.evaluator import Evaluator, Subset
-from featsift.selection.frontier import Frontier, Point
+from featsift.selection.frontier import Frontier, Point, nest
 
 MAX_SIZE = 500
 SCORED_SIZES = 12  # up to here every size is scored
@@ -42,15 +42,8 @@ class Tracer:
         order = dict.fromkeys([*forced, *ordered, *(each.name for each in features)])
         entry_sizes = {name: max(size, len(forced)) for size, name in enumerate(order, 1)}
         features = tuple(each for each in features if entry_sizes[each.name] <= MAX_SIZE)
-        inputs = inputs_of(features)
-        frontier = Frontier(
-            features=features,
-            entry_sizes=tuple(entry_sizes[each.name] for each in features),
-            types={name: data.types[name] for name in inputs},
-            costs={name: data.costs[name] for name in inputs if name in data.costs},
-            metric=evaluator.learner.metric.name(data),
-            points=(),
-        )
+        sets = nest(features, [entry_sizes[each.name] for each in features])
+        frontier = Frontier.of(sets, data.types, data.costs, evaluator.learner.metric.name(data))
 
         def in_every_fold(size: int) -> list[Subset]:
             return [tuple(frontier.get_subset(size))] * len(evaluator.splits)

@@ -14,7 +14,8 @@ from tables import QUICK, get, noise, select
 
 import featsift
 from featsift import FeatsiftError
-from featsift.selection.frontier import Point, tabulate
+from featsift.features.feature import Feature
+from featsift.selection.frontier import Frontier, Point, tabulate
 from featsift.selectors.frontier import list_scored_sizes
 
 TABLE = noise(400, 8).with_columns(
@@ -133,3 +134,46 @@ def test_a_damaged_frontier_is_refused_on_load(selection, tmp_path):
     path.write_text(json.dumps(saved))
     with pytest.raises(FeatsiftError, match=r"damaged.*frontier"):
         featsift.load(path)
+
+
+A, B, C = map(Feature.raw, "abc")
+SQUARE, CUBE = (Feature("f", "power", ("a",), {"centre": 0, "degree": n}) for n in (2, 3))
+
+
+@pytest.mark.parametrize(
+    ("sets", "is_compact"),
+    [
+        ([], True),
+        ([[B], [A, B], [A, B, C]], True),
+        ([[A, B], [A, B, C]], True),
+        ([[C], [A, B]], False),
+        ([[B, A], [A, B, C]], False),
+        ([[SQUARE], [CUBE, B]], False),
+    ],
+)
+def test_any_sets_are_read_back_and_only_nested_ones_are_saved_as_entries(sets, is_compact):
+    frontier = Frontier.of(sets, dict.fromkeys("abcz", "float"), {"z": 2}, "r2")
+    saved = json.loads(json.dumps(frontier.to_document(chosen=[B])))
+    assert ("sets" not in saved) == is_compact
+    assert "z" not in saved["inputs"] | saved["costs"]
+    loaded = Frontier.from_document(saved, chosen=[B])
+    assert [loaded.get_subset(size) for size in loaded.sizes] == sets
+
+
+@pytest.mark.parametrize("name", ["nested", "linear"])
+def test_an_earlier_files_frontier_is_written_back_as_it_was_and_has_every_size(name):
+    path = Path(__file__).parents[1] / "fixtures" / f"frontier-{name}.json"
+    loaded = featsift.load(path)
+    assert loaded._document()["frontier"] == json.loads(path.read_text())["frontier"]
+    for size, names in loaded.frontier.select("size", "features").iter_rows():
+        assert loaded.at(size).features == names
+
+
+def test_the_settings_are_read_only_json_at_any_size_and_after_load(selection, tmp_path):
+    selection.at(2).save(path := tmp_path / "selection.json")
+    assert selection.settings == featsift.load(path).settings
+    assert selection.settings == json.loads(path.read_text())["settings"]
+    with pytest.raises(TypeError):
+        selection.settings["seed"] = 1
+    selection.settings["costs"].clear()
+    assert selection.settings["costs"] == {"x1": 5}
