@@ -170,7 +170,7 @@ def test_named_columns_skip_the_screen_and_the_others_get_their_true_reasons(lar
     settings = {"keep": "x1", "exclude": "x7", "formulas": {"f": "x2 + X3"}, "costs": {"x9": 2}}
     data = get_checked(sparse.hstack([X, extra]), y, **settings)
     assert {"x1", "x2", "x3", "x1500"} <= set(data.names)
-    reasons = {each.feature: each.reason.split()[0] for each in data.set_aside}
+    reasons = {each.feature: str(each.reason).split()[0] for each in data.set_aside}
     expected = ["left", "constant:", "constant:", "missing", "identical"]
     assert [reasons[f"x{at}"] for at in (7, 3000, 3001, 3002, 3003)] == expected
 

@@ -175,7 +175,7 @@ def check(
     for outcome in _sorted_out(candidates, hidden, needed, prices, answers):
         if isinstance(outcome, Verdict):
             set_aside.append(outcome)
-            digest.update(repr(outcome).encode())
+            digest.update(repr(outcome.in_words()).encode())
         else:
             column, matrix[len(columns)], content = outcome
             columns.append(column)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,27 +13,13 @@ from featsift.data.target_kinds import Number, Target, save_labels
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.feature import Feature, inputs_of
 from featsift.features.types import ARITHMETIC
-from featsift.messages.reasons import Excluded, Reason
+from featsift.messages.reasons import Excluded
 from featsift.messages.targets import WholeNumbers
+from featsift.messages.verdict import Verdict
 
 _MANY_ROWS = 4  # more than one row in so many
 _BLOCK_CELLS = 100_000
 _BY_ROW = ("y", "event", "weights", "groups", "time", "rows", "copies", "excluded_id_codes")
-
-
-class Verdict(NamedTuple):
-    """One row of a `Verdicts` frame."""
-
-    feature: str
-    kept: bool
-    stage: str
-    code: str
-    related: str | None
-    reason: str
-
-    @classmethod
-    def of(cls, feature: str, stage: str, reason: Reason) -> "Verdict":
-        return cls(feature, reason.kept, stage, reason.code, reason.related, str(reason))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -37,7 +37,9 @@ def ranking(
 
 
 def verdicts(rows: Iterable[Verdict]) -> pl.DataFrame:
-    return pl.DataFrame([tuple(row) for row in rows], schema=_VERDICT_TYPES, orient="row")
+    """A Verdicts frame, in which each reason is in words."""
+    cells = [(*row[:-1], str(row.reason)) for row in rows]
+    return pl.DataFrame(cells, schema=_VERDICT_TYPES, orient="row")
 
 
 def verdicts_in(frame: pl.DataFrame) -> list[Verdict]:

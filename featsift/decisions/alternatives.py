@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.features.feature import Feature, inputs_of
-from featsift.messages.fates import Kept, Used
-from featsift.messages.frontier import Redundant
-from featsift.selection.fates import list_users
+from featsift.messages.refit import SignalGone
+from featsift.messages.verdict import Verdict
+from featsift.selection.decisions import Neighbour
 from featsift.selectors.substitutes import SAME_FAMILY, add_inputs, compare_features
 
 MAX_COMPARED = 1000  # the best of the dropped columns
@@ -17,13 +16,13 @@ MAX_COMPARED = 1000  # the best of the dropped columns
 
 def list_runners_up(
     known: Mapping[str, Feature],
-    decisions: pl.DataFrame,
+    verdicts: Mapping[str, Verdict],
     last: pl.DataFrame,
     ranking: Sequence[str],
 ) -> list[Feature]:
     """Those that the `last` stage dropped, and then the columns below the cut of the ranking."""
-    dropped = decisions.filter(~pl.col("kept"), pl.col("code") != "signal_gone")
-    stages = dict(dropped.select("feature", "stage").iter_rows())
+    dropped = (each for each in verdicts.values() if not each.kept)
+    stages = {each.feature: each.stage for each in dropped if each.code != SignalGone.code}
     names = [
         *(name for name in last["feature"] if name in stages),
         *(name for name in ranking if stages.get(name) == "base"),
@@ -31,28 +30,24 @@ def list_runners_up(
     return [known[name] for name in dict.fromkeys(names) if name in known]
 
 
-def mark_redundant(
+def find_neighbours(
     data: CheckedData,
     chosen: Sequence[Feature],
     runners_up: Sequence[Feature],
-    decisions: pl.DataFrame,
+    verdicts: Mapping[str, Verdict],
     seed: int,
-) -> pl.DataFrame:
-    """The decisions, in which a dropped column that is much like a used one says so.
+) -> dict[str, Neighbour]:
+    """For each dropped column that is much like a kept feature or an input of one, the nearest.
 
-    It would otherwise read as noise does. A verdict that names another feature is left alone.
+    Its reason would otherwise read as that of noise. A verdict that names a feature needs none.
     """
     used = set(inputs_of(chosen))
-    users = list_users(chosen)
-    verdicts = {each.feature: each for each in result_frames.verdicts_in(decisions)}
     columns = (each for each in runners_up if each.kind == "column" and each.name not in used)
     dropped = tuple(each for each in columns if verdicts[each.name].related is None)[:MAX_COMPARED]
     parts = add_inputs(chosen[:MAX_COMPARED])[:MAX_COMPARED]
-    for column, row in zip(dropped, compare_features(data, parts, dropped, seed).T, strict=True):
-        if row.max(initial=0) >= SAME_FAMILY:
-            verdict = verdicts[column.name]
-            other = parts[row.argmax()].name
-            fate = Kept() if verdicts[other].kept else Used(users[other])
-            reason = Redundant(other, float(row.max()), fate, verdict.reason)
-            verdicts[column.name] = verdict._replace(related=reason.related, reason=str(reason))
-    return result_frames.verdicts(verdicts.values())
+    similarities = compare_features(data, parts, dropped, seed).T
+    return {
+        column.name: Neighbour(parts[row.argmax()].name, float(row.max()))
+        for column, row in zip(dropped, similarities, strict=True)
+        if row.max(initial=0) >= SAME_FAMILY
+    }

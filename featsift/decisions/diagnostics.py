@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from featsift.data.dataset import CheckedData
+from featsift.data.splits import is_sorted_by_target
 from featsift.data.target import winsorize
 from featsift.decisions import leaks
 from featsift.decisions.structure import find_row_numbers, find_unnamed_structure
@@ -12,6 +13,8 @@ from featsift.features.feature import Feature
 from featsift.messages import cautions
 from featsift.messages.cautions import Caution
 from featsift.messages.targets import FewEvents
+from featsift.messages.validity import SortedByTarget
+from featsift.settings import Settings
 
 FEW_ROWS = 50
 FEW_IN_A_CLASS = 10
@@ -50,6 +53,37 @@ def about_features(data: CheckedData, features: Sequence[Feature]) -> list[Cauti
         *ratios,
         *find_unnamed_structure(data, features),
     ]
+
+
+def about_settings(data: CheckedData, settings: Settings) -> list[Caution]:
+    """Warnings about what was asked for and not done."""
+    return [*_check_generation(settings), *_check_row_order(data, settings)]
+
+
+def about_signal(has_features: bool, signal: bool, method: str | None) -> Iterator[Caution]:
+    if not signal:
+        yield cautions.KeptWithoutSignal() if has_features else cautions.NoSignal()
+    elif not has_features:
+        yield cautions.NothingKeptDespiteSignal(method)
+
+
+def _check_generation(settings: Settings) -> Iterator[Caution]:
+    """A warning if settings ask for features that this flow never makes."""
+    asked = {
+        "generate": set(settings.generate or ()) - {"pairs"},
+        "cross_fit": settings.cross_fit,
+        "formulas": settings.formulas and not settings.runs_core_flow,
+    }
+    unused = [name for name, value in asked.items() if value]
+    if unused and not (settings.runs_core_flow and settings.preset == "auto"):
+        yield cautions.SettingsNotUsed(unused, settings.method or settings.preset)
+
+
+def _check_row_order(data: CheckedData, settings: Settings) -> Iterator[Caution]:
+    """The recipes cut their folds in row order, unless that is the order of the target."""
+    in_row_order = data.time is None and data.groups is None and isinstance(settings.cv, int | None)
+    if settings.preset in ("classic", "paper") and in_row_order and is_sorted_by_target(data):
+        yield SortedByTarget(data.target)
 
 
 def _check_outliers(data: CheckedData) -> Caution | None:

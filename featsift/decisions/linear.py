@@ -19,8 +19,8 @@ from featsift.model_selection.cross_fitting import compute_for_training
 from featsift.model_selection.evaluator import Evaluator
 from featsift.models.additive.calibration import calibrate_intercept, weight_as_table
 from featsift.selection import Selection
-from featsift.selection.fates import find_shapes
 from featsift.selection.frontier import Frontier
+from featsift.selection.outcomes import find_shapes
 from featsift.selectors.frontier import Tracer, measure_points
 from featsift.selectors.linear.path import LinearPath, Step
 from featsift.selectors.linear.previous import Earlier

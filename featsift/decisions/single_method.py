@@ -10,12 +10,11 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.decisions import advice, conclusion
+from featsift.decisions import conclusion
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, from_frame, inputs_of
 from featsift.messages import cautions, reasons
 from featsift.messages.cautions import Caution
-from featsift.messages.haste import BelowUntriedCut
 from featsift.messages.reasons import Place, Reason
 from featsift.model_selection import signal
 from featsift.model_selection.capacity import with_best_capacity
@@ -27,6 +26,7 @@ from featsift.schemas.validation import validated
 from featsift.selection import Selection
 from featsift.selectors import forward, univariate
 from featsift.selectors.frontier import Tracer
+from featsift.selectors.impurity import has_importances
 from featsift.settings import PRESETS, Settings
 from featsift.settings.auto import AutoConfig
 from featsift.settings.registry import look_up, method_hint
@@ -70,7 +70,7 @@ def conclude(
     known = {name: Feature.raw(name) for name in data.names} | {f.name: f for f in defined}
     data.usable(name for name in result["feature"] if name not in known)  # refuses unknown names
     result = result.filter(pl.col("feature").is_in(list(known)))
-    notes = list(advice.on_method(data, settings, result))
+    notes = list(_advise(data, settings, result))
     evaluator = make_quick(evaluator)
     if not look_up(method).linear:
         ranked = result["feature"] if "rank" in result.columns else result_frames.survivors(result)
@@ -119,7 +119,7 @@ def on_inputs(data: CheckedData, definitions: pl.DataFrame) -> list[Verdict]:
     for name, is_number in zip(data.names, data.is_arithmetic, strict=True):
         reason: Reason
         if name in used:
-            reason = reasons.InComponents()
+            reason = reasons.ReducedToComponents(data.width)
         elif is_number:
             reason = reasons.NoRoomInComponents()
         else:
@@ -186,7 +186,7 @@ class _Cut:
         if by_rule:
             return passing, self._explain_rule()
         count, is_guess = forward.choose_size(self.evaluator, self.order, self._make_fold_ranker())
-        rejection = BelowUntriedCut if is_guess else reasons.BelowHeldOutCut
+        rejection = reasons.BelowUntriedCut if is_guess else reasons.BelowHeldOutCut
         return set(names[:count]), partial(rejection, size=count)
 
     def _explain_rule(self) -> Rejection:
@@ -220,3 +220,31 @@ class _Cut:
             if name not in self.data.keep and score is not None and not np.isnan(score)
             if score or not self.method.sparse
         ]
+
+
+def _advise(data: CheckedData, settings: Settings, result: pl.DataFrame) -> Iterator[Caution]:
+    """What the user of a single method must be told about its result."""
+    method = str(settings.method)
+    if method == "impurity_importance":
+        yield cautions.ImpurityBias()
+    if method == "linear_coefficients" and result.height >= data.height - 1:
+        yield cautions.Underdetermined(result.height, data.height)
+    if method == "stability_scores" and settings.lasso_alpha and not settings.stability_method:
+        yield cautions.NoFalsePickBound()
+    if settings.preset == "staged" and "kept" in result.columns and settings.univariate_count != 0:
+        yield cautions.Prescreened(method)
+    if settings.estimator is not None and (others := _without_estimator(method, settings)):
+        yield cautions.EstimatorNotUsed(others)
+
+
+def _without_estimator(method: str, settings: Settings) -> list[str]:
+    """This method, or those that it is made of, if they have a model of their own or none."""
+    if method == "consensus_ranking":
+        return [
+            n for part in settings.consensus_methods for n in _without_estimator(part, settings)
+        ]
+    if method == "stability_scores" and settings.stability_method:
+        return _without_estimator(settings.stability_method, settings)
+    if method == "impurity_importance":
+        return [] if has_importances(settings.estimator) else [method]
+    return [method] if look_up(method).ignores_estimator else []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,9 @@ from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.screened import STAGE
 from featsift.memory import require_memory
 from featsift.messages import reasons
+from featsift.messages.cautions import Caution
 from featsift.messages.reasons import Reason
-from featsift.messages.sparse import CrowdedOut, ScreenedOut, SparseScreen
+from featsift.messages.text import counted
 from featsift.reading.sparse import FEWER_COLUMNS, SparseTable
 from featsift.selection.result import as_selection
 from featsift.selectors.sparse_screen import screen
@@ -33,6 +34,51 @@ VERDICT_BYTES = 1200  # at the peak of a run, for each column of the matrix
 
 # The ordinary check of a table, given the settings `exclude` and `costs`.
 Check = Callable[[Any, tuple, dict | None], CheckedData]
+
+
+@dataclass(frozen=True)
+class ScreenedOut(Reason):
+    code = "screened_out"
+    non_zero: int
+    tested: int
+
+    def __str__(self) -> str:
+        return (
+            f"non-zero in {counted(self.non_zero, 'row')}, and not significantly related to the "
+            f"target after correcting for {counted(self.tested, 'test')}"
+        )
+
+
+@dataclass(frozen=True)
+class CrowdedOut(Reason):
+    code = "crowded_out"
+    room: int
+
+    def __str__(self) -> str:
+        return (
+            "related to the target, but screening a sparse matrix of this size passes only "
+            f"{counted(self.room, 'column')}, and others ranked higher"
+        )
+
+
+@dataclass(frozen=True)
+class SparseScreen(Caution):
+    code = "sparse_screen"
+    tested: int
+    passed: int
+    untested: int
+    crowded_out: int
+
+    def __str__(self) -> str:
+        text = (
+            f"The sparse matrix is too large to make dense, so it was screened: {self.passed:,} of "
+            f"{counted(self.tested, 'column')} passed a test against the target, and "
+            f"{self.untested:,} went on without one. A column that matters only together with "
+            "another can be missed; name it in keep."
+        )
+        if self.crowded_out:
+            text += f" There was no room for {self.crowded_out:,} more that passed the test."
+        return text
 
 
 def list_needed(formulas: Mapping[str, str] | None, previous: Any) -> list[str]:

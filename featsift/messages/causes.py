@@ -53,7 +53,7 @@ _WITH_PARTNERS = {
     "correlated": "correlated with {partners}",
     "clustered": "clustered with {partners}",
     **dict.fromkeys(("adds_nothing", "pairs_lost"), "made from {partners}, {phrase}"),
-    **dict.fromkeys(("eliminated", "limit", "low_rank"), "{phrase}, and similar to {partners}"),
+    **dict.fromkeys(("eliminated", "low_rank"), "{phrase}, and similar to {partners}"),
 }
 
 
@@ -71,8 +71,9 @@ def describe_limits(settings: Mapping[str, object]) -> str | None:
     return f"to meet {joined(given, 'or')}" if given else None
 
 
-def name_partners(code: str, phrase: str, partners: Sequence[str]) -> str:
-    """A cause, with the features that the verdict rests on."""
+def name_partners(code: str, partners: Sequence[str]) -> str:
+    """A code in words, with the features that the verdict rests on."""
+    phrase = describe_code(code)
     if not partners:
         return phrase
     template = _WITH_PARTNERS.get(code, "{phrase}, with {partners} as its alternative")

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from featsift.messages.fates import Kept, Used
 from featsift.messages.reasons import Reason
 from featsift.messages.text import counted
 
@@ -35,21 +34,6 @@ class _AboutAnother(Reason):
     @property
     def related(self) -> str:
         return self.other
-
-
-@dataclass(frozen=True)
-class Redundant(_AboutAnother):
-    """It goes after the `earlier` reason, whose code stays."""
-
-    similarity: float
-    fate: Kept | Used  # of the other
-    earlier: str
-
-    def __str__(self) -> str:
-        return (
-            f"{self.earlier}; it has a similarity of {self.similarity:.2f} to `{self.other}`, "
-            f"which {self.fate}"
-        )
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,8 @@
-"""What a selection or an evaluation gave up to keep to `time_budget`."""
+"""What an evaluation gave up to keep to `time_budget`."""
 
 from dataclasses import dataclass
 
-from featsift.messages.reasons import Place, Reason
 from featsift.messages.text import counted, joined
-
-
-@dataclass(frozen=True)
-class BelowUntriedCut(Reason):
-    code = "low_rank"
-    place: Place
-    size: int
-
-    def __str__(self) -> str:
-        return f"{self.place}; time_budget ran out, so the cut at {self.size:,} was not scored"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from featsift.errors import listed
 from featsift.messages.cautions import Caution
-from featsift.messages.fates import Used
+from featsift.messages.outcomes import Explanation
 from featsift.messages.reasons import OverLimit, Reason
 
 
@@ -54,7 +54,7 @@ class Shaped(Reason):
         return self.feature
 
     def __str__(self) -> str:
-        return Used([self.feature]).as_reason()
+        return str(Explanation(None, [self.feature]))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Why a feature was kept or dropped: a class for each reason, with its evidence as fields.
 
-A selector picks the reason, and `Verdict.of` makes a row of a `Verdicts` frame from it.
+A selector picks the reason, and a `Verdict` carries it until a frame shows it.
 """
 
 from abc import ABC, abstractmethod
@@ -295,6 +295,16 @@ class BelowHeldOutCut(Reason):
 
 
 @dataclass(frozen=True)
+class BelowUntriedCut(Reason):
+    code = "low_rank"
+    place: Place
+    size: int
+
+    def __str__(self) -> str:
+        return f"{self.place}; time_budget ran out, so the cut at {self.size:,} was not scored"
+
+
+@dataclass(frozen=True)
 class Unstable(Reason):
     code = "low_rank"
     place: Place
@@ -406,14 +416,6 @@ class Component(Reason):
     def __str__(self) -> str:
         share = f"{self.variance_share:.1%}"
         return f"a component of {counted(self.inputs, 'column')}, with {share} of the variance"
-
-
-@dataclass(frozen=True)
-class InComponents(Reason):
-    code = "combined"
-
-    def __str__(self) -> str:
-        return "replaced by components that are computed from it"
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,11 @@ class _Decision(_Passed):
     related: str | None
 
 
+class _Evidence(_Record):
+    reason: str
+    similarity: float | None = None
+
+
 class _Entry(_Record):
     feature: str
     size: int = Field(ge=1)
@@ -134,6 +139,7 @@ class _Document(_Record):
     settings: dict[str, Any]
     versions: dict[str, str]
     decisions: list[_Decision]
+    evidence: dict[str, _Evidence] | None = None
     candidates: list[_Feature]
     passed: list[_Passed]
     profile: dict[str, Profile] | None = None
@@ -172,6 +178,12 @@ def _faults(document: _Document) -> Iterator[str]:
             yield fault
     if document.frontier:
         yield from _check_frontier(document.frontier, document)
+    related = {each.feature: each.related for each in document.decisions}
+    for name, evidence in (document.evidence or {}).items():
+        if name not in related:
+            yield f"there is evidence on {name!r}, which has no decision"
+        elif evidence.similarity is not None and related[name] not in related:
+            yield f"the evidence on {name!r} has a similarity to no known feature"
 
 
 def _check_frontier(frontier: _Frontier, document: _Document) -> Iterator[str]:

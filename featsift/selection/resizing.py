@@ -1,17 +1,19 @@
 """From a selection to the one at another size of its frontier."""
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from featsift.errors import FeatsiftError, listed
-from featsift.features.feature import Feature, from_record, inputs_of
-from featsift.messages import causes
+from featsift.features.feature import from_record, inputs_of
 from featsift.messages.frontier import AtSize, BeyondSize
 from featsift.messages.linear import Shaped
+from featsift.messages.reasons import NamedInKeep
 from featsift.messages.text import counted
-from featsift.selection.fates import Fates, Row, find_shapes
+from featsift.messages.verdict import Verdict
+from featsift.selection.decisions import Decisions
 from featsift.selection.frontier import Frontier
+from featsift.selection.outcomes import mark_shaped
 
 STAGE = "frontier"
 
@@ -69,61 +71,35 @@ def _find_affordable(frontier: Frontier, max_cost: Any) -> int:
 def resize(saved: Mapping[str, Any], frontier: Frontier, size: int) -> dict[str, Any]:
     """The document of a selection, with the frontier's set of this size as its features."""
     chosen = frontier.get_subset(size)
-    names = [each.name for each in chosen]
-    decisions = {}
-    for row in saved["decisions"]:
-        is_chosen = row["feature"] in names
-        if is_chosen != row["kept"] or (is_chosen and row["code"] != "keep"):
-            reason = AtSize(size) if is_chosen else BeyondSize(size)
-            row = {**row, "kept": is_chosen, "stage": STAGE, "code": reason.code}
-            row |= {"related": None, "reason": str(reason)}
-        decisions[row["feature"]] = row
-    shapes = find_shapes(chosen)
-    for name, row in decisions.items():
-        if not row["kept"] and (name in shapes or row["code"] == Shaped.code):
-            use = Shaped(shapes[name]) if name in shapes else BeyondSize(size)
-            decisions[name] = row | {"code": use.code, "related": use.related, "reason": str(use)}
-    decisions = _restate_dropped(saved, decisions, chosen)
+    names = {each.name for each in chosen}
+    earlier = Decisions.from_document(saved)
+    verdicts = {name: _decide_again(each, names) for name, each in earlier.verdicts.items()}
+    verdicts = mark_shaped(verdicts, chosen)
+    neighbours = {
+        name: neighbour
+        for name, neighbour in earlier.neighbours.items()
+        if not verdicts[name].kept and verdicts[name].related is None
+    }
+    decisions = Decisions(verdicts, neighbours)
+    rows, evidence = decisions.show(chosen, map(from_record, saved["candidates"]))
     return {
         **saved,
         "features": [vars(each) for each in chosen],
         "inputs": {name: frontier.types[name] for name in inputs_of(chosen)},
-        "decisions": [decisions[name] for name in dict.fromkeys([*names, *decisions])],
+        "decisions": [row._asdict() for row in rows],
+        "evidence": evidence,
         "frontier": frontier.to_document(chosen),
     }
 
 
-def _restate_dropped(
-    saved: Mapping[str, Any], decisions: Mapping[str, Row], chosen: Sequence[Feature]
-) -> dict[str, Any]:
-    """The decisions, with a new reason wherever the saved one may not hold at this size.
-
-    A saved sentence cannot be taken apart, so the new one starts from its code, without figures.
-    """
-    candidates = list(map(from_record, saved["candidates"]))
-    earlier = {row["feature"]: row for row in saved["decisions"]}
-    before = Fates(earlier, map(from_record, saved["features"]), candidates)
-    after = Fates(decisions, chosen, candidates)
-
-    def restate(name: str, row: Row) -> str | None:
-        """The reason before it is completed; None if the saved one stands as it is."""
-        code, partners = row["code"], after.list_partners(name)
-        was_used, is_used = bool(before.get_users(name)), bool(after.get_users(name))
-        if code == BeyondSize.code:
-            return causes.name_partners(code, str(BeyondSize(len(chosen))), partners)
-        if code == Shaped.code or (is_used and not was_used and not partners):
-            return row["reason"]
-        if was_used or is_used or not (before.are_kept(partners) and after.are_kept(partners)):
-            return causes.name_partners(code, causes.describe_code(code), partners)
-        return None
-
-    restated = {
-        name: {**row, "reason": reason}
-        for name, row in decisions.items()
-        if not row["kept"] and (reason := restate(name, row)) is not None
-    }
-    fates = Fates({**decisions, **restated}, chosen, candidates)
-    completed = {
-        name: row | {"reason": fates.complete_reason(name)} for name, row in restated.items()
-    }
-    return {**decisions, **completed}
+def _decide_again(verdict: Verdict, chosen: Collection[str]) -> Verdict:
+    """A verdict stands unless it rested on the size, or on the shapes of that size."""
+    name, size = verdict.feature, len(chosen)
+    if name in chosen:
+        is_forced = verdict.code == NamedInKeep.code
+        return verdict if is_forced else Verdict.of(name, STAGE, AtSize(size))
+    if verdict.kept:
+        return Verdict.of(name, STAGE, BeyondSize(size))
+    if verdict.code in (BeyondSize.code, Shaped.code):
+        return Verdict.of(name, verdict.stage, BeyondSize(size))
+    return verdict

@@ -16,16 +16,16 @@ from featsift.errors import FeatsiftError, listed
 from featsift.features.feature import Feature, from_record, inputs_of
 from featsift.features.sql.dialects import DEFAULT_DIALECT
 from featsift.files import local_path, replacing
-from featsift.messages.generation import FittedRows
+from featsift.messages.cautions import FittedRows
+from featsift.messages.verdict import Verdict
 from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
 from featsift.selection import document, fitted_rows, resizing, rows, sql, story
+from featsift.selection.decisions import Evidence
 from featsift.selection.frontier import Frontier
 from featsift.selection.withholding import withhold
 
 WHERE_IT_RUNS = frozenset({"n_jobs", "scheduler", "cache_dir"})  # settings that change no result
-_VERDICT = dict.fromkeys(("feature", "kept", "stage", "code", "related", "reason"), pl.String) | {
-    "kept": pl.Boolean
-}
+_VERDICT = dict.fromkeys(Verdict._fields, pl.String) | {"kept": pl.Boolean}
 
 
 class Selection:
@@ -70,12 +70,14 @@ class Selection:
         data: Mapping[str, Any],
         profile: Mapping[str, Any] | None = None,
         frontier: Frontier | None = None,
+        evidence: Evidence | None = None,
     ) -> None:
         self._chosen, self._types = tuple(chosen), dict(types)
         self._candidates, self._settings, self._data = tuple(candidates), dict(settings), dict(data)
         self._passed = tuple(passed)  # feature, stage and reason, for each stage that kept it
         self._profile = profile  # by column, for `drift`; files of format 1 have none
         self._frontier = frontier
+        self._evidence = evidence  # for `at`; files of earlier releases have none
         self._versions = dict(document.library_versions())
         self.decisions = decisions
         self.warnings = list(warnings)
@@ -515,6 +517,7 @@ class Selection:
                 "settings": self._settings,
                 "versions": self._versions,
                 "decisions": self.decisions.to_dicts(),
+                **({} if self._evidence is None else {"evidence": self._evidence}),
                 "candidates": [vars(feature) for feature in self._candidates],
                 "passed": [dict(zip(fields, step, strict=True)) for step in self._passed],
                 **({} if self._profile is None else {"profile": self._profile}),
@@ -534,12 +537,13 @@ class Selection:
         return whole | {"settings": settings, "versions": None}
 
     def _result(self) -> dict[str, Any]:
-        """The substance of the saved file, less how the table was written."""
+        """The substance of the saved file, less how the table was written and the evidence."""
         whole = self._substance(as_saved=True)
         settings = {
             k: v for k, v in whole["settings"].items() if k not in vars(reading.ReadOptions())
         }
-        return whole | {"settings": settings, "data": whole["data"] | {"reading": None}}
+        data = whole["data"] | {"reading": None}
+        return whole | {"settings": settings, "data": data, "evidence": None}
 
 
 def load(path: str | os.PathLike[str]) -> Selection:
@@ -604,6 +608,7 @@ def _from_document(saved: Mapping[str, Any]) -> Selection:
         data=saved["data"],
         profile=saved.get("profile"),
         frontier=frontier and Frontier.from_document(frontier, chosen),
+        evidence=saved.get("evidence"),
     )
     selection._versions = dict(saved["versions"])
     return selection

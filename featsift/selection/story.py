@@ -1,19 +1,19 @@
 """A selection in words."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from featsift.errors import FeatsiftError, did_you_mean, listed
 from featsift.messages import causes
-from featsift.messages.fates import Used
 from featsift.messages.frontier import BeyondSize
 from featsift.messages.linear import Shaped
+from featsift.messages.outcomes import Used
 from featsift.messages.text import counted, joined, printable, quoted, stage_name, width
-from featsift.selection import fates, resizing
+from featsift.selection import outcomes, resizing
 
 if TYPE_CHECKING:
     from featsift.selection.result import Selection
@@ -49,10 +49,10 @@ def explain(selection: "Selection", name: str) -> str:
     tied = selection.decisions.filter(
         ~pl.col("kept"),
         ~pl.col("feature").is_in([*built, name]),
-        ~pl.col("code").is_in(list(fates.ONLY_AN_INPUT)),
+        ~pl.col("code").is_in(list(outcomes.ONLY_AN_INPUT)),
         related=name,
     )
-    gave_way = pl.col("code").is_in(list(fates.GAVE_WAY))
+    gave_way = pl.col("code").is_in(list(outcomes.GAVE_WAY))
     losers = tied.filter(gave_way)["feature"].to_list()
     lines += _others(selection, losers, f"{counted(len(losers), 'feature')} gave way to it:")
     similar = tied.filter(~gave_way)["feature"].to_list()
@@ -67,13 +67,13 @@ def with_outcomes(selection: "Selection") -> pl.DataFrame:
     return selection.decisions.with_columns(outcome=outcome.otherwise(pl.lit("dropped")))
 
 
-def find_last_stage(verdict: fates.Row) -> str:
+def find_last_stage(verdict: Mapping[str, Any]) -> str:
     """Pruning records what the search for generated features had already turned down."""
-    was_generation = verdict["code"] in {*fates.LOST_TO_INPUTS, "overfits"}
+    was_generation = verdict["code"] in {*outcomes.LOST_TO_INPUTS, "overfits"}
     return "pairs" if was_generation and verdict["stage"] == "correlation" else verdict["stage"]
 
 
-def name_last_stage(verdict: fates.Row) -> str:
+def name_last_stage(verdict: Mapping[str, Any]) -> str:
     return stage_name(find_last_stage(verdict))
 
 
@@ -153,7 +153,7 @@ def _headline(selection: "Selection", name: str, verdict: dict) -> str:
     if name in (features := selection.features):
         return f"`{name}` was kept, as feature {features.index(name) + 1:,} of {len(features):,}."
     if verdict["outcome"] == "used":
-        users = fates.list_users(selection._chosen).get(name) or [verdict["related"]]
+        users = outcomes.list_users(selection._chosen).get(name) or [verdict["related"]]
         return f"`{name}` {Used(users)}, though it is not a feature by itself."
     return f"`{name}` was dropped at the {name_last_stage(verdict)} stage."
 

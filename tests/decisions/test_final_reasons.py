@@ -14,22 +14,25 @@ from tables import PRESETS, get, noise, select, verdict
 
 import featsift
 from featsift.features.feature import Feature
-from featsift.selection.fates import GAVE_WAY, LOST_TO_INPUTS, Fates
+from featsift.messages.verdict import Verdict
+from featsift.selection.decisions import Decisions, Neighbour
+from featsift.selection.outcomes import GAVE_WAY, LOST_TO_INPUTS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RATIO = pair_of("a", "/", "b")
 
 
-def complete(name, *rows, chosen=(), candidates=(RATIO,)):
+def complete(name, *rows, chosen=(), candidates=(RATIO,), neighbours=None):
     """Each row is the feature, its code and `related`. Its stage's reason is "why <feature>"."""
     known = {each.name: each for each in candidates}
     rows = [*rows, *((each, "selected", None) for each in chosen)]
     decisions = {
-        each: {"kept": each in chosen, "code": code, "related": related, "reason": f"why {each}"}
+        each: Verdict(each, each in chosen, "stage", code, related, f"why {each}")
         for each, code, related in rows
     }
     features = [known.get(each) or Feature.raw(each) for each in chosen]
-    return Fates(decisions, features, candidates).complete_reason(name)
+    shown, _ = Decisions(decisions, neighbours or {}).show(features, candidates)
+    return {row.feature: row.reason for row in shown}[name]
 
 
 CHAIN = [("x", "duplicate", "y"), ("y", "correlated", "z"), ("z", "clustered", "a")]
@@ -75,6 +78,16 @@ def test_verdicts_of_the_users_own_may_form_a_cycle_or_name_nothing():
     rows = [("p", "correlated", "q"), ("q", "correlated", "p"), ("r", "mine", "nothing")]
     assert complete("p", *rows) == "why p; `q` was dropped too: why q"
     assert complete("r", *rows) == "why r"
+
+
+@pytest.mark.parametrize(
+    ("chosen", "outcome"),
+    [(["a"], "is kept"), (["a/b"], "is used in `a/b`"), ([], "was dropped too: why a")],
+)
+def test_a_similar_column_is_told_with_the_outcome_of_its_neighbour(chosen, outcome):
+    near = {"c": Neighbour("a", 0.934)}
+    reason = complete("c", ("c", "low_rank", None), *GONE, chosen=chosen, neighbours=near)
+    assert reason == f"why c; it has a similarity of 0.93 to `a`, which {outcome}"
 
 
 def tangled(seed):
@@ -176,3 +189,38 @@ def test_an_earlier_file_keeps_its_reasons_and_can_be_told(path):
     loaded = featsift.load(path)
     assert loaded.decisions.to_dicts() == json.loads(path.read_text())["decisions"]
     assert "Dropped: " in repr(loaded)
+
+
+@pytest.mark.parametrize("name", ["nested", "linear"])
+def test_every_reason_holds_at_every_size_of_a_file_without_evidence(name):
+    check_every_size(featsift.load(FIXTURES / f"frontier-{name}.json"), {"max_features": 1})
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("reasons") / "selection.json"
+    select(tangled(1), max_features=1).save(path)
+    return path
+
+
+def test_a_stages_figures_outlast_a_change_of_size_after_load(saved):
+    loaded = featsift.load(saved)
+    figure = re.search(r"correlation of [.\d]+", verdict(loaded.decisions, "weak")["reason"])[0]
+    there_and_back = loaded.at(3).at(2)
+    assert figure in verdict(there_and_back.decisions, "weak")["reason"]
+    check_every_size(loaded, {"max_features": 1})
+
+
+@pytest.mark.parametrize(
+    ("evidence", "fault"),
+    [
+        ({"nobody": {"reason": ""}}, "evidence on 'nobody', which has no decision"),
+        ({"idle": {"reason": "", "similarity": 0.9}}, "a similarity to no known feature"),
+        ({"idle": {}}, "evidence.idle.reason is missing"),
+    ],
+)
+def test_damaged_evidence_is_refused_on_load(saved, tmp_path, evidence, fault):
+    damaged = tmp_path / "damaged.json"
+    damaged.write_text(json.dumps(json.loads(saved.read_text()) | {"evidence": evidence}))
+    with pytest.raises(featsift.FeatsiftError, match=fault):
+        featsift.load(damaged)

@@ -7,8 +7,10 @@ import sys
 import pytest
 from tables import noise, planted, select
 
+from featsift.data import result_frames
 from featsift.data.dataset import Verdict
-from featsift.messages import causes, cautions, discovery, frontier, linear, reasons, refit, sparse
+from featsift.decisions import sparse
+from featsift.messages import causes, cautions, discovery, frontier, linear, reasons, refit
 
 
 def public_classes(module, base):
@@ -16,8 +18,10 @@ def public_classes(module, base):
     return [cls for name, cls in classes if base in cls.__mro__[1:] and not name.startswith("_")]
 
 
-def test_a_reason_fills_every_field_of_a_verdict():
-    assert Verdict.of("b", "correlation", reasons.Correlated("a", -0.9912, "position")) == (
+def test_a_verdict_keeps_its_evidence_until_a_frame_shows_it():
+    verdict = Verdict.of("b", "correlation", reasons.Correlated("a", -0.9912, "position"))
+    assert verdict.reason.correlation == -0.9912
+    assert result_frames.verdicts([verdict]).row(0) == (
         *("b", False, "correlation", "correlated", "a"),
         "has a correlation of -0.9912 with `a`, which comes earlier",
     )

@@ -1,15 +1,14 @@
-"""Final reasons: from a stage's verdict on to a kept feature, or to the cause at the chain's end.
+"""What became of each feature: kept, used inside kept ones, or dropped, and in whose favour.
 
 A stage knows only that a feature gave way to a partner, and not what became of that partner.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from featsift.features.feature import Feature
-from featsift.messages.fates import AllKept, Chain, Dropped, Fate, Kept, Used
-
-Row = Mapping[str, Any]  # of `decisions`
+from featsift.messages.linear import Shaped
+from featsift.messages.outcomes import AllKept, Chain, Dropped, Kept, Outcome, Used
+from featsift.messages.verdict import Verdict
 
 # Codes, by what they say of the feature in `related`
 GAVE_WAY = frozenset({"duplicate", "correlated", "clustered", "overfits", "cost", "replaced"})
@@ -41,71 +40,75 @@ def find_shapes(features: Iterable[Feature]) -> dict[str, str]:
     return users
 
 
+def mark_shaped(verdicts: Mapping[str, Verdict], chosen: Iterable[Feature]) -> dict[str, Verdict]:
+    """The verdicts, with the code `shaped` for each source of a linear model's chosen shapes."""
+    shaped = {
+        name: Verdict.of(name, verdicts[name].stage, Shaped(shape))
+        for name, shape in find_shapes(chosen).items()
+        if name in verdicts
+    }
+    return {**verdicts, **shaped}
+
+
 def _is_shape(feature: Feature) -> bool:
     """Whether it is a term of a linear model: a shape, a table, or a curve of a target mean."""
     return "axes" in feature.parameters or "curve" in feature.parameters.get("fit", ())
 
 
-class Fates:
-    """What became of each feature of `rows`, given the `chosen` ones."""
+class Outcomes:
+    """What became of each feature that has a verdict, given the `chosen` ones."""
 
     def __init__(
-        self, rows: Mapping[str, Row], chosen: Iterable[Feature], candidates: Iterable[Feature]
+        self,
+        verdicts: Mapping[str, Verdict],
+        chosen: Iterable[Feature],
+        candidates: Iterable[Feature],
     ) -> None:
-        self._rows = rows
+        self._verdicts = verdicts
         self._users = list_users(chosen)
         self._inputs = {each.name: each.inputs for each in candidates}
 
+    def find(self, name: str) -> Outcome:
+        if self._verdicts[name].kept:
+            return Kept()
+        users = self.get_users(name)
+        return Used(users) if users else Dropped(self._verdicts[name].reason)
+
+    def involves_others(self, name: str) -> bool:
+        """Whether it is no feature itself, and either is used in one or has partners."""
+        is_used = name in self._users and not self._verdicts[name].kept
+        return is_used or bool(self.list_partners(name))
+
     def get_users(self, name: str) -> list[str]:
         """The kept features that need a column, starting with the one that its verdict names."""
-        related = self._rows[name]["related"]
+        related = self._verdicts[name].related
         return sorted(self._users.get(name, ()), key=lambda user: user != related)
 
     def list_partners(self, name: str) -> list[str]:
         """The features that the verdict on a dropped one rests on."""
-        row = self._rows[name]
-        if row["kept"] or row["code"] in NOT_SEPARABLE | ONLY_AN_INPUT:
+        verdict = self._verdicts[name]
+        if verdict.kept or verdict.related is None or verdict.code in NOT_SEPARABLE | ONLY_AN_INPUT:
             return []
-        names = [row["related"]]
-        if row["code"] in LOST_TO_INPUTS:
+        names = [verdict.related]
+        if verdict.code in LOST_TO_INPUTS:
             names = list(dict.fromkeys(self._inputs.get(name, names)))
-        return [each for each in names if each in self._rows and each != name]
+        return [each for each in names if each in self._verdicts and each != name]
 
-    def are_kept(self, names: Iterable[str]) -> bool:
-        return all(self._rows[name]["kept"] for name in names)
-
-    def complete_reason(self, name: str) -> str:
-        """The row's reason, with the column's use before it and its partners' fate after it."""
-        row = self._rows[name]
-        if row["kept"]:
-            return row["reason"]
+    def follow_partners(self, name: str) -> AllKept | Chain | None:
+        """The outcome of the partner that fared worst, among those not computed from it."""
         users = self.get_users(name)
-        if users and row["code"] in ONLY_AN_INPUT:
-            return Used(users).as_reason()
-        reason = row["reason"]
-        if partners := [each for each in self.list_partners(name) if each not in users]:
-            reason += f"; {self._follow(name, partners)}"
-        return Used(users).as_reason(reason) if users else reason
-
-    def _follow(self, name: str, partners: list[str]) -> AllKept | Chain:
-        """The fate of the partner that fared worst."""
-        if self.are_kept(partners):
-            return AllKept(partners)
-        dropped = [each for each in partners if isinstance(self._find_fate(each), Dropped)]
-        first, *others = dropped or [each for each in partners if not self.are_kept([each])]
+        partners = [each for each in self.list_partners(name) if each not in users]
+        if not (not_kept := [each for each in partners if not self._verdicts[each].kept]):
+            return AllKept(partners) if partners else None
+        dropped = [each for each in not_kept if isinstance(self.find(each), Dropped)]
+        first, *others = dropped or not_kept
         chain = dict.fromkeys([name, last := first])
         while (successor := self._find_successor(last)) is not None and successor not in chain:
             chain[last := successor] = None
-        return Chain(list(chain)[1:], self._find_fate(last), others if dropped else ())
+        return Chain(list(chain)[1:], self.find(last), others if dropped else ())
 
     def _find_successor(self, name: str) -> str | None:
         """The feature that a dropped one gave way to."""
-        if self._rows[name]["code"] not in GAVE_WAY or name in self._users:
+        if self._verdicts[name].code not in GAVE_WAY or name in self._users:
             return None
         return next(iter(self.list_partners(name)), None)
-
-    def _find_fate(self, name: str) -> Fate:
-        if self._rows[name]["kept"]:
-            return Kept()
-        users = self.get_users(name)
-        return Used(users) if users else Dropped(self._rows[name]["reason"])
