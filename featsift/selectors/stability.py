@@ -13,7 +13,8 @@ import polars as pl
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.data.screened import require_unscreened
-from featsift.data.splits import Split, partition, subsample, time_blocks
+from featsift.data.splits import Split, partition, subsample
+from featsift.data.units import find_units
 from featsift.errors import FeatsiftError
 from featsift.execution.budget import Deadline
 from featsift.execution.workers import Workers
@@ -97,8 +98,8 @@ def by_ranking(
 
 def _with_units(data: CheckedData) -> CheckedData:
     """Neighbours in time repeat each other, so stretches of time move whole, as groups do."""
-    if data.groups is None and data.time is not None:
-        data = replace(data, groups=time_blocks(data.time, TIME_SPANS))
+    if data.groups is not None or data.time is not None:
+        data = replace(data, groups=find_units(data, blocks=TIME_SPANS))
     if data.groups is not None and not np.ptp(data.groups):
         raise FeatsiftError(
             "stability_scores needs two or more groups or times to halve the rows. "
@@ -111,7 +112,7 @@ def _blocks(units: CheckedData, rng: np.random.Generator) -> list[np.ndarray]:
     """Equal blocks of a long table, from whose products any half's can be summed; else none."""
     count = 2**BLOCK_HALVINGS
     fewest = np.bincount(units.y).min() if units.classes else units.height
-    groups = units.height if units.groups is None else len(np.unique(units.groups))
+    groups = find_units(units).max() + 1
     if units.height < count * ROWS_A_BLOCK or min(fewest, groups) < count:
         return []
     blocks = [np.arange(units.height)]

@@ -6,12 +6,13 @@ import scipy
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
+from featsift.data.units import count_effective_rows
 from featsift.errors import FeatsiftError, listed
 from featsift.execution.workers import Workers
 from featsift.settings.registry import refuse
 from featsift.stats import association
-from featsift.stats.correlation import explained_share, ranks
-from featsift.stats.levels import level_codes
+from featsift.stats.binning import bin_by_quantile, bin_column, cross_tabulate
+from featsift.stats.correlation import explained_share
 from featsift.stats.p_values import Test, corrected
 
 
@@ -81,9 +82,8 @@ def _correlation(data: CheckedData, test: str) -> tuple[np.ndarray, Test]:
             f"{len(data.classes)} classes. Use univariate_test 'f' or 'mutual_information'."
         )
     r = association.target_correlations(data, by_rank=test == "spearman")
-    weights = np.ones(data.height) if data.weights is None else data.weights / data.weights.max()
-    present = ~np.isnan(data.X)
-    rest = (weights @ present) ** 2 / np.maximum(weights**2 @ present, 1e-300) - 2
+    weights = np.ones(data.height) if data.weights is None else data.weights
+    rest = count_effective_rows(weights, ~np.isnan(data.X)) - 2
     statistic = np.where(rest > 0, r**2 * rest / np.maximum(1 - r**2, 1e-300), np.nan)
     p_values = scipy.stats.f.sf(statistic, 1, rest)
     freedom = np.ones(data.width)
@@ -98,21 +98,13 @@ def _independence(data: CheckedData) -> Test:
     """Mutual information has no p-value of its own, so this tests a table of quantile bins."""
     weights = np.ones(data.height) if data.weights is None else data.weights
     weights = weights * weights.sum() / (weights @ weights)
-    y = data.y if data.classes else _bins(data.y)
+    bins = int(np.clip((data.height / 6) ** 0.5, 2, 6))  # for about six rows or more in a cell
+    y = data.y if data.classes else bin_by_quantile(data.y, bins)
     statistic, freedom = np.empty(data.width), np.empty(data.width)
-    for position, values in enumerate(data.X.T):
-        x = np.unique(values, return_inverse=True)[1] if data.is_text[position] else _bins(values)
-        counts = np.zeros((x.max() + 1, y.max() + 1))
-        np.add.at(counts, (x, y), weights)
+    for position in range(data.width):
+        counts = cross_tabulate(bin_column(data, position, bins), y, weights)
         counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
         expected = scipy.stats.contingency.expected_freq(counts)
         statistic[position] = ((counts - expected) ** 2 / expected).sum()
         freedom[position] = (counts.shape[0] - 1) * (counts.shape[1] - 1) or np.nan
     return Test(statistic / freedom, freedom, scipy.stats.chi2.sf(statistic, freedom), by_rank=True)
-
-
-def _bins(values: np.ndarray) -> np.ndarray:
-    """Few enough that a table of them has about six rows or more in a cell."""
-    count = int(np.clip((len(values) / 6) ** 0.5, 2, 6))
-    shares = ranks(values[:, None])[:, 0] / (np.isfinite(values).sum() + 1)
-    return level_codes(np.floor(shares * count), count)

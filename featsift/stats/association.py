@@ -8,8 +8,10 @@ from featsift.data.class_shares import count_classes, measure_enrichment, reweig
 from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import unscorable
 from featsift.data.splits import subsample
+from featsift.data.units import count_effective_rows
 from featsift.execution.budget import Deadline
 from featsift.execution.workers import Workers
+from featsift.stats.binning import bin_by_quantile, bin_column, cross_tabulate
 from featsift.stats.correlation import column_blocks, explained_share, pearson, ranks
 from featsift.stats.imputation import impute
 from featsift.stats.levels import level_codes
@@ -166,11 +168,11 @@ def logistic_coefficients(data: CheckedData, seed: int) -> np.ndarray:
 
 def _effective_rows(data: CheckedData) -> np.ndarray:
     """How many equally weighted rows each column's present rows are worth."""
-    weights = np.ones(data.height) if data.weights is None else data.weights / data.weights.max()
+    weights = np.ones(data.height) if data.weights is None else data.weights
     rows = np.empty(data.width)
     for block in column_blocks(data):
         present = ~np.isnan(data.X[:, block]) | data.is_text[block]
-        rows[block] = (weights @ present) ** 2 / np.maximum(weights**2 @ present, 1e-300)
+        rows[block] = count_effective_rows(weights, present)
     return rows
 
 
@@ -190,21 +192,16 @@ def _information(
         estimate = mutual_info_classif if data.classes else mutual_info_regression
         X = impute(part.take(columns=np.flatnonzero(~binned)))
         result[~binned] = estimate(X, data.y, discrete_features=False, random_state=seed)
-    y = data.y if data.classes else _bins(data.y, BINS)
-    for position in np.flatnonzero(binned):
-        values = part.X[:, position]
-        is_text = part.is_text[position]
-        x = np.unique(values, return_inverse=True)[1] if is_text else _bins(values, most)
-        counts = np.zeros((x.max() + 1, y.max() + 1))
-        np.add.at(counts, (x, y), 1 if data.weights is None else data.weights / data.weights.mean())
+    y = data.y if data.classes else bin_by_quantile(data.y, _count_bins(data.height, BINS))
+    weights = 1 if data.weights is None else data.weights / data.weights.mean()
+    for position in np.flatnonzero(binned).tolist():
+        x = bin_column(part, position, _count_bins(data.height, most))
+        counts = cross_tabulate(x, y, weights)
         chance = (counts.any(axis=1).sum() - 1) * (counts.any(axis=0).sum() - 1) / (2 * len(x))
         table = np.round(counts * 1000).astype(np.int64)  # it takes whole counts only
         result[position] = max(0, mutual_info_score(None, None, contingency=table) - chance)
     return result
 
 
-def _bins(values: np.ndarray, most: int) -> np.ndarray:
-    """Quantile bins, with one more for missing."""
-    count = int(np.clip(round(len(values) ** (1 / 3)), 2, most))
-    shares = ranks(values[:, None])[:, 0] / (np.isfinite(values).sum() + 1)
-    return level_codes(np.floor(shares * count), count)
+def _count_bins(rows: int, most: int) -> int:
+    return int(np.clip(round(rows ** (1 / 3)), 2, most))

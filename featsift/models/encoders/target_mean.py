@@ -9,6 +9,7 @@ import numpy as np
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds, time_blocks
 from featsift.data.target import winsorize
+from featsift.data.units import count_units
 from featsift.features.feature import Feature
 from featsift.models.encoders.base import Cells, Encoder, Learned
 
@@ -125,15 +126,3 @@ class TargetMean(Encoder):
             "unseen_share": float((sizes == 1).sum() / sizes.sum()),  # by Good and Turing
         }
         return {"fit": how | ({"curve": list(map(list, self.curve))} if self.curve else {})}
-
-
-def count_units(
-    codes: np.ndarray, count: int, weights: np.ndarray, groups: np.ndarray | None
-) -> np.ndarray:
-    """Each cell's effective number of rows, or of groups, by Kish's formula."""
-    if groups is not None:
-        pairs, units = np.unique(groups * count + codes, return_inverse=True)
-        codes = pairs % count
-        weights = np.bincount(units, weights)
-    squares = np.bincount(codes, weights**2, count)
-    return np.bincount(codes, weights, count) ** 2 / np.where(squares > 0, squares, 1)
