@@ -5,45 +5,13 @@ miss the detail of a strong one. Cross-validation tells which a table has.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-import numpy as np
-
-from featsift.data.dataset import CheckedData
 from featsift.model_selection.evaluator import Evaluator, Subset
 from featsift.model_selection.prefilter import prefilter
-from featsift.models.fitted import Fitted
 from featsift.models.metrics import Metric
-from featsift.models.trees.booster import Booster
+from featsift.models.trees.catalogue import SearchTrees
 from featsift.settings.auto import AutoConfig, Capacity
-
-
-@dataclass(frozen=True)
-class SearchTrees:
-    """A quick booster of low variance, so that two subsets can be told apart on few rows.
-
-    It has no bagging, and its leaves are shrunk toward their parents.
-    """
-
-    config: AutoConfig
-    capacity: Capacity
-    booster: str = "builtin"  # or the library that grows the trees
-
-    def __call__(self, train: CheckedData, seed: int) -> Fitted:
-        config, rows = self.config, train.height
-        trees = Booster(
-            rounds=config.rounds,
-            learning_rate=self.capacity.total_rate / config.rounds,
-            leaves=self.capacity.leaves,
-            min_leaf_rows=int(np.clip(rows // 12, 1, config.leaf_rows)),
-            path_smoothing=min(config.path_smoothing, rows / 20),
-            column_share=min(1.0, config.columns_per_root_column / train.width**0.5),
-        )
-        if self.booster == "lightgbm":
-            return trees.to_lightgbm()(train, seed)
-        if self.booster == "xgboost":
-            return trees.to_xgboost()(train, seed)
-        return trees(train, seed)
 
 
 def with_best_capacity(

@@ -18,11 +18,11 @@ from featsift.model_selection import intervals
 from featsift.model_selection.evaluator import Evaluator, Fold, Subset, as_subset
 from featsift.model_selection.scoring_trees import ScoringTrees
 from featsift.model_selection.subsampling import map_sampled_folds
-from featsift.models.boosting import LightGBM
 from featsift.models.fitted import Fitted
 from featsift.models.learner import Learner
 from featsift.models.metrics import Metric, UndefinedScoreError
 from featsift.models.ridge import fit_tuned_ridge
+from featsift.models.trees.booster import Booster
 
 MOST_TEST_ROWS = 100_000
 CURVE_ROWS = 20_000
@@ -90,7 +90,7 @@ def is_quick(evaluator: Evaluator) -> bool:
     return isinstance(model := evaluator.learner.model, ScoringTrees) and model.is_quick
 
 
-def _predict_seconds(evaluator: Evaluator, booster: LightGBM) -> float:
+def _predict_seconds(evaluator: Evaluator, booster: Booster) -> float:
     """About how long the booster would take in all the folds, from a few rounds on a sample."""
     data, (train, _) = evaluator.data, evaluator.splits[-1]
     rows = min(len(train), _count_training_rows(data))

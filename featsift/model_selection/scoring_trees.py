@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample
 from featsift.errors import FeatsiftError
 from featsift.execution.workers import Workers
-from featsift.model_selection.capacity import SearchTrees, get_capacity, with_best_capacity
+from featsift.model_selection.capacity import get_capacity, with_best_capacity
 from featsift.model_selection.evaluator import Evaluator
-from featsift.models.boosting import MIN_TREE_COLUMNS, LightGBM
 from featsift.models.fitted import Fitted
 from featsift.models.learner import Learner
+from featsift.models.trees.booster import Booster
+from featsift.models.trees.catalogue import SearchTrees, make_scoring_trees
 from featsift.settings.auto import AutoConfig, Capacity
 
-ROUNDS = 250
 _CONFIG = AutoConfig()
 
 
@@ -47,15 +45,5 @@ class ScoringTrees:
         except FeatsiftError:  # too few rows, groups or times to split again
             return self
 
-    def make_booster(self) -> LightGBM:
-        capacity = self.capacity
-        parameters = {
-            "learning_rate": capacity.total_rate / ROUNDS,
-            "num_leaves": min(capacity.leaves, 15 if self.height < 10_000 else 31),
-            "min_data_in_leaf": int(np.clip(self.height // 10, 1, 10)),
-            "feature_fraction": 0.7 if self.width < 1000 else 0.2,
-            "bagging_fraction": 0.8 if self.height >= 40 else 1.0,
-            "bagging_freq": 1,
-            "max_bin": 255 if self.width < 1000 else 31,
-        }
-        return LightGBM(parameters, rounds=ROUNDS, min_tree_columns=MIN_TREE_COLUMNS)
+    def make_booster(self) -> Booster:
+        return make_scoring_trees(self.capacity, self.height, self.width)

@@ -14,8 +14,8 @@ from featsift.data.class_shares import count_classes, reweight, thin
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample
 from featsift.model_selection.evaluator import Evaluator, Fold, Subset
-from featsift.models.boosting import QuickTrees
 from featsift.models.learner import Learner
+from featsift.models.trees.catalogue import QuickTrees
 
 Result = TypeVar("Result")
 

@@ -95,6 +95,23 @@ def text_parameters(train: CheckedData) -> dict[str, float]:
     }
 
 
+def prepare_lightgbm(
+    train: CheckedData,
+    labels: np.ndarray,
+    weights: np.ndarray | None,
+    parameters: Mapping[str, Any],
+    seed: int,
+) -> tuple[dict[str, Any], Any]:
+    """The parameters, over those that every fit has, and the rows as LightGBM's `Dataset`."""
+    usual = {"seed": seed, "num_threads": 1, "force_col_wise": True, "verbose": -1}
+    complete = {**text_parameters(train), **usual, **parameters}
+    text = np.flatnonzero(train.is_text).tolist()
+    rows = library("lightgbm").Dataset(
+        train.X, labels, weight=weights, categorical_feature=text, params=complete
+    )
+    return complete, rows
+
+
 @dataclass(frozen=True)
 class LightGBM:
     """With no parameters, the library's default model. Importance is total gain."""
@@ -109,25 +126,15 @@ class LightGBM:
             # The default of 20 rows a leaf would leave a tiny table with no split at all.
             "min_data_in_leaf": int(np.clip(train.height // 4, 1, 20)),
             "min_data_in_bin": count_min_bin_rows(train.height),
-            **text_parameters(train),
             "feature_pre_filter": False,
             "metric": "None",
-            "seed": seed,
-            "num_threads": 1,
-            "force_col_wise": True,
-            "verbose": -1,
             **self.parameters,
             **objective.parameters,
         }
         if round(parameters.get("feature_fraction", 1.0) * train.width) < self.min_tree_columns:
             parameters["feature_fraction"] = min(1.0, self.min_tree_columns / train.width)
-        rows = lightgbm.Dataset(
-            train.X,
-            objective.labels,
-            weight=relative_weights(train),
-            categorical_feature=np.flatnonzero(train.is_text).tolist(),
-            params=parameters,
-        )
+        weights = relative_weights(train)
+        parameters, rows = prepare_lightgbm(train, objective.labels, weights, parameters, seed)
         column_share = min(parameters.get(f"feature_fraction{by}", 1.0) for by in ("", "_bynode"))
         with explain_failure("LightGBM", train, lightgbm.basic.LightGBMError):
             booster = lightgbm.Booster(parameters, rows)
@@ -141,26 +148,6 @@ class LightGBM:
 
         classes = np.arange(len(train.classes))
         return Fitted(output, lambda: booster.feature_importance("gain"), classes)
-
-
-@dataclass(frozen=True)
-class QuickTrees:
-    """The small booster of the single methods, sized for a table of so many rows."""
-
-    rows: int
-
-    def __call__(self, train: CheckedData, seed: int) -> Fitted:
-        rounds = 60 if len(train.classes) < 3 else 40  # a round then has a tree for each class
-        parameters = {
-            "learning_rate": 8.4 / rounds,
-            "num_leaves": int(np.clip(self.rows // 40, 7, 15)),
-            "min_data_in_leaf": int(np.clip(self.rows // 12, 1, 8)),
-            "max_bin": 63 if train.width <= 100 else 31,
-            "feature_fraction": float(np.clip(40 / train.width, 0.2, 0.7)),
-            "bagging_fraction": 0.8 if self.rows >= 40 else 1.0,
-            "bagging_freq": 1,
-        }
-        return LightGBM(parameters, rounds)(train, seed)
 
 
 @dataclass(frozen=True)

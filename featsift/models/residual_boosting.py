@@ -1,13 +1,15 @@
 """Boosted trees on what a regression left over, with each row predicted out of fold."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from featsift.data.dataset import CheckedData
-from featsift.models.boosting import library, text_parameters
+from featsift.models.boosting import library, prepare_lightgbm
+from featsift.models.trees.catalogue import make_residual_trees
 from featsift.stats.levels import LevelCoding
 
 FOLDS = 5
-MAX_ROUNDS = 200
 PATIENCE = 5
 
 
@@ -25,24 +27,12 @@ def predict_out_of_fold(
     if not data.width or not spread or len(folds) < 2:
         return predicted
     lightgbm = library("lightgbm")
-    parameters = {
-        "objective": "regression",
-        "learning_rate": 0.15,
-        "num_leaves": int(np.clip(data.height // 100, 4, 31)),
-        "min_data_in_leaf": 10,
-        "max_bin": 255 if data.height > 1000 else 63,
-        **text_parameters(data),
-        "seed": seed,
-        "num_threads": 1,
-        "force_col_wise": True,
-        "verbose": -1,
-    }
-    X, y = LevelCoding.learn(data).apply(data.X), values / spread
-    text = np.flatnonzero(data.is_text).tolist()
-    rows = lightgbm.Dataset(X, y, weight=weights, categorical_feature=text, params=parameters)
+    trees = make_residual_trees(data.height).to_lightgbm()
+    X, own = LevelCoding.learn(data).apply(data.X), {"objective": "regression", **trees.parameters}
+    parameters, rows = prepare_lightgbm(replace(data, X=X), values / spread, weights, own, seed)
     stop = lightgbm.early_stopping(PATIENCE, verbose=False)
     result = lightgbm.cv(
-        parameters, rows, MAX_ROUNDS, folds, callbacks=[stop], return_cvbooster=True
+        parameters, rows, trees.rounds, folds, callbacks=[stop], return_cvbooster=True
     )
     for booster, (_, test) in zip(result["cvbooster"].boosters, folds, strict=True):
         predicted[test] = booster.predict(X[test], num_threads=1) * spread

@@ -15,9 +15,9 @@ from featsift.execution.budget import Deadline
 from featsift.execution.workers import Workers
 from featsift.messages import reasons
 from featsift.messages.reasons import Reason
-from featsift.models.boosting import LightGBM
 from featsift.models.learner import Learner
 from featsift.models.scaling import require_copies
+from featsift.models.trees.catalogue import make_shadow_forest
 
 STAGE = "model"
 LEVEL = 0.05
@@ -31,7 +31,7 @@ def verdicts(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFr
     require_unscreened(data, "shadow_test")
     rows = subsample(data, int(np.clip(CELLS // data.width, FEWEST_ROWS, MOST_ROWS)), learner.seed)
     require_copies(rows, 4 * min(BATCH, effective_n_jobs(workers.n_jobs)), "shadow_test")
-    learner = learner.by_default(_forest(rows))
+    learner = learner.by_default(make_shadow_forest(rows.height))
     hits, rounds, totals = np.zeros((3, data.width))
     confirmed, rejected = np.zeros((2, data.width), bool)
     for start in range(0, MOST_ROUNDS, BATCH):
@@ -66,21 +66,6 @@ def verdicts(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFr
     aside = result_frames.unscorable(data)
     score = pl.Series([*scores[order].tolist(), *[None] * len(aside)], dtype=pl.Float64)
     return result_frames.verdicts([*found, *aside]).with_columns(score=score)
-
-
-def _forest(data: CheckedData) -> LightGBM:
-    """A forest, since a booster gives all the credit to one of several correlated columns."""
-    parameters = {
-        "boosting": "rf",
-        "bagging_fraction": 0.632 if data.height >= 10 else 0.99,
-        "bagging_freq": 1,
-        "feature_fraction_bynode": 0.25,
-        "max_depth": 6,
-        "max_bin": 31,
-        "cat_smooth": int(np.clip(data.height // 50, 1, 10)),  # rarer levels are never split off
-        "min_data_in_leaf": int(np.clip(data.height // 12, 1, 5)),
-    }
-    return LightGBM(parameters, rounds=40)
 
 
 def _round(

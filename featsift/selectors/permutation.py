@@ -12,8 +12,8 @@ from featsift.data.splits import Split, holdout, subsample
 from featsift.memory import require_memory
 from featsift.model_selection.evaluator import Evaluator, Fold, require_every_target
 from featsift.model_selection.subsampling import map_sampled_folds
-from featsift.models.boosting import QuickTrees
 from featsift.models.fitted import Fitted
+from featsift.models.trees.catalogue import QuickTrees
 from featsift.stats.correlation import correlation_matrix, explained_share
 
 TEST_SHARE = 0.3

@@ -11,12 +11,12 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import order_by_priority
 from featsift.execution.budget import Deadline
 from featsift.execution.workers import Workers
-from featsift.model_selection.capacity import SearchTrees
 from featsift.model_selection.evaluator import Evaluator
 from featsift.models.boosting import LightGBM, Model, XGBoost
 from featsift.models.estimator import Estimator
 from featsift.models.learner import Learner
 from featsift.models.metrics import ADJUSTED_R2
+from featsift.models.trees.catalogue import SearchTrees
 from featsift.selectors import rfecv
 from featsift.selectors.elimination import name_metric
 from featsift.selectors.forward import guess_size

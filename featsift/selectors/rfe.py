@@ -10,10 +10,10 @@ from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample
 from featsift.model_selection.evaluator import CVResult, Evaluator
-from featsift.models.boosting import LightGBM, QuickTrees
 from featsift.models.estimator import Estimator
 from featsift.models.fitted import Fitted
 from featsift.models.scaling import scales
+from featsift.models.trees.catalogue import QuickTrees, make_elimination_trees
 from featsift.selectors.elimination import eliminate
 from featsift.selectors.impurity import has_importances
 from featsift.stats.correlation import explained_share
@@ -62,17 +62,11 @@ def _shrink(size: int, singly: int, floor: int) -> Iterator[int]:
 
 @dataclass(frozen=True)
 class _Booster:
-    """A tree that is offered only some of the last few columns credits whichever it is given."""
+    """Quick trees, until so few columns are left that each tree should see them all."""
 
     rows: int
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
         if train.width > SINGLY:
             return QuickTrees(self.rows)(train, seed)
-        parameters = {
-            "learning_rate": 0.2,
-            "num_leaves": 12,
-            "min_data_in_leaf": int(np.clip(self.rows // 12, 1, 8)),
-            "max_bin": 63,
-        }
-        return LightGBM(parameters, rounds=40)(train, seed)
+        return make_elimination_trees(self.rows)(train, seed)

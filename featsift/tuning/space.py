@@ -9,7 +9,7 @@ import numpy as np
 from featsift.data.class_shares import relative_weights
 from featsift.data.dataset import CheckedData
 from featsift.execution.budget import Deadline
-from featsift.models.boosting import explain_failure, library, text_parameters
+from featsift.models.boosting import explain_failure, library, prepare_lightgbm
 from featsift.models.fitted import Fitted
 
 
@@ -124,18 +124,10 @@ class Trial:
             "min_data_in_leaf": min(20, max(1, train.height // 4)),
             "min_data_in_bin": 1,
             "bagging_freq": int(train.height >= 10),  # a bag of fewer rows could be empty
-            **text_parameters(train),
             "feature_pre_filter": False,
-            "force_col_wise": True,
-            "num_threads": 1,
-            "verbose": -1,
-            "seed": seed,
             **own,
         }
-        text = np.flatnonzero(train.is_text).tolist()
-        rows = lightgbm.Dataset(
-            train.X, label, weight=weights, categorical_feature=text, params=parameters
-        )
+        parameters, rows = prepare_lightgbm(train, label, weights, parameters, seed)
         with explain_failure("LightGBM", train, lightgbm.basic.LightGBMError):
             booster = lightgbm.Booster(parameters, rows)
             for _ in range(rounds):

@@ -9,7 +9,7 @@ from scipy import special
 
 from featsift.data.class_shares import relative_weights
 from featsift.data.dataset import CheckedData
-from featsift.models.boosting import MIN_TREE_COLUMNS, text_parameters
+from featsift.models.boosting import text_parameters
 from featsift.models.fitted import Fitted
 from featsift.models.objectives import Objective, make_objective
 from featsift.models.trees import growing, many_classes
@@ -32,7 +32,7 @@ def fit(booster: "Booster", train: CheckedData, seed: int) -> Fitted:
     weights = np.ones(train.height) if weights is None else weights
     classes = len(train.classes)
     per_round = many_classes.count_trees(classes)
-    columns = _draw_columns(bins, booster.rounds * per_round, booster.column_share, rng)
+    columns = _draw_columns(bins, booster.rounds * per_round, booster, rng)
     # The same for any subset of the columns, so that luck does not tell two subsets apart.
     offsets = np.repeat(seed + 3 * np.arange(booster.rounds), per_round) % growing.STRIDE
     trees = Trees.allocate(columns, offsets, booster.leaves)
@@ -53,7 +53,7 @@ def _make_rules(booster: "Booster", train: CheckedData, objective: Objective) ->
     return Rules(
         learning_rate=float(booster.learning_rate),
         min_leaf_rows=float(booster.min_leaf_rows),
-        l2=float(objective.parameters.get("lambda_l2", 1)),
+        l2=float(objective.parameters.get("lambda_l2", booster.l2)),
         path_smoothing=float(booster.path_smoothing),
         max_step=float(objective.parameters.get("max_delta_step", np.inf)),
         min_level_rows=float(text["cat_smooth"]),
@@ -61,11 +61,15 @@ def _make_rules(booster: "Booster", train: CheckedData, objective: Objective) ->
     )
 
 
-def _draw_columns(bins: Bins, trees: int, share: float, rng: np.random.Generator) -> np.ndarray:
+def _draw_columns(
+    bins: Bins, trees: int, booster: "Booster", rng: np.random.Generator
+) -> np.ndarray:
     """Each tree's columns. All get about as many turns, so luck sways their importances less."""
     usable = np.flatnonzero((bins.sizes > 2) | (bins.kinds != growing.ORDERED))
     usable = usable if len(usable) else np.zeros(1, np.intp)
-    count = min(len(usable), max(MIN_TREE_COLUMNS, round(share * len(usable))))
+    count = min(
+        len(usable), max(1, booster.min_tree_columns, round(booster.column_share * len(usable)))
+    )
     per_shuffle = -(-len(usable) // count)
     shuffles = rng.permuted(np.tile(usable, (-(-trees // per_shuffle), 1)), axis=1)
     drawn = shuffles[:, np.arange(per_shuffle * count) % len(usable)].reshape(-1, count)[:trees]
