@@ -23,6 +23,11 @@ def find_units(
     return np.unique(labels, return_inverse=True)[1]
 
 
+def deal_units(units: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Each row's part among `count`, to which whole units are dealt in random order."""
+    return (np.random.default_rng(seed).permutation(units.max() + 1) % count)[units]
+
+
 def count_effective_rows(weights: np.ndarray, present: np.ndarray | None = None) -> np.ndarray:
     """How many equally weighted rows these are worth, or those `present` in each column."""
     weights = weights / weights.max()  # whose squares cannot overflow

@@ -7,7 +7,7 @@ from scipy import stats
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import time_blocks
-from featsift.data.units import find_units
+from featsift.data.units import deal_units, find_units
 
 PARTS = 40  # of all the test rows, each of which the jackknife leaves out in turn
 FEWEST_BATCHES, MOST_BATCHES = 3, 10  # of consecutive parts, when the rows are in time order
@@ -31,7 +31,7 @@ def jackknife(score: Callable[[np.ndarray], float], test: CheckedData, count: in
         divisions["time"] = time_blocks(test.time, count)
     if test.groups is not None or not divisions:
         codes = find_units(test, blocks=None)
-        divisions["units"] = np.random.default_rng(0).permutation(codes.max() + 1)[codes] % count
+        divisions["units"] = deal_units(codes, count, seed=0)
         widening["units"] = 1 + _SQUARED_SKEWNESS / (codes.max() + 1)
     whole = score(np.arange(test.height))
     values = {}

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from tables import get, noise
 
-from featsift.data.units import count_effective_rows, count_units, find_units
+from featsift.data.units import count_effective_rows, count_units, deal_units, find_units
 
 ROW = np.arange(40)
 TABLE = noise(40, 1).with_columns(subject=pl.Series(ROW % 4 * 7), day=pl.Series(ROW // 2))
@@ -34,6 +34,12 @@ def test_the_blocks_of_some_rows_span_the_times_of_those_alone():
 
 def test_a_row_that_is_listed_twice_is_one_unit():
     assert find_units(get(TABLE, "checked_data"), np.array([9, 3, 9])).tolist() == [1, 0, 1]
+
+
+def test_units_are_dealt_whole_and_evenly():
+    parts = deal_units(ROW // 4, 5, seed=0)
+    assert not np.ptp(parts.reshape(-1, 4), axis=1).any()
+    assert np.bincount(parts).tolist() == [8] * 5
 
 
 @pytest.mark.parametrize("scale", [1, 1e200])

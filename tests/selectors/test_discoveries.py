@@ -12,6 +12,7 @@ from tables import get, kept, linear, noise, select, verdict
 import featsift
 from featsift import FeatsiftError
 from featsift.selectors.discovery import analysis
+from featsift.settings.discovery import DiscoveryConfig
 
 slow = pytest.mark.slow
 x0, x1, x2, x3, y = map(pl.col, ["x0", "x1", "x2", "x3", "y"])
@@ -206,7 +207,7 @@ def test_too_little_data_for_an_assumption_is_warned_of(column, settings, text):
 
 
 def test_a_long_table_is_sampled_unless_max_rows_says_otherwise(monkeypatch):
-    monkeypatch.setattr(analysis, "DEFAULT_MAX_ROWS", 100)
+    monkeypatch.setattr(analysis, "CONFIG", DiscoveryConfig(max_rows=100))
     table = linear(rows=200, columns=3)
     assert "sample of 100 of the 200 rows" in warnings_of(table)
     assert not warnings_of(table, max_rows=200)

@@ -10,15 +10,14 @@ from sksurv.util import Surv
 from tables import get, noise
 
 from featsift.selectors.discovery import stepwise
-from featsift.selectors.discovery.bases import Bases
 from featsift.selectors.discovery.regression import Design, Regression
 from featsift.selectors.discovery.response import Fixed, Martingale
-from featsift.selectors.discovery.rows import Rows
+from featsift.settings.discovery import DiscoveryConfig
 
 
 def start(table, **settings):
     data = get(table, "checked_data", **settings)
-    return data, Regression.start(Design(Bases.expand(data), Rows.of(data)), Fixed(data.y[:, None]))
+    return data, Regression.start(Design.of(data, DiscoveryConfig()), Fixed(data.y[:, None]))
 
 
 def test_predictions_are_those_of_weighted_least_squares():
@@ -54,7 +53,8 @@ def test_the_martingale_residuals_are_those_of_scikit_survival():
     rng, table = np.random.default_rng(0), noise(200, 2)
     table = table.with_columns(y=rng.exponential(np.exp(table["x0"])), seen=rng.random(200) < 0.7)
     data, regression = start(table, task="survival", event="seen")
-    cox = Regression.start(regression.design, Martingale(data.y, data.event)).with_values(data.X)
+    response = Martingale(data.y, data.event, regression.config.hazard_prior_variance)
+    cox = Regression.start(regression.design, response).with_values(data.X)
     model = CoxPHSurvivalAnalysis().fit(data.X, Surv.from_arrays(data.event, data.y))
     expected = data.event - model.cum_baseline_hazard_(data.y) * np.exp(model.predict(data.X))
     np.testing.assert_allclose(cox.outcomes[:, 0], expected, atol=0.01)

@@ -16,8 +16,9 @@ from featsift.messages import discovery as messages
 from featsift.messages.cautions import Caution
 from featsift.selectors.discovery import assumptions, procedure
 from featsift.selectors.discovery.procedure import Results
+from featsift.settings.discovery import DiscoveryConfig
 
-DEFAULT_MAX_ROWS = 20_000
+CONFIG = DiscoveryConfig()
 _SMALLEST_P_VALUE = 1e-300
 
 
@@ -30,8 +31,8 @@ def analyze(
     data: CheckedData, rate: float, max_rows: int | None, seed: int, workers: Workers
 ) -> Analysis:
     require_unscreened(data, "discoveries")
-    rows = data if max_rows else subsample(data, DEFAULT_MAX_ROWS, seed)
-    model = procedure.fit_target(rows)
+    rows = data if max_rows else subsample(data, CONFIG.max_rows, seed)
+    model = procedure.fit_target(rows, CONFIG)
     results = procedure.discover(rows, model, rate, seed, workers)
     cautions = [*assumptions.check(rows, model), *_check_results(rows, results)]
     if rows.height < data.height:

@@ -9,14 +9,10 @@ from numpy.polynomial.legendre import legvander
 
 from featsift.data.dataset import CheckedData
 from featsift.models.scaling import require_copies
+from featsift.settings.discovery import DiscoveryConfig
 from featsift.stats.correlation import ranks
 from featsift.stats.levels import level_codes, rank_levels
 
-DEGREE = 5
-MAX_LEVELS = 300  # rarer levels of a text column are pooled
-ROWS_PER_LEVEL = 4  # and so are those beyond one level for this many rows
-NUMBER_CONTRASTS = 2  # interactions use a number's trend and its bend
-TEXT_CONTRASTS = 4  # and a text column's commonest levels
 _COPIES = 2  # four arrays of all the functions are held at once, in single precision
 _DEPENDENT = 1e-4  # the relative length below which a vector repeats earlier ones
 
@@ -39,16 +35,16 @@ class Bases:
     is_contrast: np.ndarray  # whether it takes part in interactions
 
     @classmethod
-    def expand(cls, data: CheckedData) -> "Bases":
-        _require_room(data)
+    def expand(cls, data: CheckedData, config: DiscoveryConfig) -> "Bases":
+        _require_room(data, config)
         blocks, bounded, contrasts = [], [], []
         for position in range(data.width):
             if data.is_text[position]:
-                block, _ = _orthonormalize(_indicate_levels(data, position))
-                count, most = block.shape[1], TEXT_CONTRASTS
+                block, _ = _orthonormalize(_indicate_levels(data, position, config))
+                count, most = block.shape[1], config.text_contrasts
             else:
-                block, count = expand_number(data.X[:, position])
-                most = NUMBER_CONTRASTS
+                block, count = expand_number(data.X[:, position], config.degree)
+                most = config.number_contrasts
             blocks.append(block.T.astype(np.float32))
             bounded.append(np.arange(block.shape[1]) < count)
             contrasts.append(np.arange(block.shape[1]) < min(count, most))
@@ -90,33 +86,33 @@ class Bases:
         return values if len(term.columns) == 1 else values.prod(axis=1, keepdims=True)
 
 
-def expand_number(values: np.ndarray) -> tuple[np.ndarray, int]:
+def expand_number(values: np.ndarray, degree: int) -> tuple[np.ndarray, int]:
     """Polynomials of the rank, whether it is missing, then the value; and how many precede that."""
     missing = np.isnan(values)
     present = max(1, int((~missing).sum()))
     shares = np.nan_to_num((2 * ranks(values[:, None])[:, 0] - 1) / present - 1)
     centred = np.nan_to_num(values - (np.median(values[~missing]) if not missing.all() else 0))
     scaled = centred / (np.abs(centred).max() or 1.0)
-    block, sources = _orthonormalize(np.c_[legvander(shares, DEGREE)[:, 1:], missing, scaled])
-    return block, int((sources <= DEGREE).sum())
+    block, sources = _orthonormalize(np.c_[legvander(shares, degree)[:, 1:], missing, scaled])
+    return block, int((sources <= degree).sum())
 
 
-def count_level_functions(data: CheckedData) -> int:
+def count_level_functions(data: CheckedData, config: DiscoveryConfig) -> int:
     """The most levels of one text column that get an effect of their own."""
-    return max(1, min(MAX_LEVELS, data.height // ROWS_PER_LEVEL))
+    return max(1, min(config.max_levels, data.height // config.rows_per_level))
 
 
-def _require_room(data: CheckedData) -> None:
-    most = count_level_functions(data)
-    functions = sum(min(len(column.levels), most) or DEGREE + 2 for column in data.columns)
+def _require_room(data: CheckedData, config: DiscoveryConfig) -> None:
+    most = count_level_functions(data, config)
+    functions = sum(min(len(column.levels), most) or config.degree + 2 for column in data.columns)
     require_copies(data, _COPIES * functions // data.width, "discoveries")
 
 
-def _indicate_levels(data: CheckedData, position: int) -> np.ndarray:
+def _indicate_levels(data: CheckedData, position: int, config: DiscoveryConfig) -> np.ndarray:
     """An indicator of being missing, and one of each common level, the commonest first."""
     places = rank_levels(data, position)
     codes = np.r_[places, -1][level_codes(data.X[:, position], len(places))]
-    wanted = np.r_[np.arange(min(len(places), count_level_functions(data))), -1]
+    wanted = np.r_[np.arange(min(len(places), count_level_functions(data, config))), -1]
     return (codes[:, None] == wanted).astype(float)
 
 

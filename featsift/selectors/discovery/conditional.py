@@ -1,6 +1,7 @@
 """The test of one column, or one family, given all the other columns."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +14,6 @@ from featsift.selectors.discovery.bases import Term, expand_number
 from featsift.selectors.discovery.regression import Design, Regression
 from featsift.selectors.discovery.score_test import Effect
 
-# How the significance level is shared out among the kinds of effect.
-TREND_SHARE = 0.3
-CURVE_SHARE = 0.3
-PRODUCT_SHARE = 0.2  # once for partners that are in the model, and once for any partner
-MAX_BOOSTED_COLUMNS = 30
-NEIGHBOURS = 8
-CORRELATED_Z = 4.0
-MIN_COMPLETE_SHARE = 0.5
-REFIT_ROUNDS = 2
 _NEGLIGIBLE = 1e-6
 
 
@@ -54,9 +46,8 @@ def examine(
     """
     design, incomplete = _leave_out_incomplete_rows(members, data, model)
     # Other columns may now enter the regression, and stand in for these.
-    target = stepwise.grow(
-        model.without(members, design), without=members, partners="table", rounds=REFIT_ROUNDS
-    )
+    target, rounds = model.without(members, design), model.config.refit_rounds
+    target = stepwise.grow(target, without=members, partners="table", rounds=rounds)
     choice = min(_list_choices(members, target), key=lambda each: each.p_value)
     if choice.p_value > level:
         return Finding(min(1.0, choice.p_value))
@@ -77,14 +68,14 @@ def _leave_out_incomplete_rows(
     others = [column for column in model.columns if column not in members]
     similarity = _measure_similarity(design, members)[others]
     for at in best_first(similarity):
-        if similarity[at] * np.sqrt(data.height) <= CORRELATED_Z:
+        if similarity[at] * np.sqrt(data.height) <= model.config.correlated_z:
             break
         present = wanted & ~np.isnan(data.X[:, others[at]])
-        if present.mean() >= MIN_COMPLETE_SHARE:
+        if present.mean() >= model.config.min_complete_share:
             wanted = present
         elif incomplete is None:
             incomplete = others[at]
-    return design if wanted.all() else Design(design.bases, design.rows.only(wanted)), incomplete
+    return design if wanted.all() else replace(design, rows=design.rows.only(wanted)), incomplete
 
 
 def _measure_similarity(design: Design, members: Sequence[int]) -> np.ndarray:
@@ -97,15 +88,15 @@ def _measure_similarity(design: Design, members: Sequence[int]) -> np.ndarray:
 
 def _list_choices(members: Sequence[int], target: Regression) -> Iterator[_Choice]:
     """The effects to look for, each with its Bonferroni factor."""
-    bases = target.design.bases
+    bases, config = target.design.bases, target.config
     looks = len(members) * target.residuals.shape[1]
 
     def choose(kind: str, term: Term, multiplicity: float) -> _Choice:
         return _Choice(kind, term, target.test(bases.compute(term)), multiplicity)
 
     for column in members:
-        yield choose("trend", bases.trend(column, bounded=True), looks / TREND_SHARE)
-        yield choose("curve", bases.curve(column, bounded=True), looks / CURVE_SHARE)
+        yield choose("trend", bases.trend(column, bounded=True), looks / config.trend_share)
+        yield choose("curve", bases.curve(column, bounded=True), looks / config.curve_share)
     own = bases.find_contrasts(members)
     for columns in (target.columns, set(range(bases.width)) - set(members)):
         if len(partners := bases.find_contrasts(columns)):
@@ -113,7 +104,7 @@ def _list_choices(members: Sequence[int], target: Regression) -> Iterator[_Choic
             count = len(own) * len(partners) * target.residuals.shape[1]
             for at in best_first(products.significance)[:2]:
                 term = bases.product(products.contrasts[at], products.partners[at])
-                yield choose("interaction", term, count / PRODUCT_SHARE)
+                yield choose("interaction", term, count / config.product_share)
 
 
 def _confirm(
@@ -124,7 +115,7 @@ def _confirm(
     This is the generalised covariance measure: the effect and the target are both regressed on
     the other columns, and their residuals are compared. It errs only as far as both fits do.
     """
-    bases, rows, effect = target.design.bases, target.rows, choice.effect
+    bases, rows, config, effect = target.design.bases, target.rows, target.config, choice.effect
     values = bases.compute(choice.term)
     own, partner = values @ effect.coefficients, None
     if choice.kind == "interaction":
@@ -137,12 +128,13 @@ def _confirm(
     similarity = _measure_similarity(target.design, members)
     nearest = [at for at in best_first(similarity).tolist() if at not in members]
     added = [at for at in column.columns if at not in target.columns]
-    inputs = list(dict.fromkeys([*nearest[:NEIGHBOURS], *added, *target.columns]))
-    table = data.take(columns=inputs[:MAX_BOOSTED_COLUMNS])
+    inputs = list(dict.fromkeys([*nearest[: config.neighbours], *added, *target.columns]))
+    table = data.take(columns=inputs[: config.max_boosted_columns])
 
     def boost(regression: Regression, outcome: int) -> np.ndarray:
         residuals = rows.unweight(regression.residuals[:, outcome])
-        return residuals - predict_out_of_fold(table, residuals, rows.weights, rows.units, seed)
+        predicted = predict_out_of_fold(table, residuals, rows.weights, rows.units, config, seed)
+        return residuals - predicted
 
     first = boost(column, 0) * (1 if partner is None else partner)
     first, second = both.residualize(np.c_[first, boost(both, effect.outcome)]).T
@@ -161,6 +153,6 @@ def _regress_column(
     regression = target.with_outcomes(bases.compute(bases.trend(column, bounded=True)))
     regression = stepwise.grow(regression, without=members)
     # Any function of the column depends on the others mainly through its expected rank.
-    index, _ = expand_number(regression.predict())
+    index, _ = expand_number(regression.predict(), target.config.degree)
     regression = regression.with_values(index).with_outcomes(values[:, None])
     return stepwise.grow(regression, without=members)

@@ -8,17 +8,11 @@ from featsift.selectors.discovery import stepwise
 from featsift.selectors.discovery.regression import Design, Regression
 from featsift.selectors.discovery.response import Fixed
 
-# A column is tested alone if what the others leave of its variance is worth this many rows.
-MIN_OWN_ROWS = 25
-OWN_SHARE_RANGE = (0.02, 0.1)
-# A family grows until the other columns leave this share of its effect's variance.
-FAMILY_SHARE = 0.2
-MAX_STEPS = 10
-
 
 def find_determining(column: int, design: Design) -> list[int]:
     """The few columns that all but determine this one's rank, the most telling first; or none."""
-    share = float(np.clip(MIN_OWN_ROWS / max(1, design.rows.freedom), *OWN_SHARE_RANGE))
+    config, rows = design.config, max(1, design.rows.freedom)
+    share = float(np.clip(config.min_own_rows / rows, *config.own_share_range))
     trend = design.bases.compute(design.bases.trend(column, bounded=True))
     return _find_predictors(trend, design, [column], share)
 
@@ -31,7 +25,7 @@ def find_family(column: int, model: Regression, discovered: Collection[int]) -> 
     bases, family = model.design.bases, [column]
     values = np.hstack([bases.compute(term) for term in model.terms if column in term.columns])
     effect = values @ model.without([column]).test(values).coefficients[:, None]
-    while predictors := _find_predictors(effect, model.design, family, FAMILY_SHARE):
+    while predictors := _find_predictors(effect, model.design, family, model.config.family_share):
         relatives = [other for other in predictors if other not in discovered]
         if not relatives:
             break
@@ -48,7 +42,7 @@ def _find_predictors(
     """
     regression = Regression.start(design, Fixed(values))
     variances = [regression.variances[0]]
-    for _ in range(MAX_STEPS):
+    for _ in range(design.config.family_steps):
         before, regression = regression, stepwise.add_best(regression, without)
         if regression is before:
             break

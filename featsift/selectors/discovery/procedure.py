@@ -14,15 +14,11 @@ from featsift.execution.budget import Deadline
 from featsift.execution.workers import Workers
 from featsift.messages.reasons import Duplicate
 from featsift.selectors.discovery import conditional, families, stepwise
-from featsift.selectors.discovery.bases import NUMBER_CONTRASTS, Bases
 from featsift.selectors.discovery.conditional import Finding
 from featsift.selectors.discovery.regression import Design, Regression
 from featsift.selectors.discovery.response import list_responses
-from featsift.selectors.discovery.rows import Rows
+from featsift.settings.discovery import DiscoveryConfig
 from featsift.stats.association import adjusted
-
-# Only what passes the quick scan at this rate gets the full test. The rest keep the scan's p-value.
-SCREEN_RATE = 0.25
 
 
 class Family(NamedTuple):
@@ -51,10 +47,10 @@ class _Shared(NamedTuple):
     deadline: Deadline
 
 
-def fit_target(data: CheckedData) -> Regression:
+def fit_target(data: CheckedData, config: DiscoveryConfig) -> Regression:
     """The target's regression on all the columns, on the scale on which it explains the most."""
-    design = Design(Bases.expand(data), Rows.of(data))
-    starts = [Regression.start(design, response) for response in list_responses(data)]
+    design = Design.of(data, config)
+    starts = [Regression.start(design, response) for response in list_responses(data, config)]
     models = [stepwise.grow(start, partners="any") for start in starts]
     unexplained = [
         np.mean(model.variances / np.where(start.variances > 0, start.variances, np.inf))
@@ -67,7 +63,7 @@ def discover(
     data: CheckedData, model: Regression, rate: float, seed: int, workers: Workers
 ) -> Results:
     """Benjamini–Hochberg over the columns, then over the families of what that leaves open."""
-    shared = _Shared(data, model, max(SCREEN_RATE, rate), seed, workers.deadline)
+    shared = _Shared(data, model, max(model.config.screen_rate, rate), seed, workers.deadline)
     scanned = _scan(model)
     findings = [Finding(p_value) for p_value in scanned]
     candidates = np.flatnonzero(adjusted(scanned) <= shared.level)
@@ -91,13 +87,13 @@ def find_copies(data: CheckedData) -> dict[str, str]:
 
 def _scan(model: Regression) -> np.ndarray:
     """An approximate p-value of each column given the model's, and 0 for the model's own."""
-    bases, scan = model.design.bases, stepwise.scan_columns(model)
+    bases, config, scan = model.design.bases, model.config, stepwise.scan_columns(model)
     p_values = np.minimum(
-        np.exp(-scan.trend) / conditional.TREND_SHARE, np.exp(-scan.curve) / conditional.CURVE_SHARE
+        np.exp(-scan.trend) / config.trend_share, np.exp(-scan.curve) / config.curve_share
     )
     for left, right in stepwise.list_interactions(model, range(bases.width), "any"):
         products = stepwise.scan_products(model, left, right)
-        looks = len(right) * NUMBER_CONTRASTS / conditional.PRODUCT_SHARE
+        looks = len(right) * config.number_contrasts / config.product_share
         np.minimum.at(p_values, bases.owners[left], np.exp(-products.significance) * looks)
     p_values = np.minimum(1, p_values * model.residuals.shape[1])
     p_values[model.columns] = 0

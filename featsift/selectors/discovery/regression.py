@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from featsift.data.dataset import CheckedData
 from featsift.selectors.discovery.bases import Bases, Term
 from featsift.selectors.discovery.response import Fixed, Response
 from featsift.selectors.discovery.rows import Rows
 from featsift.selectors.discovery.score_test import Effect, ScoreTest
+from featsift.settings.discovery import DiscoveryConfig
 
 _PRECISION = 1e-6  # of a prediction, in standard deviations
 _DEPENDENT = 1e-8  # the share of a column's variance below which it repeats the controls
@@ -21,6 +23,11 @@ class Design:
 
     bases: Bases
     rows: Rows
+    config: DiscoveryConfig
+
+    @classmethod
+    def of(cls, data: CheckedData, config: DiscoveryConfig) -> "Design":
+        return cls(Bases.expand(data, config), Rows.of(data, config), config)
 
     @cached_property
     def centred(self) -> np.ndarray:
@@ -54,6 +61,10 @@ class Regression:
     @property
     def rows(self) -> Rows:
         return self.design.rows
+
+    @property
+    def config(self) -> DiscoveryConfig:
+        return self.design.config
 
     @property
     def size(self) -> int:

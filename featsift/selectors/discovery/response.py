@@ -12,9 +12,7 @@ from featsift.data.survival import RiskSets, cox_deviance
 from featsift.data.target import winsorize
 from featsift.data.target_kinds import align
 from featsift.selectors.discovery.rows import Rows
-
-_PRIOR_VARIANCE = 25  # of the log hazard's change for one standard deviation of a control
-_MIN_ZERO_SHARE = 0.05
+from featsift.settings.discovery import DiscoveryConfig
 
 Scale = Callable[[np.ndarray], np.ndarray]
 
@@ -59,6 +57,7 @@ class Martingale:
 
     time: np.ndarray
     event: np.ndarray
+    prior_variance: float  # which keeps the fit finite where events are few
 
     def compute(self, controls: np.ndarray, rows: Rows) -> np.ndarray:
         used = rows.weights > 0
@@ -66,7 +65,7 @@ class Martingale:
         sets = RiskSets.of(self.time[used], event, weights)
         orthonormal = np.hstack([controls, rows.period_directions.T.toarray()])
         predictors = orthonormal[used] / rows.roots[used, None]
-        penalty = 1 / (len(event) * _PRIOR_VARIANCE)  # keeps the fit finite where events are few
+        penalty = 1 / (len(event) * self.prior_variance)
 
         def measure_loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
             log_risk = predictors @ coefficients
@@ -82,34 +81,34 @@ class Martingale:
         return residuals
 
 
-def list_responses(data: CheckedData) -> list[Response]:
+def list_responses(data: CheckedData, config: DiscoveryConfig) -> list[Response]:
     """The scales on which the target's effects may add up. A column with none has none on any."""
     if data.event is not None:
-        return [Martingale(data.y, data.event)]
+        return [Martingale(data.y, data.event, config.hazard_prior_variance)]
     targets = data.target_kind.split(data)
     response = Incomplete if np.isnan(data.y).any() else Fixed
     return [
         response(align((_list_outcomes(each, scale) for each in targets), data))
-        for scale in _list_scales(targets)
+        for scale in _list_scales(targets, config)
     ]
 
 
-def _list_scales(targets: Sequence[CheckedData]) -> list[Scale]:
+def _list_scales(targets: Sequence[CheckedData], config: DiscoveryConfig) -> list[Scale]:
     """A rate stays as it is, since only its own mean is the same at any exposure.
 
     A short exposure gives more zeros and higher peaks. Ranks or clipping would turn that into a
     shift of the mean, and so into an effect of whatever sets the exposure.
     """
-    if any(map(_is_rate, targets)):
+    if any(_is_rate(each, config) for each in targets):
         return [np.asarray]
     return [winsorize] if all(each.classes for each in targets) else [winsorize, _score_normally]
 
 
-def _is_rate(data: CheckedData) -> bool:
+def _is_rate(data: CheckedData, config: DiscoveryConfig) -> bool:
     """Whether the weights may be exposures: of a count, or of an amount that is often nothing."""
     if data.classes or data.weights is None or len(np.unique(data.weights)) < 2:
         return False
-    return data.task == "count" or bool(np.mean(data.y == 0) >= _MIN_ZERO_SHARE)
+    return data.task == "count" or bool(np.mean(data.y == 0) >= config.min_zero_share)
 
 
 def _list_outcomes(data: CheckedData, scale: Scale) -> np.ndarray:

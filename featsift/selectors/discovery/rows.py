@@ -10,10 +10,8 @@ import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import time_blocks
-
-MAX_PERIODS = 200
-TIMES_PER_PERIOD = 10
-MIN_UNITS = 20  # fewer groups or periods cannot show how much their sums vary
+from featsift.data.units import find_units
+from featsift.settings.discovery import DiscoveryConfig
 
 
 @dataclass(frozen=True)
@@ -25,15 +23,13 @@ class Rows:
     units: np.ndarray
 
     @classmethod
-    def of(cls, data: CheckedData) -> Rows:
+    def of(cls, data: CheckedData, config: DiscoveryConfig) -> Rows:
         weights = np.ones(data.height) if data.weights is None else data.weights
-        periods, units = np.zeros(data.height, np.intp), np.arange(data.height)
+        periods, count = np.zeros(data.height, np.intp), 1
         if data.time is not None:
-            periods = _cut_periods(data.time)
-            if periods.max() + 1 >= MIN_UNITS:
-                units = periods
-        if data.groups is not None:
-            units = np.unique(data.groups, return_inverse=True)[1]
+            count = _count_periods(data.time, config)
+            periods = time_blocks(data.time, count)
+        units = find_units(data, blocks=count if count >= config.min_units else None)
         return cls(weights / weights.mean(), periods, units)
 
     def only(self, wanted: np.ndarray) -> Rows:
@@ -101,10 +97,10 @@ def _indicate(codes: np.ndarray, values: np.ndarray) -> scipy.sparse.csr_array:
     return scipy.sparse.csr_array((values, (codes, np.arange(len(codes)))))
 
 
-def _cut_periods(time: np.ndarray) -> np.ndarray:
+def _count_periods(time: np.ndarray, config: DiscoveryConfig) -> int:
     """Stretches of several times each. Where times are few and have many rows, each is its own."""
     times = len(np.unique(time))
-    count = times // TIMES_PER_PERIOD
-    if count < MIN_UNITS:
-        count = min(times, MIN_UNITS, len(time) // TIMES_PER_PERIOD)
-    return time_blocks(time, int(np.clip(count, 1, MAX_PERIODS)))
+    count = times // config.times_per_period
+    if count < config.min_units:
+        count = min(times, config.min_units, len(time) // config.times_per_period)
+    return int(np.clip(count, 1, config.max_periods))

@@ -10,13 +10,6 @@ from featsift.data.result_frames import best_first
 from featsift.selectors.discovery.bases import Term
 from featsift.selectors.discovery.regression import Regression
 
-MAX_ROUNDS = 12
-TRIES = 12  # of the scan's best terms get an exact test in each round
-MAX_CONTROLS = 600
-ROWS_PER_CONTROL = 3
-ENTRY_LEVEL = 0.05  # and at most one term of each kind is expected to enter by luck
-NEAR_MISS = 10
-MAX_PRODUCTS = 4e9  # rows × pairs in the scan of interactions whose columns have no main effect
 _MIN_UNEXPLAINED = 1e-3  # of a function's variance; less is lost in single precision
 
 
@@ -95,10 +88,10 @@ def grow(
     *,
     without: Collection[int] = (),
     partners: Partners = "model",
-    rounds: int = MAX_ROUNDS,
+    rounds: int | None = None,
 ) -> Regression:
     """Add significant terms of any columns but these, until a round adds none."""
-    for _ in range(rounds):
+    for _ in range(regression.config.rounds if rounds is None else rounds):
         before = regression
         regression = _try(_propose(regression, without, partners), regression)
         if regression is before:
@@ -114,7 +107,9 @@ def add_best(regression: Regression, without: Collection[int]) -> Regression:
 
 def count_room(regression: Regression) -> int:
     """How many more controls it may take."""
-    return min(MAX_CONTROLS, regression.rows.freedom // ROWS_PER_CONTROL) - regression.size
+    config = regression.config
+    most = min(config.max_controls, regression.rows.freedom // config.rows_per_control)
+    return most - regression.size
 
 
 def _try(offers: Sequence[_Offer], regression: Regression) -> Regression:
@@ -129,23 +124,23 @@ def _propose(regression: Regression, without: Collection[int], partners: Partner
     """The most promising terms, the best first."""
     bases, outcomes = regression.design.bases, regression.residuals.shape[1]
     allowed = np.setdiff1d(np.arange(bases.width), list(without))
-    scan = scan_columns(regression)
+    scan, config = scan_columns(regression), regression.config
     offers = []
     for significance, make in ((scan.trend, bases.trend), (scan.curve, bases.curve)):
-        for column in allowed[best_first(significance[allowed])[:TRIES]].tolist():
+        for column in allowed[best_first(significance[allowed])[: config.tries]].tolist():
             # A column of the model is one of few, and its shape matters more than a new column.
             among = 1 if column in regression.columns else bases.width
-            level = min(ENTRY_LEVEL, 1 / among) / outcomes
+            level = min(config.entry_level, 1 / among) / outcomes
             offers.append(_Offer(significance[column], make(column), level))
     for left, right in list_interactions(regression, allowed, partners):
         products = scan_products(regression, left, right)
-        level = min(ENTRY_LEVEL, 1 / (len(left) * len(right))) / outcomes
-        for at in best_first(products.significance)[:TRIES]:
+        level = min(config.entry_level, 1 / (len(left) * len(right))) / outcomes
+        for at in best_first(products.significance)[: config.tries]:
             term = bases.product(*sorted((products.contrasts[at], products.partners[at])))
             offers.append(_Offer(products.significance[at], term, level))
     offers.sort(key=lambda offer: -offer.significance - np.log(offer.level))
     # The scan understates what the round's earlier terms will reveal, so near misses get a try.
-    return [offer for offer in offers if np.exp(-offer.significance) <= NEAR_MISS * offer.level]
+    return [each for each in offers if np.exp(-each.significance) <= config.near_miss * each.level]
 
 
 def list_interactions(
@@ -166,7 +161,7 @@ def list_interactions(
 def _find_likely_trends(regression: Regression, columns: np.ndarray) -> np.ndarray:
     """All the trends or, of too many, those at whose ends the residuals are the most spread out."""
     bases = regression.design.bases
-    count = max(2, int(np.sqrt(MAX_PRODUCTS / regression.residuals.size)))
+    count = max(2, int(np.sqrt(regression.config.max_products / regression.residuals.size)))
     trends = bases.starts[columns]
     if len(trends) <= count:
         return trends
