@@ -65,6 +65,12 @@ def test_a_leak_that_is_the_only_column_has_no_score_without_it():
     assert "no other column is left" in evaluate(LEAKY.select("billed", "y")).verdict
 
 
+def test_the_verdict_counts_one_feature_and_one_column_in_the_singular():
+    verdict = evaluate(HONEST.select("x0", "y"), keep=["x0"]).verdict
+    assert "with 1 feature and" in verdict
+    assert "with the only column" in verdict
+
+
 def test_a_generated_leak_opens_the_verdict_and_its_columns_are_left_out():
     amount = np.random.default_rng(1).lognormal(9, 0.4, 300)
     table = HONEST.with_columns(y + 7, amount=amount).with_columns(paid=pl.col("amount") * y)
@@ -89,6 +95,14 @@ def test_a_repeated_id_gets_the_score_on_unseen_ids(settings):
     assert not row["beats_constant"]
     assert "For unseen IDs it is" in result.verdict
     assert result.verdict.startswith("'patient_id' repeats") == result.beats_constant
+
+
+def test_the_warning_on_an_excluded_id_does_not_say_that_features_were_chosen_for_it():
+    table = noise(40, 2).with_row_index("patient_id")[np.repeat(np.arange(40), 6)]
+    table = table.with_columns(pl.col("y") + noise(240, 1, seed=1)["x0"] / 2)
+    selection = featsift.select(table, "y", exclude=["patient_id"], operators="", n_jobs=1)
+    (warning,) = [each for each in selection.warnings if "'patient_id' repeats" in each]
+    assert "No feature reads it" in warning
 
 
 def test_a_selection_that_serves_unseen_ids_too_gets_a_note_and_no_alarm():
@@ -135,8 +149,11 @@ COARSE = pl.DataFrame(np.random.default_rng(0).integers(3, size=(900, 6)), [*"ab
         (HONEST.with_row_index("n"), HONEST.tail(100).with_row_index("n", 900), {}),
         (COARSE, COARSE.tail(200), {}),
         (COARSE.with_row_index("n")[:600], COARSE.with_row_index("n")[550:], {"exclude": "n"}),
+        (HONEST.with_columns(source=0), HONEST.tail(100).with_columns(source=1), {}),
+        (HONEST, HONEST.tail(100).cast(pl.Float32), {}),
+        (HONEST.with_row_index("t"), HONEST.with_row_index("t", 900), {"time": "t"}),
     ],
-    ids=["all", "one", "numbered anew", "coarse", "coarse with an ID"],
+    ids=["all", "one", "numbered anew", "coarse", "coarse with an ID", "label", "32 bits", "later"],
 )
 def test_test_rows_that_are_training_rows_are_refused(data, test, settings):
     with pytest.raises(FeatsiftError, match="rows of test are also in data"):

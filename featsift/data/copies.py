@@ -1,31 +1,35 @@
 """Rows that are copies of each other, and columns that are copies of the target."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 import scipy
 
-from featsift.data.columns import Column
+from featsift.data.columns import Column, encode
 from featsift.data.dataset import CheckedData
+from featsift.data.time_column import is_time
 
 FEWEST_ROWS = 20  # among fewer distinct rows, a match may well be chance
 BEYOND_CHANCE = 10  # times as many matches as chance gives
 # Copies that raise the variance of a mean by less than this factor change no test or interval.
 NOTABLE_DESIGN_EFFECT = 1.1
+# Rows that differ in one column are copies only if the rest all but always fixes their target.
+# In a designed experiment, that column is a factor, and the target changes with it.
+NEAR_AGREEMENT = 0.99
 _NEGLIGIBLE = 1e-6  # as a probability, or as an expected number of matches
+_GLANCED_ROWS, _GLANCED_COLUMNS = 100, 8  # which settle most tables
 
 
 def with_copies(data: CheckedData) -> CheckedData:
-    """The data with its copied rows marked, so that every split keeps them together.
-
-    With `time`, a copy has the same time, and so is on the same side already.
-    """
-    if data.time is not None or (copies := find_copies(data)) is None:
+    """The data with its copied rows marked, so that no split has them on both sides."""
+    if (copies := find_copies(data)) is None:
         return data
     sizes = np.bincount(copies)
-    if data.groups is not None or sizes @ sizes < NOTABLE_DESIGN_EFFECT * data.height:
+    has_roles = data.groups is not None or data.time is not None
+    if has_roles or sizes @ sizes < NOTABLE_DESIGN_EFFECT * data.height:
         return replace(data, copies=copies)
     return replace(data, copies=copies, groups=copies, groups_are_copies=True)
 
@@ -33,16 +37,59 @@ def with_copies(data: CheckedData) -> CheckedData:
 def find_copies(data: CheckedData) -> np.ndarray | None:
     """A code for each row, which only its copies share; or None if chance explains every match.
 
+    Copies may differ in row numbers, and in one column such as a batch or a load time. With
+    `time`, that is the column.
+    """
+    columns = [at for at in range(data.width) if not (_numbers_rows(data, at) or is_time(data, at))]
+    events = [] if data.event is None else [data.event]
+    targets = (*data.y.reshape(data.height, -1).T, *events)
+    outcomes = code_rows(round_floats(*encode(pl.Series(each))) for each in targets)
+    if not columns or not len(rows := _list_possible_copies(data, columns, outcomes)):
+        return None
+    if data.time is not None:
+        copies = _match(data, columns, outcomes, is_near=True)
+        return None if copies is None or _persist(copies, data.time) else copies
+    if (odd := _find_odd_column(data, rows, columns, outcomes)) is not None:
+        others = [at for at in columns if at != odd]
+        if (copies := _match(data, others, outcomes, is_near=True)) is not None:
+            return copies
+    return _match(data, columns, outcomes, is_near=False)
+
+
+def _list_possible_copies(
+    data: CheckedData, columns: Sequence[int], outcomes: np.ndarray
+) -> np.ndarray:
+    """Rows that differ in at most one column are equal in one half of any set of columns."""
+    rows = np.arange(data.height)
+    for some in (columns[:_GLANCED_COLUMNS], columns):
+        target = _hash(outcomes[rows], data.width)
+        halves = (_hash_rows(data, rows, some[start::2]) + target for start in (0, 1))
+        if not len(rows := rows[np.logical_or(*map(_recur, halves))]):
+            break
+    return rows
+
+
+def _find_odd_column(
+    data: CheckedData, rows: np.ndarray, columns: Sequence[int], outcomes: np.ndarray
+) -> int | None:
+    """The column that tells most of these rows apart, where the others and the target do not."""
+    if len(columns) < 2 or len(rows) < FEWEST_ROWS:
+        return None
+    keys = _hash_rows(data, rows, columns) + _hash(outcomes[rows], data.width)
+    repeats = [_count_repeats(keys - _hash_rows(data, rows, [at])) for at in columns]
+    is_notable = max(repeats) - _count_repeats(keys) >= FEWEST_ROWS / 2
+    return columns[int(np.argmax(repeats))] if is_notable else None
+
+
+def _match(
+    data: CheckedData, columns: Sequence[int], outcomes: np.ndarray, *, is_near: bool
+) -> np.ndarray | None:
+    """Codes that are equal where these columns and the target are, beyond chance.
+
     Rows of a few coarse columns match anyway, and so will new rows. To call those copies would
     take from a fold's training rows just the outcomes that it is tested on.
     """
-    if (columns := _list_compared(data)) is None:
-        return None
-    patterns = code_rows(data.X[:, position] for position in columns)
-    if patterns.max() + 1 == data.height:
-        return None
-    events = [] if data.event is None else [data.event]
-    outcomes = code_rows([*data.y.reshape(data.height, -1).T, *events])
+    patterns = code_rows(_read(data, position) for position in columns)
     rows = code_rows([patterns, outcomes])
     if not FEWEST_ROWS <= rows.max() + 1 < data.height:
         return None
@@ -53,37 +100,70 @@ def find_copies(data: CheckedData) -> np.ndarray | None:
     # Of many rare patterns, a few recur by chance.
     if is_copy.sum() <= 2 * by_chance[by_chance < 1 / BEYOND_CHANCE].sum():
         return None
-    if not _agree_on_target(patterns[is_suspect], rows[is_suspect], outcomes):
+    agreement = _measure_agreement(patterns[is_suspect], rows[is_suspect])
+    if is_near and (is_copy.sum() < FEWEST_ROWS or agreement < NEAR_AGREEMENT):
+        return None
+    usual = np.mean(np.bincount(outcomes)[outcomes] - 1) / (data.height - 1)
+    if agreement * (1 - usual) <= BEYOND_CHANCE * usual * (1 - agreement):
         return None
     return code_rows([np.where(is_copy, rows, -1 - np.arange(data.height))])
 
 
-def _list_compared(data: CheckedData) -> list[int] | None:
-    """The columns that a copy repeats, which a row number or a load time is not.
+def _persist(copies: np.ndarray, time: np.ndarray) -> bool:
+    """Whether equal rows mostly follow each other in time, as those of a lasting state do."""
+    order = np.lexsort((time, copies))
+    steps = np.diff(time[order])[np.diff(copies[order]) == 0]
+    return bool((steps == 1).sum() >= (steps > 1).sum())
 
-    None if a measurement differs in every row, so that there can be no copy.
-    """
-    compared = []
-    for position, column in enumerate(data.columns):
-        values = data.X[:, position]
-        if _are_distinct(values[:100]) and _are_distinct(values):
-            if column.type == "float" and (column.numbers(values) % 1 > 0).any():
-                return None
-        else:
-            compared.append(position)
-    return compared or None
+
+def _numbers_rows(data: CheckedData, position: int) -> bool:
+    """Whether a column differs in every row, and is no measurement."""
+    column, values = data.columns[position], data.X[:, position]
+    head = values[:_GLANCED_ROWS]
+    if column.type == "float" and (column.numbers(head) % 1 > 0).any():
+        return False
+    return _are_distinct(head) and _are_distinct(values)
 
 
 def _are_distinct(values: np.ndarray) -> bool:
     return bool((np.diff(np.sort(values)) > 0).all())
 
 
+def _read(data: CheckedData, position: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    return round_floats(data.columns[position], data.X[:, position][rows])
+
+
+def round_floats(column: Column, codes: np.ndarray) -> np.ndarray:
+    """Floats as the boosters see them, so that storage in 32 bits hides no copy."""
+    return codes.astype(np.float32) if column.type == "float" else codes
+
+
+def _hash(values: np.ndarray, salt: int) -> np.ndarray:
+    """A key for each value, by SplitMix64. A row's key is their sum, so one can be taken out."""
+    keys = np.where(np.isnan(values), np.inf, values).astype(float).view(np.uint64)
+    keys += np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys ^= keys >> np.uint64(shift)
+        keys *= np.uint64(factor)
+    return keys ^ keys >> np.uint64(31)
+
+
+def _hash_rows(data: CheckedData, rows: np.ndarray, columns: Iterable[int]) -> np.ndarray:
+    hashes = (_hash(_read(data, at, rows), at) for at in columns)
+    return sum(hashes, np.zeros(len(rows), np.uint64))
+
+
+def _recur(keys: np.ndarray) -> np.ndarray:
+    return pl.Series(keys).is_duplicated().to_numpy()
+
+
+def _count_repeats(keys: np.ndarray) -> int:
+    return int((np.diff(np.sort(keys)) == 0).sum())
+
+
 def code_rows(columns: Iterable[np.ndarray]) -> np.ndarray:
     """Codes from 0, in the order of first appearance, that are equal where all the columns are."""
-    keys = np.zeros(1, np.uint64)
-    for values in columns:
-        keys = keys + np.where(np.isnan(values), np.inf, values).astype(float).view(np.uint64)
-        keys = (keys ^ keys >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
+    keys = sum((_hash(each, at) for at, each in enumerate(columns)), np.zeros(1, np.uint64))
     _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[codes]
 
@@ -93,23 +173,22 @@ def _expect_matches(data: CheckedData, columns: Iterable[int]) -> np.ndarray:
     others = data.height - 1
     expected = np.full(data.height, float(others))
     for position in columns:
-        _, codes, sizes = np.unique(data.X[:, position], return_inverse=True, return_counts=True)
+        values = _read(data, position)
+        _, codes, sizes = np.unique(values, return_inverse=True, return_counts=True)
         expected *= (sizes[codes] - 1) / others
         if expected.max() < _NEGLIGIBLE:
             break
     return expected
 
 
-def _agree_on_target(patterns: np.ndarray, rows: np.ndarray, outcomes: np.ndarray) -> bool:
-    """Whether rows with the same columns have the same target far more often than any two rows.
+def _measure_agreement(patterns: np.ndarray, rows: np.ndarray) -> float:
+    """How often rows with the same columns have the same target.
 
     Columns that depend on each other, such as a shop's attributes, match more often than
     independent ones. But only copies always match in their target too.
     """
     sizes = np.bincount(patterns)[patterns]
-    agreement = np.average((np.bincount(rows)[rows] - 1) / (sizes - 1), weights=1 / sizes)
-    usual = np.mean(np.bincount(outcomes)[outcomes] - 1) / (len(outcomes) - 1)
-    return bool(agreement * (1 - usual) > BEYOND_CHANCE * usual * (1 - agreement))
+    return float(np.average((np.bincount(rows)[rows] - 1) / (sizes - 1), weights=1 / sizes))
 
 
 def find_training_rows(

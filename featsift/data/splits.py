@@ -49,13 +49,20 @@ def _keeping_copies_together(
 ) -> list[Split]:
     """The splits that `cut` makes, in which no row has a copy on the other side.
 
-    A copy follows the first of its rows. It cannot leave a group that the user named, so there it
-    is left out of the first side.
+    A copy follows the first of its rows. It cannot leave its time, or a group that the user named,
+    so there it is left out of the first side.
     """
     if (copies := data.copies) is None:
         return cut(data)
-    if data.has_named_groups:
+    if data.has_named_groups or data.time is not None:
         splits = [(a[~np.isin(copies[a], copies[b])], b) for a, b in cut(data)]
+        if data.time is not None:
+            if usable := [(train, test) for train, test in splits if len(train) >= 2]:
+                return usable
+            raise FeatsiftError(
+                "the same rows recur at other times, so no fold has another row to train on. "
+                "Remove the copies, or leave time unset if it only says when rows were loaded."
+            )
         if not all(len(train) for train, _ in splits):
             raise FeatsiftError(
                 "the groups hold copies of each other's rows, so a fold has no other row to train "
@@ -160,7 +167,8 @@ def holdout(data: CheckedData, test_share: float, rng: np.random.Generator, gap:
     times = np.unique(data.time)
     share = test_share * rng.uniform(0.75, 1.25)
     cut = int(np.clip(round(len(times) * (1 - share)), gap + 1, len(times) - 1))
-    return _usable_in_time(data, [_around(data, times, cut, len(times), gap)])[0]
+    splits = _usable_in_time(data, [_around(data, times, cut, len(times), gap)])
+    return _keeping_copies_together(data, lambda _: splits)[0]
 
 
 def split_off_test(data: CheckedData, first_test_row: int, gap: int) -> Split:
@@ -197,7 +205,8 @@ def partition(data: CheckedData, share: float, rng: np.random.Generator) -> Spli
 
     For subsamples of which neither is tested on the other, so time order does not bind.
     """
-    return _keeping_copies_together(data, lambda rows: [_partition(rows, share, rng)])[0]
+    timeless = replace(data, time=None)
+    return _keeping_copies_together(timeless, lambda rows: [_partition(rows, share, rng)])[0]
 
 
 def _partition(data: CheckedData, share: float, rng: np.random.Generator) -> Split:

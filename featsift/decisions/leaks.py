@@ -10,6 +10,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample, subsample_rows
 from featsift.data.subjects import find_subjects
 from featsift.data.target import winsorize
+from featsift.data.time_column import is_time
 from featsift.features.feature import Feature, distinctly_named, inputs_of
 from featsift.messages.leaks import TargetLeak
 from featsift.model_selection.cross_fitting import compute_for_training
@@ -22,22 +23,25 @@ NAIVE_ERROR_SHARE = 0.25
 MAX_ROWS, MAX_ROWS_IN_TIME = 3000, 20_000
 FEWEST_ROWS = 20  # among fewer, chance alone would give the target
 FEWEST_OF_A_CLASS = 10
+FEWEST_FILLED = 50  # rows, or half of a smaller table, for a column to count by those alone
 MAX_SERIES_COLUMNS = 20
 _LEAST_SKILL_AT_AUC = 0.1  # a column with less cannot reach that AUC, and so is not ranked
 
 
 def find_in_columns(data: CheckedData) -> list[TargetLeak]:
     """For each target that has any, the columns that give it away."""
+    others = [name for name in data.names if not _is_clock(data, [name])]
     return [
         TargetLeak(names, names, target.target, data.time is not None)
         for target in data.target_kind.split_as_given(_limit_rows(data))
-        if (names := _find_suspects(target, target.names))
+        if (names := _find_suspects(target, others))
     ]
 
 
 def find_in_features(data: CheckedData, features: Sequence[Feature]) -> list[TargetLeak]:
     """Likewise the computed features, unless one of their columns does so by itself."""
     usable = (f for f in features if f.kind != "column" and data.types.keys() >= set(f.inputs))
+    usable = (f for f in usable if not _is_clock(data, f.inputs))
     if not (computed := distinctly_named(usable, data.names)):
         return []
     data, found = _limit_rows(data), []
@@ -50,6 +54,19 @@ def find_in_features(data: CheckedData, features: Sequence[Feature]) -> list[Tar
     return found
 
 
+def _is_clock(data: CheckedData, names: Sequence[str]) -> bool:
+    """Whether these are one column that says when a row is, which is known when it is predicted.
+
+    Without `time`, that is any timestamp that is never missing, and the `later` scenario tests it.
+    """
+    if len(names) != 1:
+        return False
+    (position,) = data.positions(names)
+    if data.time is not None:
+        return is_time(data, position)
+    return data.types[names[0]] in ("date", "datetime") and not np.isnan(data.X[:, position]).any()
+
+
 def _limit_rows(data: CheckedData) -> CheckedData:
     """A sample; or with `time`, the latest rows, among which each still has the one before it."""
     if data.time is None:
@@ -59,7 +76,7 @@ def _limit_rows(data: CheckedData) -> CheckedData:
 
 def _find_suspects(data: CheckedData, names: Sequence[str]) -> list[str]:
     """Those of the columns that predict the data's one target almost perfectly."""
-    if data.height < FEWEST_ROWS or not data.varies:
+    if not names or data.height < FEWEST_ROWS or not data.varies:
         return []
     if not data.classes:
         data = replace(data, y=winsorize(data.y / np.abs(data.y).max()))
@@ -92,10 +109,10 @@ def _measure_skills(data: CheckedData) -> np.ndarray:
 
     Rows that are neighbours in the column's order differ in their target by noise alone (Rice,
     1984). That needs no fit, and holds for any shape, for levels, and for missing values, which
-    sort together. A column that is half filled also counts by the rows that have it.
+    sort together. A column that is partly filled also counts by the rows that have it.
     """
     targets = [data.y] if data.classes else [data.y, scipy.stats.rankdata(data.y)]
-    skills = np.zeros(data.width)
+    skills, fewest = np.zeros(data.width), min(FEWEST_FILLED, data.height / 2)
     for block in column_blocks(data):
         X = data.X[:, block].T
         order = np.argsort(X, axis=1, kind="stable")
@@ -105,7 +122,7 @@ def _measure_skills(data: CheckedData) -> np.ndarray:
         for y in targets:
             skills[block] = np.maximum(skills[block], _compare_neighbours(data, y[order], is_pair))
         counts = (~np.isnan(X)).sum(axis=1)
-        for at in np.flatnonzero((counts < data.height) & (counts >= data.height / 2)):
+        for at in np.flatnonzero((counts < data.height) & (counts >= fewest)):
             rows = order[at, : counts[at]]
             for y in targets:
                 filled = _compare_neighbours(

@@ -9,11 +9,13 @@ import numpy as np
 
 from featsift.data.columns import Column
 from featsift.data.dataset import CheckedData
+from featsift.data.time_column import is_time
+from featsift.decisions.structure import find_row_numbers
 from featsift.drift.bloom import BloomFilter
 from featsift.drift.profile import Grouping, Levels, Numbers, Profile, Times, digest_level
 from featsift.drift.times import read_hours
 from featsift.features.feature import Feature, inputs_of
-from featsift.features.identifiers import may_identify, may_number_people
+from featsift.features.identifiers import are_long_and_unique, may_identify, may_number_people
 from featsift.features.types import ARITHMETIC
 
 QUANTILES = np.array([1, 2.5, 5, *range(10, 100, 10), 95, 97.5, 99]) / 100
@@ -33,14 +35,16 @@ def profile_columns(data: CheckedData, names: Iterable[str]) -> dict[str, dict[s
     profiles = {}
     for position in data.positions(names):
         profiler = _Profiler(data.columns[position], data.X[:, position], weights, data.groups)
-        profile = profiler.build(_is_time(data, position))
+        profile = profiler.build(is_time(data, position))
         profiles[data.names[position]] = profile.model_dump(exclude_none=True)
     return profiles
 
 
 def list_identifying(data: CheckedData, features: Sequence[Feature]) -> list[str]:
-    """The features' inputs that may identify people. Whole numbers may, by name or as levels."""
+    """The features' inputs that may identify people. Whole numbers may too, as IDs or as levels."""
     keys = {name for each in features for name in _list_keys(each.inputs, each.parameters)}
+    inputs = data.only(inputs_of(features))
+    row_numbers = set(find_row_numbers(inputs))
 
     def is_identifying(column: Column, codes: np.ndarray) -> bool:
         if column.type == "text":
@@ -48,15 +52,17 @@ def list_identifying(data: CheckedData, features: Sequence[Feature]) -> list[str
         strays = data.table.get("reading", {}).get(column.name, {}).get("missing")
         if strays and may_identify(column.name, strays):  # words among numbers, which are saved
             return True
-        if column.type not in ARITHMETIC or not (
-            column.name in keys or may_number_people(column.name)
-        ):
+        if column.type not in ARITHMETIC:
+            return False
+        if column.name in row_numbers or are_long_and_unique(column.numbers(codes)):
+            return True
+        if column.name not in keys and not may_number_people(column.name):
             return False
         values = column.numbers(np.unique(codes[~np.isnan(codes)]))
         return len(values) > 2 and may_identify(column.name, values.tolist())  # and is no flag
 
-    positions = data.positions(inputs_of(features))
-    return [data.names[at] for at in positions if is_identifying(data.columns[at], data.X[:, at])]
+    columns = zip(inputs.columns, inputs.X.T, strict=True)
+    return [column.name for column, codes in columns if is_identifying(column, codes)]
 
 
 def _list_keys(inputs: Sequence[str], parameters: Mapping[str, Any]) -> Iterator[str]:
@@ -66,21 +72,6 @@ def _list_keys(inputs: Sequence[str], parameters: Mapping[str, Any]) -> Iterator
     for axis in parameters.get("axes", ()):
         own = [inputs[at] for at in axis["inputs"]]
         yield from own if "levels" in axis else _list_keys(own, axis["parameters"])
-
-
-def _is_time(data: CheckedData, position: int) -> bool:
-    """Whether this is the `time` column, or another that rises with it."""
-    if data.time is None:
-        return False
-    codes = data.X[:, position]
-    by_rank = np.full(data.time.max() + 1, np.nan)
-    by_rank[data.time] = codes
-    if not np.array_equal(by_rank[data.time], codes):
-        return False
-    in_order = by_rank[~np.isnan(by_rank)]
-    if data.is_text[position]:  # whose codes are in alphabetical order
-        in_order = np.sort(in_order)
-    return bool((np.diff(in_order) > 0).all())
 
 
 class _Profiler:

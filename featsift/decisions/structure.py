@@ -6,6 +6,7 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.data.subjects import find_subjects
+from featsift.data.time_column import is_time
 from featsift.features.feature import Feature, inputs_of
 from featsift.messages.cautions import Caution
 from featsift.messages.structure import RepeatedId, TimestampKept
@@ -21,7 +22,7 @@ def find_unnamed_structure(data: CheckedData, features: Sequence[Feature]) -> It
     if timestamps := [name for name in raw if data.types[name] in _TIMESTAMPS]:
         yield TimestampKept(timestamps)
     if (subjects := find_subjects(data, inputs_of(features))) and subjects.explained:
-        yield RepeatedId(subjects.column)
+        yield RepeatedId(subjects.column, subjects.column in inputs_of(features))
 
 
 def find_clock(data: CheckedData, features: Sequence[Feature]) -> str | None:
@@ -45,16 +46,9 @@ def find_row_numbers(data: CheckedData) -> Iterator[str]:
             steps = np.diff(values[order])
             if not (steps >= 1).all() or np.array_equal(values, data.y):
                 continue
-            if _is_the_time(data, order):
+            if is_time(data, position):
                 continue
             counts_up = (np.diff(order) == 1).all() or (np.diff(order) == -1).all()
             by_target = np.diff(data.y[order])
             if counts_up or steps.mean() < 2 or (by_target >= 0).all() or (by_target <= 0).all():
                 yield data.names[position]
-
-
-def _is_the_time(data: CheckedData, order: np.ndarray) -> bool:
-    """Whether a column that sorts in this order rises with `time`."""
-    if data.time is None:
-        return False
-    return bool((np.diff(data.time[order]) > 0).all())

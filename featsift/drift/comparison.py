@@ -11,6 +11,7 @@ from featsift.drift.levels import LevelCheck
 from featsift.drift.numbers import NumberCheck
 from featsift.drift.profile import Profile
 from featsift.drift.shares import Finding, Shift, Threshold
+from featsift.features.identifiers import are_long_and_unique, may_number_people
 from featsift.features.types import as_floats
 from featsift.messages import drift as messages
 
@@ -61,7 +62,7 @@ def compare(
     rows = []
     for name, profile in profiles.items():
         values = _read_present(batch.get_column(name), types[name])
-        result = _compare_column(values, batch.height, group_size, profile, for_each)
+        result = _compare_column(name, values, batch.height, group_size, profile, for_each)
         rows.append({"column": name, "rows": batch.height, **_describe(result, batch.height)})
     return pl.DataFrame({key: [row.get(key) for row in rows] for key in SCHEMA}, SCHEMA)
 
@@ -81,7 +82,12 @@ def _read_present(series: pl.Series, fitted_type: str) -> pl.Series:
 
 
 def _compare_column(
-    values: pl.Series, height: int, group_size: float | None, profile: Profile, threshold: Threshold
+    name: str,
+    values: pl.Series,
+    height: int,
+    group_size: float | None,
+    profile: Profile,
+    threshold: Threshold,
 ) -> _Result:
     result = _Result(figures={"missing_fitted": profile.missing})
     if not height:
@@ -101,9 +107,10 @@ def _compare_column(
         numbers = NumberCheck(profile.numbers, *sizes)
         values = as_floats(values)
         result.figures["distance"] = numbers.measure_distance(values)
-        result.add(numbers.find_change(values, threshold))
+        are_ids = may_number_people(name) or are_long_and_unique(values.to_numpy())
+        result.add(numbers.find_change(values, threshold, is_secret=are_ids))
     elif profile.levels is not None:
-        levels = LevelCheck(values, profile.levels, *sizes)
+        levels = LevelCheck(name, values, profile.levels, *sizes)
         result.figures["distance"] = levels.measure_distance()
         result.figures["unseen"] = levels.unseen.new
         result.figures["unseen_expected"] = levels.unseen.fitted

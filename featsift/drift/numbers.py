@@ -21,7 +21,13 @@ FAMILIAR_FACTORS = (
     *(1.609, 2.54, 3.281, 10.76, 25.4),  # miles, inches, feet and square feet
     *(2.205, 3.785, 28.35, 3.6),  # pounds, gallons, ounces, and km/h
 )
-TEMPERATURES = ((1.8, 32.0), (1 / 1.8, -32 / 1.8), (1.0, 273.15), (1.0, -273.15))
+# Each conversion's factor and offset, and the range of a plausible median before it.
+TEMPERATURES = (
+    (1.8, 32.0, (-90, 100)),
+    (1 / 1.8, -32 / 1.8, (-130, 212)),
+    (1.0, 273.15, (-90, 100)),
+    (1.0, -273.15, (183, 373)),
+)
 
 
 @dataclass(frozen=True)
@@ -45,16 +51,23 @@ class NumberCheck:
         """The Kolmogorov-Smirnov distance, as far as the cuts show it."""
         return max(shift.difference for shift in self.list_shifts(values))
 
-    def find_change(self, values: pl.Series, threshold: Threshold) -> Finding | None:
+    def find_change(
+        self, values: pl.Series, threshold: Threshold, *, is_secret: bool = False
+    ) -> Finding | None:
+        """Of numbers that may identify people, it quotes none, and tries no offset."""
         found = self._find_shift(values, threshold)
         if found is None:
             return None
         for factor, offset in self._propose_units(values):
             undone = (values - offset) / factor
             remaining = self._find_shift(undone, threshold)
+            if offset and (remaining or is_secret):  # a like shift would pass for this one
+                continue
             unexplained = remaining.shift.difference if remaining else 0.0
             if unexplained <= MAX_UNEXPLAINED * found.shift.difference:
                 return Finding(messages.ChangedUnits(factor, offset), found.shift)
+        if is_secret:
+            return Finding(messages.ChangedIdentifiers(found.shift.difference), found.shift)
         return found
 
     def _find_shift(self, values: pl.Series, threshold: Threshold) -> Finding | None:
@@ -69,7 +82,9 @@ class NumberCheck:
         """Factors and offsets that could have made the new values, likeliest first."""
         factors = [(factor, 0.0) for factor in self._propose_factors(values)]
         distance = self.measure_distance(values)
-        for factor, offset in TEMPERATURES:
+        for factor, offset, (low, high) in TEMPERATURES:
+            if not low <= self.fitted.median <= high:
+                continue
             # A plain factor can look much the same, so the closer fit comes first.
             left = self.measure_distance((values - offset) / factor)
             rivals = (self.measure_distance(values / each) for each, _ in factors[:1])

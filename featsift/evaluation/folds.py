@@ -11,7 +11,7 @@ from featsift import reading
 from featsift.data.attaching import name_target
 from featsift.data.checking import column_named, list_targets, named_targets
 from featsift.data.columns import encode
-from featsift.data.copies import code_rows, find_training_rows
+from featsift.data.copies import code_rows, find_training_rows, round_floats
 from featsift.data.dataset import CheckedData
 from featsift.data.screened import FoldScreens
 from featsift.data.splits import (
@@ -119,7 +119,7 @@ def with_test_rows(
     checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
     split = split_off_test(checked, first.height, driver.config["gap"])
     compared = (each for each in both if each.name in shared.columns and type_of(each.dtype))
-    whole_rows = code_rows(encode(each)[1][checked.rows] for each in compared)
+    whole_rows = code_rows(round_floats(*encode(each))[checked.rows] for each in compared)
     if len(seen := find_training_rows(checked, split, whole_rows)):
         raise FeatsiftError(
             f"{len(seen):,} of the {len(split[1]):,} rows of test are also in data, first row "

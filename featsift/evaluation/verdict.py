@@ -96,10 +96,13 @@ def _in_words(result: Evaluation, data: CheckedData) -> str:
     low, high = sorted(sign * end for end in result.interval)
     digits = nested.decimals(means)
     spread = f"95% interval {low:+,.{digits}f} to {high:+,.{digits}f}"
-    columns = "the columns that the screen left" if data.is_screened else f"{data.width:,} columns"
+    columns = "the only column" if data.width == 1 else f"all {data.width:,} columns"
+    if data.is_screened:
+        columns = "all the columns that the screen left"
+    features = f"{result.mean_features:.3g} feature{'s' * (result.mean_features != 1)}"
     sentence = (
         f"{opening}: held-out {name} ({'lower' if sign < 0 else 'higher'} is better) is {ours} "
-        f"with {result.mean_features:.3g} features and {theirs} with all {columns} "
+        f"with {features} and {theirs} with {columns} "
         f"(difference {sign * result.difference:+,.{digits}f}, "
         f"{spread if np.isfinite(low) else 'too few rows for an interval'}). "
         f"A constant prediction gives {constant}."
@@ -122,7 +125,7 @@ def describe_skill(result: Evaluation) -> str:
         return f"{ours} with the selection, while all columns do no better than a constant."
     both = f"{ours} with the selection and {result.all_columns_skill:.1%} with all columns"
     if not has_share:
-        return f"{both}, which is too uncertain for a ratio of the two."
+        return f"{both}. The held-out scores vary too much to give their ratio a 95% interval."
     low, high = result.retained_interval
     style = "z.1%" if high - low < 0.05 else "z.0%"
     return (

@@ -3,7 +3,12 @@
 import re
 from collections.abc import Collection
 
+import numpy as np
+
 MANY_LEVELS = 20  # with more, a level may be one person's
+LONG_NUMBER = 1e6  # seven digits, as the shortest telephone numbers have
+NEARLY_ALL = 0.9  # of the values, distinct
+_FEWEST_NAMES, _SHARE_OF_NAMES = 3, 0.75
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NAMED_AS_ID = re.compile(r"(?i:(^|[\W_])(u|uu|gu)?id)$|[a-z]I[Dd]$|(?i:^id[\W_])")
@@ -18,8 +23,27 @@ _NAMED_AS_SUBJECT = re.compile(
     r"(account|client|customer|employee|member|participant|patient|person|respondent|student"
     r"|subject|user)(id|no|nr|nbr|num|number|code|key)?$"
 )
+# A category whose name ends in one of these has a level for each person.
+_ROLES = frozenset(
+    {"owner", "manager", "supervisor", "agent", "rep", "representative", "salesperson", "seller"}
+    | {"buyer", "broker", "adviser", "advisor", "consultant", "cashier", "clerk", "contact"}
+    | {"doctor", "physician", "surgeon", "nurse", "therapist", "teacher", "instructor", "tutor"}
+    | {"coach", "player", "driver", "courier", "pilot", "technician", "operator", "inspector"}
+    | {"author", "reviewer", "assignee", "approver", "analyst", "officer", "interviewer", "by"}
+)
 # A name that ends in one of these sorts people into kinds, as `email_provider` does.
-_KIND_WORDS = frozenset({"type", "kind", "category", "status", "provider", "service", "brand"})
+_KIND_WORDS = frozenset(
+    {"type", "kind", "category", "status", "provider", "service", "brand", "class", "group"}
+    | {"os", "platform", "browser", "device", "carrier", "plan", "mode", "method", "level"}
+)
+# These are no people, so neither `product_name` nor a `city` of "Santa Clara" names one.
+_THING_WORDS = _KIND_WORDS | frozenset(
+    {"day", "weekday", "month", "season", "holiday", "product", "item", "model", "color", "colour"}
+    | {"city", "state", "county", "country", "region", "store", "department", "channel", "segment"}
+    | {"campaign", "event", "education", "occupation", "industry", "species"}
+)
+_NAME_PART = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*[.,]?")
+_PARTICLES = frozenset({"van", "von", "de", "der", "den", "da", "di", "del", "la", "bin", "al"})
 _NUMBER_WORDS = frozenset({"no", "nr", "nbr", "num", "number"})
 _ANSWERS = frozenset({"yes", "no", "y", "n", "true", "false", "0", "1", "none", "unknown"})
 _ADDRESS = re.compile(
@@ -41,12 +65,35 @@ def may_identify(name: str, levels: Collection[object]) -> bool:
         return True
     if len(levels) and all(str(level).lower() in _ANSWERS for level in levels):
         return False  # as in `has_phone`
-    words = _list_words(name)
-    if is_named_as_id(name) or (
-        _PERSONAL_WORDS.intersection(words) and words[-1] not in _KIND_WORDS
-    ):
+    texts = [level for level in levels if isinstance(level, str)]
+    if is_named_as_id(name) or any(map(is_address, texts)):
         return True
-    return any(isinstance(level, str) and is_address(level) for level in levels)
+    words = _list_words(name)
+    nouns = [word for word in words if word != "name"]
+    last = nouns[-1] if nouns else ""
+    if _PERSONAL_WORDS.intersection(nouns) and last not in _KIND_WORDS:
+        return True
+    if last in _THING_WORDS:
+        return False
+    if "name" in words or (texts and last in _ROLES):
+        return True
+    return sum(map(_is_full_name, texts)) >= max(_FEWEST_NAMES, _SHARE_OF_NAMES * len(levels))
+
+
+def _is_full_name(text: str) -> bool:
+    """Whether it is two or three capitalised words, as "Ann O'Neil" and "Lee, J." are."""
+    parts = [part for part in text.split() if part not in _PARTICLES]
+    are_words = all(part[0].isupper() and _NAME_PART.fullmatch(part) for part in parts)
+    return len(parts) in (2, 3) and are_words and not text.isupper()
+
+
+def are_long_and_unique(values: np.ndarray) -> bool:
+    """Whether the present values are whole numbers such as telephones and accounts have."""
+    if np.fmin.reduce(values, initial=np.inf) < LONG_NUMBER:
+        return False
+    values = values[~np.isnan(values)]
+    is_whole = (values % 1 == 0).all() and (values < 2**64).all()  # any huge float is whole
+    return bool(is_whole and len(np.unique(values)) > max(MANY_LEVELS, NEARLY_ALL * len(values)))
 
 
 def may_number_people(name: str) -> bool:

@@ -7,13 +7,14 @@ from typing import ClassVar
 
 from featsift.errors import listed
 from featsift.messages.cautions import Caution
-from featsift.messages.text import shortened
+from featsift.messages.text import counted, shortened
 
 NO_PROFILE = (
     "this selection has no profile of the rows that it was made on, so drift cannot be measured. "
     "Files of format 1 have none. Select again with this release, and save the result."
 )
-_LEVEL_WIDTH = 40
+_LEVEL_WIDTH, _QUOTED_LEVELS = 40, 3
+LevelNames = Sequence[str] | int  # only their number, if they may identify people
 
 
 class Change(ABC):
@@ -38,7 +39,13 @@ def _then_and_now(fitted: float, new: float, what: str) -> str:
 
 
 def _quote(levels: Sequence[str]) -> str:
-    return listed((shortened(level, _LEVEL_WIDTH) for level in levels), most=3)
+    return listed((shortened(level, _LEVEL_WIDTH) for level in levels), most=_QUOTED_LEVELS)
+
+
+def _say_which(levels: LevelNames) -> str:
+    if isinstance(levels, int):
+        return "have one level" if levels == 1 else f"are among {levels:,} of the levels"
+    return f"are {'among ' * (len(levels) > 1)}{_quote(levels)}"
 
 
 class NoChange(Change):
@@ -105,42 +112,56 @@ class ChangedNumbers(Change):
 
 
 @dataclass(frozen=True)
+class ChangedIdentifiers(Change):
+    code = "distribution"
+    difference: float
+
+    def __str__(self) -> str:
+        share = _percent(self.difference)
+        return f"changed distribution: {share} of the values have moved to another range"
+
+
+@dataclass(frozen=True)
 class UnseenLevels(Change):
     code = "unseen"
     expected: float
     new: float
-    examples: Sequence[str]
+    levels: LevelNames
 
     def __str__(self) -> str:
+        if isinstance(self.levels, int):
+            what = counted(self.levels, "unseen level")
+        else:
+            what = f"unseen levels, such as {_quote(self.levels[:_QUOTED_LEVELS])},"
         return (
-            f"unseen levels, such as {_quote(self.examples)}, in {_percent(self.new)} of the "
-            f"values, where {_percent(self.expected)} was expected"
+            f"{what} in {_percent(self.new)} of the values, "
+            f"where {_percent(self.expected)} was expected"
         )
 
 
 @dataclass(frozen=True)
 class ChangedLevels(Change):
     code = "distribution"
-    levels: Sequence[str]
+    levels: LevelNames
     fitted: float
     new: float
 
     def __str__(self) -> str:
-        what = f"are {'among ' * (len(self.levels) > 1)}{_quote(self.levels)}"
+        what = _say_which(self.levels)
         return f"changed distribution: {_then_and_now(self.fitted, self.new, what)}"
 
 
 @dataclass(frozen=True)
 class RareLevelRose(Change):
     code = "distribution"
-    level: str
+    level: LevelNames
     ceiling: float
     new: float
 
     def __str__(self) -> str:
         return (
-            f"changed distribution: {_percent(self.new)} of the values are "
-            f"{_quote([self.level])}, which was rare or unseen when fitted"
+            f"changed distribution: {_percent(self.new)} of the values "
+            f"{_say_which(self.level)}, which was rare or unseen when fitted"
         )
 
 

@@ -27,10 +27,13 @@ class TimestampKept(Caution):
 class RepeatedId(Caution):
     code = "repeated_id"
     column: str
+    is_read: bool  # by a chosen feature
 
     def __str__(self) -> str:
+        risk = "The features were chosen to predict the IDs seen here."
+        if not self.is_read:
+            risk = "No feature reads it, but other columns may stand in for the IDs seen here."
         return (
             f"{self.column!r} repeats as a patient's or a customer's ID does, and its rows have "
-            "similar targets. The features were chosen to predict the IDs seen here. If new rows "
-            f"will have others, set groups={self.column!r}."
+            f"similar targets. {risk} If new rows will have others, set groups={self.column!r}."
         )

@@ -19,7 +19,12 @@ from featsift.data.dataset import CheckedData
 from featsift.data.target_kinds import Several
 from featsift.evaluation import Evaluation
 from featsift.features.feature import Feature
-from featsift.features.identifiers import is_address, may_identify, may_number_people
+from featsift.features.identifiers import (
+    are_long_and_unique,
+    is_address,
+    may_identify,
+    may_number_people,
+)
 from featsift.features.types import ARITHMETIC
 from featsift.messages.text import counted, joined, printable
 from featsift.models.equation import write_additive
@@ -106,7 +111,9 @@ def _find_hidden(data: CheckedData) -> Redaction:
     for column, codes in zip(data.columns, data.X.T, strict=True):
         if column.type == "text" and may_identify(column.name, column.levels):
             counts[column.name] = len(column.levels)
-        elif column.type in ARITHMETIC and may_number_people(column.name):
+        elif column.type in ARITHMETIC and (
+            may_number_people(column.name) or are_long_and_unique(column.numbers(codes))
+        ):
             values = column.numbers(np.unique(codes[~np.isnan(codes)]))
             if len(values) > 2 and (values % 1 == 0).all():  # neither a flag nor a measurement
                 counts[column.name] = len(values)
@@ -240,7 +247,7 @@ def _describe_drift(
     if not row["drifted"] or row["column"] not in redaction.counts:
         return hide(row["reason"])
     share = f" in {row['unseen']:.0%} of the values" if row["code"] == "unseen" else ""
-    return f"{_CHANGES[row['code']]}{share}; featsift drift gives the details"
+    return f"{_CHANGES[row['code']]}{share}"
 
 
 def _write_equation(artifacts: Mapping[str, Any], redaction: Redaction) -> str:

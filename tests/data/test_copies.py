@@ -37,8 +37,16 @@ def count_crossing(table, folds):
         ([0, 1] * (ROWS // 2), {"exclude": ["other"]}),
         (range(1, ROWS + 1), {"weights": "other"}),
         (np.arange(ROWS) % 30, {"groups": "other"}),
+        (np.repeat(["x", "y", "z"], ROWS // 3), {}),
+        ([dt.date(2024, 1, 1) + dt.timedelta(row // 2) for row in range(ROWS)], {}),
+        (1.7e9 + 0.37 * np.arange(ROWS), {}),
+        (1.7e9 + 0.37 * np.arange(ROWS), {"time": "other"}),
+        (np.arange(ROWS) // 4, {"time": "other", "time_features": False}),
     ],
-    ids=["plain", "counter", "float counter", "text", "load date", "excluded", "weights", "groups"],
+    ids=[
+        *("plain", "counter", "float counter", "text", "load date", "excluded", "weights"),
+        *("groups", "batch", "repeating date", "epoch", "time", "time that is no candidate"),
+    ],
 )
 def test_no_split_parts_copies_whatever_else_tells_them_apart(other, settings):
     table = THRICE.with_columns(other=pl.Series(other))
@@ -114,6 +122,35 @@ def test_copies_among_many_coarse_columns_are_found():
     table = coarse(200, 10).with_columns(y=np.random.default_rng(1).random(200) < 0.3)
     copies = get(pl.concat([table] * 2), "checked_data").copies
     np.testing.assert_array_equal(copies[:200], copies[200:])
+
+
+def test_a_factor_of_a_designed_experiment_is_not_taken_for_a_batch():
+    runs = noise(100, 4).join(pl.DataFrame({"dose": range(4)}), how="cross")
+    table = runs.with_columns(y=(20 * pl.col("y") + pl.col("dose") / 3).round() + 0.5)
+    assert get(table, "checked_data").copies is None
+
+
+def test_with_time_a_state_that_persists_keeps_its_training_rows():
+    weeks = pl.DataFrame({"week": range(12)})
+    panel = noise(60, 3).join(weeks, how="cross").sample(fraction=0.9, seed=0)
+    series = noise(60, 3)[np.repeat(np.arange(60), 8)].with_row_index("week")
+    visits = noise(60, 3)[np.random.default_rng(0).integers(60, size=600)].with_row_index("week")
+    changing = visits.with_columns(y=pl.col("y") + (pl.col("week") > 550))
+    for table in (panel, series, changing):
+        assert get(table, "checked_data", time="week").copies is None
+
+
+def test_with_time_copies_that_leave_nothing_to_train_on_are_refused():
+    table = pl.concat([noise(25, 3)] * 20).with_row_index("loaded")
+    with pytest.raises(FeatsiftError, match="same rows recur at other times"):
+        select(table, time="loaded")
+
+
+@pytest.mark.parametrize("model", ["trees", "linear"])
+def test_noise_that_was_loaded_many_times_beats_no_constant(model):
+    table = pl.concat([noise(100, 3)] * 8).sample(fraction=1, shuffle=True, seed=0)
+    settings = {"time": "loaded", "model": model, "operators": "", "n_jobs": 1}
+    assert not featsift.evaluate(table.with_row_index("loaded"), "y", **settings).beats_constant
 
 
 def test_groups_that_are_copies_of_each_other_are_refused():

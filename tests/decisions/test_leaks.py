@@ -8,6 +8,7 @@ from tables import get, noise, select, survival
 
 import featsift
 from featsift.decisions import leaks
+from featsift.features.feature import Feature
 
 ROWS = 1000
 RNG = np.random.default_rng(0)
@@ -29,6 +30,7 @@ def find(table, **settings):
         (NUMBERS, (4 * y).exp()),
         (NUMBERS.with_columns(y=y**2, root="y").drop("x1"), pl.col("root")),
         (NUMBERS, pl.when(x0 > -0.5).then(y)),
+        (NUMBERS, pl.when(x0 > 1).then(y)),
         (NUMBERS, pl.format("band {}", (4 * y).round())),
         (CLASSES, pl.when(y).then(x0)),
         (CLASSES, pl.when(~y).then(x0)),
@@ -44,7 +46,8 @@ def find(table, **settings):
         ),
     ],
     ids=[
-        *("noisy copy", "monotone", "not monotone", "partly filled", "bands", "filled for one"),
+        *("noisy copy", "monotone", "not monotone", "partly filled", "rarely filled", "bands"),
+        "filled for one",
         *("missing for one", "text for one", "nearly a copy", "rare class", "many classes"),
     ],
 )
@@ -88,6 +91,17 @@ def test_with_time_a_lag_of_the_target_is_no_leak_but_its_noisy_copy_is(series):
     )
     assert find(table, time="day") == ["leak"]
     assert "lag" in find(table)
+
+
+@pytest.mark.parametrize("settings", [{}, {"time": "t"}])
+def test_the_clock_is_no_leak_but_a_date_that_only_one_class_has_is(settings):
+    table = NUMBERS.with_columns(t=pl.int_range(ROWS).cast(pl.Date))
+    weekly = table.with_columns(y=y + 12 * (pl.col("t").dt.weekday() > 5))
+    weekday = Feature("weekday(t)", "calendar", ("t",), {"part": "weekday", "zone": None})
+    assert not leaks.find_in_features(get(weekly, "checked_data", **settings), [weekday])
+    assert not find(table.with_columns(y=y + pl.int_range(ROWS) / 10), **settings)
+    churn = table.with_columns(y=y > 0, left=pl.when(y > 0).then("t"))
+    assert find(churn, **settings) == ["left"]
 
 
 LOANS = pl.DataFrame(

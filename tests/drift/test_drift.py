@@ -90,9 +90,9 @@ SELECTION = profiled(FITTED)
         (in_part(0.1, "stamp", None), "missing", "10%"),
         (pl.lit(None).alias("colour"), "missing", "100%"),
         (in_part(0.05, "colour", pl.lit("A")), "unseen", "such as 'A', in 5%"),
-        (in_part(0.3, "zipf", pl.col("zipf") + "x"), "unseen", "such as '1x'"),
+        (in_part(0.3, "zipf", pl.col("zipf") + "x"), "unseen", "unseen levels in"),
         (in_part(0.2, "colour", pl.lit("c")), "distribution", "are 'c'"),
-        (in_part(0.1, "zipf", pl.lit("40")), "distribution", "'40', which was rare"),
+        (in_part(0.1, "zipf", pl.lit("40")), "distribution", "one level, which was rare"),
         (~pl.col("flag"), "distribution", "changed distribution"),
         (in_part(0.1, "day", dt.date(1970, 1, 1)), "distribution", "1970-01-01, lie far before"),
         (in_part(0.1, "day", dt.date(9999, 1, 1)), "distribution", "lie far after"),
@@ -106,6 +106,22 @@ def test_a_planted_change_is_named_in_its_column_alone(change, code, words):
     [row] = found.values()
     assert row["code"] == code
     assert words in row["reason"]
+
+
+@pytest.mark.parametrize("fitted", ["colour", "zipf"])
+def test_levels_that_may_identify_people_are_only_counted(fitted):
+    addresses = pl.format("new{}@example.com", pl.int_range(pl.len()) % 2)
+    reason = alarms(SELECTION, FRESH.with_columns(addresses.alias(fitted)))[fitted]["reason"]
+    assert reason.startswith("2 unseen levels in 100% of the values")
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "words"),
+    [("patient_id", 150, "moved to another range"), ("n", 1000, "are above"), ("n", 180, "above")],
+)
+def test_a_shift_of_numbers_that_are_no_temperatures_is_no_change_of_units(name, count, words):
+    table = FITTED.select("y", (pl.int_range(pl.len()) % count).alias(name))
+    assert words in alarms(profiled(table), table.with_columns(pl.col(name) + 300))[name]["reason"]
 
 
 def test_small_changes_in_many_levels_add_up():

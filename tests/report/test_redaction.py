@@ -117,7 +117,7 @@ def test_hidden_sql_is_replaced_by_code_that_runs_it(no_plots, tmp_path, monkeyp
     [
         ("lookup", pl.col("owner") + "zq new", "unseen levels in 100% of the values"),
         ("lookup", pl.lit("zq20 O'Neil").alias("owner"), "changed distribution"),
-        ("lookup", pl.lit("zq@example.com").alias("colour"), "such as (hidden)"),
+        ("lookup", pl.lit("zq@example.com").alias("colour"), "unseen level"),
         ("lookup", pl.lit("mauve").alias("colour"), "such as &#39;mauve&#39;"),
         ("knots", pl.col("customer_id") + 100, "changed distribution"),
         ("knots", pl.lit("zq" * 50).alias("customer_id"), "could not be checked"),

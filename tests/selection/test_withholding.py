@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 
 import numpy as np
 import polars as pl
@@ -79,13 +80,26 @@ def test_a_runner_up_is_not_saved(tmp_path):
     assert PREFIX not in save(selection, tmp_path)[0]
 
 
-def test_drift_in_hashed_levels_is_found_and_named_from_the_new_rows():
+@pytest.mark.parametrize("model", ["trees", "linear"])
+@pytest.mark.parametrize("step", [1, 13], ids=["row numbers", "long numbers"])
+def test_unique_numbers_that_no_feature_reads_leave_no_cuts(model, step, tmp_path):
+    first = 415_550_000 if step > 1 else 415_000
+    numbers = first + step * np.random.default_rng(0).permutation(600)
+    table = make_table(effect=0).drop("phone").with_columns(contact=numbers)
+    selection = select(table, model=model, operators="")
+    assert selection.inputs == ["x"]
+    saved = json.loads(save(selection, tmp_path)[0])
+    assert list(saved["profile"]) == ["x"]
+    assert not re.search(rf"(?<![\w.])415\d{{{len(str(first)) - 3}}}\b", json.dumps(saved))
+
+
+def test_drift_in_hashed_levels_is_found_and_no_level_is_named():
     selection = select(TABLE, keep="phone", operators="")
     busy = pl.when(pl.col("x") > 0.5).then(pl.lit(f"{PREFIX}007")).otherwise("phone")
     reason = selection.drift(TABLE.with_columns(phone=busy)).filter("drifted")["reason"].item()
-    assert f"are '{PREFIX}007'" in reason
+    assert "have one level" in reason
     fewer = TABLE.filter(pl.col("phone") < f"{PREFIX}015")
-    assert "now absent" in selection.drift(fewer).filter("drifted")["reason"].item()
+    assert PREFIX not in selection.drift(fewer).filter("drifted")["reason"].item()
 
 
 @pytest.mark.parametrize("strays", [1, 40])
