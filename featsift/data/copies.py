@@ -21,6 +21,8 @@ NOTABLE_DESIGN_EFFECT = 1.1
 NEAR_AGREEMENT = 0.99
 _NEGLIGIBLE = 1e-6  # as a probability, or as an expected number of matches
 _GLANCED_ROWS, _GLANCED_COLUMNS = 100, 8  # which settle most tables
+_SEARCHED_ROWS = 5000  # for the column in which copies differ
+_LIKELY_AGREEMENT = 0.9  # with less on those rows, that column is not worth a pass over the table
 
 
 def with_copies(data: CheckedData) -> CheckedData:
@@ -44,12 +46,15 @@ def find_copies(data: CheckedData) -> np.ndarray | None:
     events = [] if data.event is None else [data.event]
     targets = (*data.y.reshape(data.height, -1).T, *events)
     outcomes = code_rows(round_floats(*encode(pl.Series(each))) for each in targets)
-    if not columns or not len(rows := _list_possible_copies(data, columns, outcomes)):
+    if not columns:
+        return None
+    rows, halves = _list_possible_copies(data, columns, outcomes)
+    if not len(rows):
         return None
     if data.time is not None:
         copies = _match(data, columns, outcomes, is_near=True)
         return None if copies is None or _persist(copies, data.time) else copies
-    if (odd := _find_odd_column(data, rows, columns, outcomes)) is not None:
+    if (odd := _find_odd_column(data, columns, outcomes, rows, halves)) is not None:
         others = [at for at in columns if at != odd]
         if (copies := _match(data, others, outcomes, is_near=True)) is not None:
             return copies
@@ -58,27 +63,42 @@ def find_copies(data: CheckedData) -> np.ndarray | None:
 
 def _list_possible_copies(
     data: CheckedData, columns: Sequence[int], outcomes: np.ndarray
-) -> np.ndarray:
-    """Rows that differ in at most one column are equal in one half of any set of columns."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that recur in the target and in one half of the columns, and each half's keys.
+
+    Rows that differ in at most one column do, for any set of columns.
+    """
     rows = np.arange(data.height)
     for some in (columns[:_GLANCED_COLUMNS], columns):
-        target = _hash(outcomes[rows], data.width)
-        halves = (_hash_rows(data, rows, some[start::2]) + target for start in (0, 1))
-        if not len(rows := rows[np.logical_or(*map(_recur, halves))]):
+        halves = np.stack([_hash_rows(data, rows, some[start::2]) for start in (0, 1)])
+        recur = np.logical_or(*map(_recur, halves + _hash(outcomes[rows], data.width)))
+        if not len(rows := rows[recur]):
             break
-    return rows
+    return rows, halves[:, recur]
 
 
 def _find_odd_column(
-    data: CheckedData, rows: np.ndarray, columns: Sequence[int], outcomes: np.ndarray
+    data: CheckedData,
+    columns: Sequence[int],
+    outcomes: np.ndarray,
+    rows: np.ndarray,
+    halves: np.ndarray,
 ) -> int | None:
     """The column that tells most of these rows apart, where the others and the target do not."""
-    if len(columns) < 2 or len(rows) < FEWEST_ROWS:
+    if len(columns) < 2:
         return None
-    keys = _hash_rows(data, rows, columns) + _hash(outcomes[rows], data.width)
-    repeats = [_count_repeats(keys - _hash_rows(data, rows, [at])) for at in columns]
-    is_notable = max(repeats) - _count_repeats(keys) >= FEWEST_ROWS / 2
-    return columns[int(np.argmax(repeats))] if is_notable else None
+    best, most = None, FEWEST_ROWS // 2 - 1
+    for start in (0, 1):
+        # A sample by the other half's key has a row's copies too.
+        sample = np.argsort(halves[1 - start], kind="stable")[:_SEARCHED_ROWS]
+        keys, target = halves[:, sample].sum(axis=0), _hash(outcomes[rows[sample]], data.width)
+        repeats, whole_repeats = _count_repeats(keys), _count_repeats(keys + target)
+        for at in columns[start::2]:
+            without = keys - _hash_rows(data, rows[sample], [at])
+            gain = _count_repeats(without + target) - whole_repeats
+            if gain > most and gain >= _LIKELY_AGREEMENT * (_count_repeats(without) - repeats):
+                best, most = at, gain
+    return best
 
 
 def _match(

@@ -46,7 +46,7 @@ def find_row_numbers(data: CheckedData) -> Iterator[str]:
             steps = np.diff(values[order])
             if not (steps >= 1).all() or np.array_equal(values, data.y):
                 continue
-            if is_time(data, position):
+            if is_time(data, int(position)):
                 continue
             counts_up = (np.diff(order) == 1).all() or (np.diff(order) == -1).all()
             by_target = np.diff(data.y[order])
