@@ -194,8 +194,8 @@ def _expect_matches(data: CheckedData, columns: Iterable[int]) -> np.ndarray:
     expected = np.full(data.height, float(others))
     for position in columns:
         values = _read(data, position)
-        _, codes, sizes = np.unique(values, return_inverse=True, return_counts=True)
-        expected *= (sizes[codes] - 1) / others
+        distinct, sizes = np.unique(values, return_counts=True)  # its inverse is slow on ties
+        expected *= ((sizes - 1) / others)[np.searchsorted(distinct, values)]
         if expected.max() < _NEGLIGIBLE:
             break
     return expected
