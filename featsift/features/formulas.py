@@ -24,8 +24,7 @@ def parse_formula(
     >>> parse_formula("area", "Width * depth", {"width": "float", "depth": "integer"}).describe()
     'the formula `width` * `depth`'
     """
-    from featsift.features.formula_reading import Reader
-    from featsift.features.formula_syntax import SHORTEN, FormulaFault, parse_syntax
+    from featsift.features.formula_parser import SHORTEN, FormulaFault, Reader, parse_syntax
 
     if not isinstance(text, str) or not text.strip():
         raise FeatsiftError(

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, assert_never
 
 import polars as pl
+import polars.selectors as cs
 
 from featsift.features.expression import (
     LARGEST_EXPONENT,
@@ -13,14 +14,15 @@ from featsift.features.expression import (
     Case,
     Column,
     Expression,
+    Level,
     Literal,
     Lookup,
     Operation,
+    Part,
     children_of,
     is_deeper,
 )
-from featsift.features.polars_lookups import compile_lookup, to_levels
-from featsift.features.polars_times import TIME_OPERATIONS
+from featsift.features.levels import match_numerals
 from featsift.features.summation import sum_pairwise
 from featsift.features.types import column, finite
 
@@ -29,6 +31,10 @@ MAX_SEPARATE_TERMS = 200
 BLOCK_SIZE = 64
 MAX_CACHED_COLUMNS = 8192
 MAX_REPEATED_DEPTH = 4  # copies of deeper arguments would multiply at every level
+
+_INT64 = range(-(2**63), 2**63)
+
+_NANOSECONDS_PER_MILLISECOND = 1_000_000
 
 
 def to_polars(expression: Expression) -> pl.Expr:
@@ -50,15 +56,15 @@ def to_polars(expression: Expression) -> pl.Expr:
                 chain = chain.when(to_polars(condition)).then(to_polars(value))
             return chain.otherwise(to_polars(expression.otherwise))
         case Lookup():
-            return compile_lookup(expression)
+            return _compile_lookup(expression)
         case _:
             assert_never(expression)
 
 
 def _compile_call(call: Call) -> pl.Expr:
     arguments = [to_polars(argument) for argument in call.arguments]
-    if call.operation in TIME_OPERATIONS:
-        return TIME_OPERATIONS[call.operation](*call.constants, call.arguments[0].type, *arguments)
+    if call.operation in _TIME_OPERATIONS:
+        return _TIME_OPERATIONS[call.operation](*call.constants, call.arguments[0].type, *arguments)
     operation: Callable[..., pl.Expr] = functools.partial(
         _OPERATIONS[call.operation], *call.constants
     )
@@ -135,10 +141,84 @@ def _sum_block(
 
 
 # Each takes a call's constants, then its compiled arguments.
+def _compile_lookup(lookup: Lookup) -> pl.Expr:
+    """Number each key's levels, and look up the numbers as the digits of one integer.
+
+    Joined strings could collide, and joins are not expressions.
+    """
+    values = pl.Series(lookup.values, dtype=pl.Float64)
+    default = float(lookup.default)
+    if len(lookup.keys) == 1:
+        return _map_levels(lookup.keys[0], lookup.levels[0], values, default)
+    row_code = pl.lit(0, pl.Int64)
+    table_codes = pl.zeros(len(values), pl.Int64, eager=True)
+    for key, levels in zip(lookup.keys, lookup.levels, strict=True):
+        codes = {level: code for code, level in enumerate(dict.fromkeys(levels))}
+        unseen = len(codes)
+        code = _map_levels(key, list(codes), pl.int_range(unseen, eager=True), unseen)
+        row_code = row_code * (unseen + 1) + code
+        table_codes = table_codes * (unseen + 1) + pl.Series(map(codes.get, levels), dtype=pl.Int64)
+    return _replace(row_code, table_codes, values, default)
+
+
+def _to_levels(stored: pl.Expr) -> pl.Expr:
+    """A column as text, with a number in its shortest spelling: 3.0 is "3", and NaN is missing."""
+    text = stored.cast(pl.String)
+    numeral = pl.when(text != "NaN").then(text.str.replace(r"(\.\d*[1-9])0+$|\.0+$", "${1}"))
+    return pl.when(_is_number(stored)).then(numeral).otherwise(text)
+
+
+def _is_number(stored: pl.Expr) -> pl.Expr:
+    return pl.dtype_of(stored).matches(cs.numeric())
+
+
+def _map_levels(key: Column, levels: Sequence[Level], values: pl.Series, default: float) -> pl.Expr:
+    stored = column(key.name)
+    if key.type == "text":
+        text = _to_levels(stored)
+        if respelled := {n: level for n, level in match_numerals(levels).items() if n != level}:
+            text = pl.when(_is_number(stored)).then(text.replace(respelled)).otherwise(text)
+        return _replace(text, pl.Series(levels, dtype=pl.String), values, default)
+    numbers = [None if level is None else int(level) for level in levels]
+    dtype = pl.Int64 if all((number or 0) in _INT64 for number in numbers) else pl.Int128
+    whole = stored.cast(dtype, strict=False)
+    # The cast cuts a fraction off, and makes null of a number that is too large.
+    exact = whole.cast(pl.Float64).eq_missing(finite(stored).cast(pl.Float64))
+    found = _replace(whole, pl.Series(numbers, dtype=dtype), values, default)
+    return pl.when(exact).then(found).otherwise(pl.lit(default, values.dtype))
+
+
+def _replace(key: pl.Expr, old: pl.Series, new: pl.Series, default: Any) -> pl.Expr:
+    fallback = pl.lit(default, new.dtype)
+    if old.is_empty():
+        return key.is_null().cast(new.dtype) * 0 + fallback  # a bare literal would be one row
+    return key.replace_strict(old, new, default=fallback, return_dtype=new.dtype)
+
+
+def _read_part(zone: str | None, part: Part, column_type: str, value: pl.Expr) -> pl.Expr:
+    clock = (value.dt.convert_time_zone(zone) if zone else value).dt
+    if part == Part.DAYS_TO_MONTH_END:
+        return (clock.days_in_month() - clock.day()).cast(pl.Float64)
+    return getattr(clock, "ordinal_day" if part == Part.DAY_OF_YEAR else part)().cast(pl.Float64)
+
+
+def _count_milliseconds(zone: str | None, column_type: str, value: pl.Expr) -> pl.Expr:
+    if column_type == "time":
+        return (value.cast(pl.Int64) // _NANOSECONDS_PER_MILLISECOND).cast(pl.Float64)
+    if column_type == "datetime":
+        value = (value.dt.convert_time_zone(zone) if zone else value).dt.replace_time_zone(None)
+    return value.dt.epoch("ms").cast(pl.Float64)
+
+
+# Each takes a call's constants, then its column's type, and the column.
+_TIME_OPERATIONS: dict[Operation, Callable[..., pl.Expr]] = {
+    Operation.CALENDAR_PART: _read_part,
+    Operation.MILLISECONDS: _count_milliseconds,
+}
 _OPERATIONS: dict[Operation, Callable[..., pl.Expr]] = {
     Operation.TO_NUMBER: _to_number,
     Operation.TO_INTEGER: _to_integer,
-    Operation.TO_TEXT: to_levels,
+    Operation.TO_TEXT: _to_levels,
     Operation.ADD: operator.add,
     Operation.SUBTRACT: operator.sub,
     Operation.MULTIPLY: operator.mul,

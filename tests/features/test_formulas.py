@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 
 from featsift import FeatsiftError
 from featsift.features.formulas import MAX_LENGTH, parse_formula
-from featsift.features.kinds.formula import MAX_DEPTH
-from featsift.features.kinds.formula_text import write_formula
+from featsift.features.kinds.formula import MAX_DEPTH, write_formula
 from featsift.features.types import type_of
 
 ZONES = {"t": "Europe/Berlin"}
