@@ -42,6 +42,30 @@ def select(table, **settings):
     return featsift.select(table, "y", **QUICK | settings)
 
 
+def _unusable(y, cause, settings=None, x=(0.5, 2.0, 1.0, 4.0, 3.5, 7.0), role=(0, 0, 0, 0, 0, 1)):
+    table = pl.DataFrame({"x": x[: len(y)], "y": y})
+    if settings:
+        table = table.with_columns(role=pl.Series(role))
+    return table, settings or {}, cause
+
+
+_NUMBERS = [0.5, 1.5, 4.0, 2.5, 3.0, 9.5]
+# For each flaw: a table, its settings, and the cause that its refusal must name.
+UNUSABLE = {
+    "no rows": _unusable([], "has no rows"),
+    "one row": _unusable([0.5], "too few to learn from"),
+    "three rows": _unusable(_NUMBERS[:3], "too few for 2 folds"),
+    "no target": _unusable([None] * 6, "0 rows have a target"),
+    "constant target": _unusable([2.5] * 6, "nothing to predict"),
+    "huge target": _unusable([1e300, *_NUMBERS[1:]], "cannot be squared"),
+    "unique text": _unusable(list("abcdef"), "not like classes"),
+    "lone class": _unusable([True] + [False] * 5, "class True has 1 row"),
+    "constant column": _unusable(_NUMBERS, "no column is left", x=[1.0] * 6),
+    "one weighted row": _unusable(_NUMBERS, "a weight above 0", {"weights": "role"}),
+    "two times": _unusable(_NUMBERS, "time has 2 values", {"time": "role"}),
+}
+
+
 def kept(verdicts):
     return verdicts.filter("kept")["feature"].to_list()
 

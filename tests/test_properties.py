@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
-from tables import PRESETS, select
+from tables import PRESETS, UNUSABLE, select
 
 from featsift import FeatsiftError
 
@@ -19,22 +19,27 @@ CELLS = {
     pl.String: st.sampled_from(["a", "b", "", "é"]),
     pl.Date: st.dates(),
 }
+TARGETS = CELLS | {
+    pl.Float64: st.floats(-1e30, 1e30, width=64).map(lambda value: round(value, 9) + 0.0),
+    pl.Int64: st.integers(-(2**53), 2**53),
+    pl.String: st.sampled_from(["a", "b", "é"]),
+}
 presets = st.sampled_from(PRESETS)
 
 
 @st.composite
-def any_tables(draw):
-    rows = draw(st.integers(0, 24))
-    names = ["y", *draw(st.lists(st.text(max_size=3).filter("y".__ne__), max_size=3, unique=True))]
-    types = [draw(st.sampled_from(list(CELLS))) for _ in names]
-    return pl.DataFrame(
-        {
-            name: pl.Series(
-                draw(st.lists(CELLS[kind] | st.none(), min_size=rows, max_size=rows)), dtype=kind
-            )
-            for name, kind in zip(names, types, strict=True)
-        }
-    )
+def usable_tables(draw):
+    """Each value of `y` is in two rows or more, and `varied` varies. The rest may hold anything."""
+    kind = draw(st.sampled_from(list(TARGETS)))
+    values = draw(st.lists(TARGETS[kind], min_size=2, max_size=8, unique=True))
+    extra = draw(st.lists(st.sampled_from([*values, None]), max_size=8))
+    y = pl.Series(draw(st.permutations(values * 2 + extra)), dtype=kind)
+    columns = {"y": y, "varied": y.is_not_null().cum_sum() % 3 / 2}
+    for name in draw(st.lists(st.text(max_size=3).filter("y".__ne__), max_size=3, unique=True)):
+        kind = draw(st.sampled_from(list(CELLS)))
+        cells = st.lists(CELLS[kind] | st.none(), min_size=len(y), max_size=len(y))
+        columns[name] = pl.Series(draw(cells), dtype=kind)
+    return pl.DataFrame(columns)
 
 
 @st.composite
@@ -49,19 +54,24 @@ def tables_with_signal(draw):
 
 
 @settings(max_examples=50)
-@given(any_tables(), presets)
-def test_any_small_table_gives_one_verdict_a_column_or_a_featsift_error(table, preset):
+@given(usable_tables(), presets)
+def test_a_small_awkward_table_gives_one_verdict_a_column(table, preset):
     before = table.clone()
-    try:
-        selection = select(table, preset=preset)
-    except FeatsiftError:
-        return
+    selection = select(table, preset=preset)
     names = selection.decisions["feature"].to_list()
     assert len(names) == len(set(names))
     assert set(table.columns) - {"y"} <= set(names)
     assert selection.decisions.filter("kept")["feature"].to_list() == selection.features
     assert selection.transform(table).shape == (table.height, len(selection.features))
     assert_frame_equal(table, before)
+
+
+@pytest.mark.parametrize("flaw", UNUSABLE)
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_table_with_too_little_to_learn_from_is_refused_with_the_cause(preset, flaw):
+    table, settings, cause = UNUSABLE[flaw]
+    with pytest.raises(FeatsiftError, match=cause):
+        select(table, preset=preset, **settings)
 
 
 @pytest.mark.slow

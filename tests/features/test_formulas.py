@@ -252,3 +252,18 @@ def test_any_text_gives_a_number_or_an_error_that_points(text):
         assert str(error).endswith("^")
     else:
         assert value is None or math.isfinite(value)
+
+
+FORMS = ["({} + {})", "({} / {})", "({} % {})", "POWER({}, {})", "LOG({}, {})", "({} > {})"]
+FORMS += ["LEAST({}, -{})", "COALESCE(EXP({}), {})", "CASE WHEN {} IS NULL THEN {} END"]
+WELL_FORMED = st.recursive(
+    st.sampled_from(["a", "gap", "flag", "0", "2.5", "1e300", "NULL", "month(t)", "(end - date)"]),
+    lambda parts: st.builds(str.format, st.sampled_from(FORMS), parts, parts),
+    max_leaves=6,
+)
+
+
+@given(WELL_FORMED)
+def test_any_well_formed_formula_gives_a_finite_number_or_a_missing_one(text):
+    value = compute(f"b * {text}")
+    assert value is None or math.isfinite(value)

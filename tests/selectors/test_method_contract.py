@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 from sklearn.linear_model import Ridge
 from sklearn.metrics import make_scorer, mean_absolute_error
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from tables import get, noise, planted, select, verdict
+from tables import UNUSABLE, get, noise, planted, select, verdict
 
 import featsift
 from featsift import FeatsiftError
@@ -290,23 +290,42 @@ def large():
 CELLS = st.sampled_from([None, 0.0, 1.0, 2.0, -3.5, 1e300, float("inf")])
 
 
+@st.composite
+def usable_tables(draw):
+    """Each value of `y` is in two rows or more, and `e` varies. `d` has three values, none 0."""
+    values = st.lists(st.sampled_from([0.0, 1.0, 2.0, -3.0]), min_size=2, unique=True)
+    present = draw(values) * draw(st.integers(3, 5))
+    missing = draw(st.lists(st.sampled_from([None, float("inf")]), max_size=3))
+    row = st.tuples(CELLS, CELLS, st.sampled_from([None, "a", "b"]))
+    rows = [(*draw(row), y) for y in draw(st.permutations(present + missing))]
+    schema = {"a": pl.Float64, "b": pl.Float64, "c": pl.String, "y": pl.Float64}
+    place = pl.col("y").is_finite().fill_null(False).cum_sum()
+    return pl.DataFrame(rows, schema, orient="row").with_columns(d=1 + place % 3, e=place % 4 / 2)
+
+
 @slow
 @every_method
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(
-    rows=st.lists(st.tuples(CELLS, CELLS, st.sampled_from([None, "a", "b"]), CELLS), min_size=4),
+    table=usable_tables(),
     task=st.sampled_from([None, "regression"]),
     role=st.sampled_from([None, None, "groups", "time", "weights"]),
 )
-def test_any_small_table_gives_a_selection_or_an_error_of_ours(method, rows, task, role):
-    schema = {"a": pl.Float64, "b": pl.Float64, "c": pl.String, "y": pl.Float64}
-    table = pl.DataFrame(rows, schema, orient="row").with_columns(d=pl.int_range(pl.len()) % 3)
-    try:
-        selection = select(table, method=method, task=task, **({role: "d"} if role else {}))
-    except FeatsiftError:
-        return
-    assert set("abcd") <= set(selection.decisions["feature"])
+def test_a_small_awkward_table_gives_a_selection(method, table, task, role):
+    task = "classification" if method == "lda_components" else task
+    selection = select(table, method=method, task=task, **({role: "d"} if role else {}))
+    assert set("abcde") <= set(selection.decisions["feature"])
     assert selection.transform(table).shape == (table.height, len(selection.features))
+
+
+@slow
+@every_method
+def test_a_table_with_too_little_to_learn_from_is_refused_with_the_cause(method):
+    for table, given_settings, cause in UNUSABLE.values():
+        if method == "lda_components" and table["y"].dtype.is_float():
+            cause += "|LDA needs classes"
+        with pytest.raises(FeatsiftError, match=cause):
+            select(table, method=method, **given_settings)
 
 
 @slow
