@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from typing import Any
+from warnings import warn
 
 import numpy as np
 import polars as pl
 
+from featsift import reading
 from featsift.data.columns import Column
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
 from featsift.features.types import as_floats
-from featsift.reading.sparse import is_sparse
 from featsift.selection import Selection
+from featsift.selection.rows import collected
 
 
 class TunedModel:
@@ -143,11 +145,10 @@ class TunedModel:
         return "\n".join([text, *(f"warning: {warning}" for warning in self.warnings)])
 
     def _output(self, data: Any, options: dict[str, Any]) -> np.ndarray:
-        if is_sparse(data):
-            data = self.selection._open(data)[0]  # the inputs alone, dense
-        features = self.selection.transform(data, **options)
-        if isinstance(features, pl.LazyFrame):
-            features = features.collect()
+        lazy, notes = self.selection._compute(reading.with_options(data, options))
+        for note in notes:
+            warn(note, stacklevel=3)
+        features = collected(lazy)
         if not self._members or not features.height:
             return np.tile(self._constant, (features.height, 1))
         X = np.column_stack([_codes(features[column.name], column) for column in self._columns])
