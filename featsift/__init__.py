@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from featsift import schemas, tasks
-    from featsift.api import select
+    from featsift.api import build_driver, select
     from featsift.comparison import compare
     from featsift.data.dataset import CheckedData
     from featsift.dataflows import DATAFLOWS
-    from featsift.driver import build_driver
     from featsift.errors import FeatsiftError
     from featsift.evaluation import evaluate
     from featsift.reading import read_table
@@ -28,7 +27,7 @@ _HOMES = {
     "FeatureSifter": "sifter",
     "Selection": "selection",
     "Settings": "settings",
-    "build_driver": "driver",
+    "build_driver": "api",
     "compare": "comparison",
     "evaluate": "evaluation",
     "lineage": "report.graph",

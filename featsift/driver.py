@@ -1,135 +1,72 @@
 """The Hamilton driver: our dataflows, with misspellings refused and overrides checked."""
 
-import functools
+import contextlib
 import logging
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from types import FunctionType, ModuleType
+from types import ModuleType
 from typing import Any
 
-from hamilton import ad_hoc_utils, base, driver, graph
+from hamilton import base, driver
 from hamilton.lifecycle import NodeExecutionMethod
-from hamilton.node import Node
 
-from featsift import schemas
 from featsift.caching.adapter import Cache
 from featsift.dataflows import DATAFLOWS
-from featsift.dataflows.rerun import REPEATS, RunningGraph
-from featsift.errors import FeatsiftError, did_you_mean
+from featsift.dataflows.edges import GATHERS, RUNS, Gathered, find_upstream
+from featsift.dataflows.rerun import RunningGraph
+from featsift.decisions.single_method import checked_result
+from featsift.errors import FeatsiftError, did_you_mean, listed
 from featsift.execution.budget import within
-from featsift.execution.modules import copy_functions
+from featsift.execution.modules import pack_module, unpack_module
 from featsift.execution.workers import one_run
+from featsift.extensions import TABLE_INPUTS, Extensions, check_value, is_artifact, list_nodes
 from featsift.process import restoring_filters
-from featsift.schemas.validation import validated
-from featsift.settings import Settings, lists_settings
+from featsift.settings import Settings
 
-
-@lists_settings
-def build_driver(
-    *modules: ModuleType, adapters: Iterable[Any] = (), **settings: Any
-) -> driver.Driver:
-    """Build a Hamilton driver that computes any artifact, such as a ranking or the selection.
-
-    Nothing is computed until `execute`, which takes the table as the inputs `data` and `target`.
-
-    Parameters
-    ----------
-    *modules : module
-        Modules of your own Hamilton functions. Each function adds a node, or replaces featsift's
-        node of the same name.
-    adapters : iterable, default=()
-        Hamilton lifecycle adapters.
-    **settings
-        Any field of `Settings`, such as `max_features`, `groups` or `time`.
-
-    Returns
-    -------
-    Driver
-        A subclass of Hamilton's driver, which also refuses misspelled names and checks overrides.
-
-    Raises
-    ------
-    FeatsiftError
-        If a setting is unknown or invalid, or one of `modules` is not a module.
-
-    Examples
-    --------
-    >>> import featsift
-    >>> from sklearn.datasets import load_diabetes
-    >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
-    >>> driver = featsift.build_driver(base_count=2, cv=2)
-    >>> sorted(driver.execute(["base_features"], inputs=inputs)["base_features"])
-    ['bmi', 's5']
-
-    Add a node of your own:
-
-    >>> from hamilton.ad_hoc_utils import create_temporary_module
-    >>> def row_count(checked_data: featsift.CheckedData) -> int:
-    ...     return checked_data.height
-    >>> driver = featsift.build_driver(create_temporary_module(row_count))
-    >>> driver.execute(["row_count"], inputs=inputs)
-    {'row_count': 442}
-    """
-    for each in modules:
-        if not isinstance(each, ModuleType):
-            raise FeatsiftError(
-                f"build_driver takes Python modules, not a {type(each).__name__}. Give the table "
-                'to the driver: execute([...], inputs={"data": table, "target": "y"}).'
-            )
-    return driver_for(Settings(**settings), modules, adapters)
+_RESULTS = ("evaluation", "report")  # a user's node of such a name need not feed the selection
 
 
 def driver_for(
-    settings: Settings, modules: Sequence[ModuleType] = (), adapters: Iterable[Any] = ()
+    settings: Settings,
+    modules: Sequence[ModuleType] = (),
+    adapters: Iterable[Any] = (),
+    further: Sequence[ModuleType] = (),
 ) -> "Driver":
+    """A driver for `DATAFLOWS`, the `further` dataflows of the layers above, and the user's."""
     adapters = list(adapters)
     if settings.cache_dir is not None:
         if any(isinstance(adapter, NodeExecutionMethod) for adapter in adapters):
             raise FeatsiftError("Hamilton takes one NodeExecutionMethod. Drop yours, or cache_dir.")
         adapters.append(Cache(settings.cache_dir))
-    return Driver(_Blueprint(settings, modules), adapters)
+    return Driver(settings, _Modules(further, modules), adapters)
 
 
 @dataclass(frozen=True)
-class _Blueprint:
-    """What a driver's graph is made from. A cluster's worker gets this in place of the driver."""
+class _Modules:
+    """What a graph is made of, beside `DATAFLOWS`. A cluster's worker gets this for a driver."""
 
-    settings: Settings
-    modules: Sequence[ModuleType]
+    further: Sequence[ModuleType]
+    users: Sequence[ModuleType]
 
-    def build(self) -> "Driver":
-        return Driver(self)
+    def build(self, settings: Settings) -> "Driver":
+        return Driver(settings, self)
+
+    def pack(self, *, with_code: bool) -> tuple[list[Any], list[Any]]:
+        further = [pack_module(each, with_code=False) for each in self.further]
+        return further, [pack_module(each, with_code=with_code) for each in self.users]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore_blueprint, (self.settings, list(map(copy_functions, self.modules)))
+        return _unpack_modules, self.pack(with_code=True)  # a worker may lack the user's files
 
 
-def _restore_blueprint(settings: Settings, modules: list[list[FunctionType]]) -> _Blueprint:
-    return _Blueprint(settings, [ad_hoc_utils.create_temporary_module(*each) for each in modules])
+def _unpack_modules(further: list[Any], users: list[Any]) -> _Modules:
+    return _Modules(list(map(unpack_module, further)), list(map(unpack_module, users)))
 
 
-def _in_place_of(ours: Node, node: Node) -> Node:
-    """A user's node that replaces one of ours takes on its tags, and must give what it gives."""
-    function: Callable[..., Any] = node.callable
-
-    @functools.wraps(function)
-    def checked(**arguments: Any) -> Any:
-        return _fit_for(ours, function(**arguments), f"the result of your node {node.name}")
-
-    inherited = {key: value for key, value in ours.tags.items() if key != REPEATS}
-    return node.copy_with(callabl=checked, tags=inherited | node.tags)
-
-
-def _fit_for(node: Node, value: Any, what: str) -> Any:
-    if schema := getattr(schemas, str(node.tags.get("schema")), None):
-        return validated(value, schema, what)
-    if node.type == list[str]:
-        names = list(value) if isinstance(value, Iterable) else [value]
-        if isinstance(value, str) or not all(isinstance(each, str) for each in names):
-            raise FeatsiftError(f"{what} must be a list of names.")
-        return names
-    return value
+def _restore_driver(settings: Settings, packed: Any, adapters: list[Any]) -> "Driver":
+    return Driver(settings, _unpack_modules(*packed), adapters)
 
 
 def _name_of(output: Any) -> str:
@@ -140,8 +77,9 @@ def _name_of(output: Any) -> str:
 class Driver(driver.Driver):
     """The result of `build_driver`: Hamilton's driver, with its arguments checked.
 
-    Hamilton's own ignores a misspelled input or override, and this one's `execute` refuses it. The
-    inherited methods, such as `what_is_upstream_of`, work as in Hamilton.
+    Hamilton's own ignores a misspelled input, or an override that has no effect, and this one's
+    `execute` refuses it. The inherited methods, such as `what_is_upstream_of`, work as in Hamilton.
+    It can be pickled.
 
     Examples
     --------
@@ -151,16 +89,32 @@ class Driver(driver.Driver):
     True
     """
 
-    def __init__(self, blueprint: _Blueprint, adapters: Iterable[Any] = ()) -> None:
+    def __init__(self, settings: Settings, modules: _Modules, adapters: Iterable[Any] = ()) -> None:
+        self._settings, self._modules, self._adapters = settings, modules, list(adapters)
+        self._aliases: dict[str, str] = {}
+        self._replaced: list[str] = []
+        dataflows = [*DATAFLOWS, *modules.further]
+        if modules.users:
+            extensions = Extensions(modules.users, settings, dataflows)
+            dataflows += extensions.modules
+            self._aliases, self._replaced = extensions.aliases, extensions.replaced
         super().__init__(
-            blueprint.settings.to_config(),
-            *DATAFLOWS,
-            *blueprint.modules,
-            adapter=[*adapters, base.DictResult()],
+            settings.to_config(),
+            *dataflows,
+            adapter=[*self._adapters, base.DictResult()],
             allow_module_overrides=True,
         )
-        self._blueprint = blueprint
-        self._replaced = self._adopt_replacements() if blueprint.modules else []
+        self._nodes = list_nodes(self)
+        for name in settings._list_methods():
+            if name not in self._nodes or self._nodes[name].is_external_input:
+                hint = did_you_mean(name, self.artifacts()) if modules.users else ""
+                if hint:
+                    raise FeatsiftError(f"no method named {name!r}.{hint}")
+                checked_result(name, None)  # which refuses it, and lists featsift's methods
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        packed = self._modules.pack(with_code=False)
+        return _restore_driver, (self._settings, packed, self._adapters)
 
     def execute(
         self,
@@ -181,7 +135,8 @@ class Driver(driver.Driver):
         display_graph : bool, default=False
             Deprecated by Hamilton. Use `lineage` to draw the graph.
         inputs : dict, default=None
-            `data` and `target`, as for `select`, and any inputs of your own nodes.
+            `data` and `target`, as for `select`, and any inputs of your own nodes. `evaluation`
+            also takes `outer_cv` or `test`, and `report` also `new_rows` and `show_levels`.
 
         Returns
         -------
@@ -191,8 +146,13 @@ class Driver(driver.Driver):
         Raises
         ------
         FeatsiftError
-            If a name is unknown, an input is missing or an override is invalid, and for the same
-            causes as `select`.
+            If a name is unknown, an input is missing or an override is invalid or would have no
+            effect, and for the same causes as `select`.
+
+        Warns
+        -----
+        UserWarning
+            If the selection is made without a node of yours that replaces an artifact.
 
         Examples
         --------
@@ -212,15 +172,18 @@ class Driver(driver.Driver):
         ['bmi', 'bp']
         """
         wanted = [final_vars] if isinstance(final_vars, str) else list(final_vars)
-        names = list(map(_name_of, wanted))
-        for name in names:
-            if name not in self.graph.nodes:
-                raise self._no_artifact(name, "artifact named")
-        checked = {name: self._checked(name, value) for name, value in (overrides or {}).items()}
-        self._check_inputs(names, inputs or {}, checked)
-        checked = self._add_running_graph(checked, inputs or {})
-        with one_run(), restoring_filters(), within(self._blueprint.settings.time_budget):
-            return super().execute(wanted, checked, display_graph, inputs or {})
+        node_of = {name: self._find_node(name, "artifact named") for name in map(_name_of, wanted)}
+        names = list(node_of.values())
+        given = dict(self._check_override(*each) for each in (overrides or {}).items())
+        run = self._start(names, given, inputs or {})
+        needed = find_upstream(self._nodes, names, until=given, tags=[GATHERS])
+        self._check_inputs(run.inputs, needed - given.keys())
+        self._check_effects(run, needed)
+        with self._running():
+            given |= self._gather(run, needed - given.keys())
+            given["running_graph"] = run
+            results = super().execute([*names], given, display_graph, dict(run.inputs))
+        return {name: results[node] for name, node in node_of.items()}
 
     def materialize(self, *materializers: Any, **options: Any) -> Any:
         """Compute artifacts and save them with Hamilton's materializers.
@@ -256,9 +219,25 @@ class Driver(driver.Driver):
         >>> list(metadata)
         ['saved']
         """
+        for each in materializers:
+            for name in self._aliases.keys() & map(_name_of, getattr(each, "dependencies", ())):
+                raise FeatsiftError(
+                    f"{name!r} is your node and a name of featsift's. To save yours, name it "
+                    f"{self._aliases[name]!r} in dependencies."
+                )
+        wanted = map(_name_of, options.pop("additional_vars", None) or ())
+        node_of = {name: self._aliases.get(name, name) for name in wanted}
         overrides = options.pop("overrides", None) or {}
-        overrides = self._add_running_graph(overrides, options.get("inputs") or {})
-        return super().materialize(*materializers, overrides=overrides, **options)
+        given = {self._aliases.get(name, name): value for name, value in overrides.items()}
+        run = self._start([], given, options.get("inputs") or {})
+        with self._running():
+            metadata, results = super().materialize(
+                *materializers,
+                additional_vars=list(node_of.values()),
+                overrides={**given, "running_graph": run},
+                **options,
+            )
+        return metadata, {name: results[node] for name, node in node_of.items()}
 
     def artifacts(self) -> list[str]:
         """List the artifacts that `execute` can be asked for.
@@ -274,75 +253,107 @@ class Driver(driver.Driver):
         >>> "lasso_coefficients" in featsift.build_driver().artifacts()
         True
         """
-        return [
-            name
-            for name, node in self.graph.nodes.items()
-            if not node.user_defined and node.tags.get("internal") != "true"
-        ]
+        return [self._show(name) for name, node in self._nodes.items() if is_artifact(node)]
 
-    def _adopt_replacements(self) -> list[str]:
-        """Hold the user's nodes to the terms of those that they replace, and name them."""
-        ours = graph.FunctionGraph.from_modules(*DATAFLOWS, config=self.config).nodes
-        nodes = dict(self.graph.nodes)
-        replaced = [
-            name
-            for name, node in nodes.items()
-            if name in ours and not ours[name].user_defined and ours[name].tags != node.tags
-        ]
-        nodes |= {name: _in_place_of(ours[name], nodes[name]) for name in replaced}
-        self.graph.nodes = graph.update_dependencies(nodes, self.adapter)
-        return replaced
-
-    def _add_running_graph(
-        self, overrides: Mapping[str, Any], inputs: Mapping[str, Any]
-    ) -> dict[str, Any]:
-        """The overrides, and one through which a node runs others of this graph again."""
-        running = RunningGraph(
-            self._blueprint.settings,
-            self._blueprint.build,
-            self,
-            inputs={name: value for name, value in inputs.items() if name != "data"},
-            overrides={n: value for n, value in overrides.items() if n not in self._from_the_table},
-            has_replacements=bool(self._replaced),
+    def _start(
+        self, names: list[str], overrides: Mapping[str, Any], inputs: Mapping[str, Any]
+    ) -> RunningGraph:
+        """The run, as the nodes that run other nodes will see it."""
+        return RunningGraph(
+            self._settings, self._modules.build, self, dict(inputs), dict(overrides), names
         )
-        return {**overrides, "running_graph": running}
 
-    @functools.cached_property
-    def _from_the_table(self) -> set[str]:
-        """The nodes whose values do not hold for other rows or columns."""
-        return {node.name for node in self.what_is_downstream_of("data", "checked_data")}
+    @contextlib.contextmanager
+    def _running(self) -> Iterator[None]:
+        with one_run(), restoring_filters(), within(self._settings.time_budget):
+            yield
+
+    def _gather(self, run: RunningGraph, pending: Iterable[str]) -> dict[str, Any]:
+        """Run the nodes that gather others first, so that nothing is computed twice."""
+        values: dict[str, Any] = {}
+        for name in pending:
+            if GATHERS in self._nodes[name].tags:
+                overrides = {**run.overrides, "running_graph": run}
+                found: Gathered = super().execute([name], overrides, inputs=dict(run.inputs))[name]
+                values |= {name: found, **found.artifacts, **found.outputs}
+        return values
+
+    def _show(self, node: str) -> str:
+        """The name by which the user knows a node."""
+        return next((name for name, alias in self._aliases.items() if alias == node), node)
+
+    def _find_node(self, name: str, phrase: str) -> str:
+        if (node := self._aliases.get(name, name)) not in self._nodes:
+            raise self._no_artifact(name, phrase)
+        return node
 
     def _no_artifact(self, name: str, phrase: str) -> FeatsiftError:
         known = self.artifacts()
         hint = did_you_mean(name, known) or f" The artifacts are {', '.join(known)}."
         return FeatsiftError(f"no {phrase} {name!r}.{hint}")
 
-    def _checked(self, name: str, value: Any) -> Any:
-        if name in Settings.model_fields:
-            raise FeatsiftError(f"{name} is a setting, not an artifact. Pass it to build_driver.")
-        node = self.graph.nodes.get(name)
-        if node is None or node.user_defined:
-            raise self._no_artifact(name, "artifact to override named")
-        return _fit_for(node, value, f"the override {name}")
+    def _is_setting(self, name: str) -> bool:
+        return name in Settings.model_fields or name in self._settings._own_config
 
-    def _check_inputs(
-        self, wanted: list[str], inputs: Mapping[str, Any], overrides: Mapping[str, Any]
-    ) -> None:
-        nodes = self.graph.nodes
-        known = [name for name, node in nodes.items() if node.user_defined]
+    def _check_override(self, name: str, value: Any) -> tuple[str, Any]:
+        if self._is_setting(name) and name not in self._aliases:
+            raise FeatsiftError(f"{name} is a setting, not an artifact. Pass it to build_driver.")
+        node = self._nodes[self._find_node(name, phrase := "artifact to override named")]
+        if node.is_external_input:
+            raise self._no_artifact(name, phrase)
+        return node.name, check_value(node, value, f"the override {name}")
+
+    def _check_inputs(self, inputs: Mapping[str, Any], pending: Iterable[str]) -> None:
+        known = {name for name, node in self._nodes.items() if node.is_external_input}
         for name in inputs:
-            if name in Settings.model_fields:
+            if self._is_setting(name):
                 raise FeatsiftError(f"{name} is a setting, not an input. Pass it to build_driver.")
             if name not in known:
-                hint = did_you_mean(name, set(known) - set(self.config))
-                hint = " It is an artifact: pass it in overrides." if name in nodes else hint
+                hint = did_you_mean(name, known - self._settings.to_config().keys())
+                hint = " It is an artifact: pass it in overrides." if name in self._nodes else hint
                 raise FeatsiftError(f"no input named {name!r}.{hint or ' Pass data and target.'}")
-        needed = self.graph.get_upstream_nodes(wanted, dict(inputs), dict(overrides))[1]
-        for name in ("data", "target"):
-            if nodes[name] in needed and name not in inputs:
+        required = {name for each in pending for name in self._nodes[each].required_dependencies}
+        for name in TABLE_INPUTS:
+            if name in required & known and name not in inputs:
                 raise FeatsiftError(
                     f"the input {name!r} is missing. Pass inputs with data and target."
                 )
+
+    def _check_effects(self, run: RunningGraph, needed: set[str]) -> None:
+        """Refuse an override that nothing would use, and warn of such a replacement."""
+        used = find_upstream(self._nodes, run.outputs, until=run.overrides, tags=RUNS)
+        for name in run.overrides:
+            is_used = name in needed or (name in used and not run.depends_on_rows(name))
+            if not is_used and is_artifact(self._nodes[name]):
+                raise FeatsiftError(
+                    f"the override {self._show(name)} would have no effect: "
+                    f"{self._explain_unused(run, name, used)}"
+                )
+        if "selection" in used - run.overrides.keys():
+            ancestors = find_upstream(self._nodes, run.outputs, tags=RUNS)
+            for name in self._replaced:
+                is_later = "selection" in run.find_sources(name, RUNS)
+                if name not in ancestors and not is_later and name not in _RESULTS:
+                    warnings.warn(
+                        f"Your node {name} has no effect on the selection: with these settings, "
+                        "nothing that was asked for depends on it.",
+                        stacklevel=3,
+                    )
+
+    def _explain_unused(self, run: RunningGraph, name: str, used: set[str]) -> str:
+        outputs = listed(list(map(self._show, run.outputs)))
+        if name in used:
+            return (
+                f"for {outputs} it is computed again on parts of the table, where a value for the "
+                "whole table does not hold. Pass a function of that name to build_driver instead."
+            )
+        for other in run.overrides.keys() & used:
+            if name in run.find_sources(other, RUNS) or name == "checked_data":
+                return f"it leads only to {self._show(other)}, which is overridden too. Drop one."
+        return (
+            f"with these settings, nothing in {outputs} depends on it. Drop it; "
+            "featsift.lineage draws what each artifact depends on."
+        )
 
 
 def name_warnings(artifacts: Collection[str]) -> str:

@@ -14,6 +14,7 @@ from featsift.messages.cautions import SearchStoppedEarly
 from featsift.selection import Selection, document, load
 from featsift.selection.result import WHERE_IT_RUNS
 
+REPORT_SUFFIX = ".html"
 _KEY = "featsift"
 _FREE = WHERE_IT_RUNS | {"time_budget"}  # each task may have its own
 
@@ -61,6 +62,8 @@ def write(path: Path, name: str, value: Any, origin: Origin) -> None:
     label = {"artifact": name, **vars(origin)}
     if isinstance(value, Selection):  # its own format holds the fingerprint and the settings
         value.save(path)
+    elif isinstance(value, str):  # the report, which no later task reads
+        path.write_text(value, encoding="utf-8")
     elif isinstance(value, pl.DataFrame):
         metadata = {_KEY: json.dumps(label | {"rows": value.height})}
         value.cast(PORTABLE).write_parquet(path, metadata=metadata)

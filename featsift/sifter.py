@@ -175,7 +175,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
     @restoring_filters()
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> pl.DataFrame:
         """Fit, and return the training features."""
-        from featsift.driver import build_driver  # a fitted sifter transforms without Hamilton
+        from featsift.driver import driver_for  # a fitted sifter transforms without Hamilton
 
         if self.encode_text not in (None, "ordinal", "onehot"):
             raise FeatsiftError(
@@ -206,7 +206,8 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         if sample_weight is not None and not np.any(frame[given["weights"]].to_numpy()):
             raise FeatsiftError("every sample_weight is zero. Give some rows a weight above zero.")
         inputs = {"data": table, "target": target}
-        made = build_driver(**given).execute(["selection", "training_features"], inputs=inputs)
+        driver = driver_for(Settings(**given))
+        made = driver.execute(["selection", "training_features"], inputs=inputs)
         self.selection_, features = made["selection"], made["training_features"]
         for warning in self.selection_.warnings:  # inside a search, nobody reads `selection_`
             warnings.warn(warning, stacklevel=4)

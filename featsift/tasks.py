@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 __all__ = ["apply", "compute", "drift"]
 
 _Path = str | os.PathLike[str]
-_EVALUATION = "evaluation"
+_EVALUATION, _REPORT = "evaluation", "report"
 _SPLITS = "cv digest"
 
 
@@ -42,14 +42,14 @@ def compute(
 ) -> dict[str, str]:
     """Compute artifacts, and write each to a file that a later task can use.
 
-    A frame is written as Parquet, and a selection, a list or an evaluation as JSON. No file is
-    replaced until all are written.
+    A frame is written as Parquet; a selection, a list or an evaluation as JSON; and the report as
+    HTML. No file is replaced until all are written.
 
     Parameters
     ----------
     artifacts : str or list of str
-        The artifacts' names. `"evaluation"` asks for the result of `evaluate`. That uses nothing
-        in `given`, which has seen the held-out rows.
+        The artifacts' names. `"evaluation"`, and the evaluation in `"report"`, use nothing in
+        `given` but an evaluation, since the rest has seen the held-out rows.
     data : path, DataFrame, array or sparse matrix
         The table, as for `select`.
     target : str or list of str
@@ -57,9 +57,10 @@ def compute(
     out : path
         The local folder to write into. It is created if it is absent.
     given : path, dict or list of these, default=()
-        What earlier tasks made: paths, or results of `compute`. They are not computed again.
+        What earlier tasks made: paths, or results of `compute`. They are not computed again,
+        and those that are not needed are only handed on.
     outer_cv : int, splitter or list of splits, default=None
-        The outer folds of `"evaluation"`, as for `evaluate`.
+        The outer folds of `"evaluation"` and `"report"`, as for `evaluate`.
     **settings
         Any field of `Settings`, such as `max_features`, `groups` or `time`.
 
@@ -99,28 +100,33 @@ def compute(
     ['bmi', 's5']
     """
     from featsift.driver import driver_for, name_warnings  # not above: DAG files parse often
+    from featsift.evaluation.result import from_fields, to_fields
     from featsift.execution.budget import get_deadline, within
+    from featsift.report.run import REPORTING
 
     names, folder = [artifacts] if isinstance(artifacts, str) else list(artifacts), _local(out)
-    driver = driver_for(chosen := Settings(**settings))
+    driver = driver_for(chosen := Settings(**settings), further=REPORTING)
     outputs = {name: folder / f"{name}{suffix}" for name, suffix in _find_suffixes(driver, names)}
     paths, values, origins = _received(given)
-    overrides = {name: value for name, value in values.items() if name != _EVALUATION}
-    for name in overrides:
+    for name in values:
         if outputs.get(name) == paths[name]:  # it is already where it was asked for
             del outputs[name]
-    check_outputs(outputs.values(), [data, chosen.previous, *paths.values()])
+    check_outputs(outputs.values(), [data, chosen.previous, *(paths[name] for name in values)])
+    if _EVALUATION in values:
+        values[_EVALUATION] = from_fields(values[_EVALUATION])
 
-    inputs = {"data": data, "target": target}
+    inputs = {"data": data, "target": target, "outer_cv": outer_cv}
     checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
     now = handover.Origin(checked.table["fingerprint"], _described(driver))
     for name, origin in origins.items():
         origin.require(now, paths[name])
+    values["checked_data"] = checked
+    if _EVALUATION not in values and {_EVALUATION, _REPORT} & set(names):
+        values |= driver.execute([_EVALUATION], {"checked_data": checked}, inputs=inputs)
     nodes, warner = [name for name in names if name != _EVALUATION], name_warnings(names)
     with within(chosen.time_budget):
-        values |= driver.execute(
-            [warner, *nodes], overrides | {"checked_data": checked}, inputs=inputs
-        )
+        wanted = [warner, *nodes]
+        values |= driver.execute(wanted, _keep_needed(driver, wanted, values), inputs=inputs)
         spent = chosen.time_budget if get_deadline().passed else None
     cut_short = {name: _find_cut_short(driver, name, origins, spent) for name in nodes}
     notes = values[warner]
@@ -130,10 +136,11 @@ def compute(
     for found in cut_short.values():
         notes = _add_cut_short(notes, found)
     if _EVALUATION in names:
-        evaluated = values[_EVALUATION] = _evaluation(driver, checked, outer_cv, inputs)
+        evaluated = values[_EVALUATION]
         known = [*notes, *(values["selection"].warnings if "selection" in values else ())]
-        haste = [note for note in evaluated["notes"] if "time_budget" in note]
-        notes = [*notes, *find_new_warnings(evaluated["warnings"], known), *haste]
+        further = [*find_new_warnings(evaluated.warnings, known), evaluated.time_limit]
+        notes = [*notes, *filter(None, further)]
+        values[_EVALUATION] = to_fields(evaluated)
 
     with ExitStack() as stack:  # no file is replaced until all are written
         for name, path in outputs.items():
@@ -273,20 +280,35 @@ def _warn(notes: Iterable[str]) -> None:
 
 def _find_suffixes(driver: "Driver", names: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Each name with the suffix of its file. One that can have no file is refused."""
-    known = [*driver.artifacts(), _EVALUATION]
+    known = driver.artifacts()
+    kinds = {node.name: node.type for node in driver.list_available_variables()}
     if not names:
         raise FeatsiftError("no artifact was asked for. Name one, such as 'selection'.")
     for name in names:
         if name not in known:
             hint = did_you_mean(name, known) or f" The artifacts are {listed(known, len(known))}."
             raise FeatsiftError(f"no artifact named {name!r}.{hint}")
-        kind = list[str] if name == _EVALUATION else driver.graph.nodes[name].type
+        if name == _REPORT:
+            yield name, handover.REPORT_SUFFIX
+            continue
+        kind = list[str] if name == _EVALUATION else kinds[name]
         if kind != list[str] and not issubclass(kind, pl.DataFrame | Selection):
             raise FeatsiftError(
                 f"{name} has no Parquet or JSON form. Compute it with build_driver, "
                 "in the task that uses it."
             )
         yield name, handover.suffix(kind)
+
+
+def _keep_needed(
+    driver: "Driver", names: Sequence[str], values: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The values that these artifacts use. A task is handed all that came before it."""
+    from featsift.dataflows.edges import GATHERS, find_upstream
+    from featsift.extensions import list_nodes
+
+    needed = find_upstream(list_nodes(driver), names, until=values, tags=[GATHERS])
+    return {name: value for name, value in values.items() if name in needed}
 
 
 def _described(driver: "Driver") -> dict[str, Any]:
@@ -331,6 +353,9 @@ def _received(given: Any) -> tuple[dict[str, Path], dict[str, Any], dict[str, ha
     paths: dict[str, Path] = {}
     values, origins = {}, {}
     for path in dict.fromkeys(_paths_in(given)):
+        if path.suffix == handover.REPORT_SUFFIX:  # nothing is made from a report
+            paths[_REPORT] = path
+            continue
         name, value, origin = handover.read(path)
         if name in paths:
             raise FeatsiftError(f"{name} is given twice, as {paths[name]} and {path}. Pass one.")
@@ -348,15 +373,3 @@ def _paths_in(given: Any) -> Iterator[Path]:
         raise FeatsiftError(
             f"given takes paths, not {type(given).__name__}. Pass what an earlier compute returned."
         )
-
-
-def _evaluation(
-    driver: "Driver", checked: Any, outer_cv: Any, inputs: dict[str, Any]
-) -> dict[str, Any]:
-    from featsift import evaluation
-    from featsift.execution.budget import within
-
-    folds = evaluation.outer_folds(checked, outer_cv, driver.config["settings"], inputs)
-    with within(driver.config["time_budget"]):
-        result = vars(evaluation.in_folds(driver, checked, folds))
-    return {k: v.to_dicts() if isinstance(v, pl.DataFrame) else v for k, v in result.items()}

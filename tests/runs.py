@@ -9,7 +9,6 @@ from sklearn.datasets import load_diabetes
 
 import featsift
 from featsift.evaluation import Evaluation
-from featsift.report.run import gathered
 
 HOSTILE = [
     "<script>hit=1</script>",
@@ -26,7 +25,9 @@ TARGET = "</title><b>y</b>"
 def artifacts_of(table, target="y", **settings):
     driver = featsift.build_driver(**{"cv": 2, "n_jobs": 1} | settings)
     inputs = {"data": table, "target": target}
-    return gathered(driver, driver.execute(["checked_data"], inputs=inputs)["checked_data"])
+    made = driver.execute(["report_contents"], {"evaluation": None}, inputs=inputs)
+    artifacts = made["report_contents"].artifacts
+    return {name: value for name, value in artifacts.items() if name != "evaluation"}
 
 
 @functools.cache

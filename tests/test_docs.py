@@ -47,8 +47,9 @@ def test_the_settings_table_is_the_codes():
 def test_the_artifact_table_is_the_codes():
     rows, driver = table_rows("artifacts.md"), featsift.build_driver()
     assert rows.keys() == set(driver.artifacts())
+    nodes = {node.name: node for node in driver.list_available_variables()}
     for name, (shape, meaning) in rows.items():
-        node = driver.graph.nodes[name]
+        node = nodes[name]
         assert (shape, meaning) == (node.tags.get("schema", shape), node.documentation)
 
 

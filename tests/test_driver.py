@@ -55,6 +55,20 @@ def test_an_override_spares_its_ancestors():
     assert not nodes & {"importance_ranking", "forward_curve", "base_features"}
 
 
+@pytest.mark.parametrize(
+    ("settings", "overrides", "reason"),
+    [
+        ({"method": "mrmr_ranking"}, ["base_features"], "nothing in 'selection' depends on it"),
+        ({"preset": "staged"}, ["rfe_ranking"], "computed again on parts of the table"),
+        ({"method": "consensus_ranking"}, ["rfe_ranking", "consensus_ranking"], "overridden too"),
+    ],
+)
+def test_an_override_without_effect_is_refused_with_the_reason(settings, overrides, reason):
+    values = {name: ["x0"] if name == "base_features" else ranking_of("x0") for name in overrides}
+    with pytest.raises(FeatsiftError, match=f"the override {overrides[0]} .*{reason}"):
+        get(planted(), "selection", overrides=values, **settings)
+
+
 def test_a_given_ranking_is_used_in_every_fold():
     own = get(planted(), "forward_curve")
     worst_first = ranking_of("x5", "x4", "x3", "x2", "x1", "x0")
@@ -142,6 +156,12 @@ def test_no_private_name_of_hamiltons_driver_is_used():
     used = {name for path in sources for name in re.findall(r"\.(_\w+)", path.read_text("utf-8"))}
     assert private and used
     assert not private & used
+
+
+def test_hamiltons_inner_graph_is_never_reached():
+    inner = r"hamilton\.(node|graph)\b|FunctionGraph|copy_with|user_defined|driver\.graph\b"
+    sources = Path(featsift.__file__).parent.rglob("*.py")
+    assert [path.name for path in sources if re.search(inner, path.read_text("utf-8"))] == []
 
 
 def test_an_output_may_be_a_variable_or_a_function():

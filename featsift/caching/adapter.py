@@ -14,6 +14,7 @@ from featsift.files import local_path
 from featsift.selection.document import library_versions
 
 _FILES = frozenset({"data", "previous"})  # arguments that may name a file, whose content can change
+_WHOLE_RUNS = ("evaluation", "report")  # stages that run the graph, whose nodes are stored
 
 
 class Cache(NodeExecutionMethod):
@@ -38,7 +39,9 @@ class Cache(NodeExecutionMethod):
         **_: Any,
     ) -> Any:
         is_pure = code.is_ours(node_tags.get("module", "")) and _FILES.isdisjoint(node_kwargs)
-        is_worth_a_key = is_pure and not being_repeated.get()
+        is_worth_a_key = (
+            is_pure and not being_repeated.get() and node_tags.get("stage") not in _WHOLE_RUNS
+        )
         key = _key(node_name, node_callable, node_kwargs) if is_worth_a_key else None
         if key is None:
             return node_callable(**node_kwargs)

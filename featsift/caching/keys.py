@@ -66,11 +66,12 @@ class Key:
         if isinstance(value, Workers):
             self.workers.append(value)
         elif isinstance(value, RunningGraph):
-            if value.has_replacements:
+            if value.runs_users_code():
                 raise TypeError("a node of the user's may depend on more than its arguments")
             yield value.settings
         elif isinstance(value, Settings):
             yield {name: each for name, each in value if name not in _UNKEYED}
+            yield value._own_config
         elif isinstance(value, Selection):
             yield value._substance()
         elif isinstance(value, bytes):

@@ -13,6 +13,9 @@ def add_to(commands: Any) -> None:
     flags.add_table(parser)
     parser.add_argument("artifacts", nargs="+", metavar="ARTIFACT", help="e.g. importance_ranking")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument(
+        "--outer-cv", type=int, metavar="FOLDS", help="folds of evaluation and report. Default: 5."
+    )
     flags.add_settings(parser)
     parser.set_defaults(handle=_get)
 
@@ -24,28 +27,40 @@ def _get(arguments: argparse.Namespace) -> None:
     from featsift.cli import console
     from featsift.cli.progress import Progress
     from featsift.driver import driver_for, name_warnings
+    from featsift.evaluation.result import Evaluation, to_fields
+    from featsift.report.cautions import find_new_warnings
+    from featsift.report.run import REPORTING
     from featsift.selection import Selection
 
     settings, names = Settings(**flags.given_settings(arguments)), arguments.artifacts
     source = reading.Source(arguments.file, flags.read_options(arguments))
     warner = name_warnings(names)
     with Progress() as progress:
-        results = driver_for(settings, adapters=[progress]).execute(
+        results = driver_for(settings, adapters=[progress], further=REPORTING).execute(
             ["checked_data", warner, *names],
-            inputs={"data": source, "target": arguments.target},
+            inputs={"data": source, "target": arguments.target, "outer_cv": arguments.outer_cv},
         )
     print(console.what_was_read(results["checked_data"]), file=sys.stderr)
     values = {name: results[name] for name in names}
-    console.warn(values["selection"].warnings if "selection" in values else results[warner])
+    console.warn(
+        notes := values["selection"].warnings if "selection" in values else results[warner]
+    )
+    if "evaluation" in values:
+        console.warn(find_new_warnings(values["evaluation"].warnings, notes))
     values = {k: v.decisions if isinstance(v, Selection) else v for k, v in values.items()}
     if arguments.json:
-        console.print_json(values)
+        console.print_json(
+            {k: to_fields(v) if isinstance(v, Evaluation) else v for k, v in values.items()}
+        )
         return
     for name, value in values.items():
         if len(values) > 1:
             print(f"\n{name}")
         if isinstance(value, pl.DataFrame):
             console.print_frame(value)
+        elif name == "report":  # as bytes, since the page declares UTF-8 whatever the terminal has
+            sys.stdout.flush()
+            sys.stdout.buffer.write(value.encode("utf-8"))
         else:
             for line in value if isinstance(value, list) else str(value).splitlines():
                 print(console.printable(str(line)))

@@ -5,22 +5,25 @@ import json
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import Any
 
 import polars as pl
 
-from featsift import evaluation, reading
+from featsift import reading
 from featsift.cli import arguments as flags
 from featsift.cli import console, summary, tune
 from featsift.cli.progress import Progress
 from featsift.data.checking import column_named, named_targets
 from featsift.data.dataset import CheckedData
 from featsift.driver import driver_for
+from featsift.evaluation.plan import Plan
 from featsift.execution.budget import ending_by, find_deadline
 from featsift.files import check_outputs, local_path, replacing
 from featsift.messages.text import printable
 from featsift.report.cautions import find_new_warnings
+from featsift.report.contents import check_drift, require_readable
 from featsift.report.page import page
-from featsift.report.run import check_drift, require_readable, select_and_evaluate
+from featsift.report.run import REPORTING
 from featsift.report.usage import locate_files
 from featsift.selection import Selection
 from featsift.selection.monitoring import list_warnings
@@ -60,31 +63,28 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
     hidden = [name for name in beside if name not in given.get("keep", ())]
     settings = Settings(**given | {"exclude": [*given.get("exclude", ()), *hidden]})
     with ending_by(deadline), Progress() as progress:
-        driver = driver_for(settings, adapters=[progress])
-        inputs = {"data": table, "target": targets}
+        driver = driver_for(settings, adapters=[progress], further=REPORTING)
+        inputs = {"data": table, "target": targets, "outer_cv": arguments.outer_cv}
         data: CheckedData = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
-        folds = []
-        if not arguments.no_evaluate:
-            folds = evaluation.outer_folds(data, arguments.outer_cv, settings)
-        progress.expect(1 + len(folds))
-        artifacts, evaluated = select_and_evaluate(
-            driver,
-            data,
-            folds,
-            ["out_of_fold", *["tuned_model"] * bool(tuning)],
-            lambda fold: progress.next_pass(f"evaluating, fold {fold + 1} of {len(folds)}"),
-            frontier=arguments.json,
-        )
+        overrides: dict[str, Any] = {"checked_data": data}
+        if arguments.no_evaluate:
+            overrides["evaluation"] = None
+        else:
+            plan = driver.execute(["evaluation_plan"], overrides, inputs=inputs)["evaluation_plan"]
+            overrides["evaluation_plan"] = _show_folds(plan, progress)
+        wanted = ["report_contents", "out_of_fold", *["tuned_model"] * bool(tuning)]
+        wanted += ["evaluation"] * arguments.json  # which then has its frontier
+        made = driver.execute(wanted, overrides, inputs=inputs)
+    artifacts = dict(made["report_contents"].artifacts)
+    evaluated = artifacts.pop("evaluation")
     selection: Selection = artifacts["selection"]
     artifacts |= check_drift(selection, new_rows)
-    tuned_lines, tuned = tune.summed_up(artifacts["tuned_model"]) if tuning else ([], None)
+    tuned_lines, tuned = tune.summed_up(made["tuned_model"]) if tuning else ([], None)
     with ExitStack() as stack:  # no output is replaced until all are written
         paths = {name: stack.enter_context(replacing(out / name)) for name in outputs}
         selection.save(paths["selection.json"])
         copied = [*targets, *filter(None, [settings.event]), *beside]
-        write_features(
-            selection, table, paths["features.parquet"], copied, artifacts["out_of_fold"]
-        )
+        write_features(selection, table, paths["features.parquet"], copied, made["out_of_fold"])
         rows = source.data
         if isinstance(rows, pl.DataFrame):
             rows.write_csv(paths[DEMO_TABLE])
@@ -114,3 +114,11 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
         if tuned_lines:
             print("", *tuned_lines, sep="\n")
         print(f"\nWrote {printable(', '.join(written))}.")
+
+
+def _show_folds(plan: Plan, progress: Progress) -> Plan:
+    count = len(plan.folds)
+    progress.expect(1 + count)
+    return plan._replace(
+        on_fold=lambda fold: progress.next_pass(f"evaluating, fold {fold + 1} of {count}")
+    )

@@ -20,6 +20,7 @@ _STAGES = {
     "rfecv": "eliminating",
     "tuning": "tuning LightGBM",
 }
+_ENDS = ("selection", "evaluation", "report")  # which sum up the stages, or run them
 
 
 class Progress(NodeExecutionHook):
@@ -62,7 +63,7 @@ class Progress(NodeExecutionHook):
 
     def run_before_node_execution(self, *, node_name: str, node_tags: dict, **_: Any) -> None:
         stage = node_tags.get("stage", "")
-        if stage not in _STAGES and (node_tags.get("internal") == "true" or stage == "selection"):
+        if stage not in _STAGES and (node_tags.get("internal") == "true" or stage in _ENDS):
             return
         if (label := _STAGES.get(stage, node_name.replace("_", " "))) not in self._seen:
             done = self._pass + min(len(self._seen) / len(_STAGES), 0.95)

@@ -7,7 +7,8 @@ from hamilton.function_modifiers import config, group, inject, resolve_from_conf
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
-from featsift.dataflows.rerun import Rerun, repeats
+from featsift.dataflows.edges import repeats
+from featsift.dataflows.rerun import Rerun, check_method
 from featsift.execution.workers import Workers
 from featsift.schemas import Ranking
 from featsift.schemas.paths import StabilityPath
@@ -44,7 +45,7 @@ def stability_scores__ranking(
     workers: Workers,
 ) -> pl.DataFrame:
     """The columns by how often a ranking of half of the rows has each at its top."""
-    ranker = partial(rerun.in_one_thread().compute_frame, stability_method)
+    ranker = partial(rerun.in_one_thread().compute_ranking, stability_method)
     return stability.by_ranking(checked_data, max_false_positives, ranker, seed, workers)
 
 
@@ -64,4 +65,5 @@ def stability_path(
 @artifact("consensus", Ranking)
 def consensus_ranking(checked_data: CheckedData, results: dict[str, pl.DataFrame]) -> pl.DataFrame:
     """The columns by their mean rank over the chosen methods."""
-    return consensus.ranking(checked_data, results)
+    votes = {name: check_method(name, result) for name, result in results.items()}
+    return consensus.ranking(checked_data, votes)

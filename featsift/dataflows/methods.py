@@ -1,16 +1,15 @@
 """From one method to the selection."""
 
-from collections.abc import Callable, Collection
 from typing import Any
 
 import polars as pl
 from hamilton.function_modifiers import config, group, inject, resolve_from_config, source
-from hamilton.node import Node
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.dataflows.artifact import artifact
-from featsift.dataflows.rerun import Rerun, RunningGraph, repeats
+from featsift.dataflows.edges import repeats
+from featsift.dataflows.rerun import Rerun, RunningGraph
 from featsift.decisions import conclusion, single_method
 from featsift.execution.workers import Workers
 from featsift.features.feature import from_frame
@@ -19,18 +18,16 @@ from featsift.schemas import Ranking
 from featsift.selection import Selection
 from featsift.selectors.frontier import Tracer
 from featsift.settings import Settings
-from featsift.settings.registry import COMPONENTS, CORE_STAGES, SELECTORS, list_names, look_up
+from featsift.settings.registry import (
+    COMPONENTS,
+    CORE_STAGES,
+    METHODS,
+    SELECTORS,
+    list_names,
+    look_up,
+)
 
 _OWN_VARIANTS = list_names("components", "core_stage", "expansion", "test")
-
-
-class _InjectIfPresent(inject):
-    """Passes None for a node that does not exist, so that we can name the nearest that does."""
-
-    def expand_node(self, node_: Node, config: dict[str, Any], fn: Callable) -> Collection[Node]:
-        (node,) = super().expand_node(node_, config, fn)
-        absent = dict.fromkeys(node.input_types)
-        return [node.copy_with(callabl=lambda **given: node.callable(**absent | given))]
 
 
 # Hamilton works out every variant's edges before it picks one, so these take any `method`.
@@ -53,11 +50,11 @@ def running_graph(settings: Settings) -> RunningGraph:
 @artifact("input", internal=True)
 def rerun(running_graph: RunningGraph, workers: Workers) -> Rerun:
     """The way to make a method's artifact again on some of the rows."""
-    return Rerun(running_graph, workers)
+    return Rerun(running_graph.for_other_rows(), workers)
 
 
 @config(lambda given: given.get("flow") == "method" and given.get("method") not in _OWN_VARIANTS)
-@resolve_from_config(decorate_with=lambda method: _InjectIfPresent(result=source(str(method))))
+@resolve_from_config(decorate_with=lambda method: inject(result=source(str(method))))
 @artifact("selection")
 def selection__method(
     evaluator: Evaluator,
@@ -65,12 +62,12 @@ def selection__method(
     checked_data: CheckedData,
     data_warnings: list[str],
     settings: Settings,
-    result: Any = None,
+    result: Any,
 ) -> Selection:
     """The chosen features, and the reason for every column."""
     method = str(settings.method)
     frame = single_method.checked_result(method, result)
-    repeat = rerun.make_repeat(method) if method in SELECTORS else None
+    repeat = rerun.make_repeat(method) if method in SELECTORS or method not in METHODS else None
     return single_method.conclude(
         checked_data, frame, evaluator, data_warnings, settings, repeat=repeat
     )

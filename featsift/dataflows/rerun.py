@@ -1,80 +1,112 @@
 """Nodes of the running graph, run again on other rows or columns."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
-from hamilton import base
-from hamilton.driver import Driver
-from hamilton.function_modifiers import tag
+from hamilton.driver import Builder, Driver
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.decisions.single_method import Repeat
+from featsift.dataflows.edges import RUNS, Nodes, find_upstream, is_ours, list_parents
+from featsift.decisions.single_method import Repeat, checked_result
 from featsift.errors import FeatsiftError
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature, from_frame
 from featsift.settings import Settings
-
-REPEATS = "repeats"  # the tag that names the node which the tagged one runs again
+from featsift.settings.registry import METHODS
 
 being_repeated: ContextVar[tuple[str, ...]] = ContextVar("being_repeated", default=())
 
 
-def repeats(name: str | None) -> tag:
-    """Tag a node with the one that it runs again, so that `lineage` draws the edge.
-
-    A parameter would not do: Hamilton would first run that node on the whole table.
-    """
-    return tag(**{REPEATS: str(name)})
-
-
 @dataclass
 class RunningGraph:
-    """A driver, and what its current run was given besides the table."""
+    """A driver, and what its current run was given and asked for.
+
+    A node runs other nodes through this. Nothing is checked again, and no name is a user's alias.
+    """
 
     settings: Settings
-    build: Callable[[], Driver]  # makes the same driver where `driver` is None
+    build: Callable[[Settings], Driver]  # makes the same driver where `driver` is None
     driver: Driver | None = None
     inputs: Mapping[str, Any] = field(default_factory=dict)
-    overrides: Mapping[str, Any] = field(default_factory=dict)  # none that depends on the table
-    has_replacements: bool = False  # whether a node of the user's stands in for one of ours
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    outputs: Sequence[str] = ()
 
     @classmethod
     def of_our_nodes(cls, settings: Settings) -> "RunningGraph":
         """For a plain Hamilton driver, which gives its nodes no way to reach it."""
-        return cls(settings, functools.partial(_build_plain_driver, settings))
+        return cls(settings, _build_plain_driver)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"driver": None}  # a cluster's worker builds its own
+        """A cluster's worker builds a driver of its own."""
+        return {name: getattr(self, name) for name in ("settings", "build", "inputs", "overrides")}
 
-    def execute(self, names: Iterable[str], overrides: Mapping[str, Any]) -> dict[str, Any]:
-        given = {**self.overrides, **overrides}
-        return self._get_driver().execute(list(names), given, inputs=dict(self.inputs))
-
-    def find_sources(self, name: str) -> set[str]:
-        """The node and its ancestors, back to `checked_data` and no further."""
-        found = set()
-        pending = {name}
-        while pending:
-            found.add(current := pending.pop())
-            if current != "checked_data":
-                pending |= self._parents[current] - found
-        return found
+    @property
+    def config(self) -> dict[str, Any]:
+        return self.settings.to_config()
 
     @functools.cached_property
-    def _parents(self) -> dict[str, set[str]]:
-        return {
-            node.name: node.required_dependencies | node.optional_dependencies
-            for node in self._get_driver().list_available_variables()
-        }
+    def nodes(self) -> Nodes:
+        return {node.name: node for node in self._get_driver().list_available_variables()}
+
+    def execute(
+        self,
+        names: Iterable[str],
+        overrides: Mapping[str, Any] | None = None,
+        inputs: Mapping[str, Any] | None = None,
+    ) -> dict[str, Any]:
+        """Compute these nodes, with further overrides and inputs."""
+        run = replace(
+            self,
+            driver=self._get_driver(),
+            inputs={**self.inputs, **(inputs or {})},
+            overrides={**self.overrides, **(overrides or {})},
+            outputs=list(names),
+        )
+        given = {**run.overrides, "running_graph": run}
+        return Driver.execute(self._get_driver(), [*run.outputs], given, inputs=dict(run.inputs))
+
+    def for_other_rows(self) -> "RunningGraph":
+        """Without the tables, and without the overrides whose values hold for this table alone."""
+        theirs = (node for node in self.nodes.values() if not is_ours(node))
+        taken = {name for node in theirs for name in list_parents(node)} - {"data"}
+        return replace(
+            self,
+            inputs={name: value for name, value in self.inputs.items() if name in taken},
+            overrides={n: v for n, v in self.overrides.items() if not self.depends_on_rows(n)},
+        )
+
+    def depends_on_rows(self, name: str) -> bool:
+        return not self.find_sources(name).isdisjoint({"data", "checked_data"})
+
+    def find_sources(self, name: str, tags: Sequence[str] = ()) -> set[str]:
+        """The node and its ancestors, back to `checked_data` and no further."""
+        return find_upstream(self.nodes, [name], until={"checked_data"}, tags=tags)
+
+    def runs_users_code(self) -> bool:
+        """Whether any node of ours takes or runs a node of the user's."""
+        ours = [name for name, node in self.nodes.items() if is_ours(node)]
+        used = (self.nodes[name] for name in find_upstream(self.nodes, ours, tags=RUNS))
+        return not all(is_ours(node) or node.is_external_input for node in used)
+
+    def require_repeatable(self, name: str) -> None:
+        if name in being_repeated.get():
+            raise FeatsiftError(
+                f"{name} depends on a node that repeats it. Remove that dependency from your node."
+            )
+        if "data" in self.find_sources(name):
+            raise FeatsiftError(
+                f"{name} cannot be repeated on a part of the table, since a node of yours reads "
+                "the input data. Make that node take checked_data instead."
+            )
 
     def _get_driver(self) -> Driver:
         if self.driver is None:
-            self.driver = self.build()
+            self.driver = self.build(self.settings)
         return self.driver
 
 
@@ -87,7 +119,7 @@ class Rerun:
 
     def compute(self, data: CheckedData, *names: str) -> list[Any]:
         for name in names:
-            self._require_repeatable(name)
+            self.graph.require_repeatable(name)
         overrides = {"checked_data": data, "workers": self.workers, "rerun": self}
         token = being_repeated.set((*being_repeated.get(), *names))
         try:
@@ -99,7 +131,13 @@ class Rerun:
     def compute_frame(self, name: str, data: CheckedData) -> pl.DataFrame:
         if not data.width:
             return result_frames.verdicts([])
-        return self.compute(data, name)[0]
+        return check_method(name, self.compute(data, name)[0])
+
+    def compute_ranking(self, name: str, data: CheckedData) -> pl.DataFrame:
+        frame = self.compute_frame(name, data)
+        if data.width and "rank" not in frame.columns:
+            raise FeatsiftError(f"{name} gives Verdicts, and stability_method needs a Ranking.")
+        return frame
 
     def make_repeat(self, name: str, definitions: str | None = None) -> Repeat | None:
         """How a fold ranks its own rows; None if a node of the user's would not notice them."""
@@ -119,19 +157,13 @@ class Rerun:
         """For use inside a piece of work that already runs beside others."""
         return replace(self, workers=Workers(deadline=self.workers.deadline))
 
-    def _require_repeatable(self, name: str) -> None:
-        if name in being_repeated.get():
-            raise FeatsiftError(
-                f"{name} depends on a node that repeats it. Remove that dependency from your node."
-            )
-        if "data" in self.graph.find_sources(name):
-            raise FeatsiftError(
-                f"{name} cannot be repeated on a part of the table, since a node of yours reads "
-                "the input data. Make that node take checked_data instead."
-            )
+
+def check_method(name: str, result: Any) -> pl.DataFrame:
+    """A method's frame. One of ours has been validated by its node, and a user's is here."""
+    return result if name in METHODS else checked_result(name, result)
 
 
 def _build_plain_driver(settings: Settings) -> Driver:
     from featsift.dataflows import DATAFLOWS
 
-    return Driver(settings.to_config(), *DATAFLOWS, adapter=base.DictResult())
+    return Builder().with_modules(*DATAFLOWS).with_config(settings.to_config()).build()

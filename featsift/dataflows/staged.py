@@ -6,7 +6,8 @@ from hamilton.function_modifiers import config, resolve_from_config
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
-from featsift.dataflows.rerun import Rerun, repeats
+from featsift.dataflows.edges import repeats
+from featsift.dataflows.rerun import Rerun
 from featsift.decisions import single_method
 from featsift.features.feature import from_frame, to_frame
 from featsift.model_selection.evaluator import Evaluator

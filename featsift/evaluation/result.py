@@ -1,6 +1,7 @@
 """The result of `evaluate`."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -71,6 +72,9 @@ class Evaluation:
         `beats_constant`.
     warnings : list of str
         The warnings about the table, and those that half of the folds' selections had, or more.
+    time_limit : str
+        The sentence of `notes` that says what was left out to keep to `time_budget`. It is empty
+        if there was time for everything.
 
     Examples
     --------
@@ -108,6 +112,30 @@ class Evaluation:
     alarms: tuple[str, ...] = ()
     scenarios: pl.DataFrame = field(default_factory=pl.DataFrame)
     warnings: list[str] = field(default_factory=list)
+    time_limit: str = ""
 
     def __repr__(self) -> str:
         return self.verdict
+
+
+def to_fields(evaluation: Evaluation) -> dict[str, Any]:
+    """The fields for a JSON file, with each frame as a list of rows."""
+    fields = vars(evaluation)
+    return {k: v.to_dicts() if isinstance(v, pl.DataFrame) else v for k, v in fields.items()}
+
+
+def from_fields(saved: dict[str, Any]) -> Evaluation:
+    """The evaluation in a JSON file, which has null for a number that is not finite."""
+
+    def restore(kind: Any, value: Any) -> Any:
+        if kind is pl.DataFrame:
+            return pl.DataFrame(value, infer_schema_length=None)
+        if kind == tuple[float, float]:
+            ends = zip(value, (-np.inf, np.inf), strict=True)
+            return tuple(unbounded if end is None else end for end, unbounded in ends)
+        if kind == tuple[str, ...]:
+            return tuple(value)
+        return np.nan if value is None else value
+
+    kinds = Evaluation.__annotations__
+    return Evaluation(**{name: restore(kinds[name], value) for name, value in saved.items()})

@@ -10,10 +10,10 @@ from featsift.data.splits import (
     Split,
     order_by_priority,
 )
+from featsift.dataflows.rerun import RunningGraph
 from featsift.driver import Driver
 from featsift.evaluation.folds import OuterFolds
 from featsift.execution.budget import NEVER, get_deadline, with_share
-from featsift.messages.cautions import SearchStoppedEarly
 from featsift.messages.haste import Haste
 from featsift.model_selection import nested
 from featsift.model_selection.evaluator import Evaluator
@@ -23,6 +23,8 @@ from featsift.process import restoring_filters
 from featsift.selection import Selection
 
 SELECTING_SHARE = 0.65  # of a time budget; the rest is for scoring
+
+Graph = Driver | RunningGraph
 
 
 class Run(NamedTuple):
@@ -49,21 +51,20 @@ class HeldOut:
     haste: Haste
 
 
-def run_selection(driver: Driver, data: CheckedData, frontier: bool = False) -> Run:
+def run_selection(driver: Graph, data: CheckedData, frontier: bool = False) -> Run:
     """The driver's selection on these rows, without its frontier unless that is wanted."""
     start = time.perf_counter()
     given: dict[str, Any] = {"checked_data": data, **({} if frontier else {"tracer": None})}
     if data.is_part:  # what holds of a fold's rows, such as their number, is untrue of the table
         given["data_warnings"] = []
     selection = driver.execute(["selection"], overrides=given)["selection"]
-    was_cut_short = str(SearchStoppedEarly(driver.config["time_budget"] or 0)) in selection.warnings
-    return Run(selection, time.perf_counter() - start, was_cut_short)
+    return Run(selection, time.perf_counter() - start, get_deadline().passed)
 
 
 @restoring_filters()
 def hold_out(
-    drivers: Mapping[str, Driver],
-    scoring: Driver,
+    drivers: Mapping[str, Graph],
+    scoring: Graph,
     data: CheckedData,
     folds: Sequence[Split],
     on_run: Callable[[str, int], None],
@@ -137,7 +138,7 @@ def hold_out(
 
 
 def _select_in_turn(
-    drivers: Mapping[str, Driver],
+    drivers: Mapping[str, Graph],
     parts: Iterable[CheckedData],
     count: int,
     on_run: Callable[[str, int], None],

@@ -10,13 +10,14 @@ from featsift.report import colours
 from featsift.report.ancestry import feature_graph
 from featsift.report.drawing import ACROSS, Graph, digraph, label
 from featsift.selection import Selection
-from featsift.settings import lists_settings
+from featsift.settings import Settings, lists_settings
 
 if TYPE_CHECKING:
     from hamilton.driver import Driver
     from hamilton.graph_types import HamiltonNode
 
 _USERS_STAGE = "your nodes"
+_OPTIONS = ("outer_cv", "test", "new_rows", "show_levels")  # inputs that may be left out
 _QUIET = {"fontcolor": colours.MUTED, "fontsize": "10", "height": "0.22"}
 _TRUNK_CAPTION = "What the selection needs is in blue."
 _CAPTION = "Settings, internal nodes and arrows that a longer path implies are left out."
@@ -56,13 +57,16 @@ def lineage(*artifacts: Any, everything: bool = False, **settings: Any) -> Graph
         return feature_graph(first, everything)
     from hamilton.driver import Driver
 
-    from featsift.driver import build_driver
+    from featsift.driver import driver_for
+    from featsift.report.run import REPORTING
 
     if not isinstance(first, Driver):
-        return _dataflow_graph(build_driver(**settings), _names(artifacts), everything)
+        driver = driver_for(Settings(**settings), further=REPORTING)
+        return _dataflow_graph(driver, _names(artifacts), everything)
     if settings:
         raise FeatsiftError("a driver has its settings already. Pass them to build_driver.")
-    return _dataflow_graph(first, _names(artifacts[1:]), everything)
+    aliases = getattr(first, "_aliases", {})  # of the user's nodes that are named like our own
+    return _dataflow_graph(first, [aliases.get(n, n) for n in _names(artifacts[1:])], everything)
 
 
 def _names(artifacts: Sequence[Any]) -> list[str]:
@@ -117,7 +121,7 @@ def _dataflow_graph(driver: "Driver", wanted: list[str], everything: bool) -> Gr
                 look |= ACROSS
                 if source == "checked_data" and name not in trunk:
                     del look["tailport"]  # so many arrows need room to fan out
-            if source == _get_repeated(nodes[name]):
+            if source in _list_run(nodes[name]):
                 look["style"] = "dashed"
             graph.edge(source, name, **look)
     return Graph(graph.source)
@@ -125,25 +129,22 @@ def _dataflow_graph(driver: "Driver", wanted: list[str], everything: bool) -> Gr
 
 def _trace_parents(nodes: Mapping[str, "HamiltonNode"], ends: Sequence[str]) -> dict[str, set[str]]:
     """For the ends and all that they need, the nodes that each takes or runs again."""
-    parents: dict[str, set[str]] = {}
-    pending = set(ends)
-    while pending:
-        node = nodes[pending.pop()]
-        parents[node.name] = node.required_dependencies | node.optional_dependencies
-        if repeated := _get_repeated(node):
-            parents[node.name].add(repeated)
-        pending |= parents[node.name] - parents.keys()
-    return {name: parents[name] for name in nodes if name in parents}
+    # Not above: a selection is drawn without Hamilton.
+    from featsift.dataflows.edges import RUNS, find_upstream, list_parents
+
+    found = find_upstream(nodes, ends, tags=RUNS)
+    return {name: list_parents(node, RUNS) for name, node in nodes.items() if name in found}
 
 
-def _get_repeated(node: "HamiltonNode") -> str | None:
-    from featsift.dataflows.rerun import REPEATS  # not above: a selection is drawn without Hamilton
+def _list_run(node: "HamiltonNode") -> set[str]:
+    """The nodes that this one runs, and does not take as parameters."""
+    from featsift.dataflows.edges import RUNS, list_parents
 
-    return str(node.tags[REPEATS]) if REPEATS in node.tags else None
+    return list_parents(node, RUNS) - list_parents(node)
 
 
 def _is_quiet(node: "HamiltonNode", config: Mapping[str, Any]) -> bool:
-    return node.name in config or node.tags.get("internal") == "true"
+    return node.name in config or node.name in _OPTIONS or node.tags.get("internal") == "true"
 
 
 def _simplified(

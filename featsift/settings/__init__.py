@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ConfigDict, ValidationError
+from pydantic import ConfigDict, PrivateAttr, ValidationError
 
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.settings.constraints import ConstraintSettings
@@ -15,7 +15,14 @@ from featsift.settings.linear import LinearSettings
 from featsift.settings.listing import insert_section, list_settings
 from featsift.settings.methods import MethodSettings
 from featsift.settings.reading import ReadingSettings
-from featsift.settings.registry import CORE_STAGES, SELECTORS, method_hint
+from featsift.settings.registry import (
+    CORE_STAGES,
+    METHODS,
+    SELECTORS,
+    is_among,
+    method_hint,
+    users_methods,
+)
 from featsift.settings.shared import SharedSettings
 from featsift.settings.tuning import TuningSettings
 
@@ -75,6 +82,8 @@ class Settings(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
     )
 
+    _own_config: dict[str, Any] = PrivateAttr(default_factory=dict)  # for the user's own nodes
+
     def __init__(self, **settings: Any) -> None:
         preset = PRESETS.get(str(settings.get("preset")), {})
         preset = preset | _WITHOUT_CALENDAR if settings.get("method") else preset
@@ -85,6 +94,22 @@ class Settings(
             raise FeatsiftError(_explained(error.errors()[0])) from None
         self._refuse_contradictions()
         self._refuse_for_model()
+
+    @classmethod
+    def _for_own_modules(cls, given: dict[str, Any]) -> "Settings":
+        """Settings that may hold the user's config keys and methods. The driver checks those."""
+        token = users_methods.set(True)
+        try:
+            settings = cls(**{key: given[key] for key in given if key in cls.model_fields})
+        finally:
+            users_methods.reset(token)
+        settings._own_config = {key: given[key] for key in given if key not in cls.model_fields}
+        return settings
+
+    def _list_methods(self) -> list[str]:
+        """The nodes that these settings name, and that are none of featsift's methods."""
+        named = (self.method, self.stability_method, *self.consensus_methods)
+        return [name for name in named if name is not None and name not in METHODS]
 
     def _refuse_contradictions(self) -> None:
         if both := [name for name in self.keep if name in self.exclude]:
@@ -109,7 +134,7 @@ class Settings(
                 f"{self.method or self.preset} cannot start from a previous selection. "
                 "Use the preset auto without a method, or leave previous out."
             )
-        if self.preset == "staged" and self.method not in SELECTORS:
+        if self.preset == "staged" and not is_among(self.method or "", SELECTORS):
             hint = method_hint(self.method or "", SELECTORS)
             raise FeatsiftError(f"method {self.method!r} cannot be the last step of staged.{hint}")
         if self.random_scaling and self.stability_method:
@@ -165,7 +190,7 @@ class Settings(
         flow = "linear" if self.model == "linear" else flow
         # Hamilton lets config choose a node's edges, as `method` does, only in this mode.
         dynamic = {"hamilton.enable_power_user_mode": True}
-        return {**dict(self), "flow": flow, "settings": self, **dynamic}
+        return {**self._own_config, **dict(self), "flow": flow, "settings": self, **dynamic}
 
     def described(self) -> dict[str, Any]:
         """Describe these settings in JSON values, as a saved selection records them.
@@ -174,7 +199,8 @@ class Settings(
         -------
         dict
             Each setting by its name. An object, such as an estimator, becomes text that describes
-            it, and `previous` becomes its file's name or its features' names.
+            it, and `previous` becomes its file's name or its features' names. The config keys of
+            your own modules follow the settings.
 
         Examples
         --------
@@ -184,7 +210,8 @@ class Settings(
         >>> described["estimator"], described["keep"]
         ('Ridge(alpha=2)', ['age'])
         """
-        return {name: _described(name, value) for name, value in self}
+        own = {key: _describe_own(key, value) for key, value in self._own_config.items()}
+        return {name: _described(name, value) for name, value in self} | own
 
 
 _LISTING = list_settings(Settings.model_fields, PRESETS)
@@ -209,6 +236,20 @@ def _described(name: str, value: Any) -> Any:
         return f"{len(value)} given splits" if name == "cv" else list(value)
     if name == "previous":
         return value.features
+    return _describe_object(value)
+
+
+def _describe_own(key: str, value: Any) -> Any:
+    if getattr(value, "shape", ()):  # a table's values belong in no selection or report
+        return f"{type(value).__name__} of shape {value.shape}"
+    if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
+        return list(value)
+    if isinstance(value, os.PathLike):
+        return Path(value).name
+    return _describe_object(value) if isinstance(value, tuple) else _described(key, value)
+
+
+def _describe_object(value: Any) -> str:
     return re.sub(r" at 0x[0-9a-f]+", "", " ".join(repr(value).split()))
 
 

@@ -1,11 +1,11 @@
 """The settings of the single methods."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
-from featsift.settings.registry import DEFAULT_VOTERS, RANKERS, VOTERS, method_hint
+from featsift.settings.registry import DEFAULT_VOTERS, RANKERS, VOTERS, is_among, method_hint
 
 if TYPE_CHECKING:
     Ranker = str
@@ -92,9 +92,14 @@ class MethodSettings(BaseModel):
     @field_validator("method")
     @classmethod
     def _not_itself(cls, value: str | None) -> str | None:
-        if value in ("selection", "tuned_model"):
+        if value in ("selection", "tuned_model", "evaluation", "report"):
             raise ValueError("name a ranking or a set, such as 'lasso_coefficients'")
         return value or None
+
+    @field_validator("stability_method", mode="wrap")
+    @classmethod
+    def _ranker(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
+        return value if isinstance(value, str) and is_among(value, RANKERS) else validate(value)
 
     @field_validator("consensus_methods", mode="before")
     @classmethod
@@ -104,7 +109,7 @@ class MethodSettings(BaseModel):
         if not names:
             raise ValueError("name at least one method")
         for name in names:
-            if name not in VOTERS:
+            if not is_among(name, VOTERS):
                 hint = method_hint(name, VOTERS).removesuffix(".")
                 raise ValueError(f"{name!r} is not a method that can take part.{hint}")
         return names

@@ -1,6 +1,7 @@
 """Every single method, with its traits. All lists of methods derive from this one."""
 
 from collections.abc import Iterable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal
 
@@ -115,6 +116,15 @@ DEFAULT_VOTERS = tuple(method.name for method in _METHODS if method.votes)
 COMPARED = ("auto", *(method.name for method in _METHODS if method.compared))
 _OPINIONS = {method.second_opinion: method.name for method in _METHODS if method.second_opinion}
 SECOND_OPINIONS = tuple(_OPINIONS[place] for place in sorted(_OPINIONS))
+
+
+# Whether the settings being validated come with modules, which may hold methods of the user's.
+users_methods = ContextVar("users_methods", default=False)
+
+
+def is_among(name: str, methods: Iterable[str]) -> bool:
+    """Whether a setting that takes these methods may take this name."""
+    return name in methods or (users_methods.get() and name not in METHODS)
 
 
 def look_up(name: str) -> Method:

@@ -8,6 +8,7 @@ from tables import get, planted, select
 
 from featsift import FeatsiftError
 from featsift.cli import main
+from featsift.dataflows.edges import Gathered
 
 TABLE = planted(5000, 3)
 ROW = pl.int_range(pl.len())
@@ -125,7 +126,7 @@ def test_run_reads_only_the_sample_whole_and_writes_every_row(tmp_path, monkeypa
     table.write_parquet("t.parquet")
     table.write_csv("t.csv")
     monkeypatch.setattr("featsift.reading.streamed.is_needed", lambda path: True)
-    monkeypatch.setattr("featsift.report.run.gathered", only_the_selection)
+    monkeypatch.setattr("featsift.report.contents.gather_selection", only_the_selection)
     monkeypatch.setattr("featsift.cli.job.page", lambda *_, **__: "")
     monkeypatch.delattr("featsift.reading.columnar.read")
     monkeypatch.delattr("featsift.reading.delimited.read")
@@ -135,5 +136,6 @@ def test_run_reads_only_the_sample_whole_and_writes_every_row(tmp_path, monkeypa
     assert pl.read_parquet("out/features.parquet")["y", "id"].equals(table["y", "id"])
 
 
-def only_the_selection(driver, data, *_):
-    return driver.execute(["selection", "out_of_fold"], overrides={"checked_data": data})
+def only_the_selection(graph, data, also):
+    made = graph.execute(["selection", *also], {"checked_data": data})
+    return Gathered(made, {})

@@ -10,6 +10,7 @@ from selections import selection_of
 import featsift
 from featsift import FeatsiftError
 from featsift.cli import main
+from featsift.settings.registry import SECOND_OPINIONS
 
 
 def edges(graph):
@@ -53,6 +54,10 @@ def test_the_graph_shows_every_artifact_and_just_the_real_dependencies(settings)
                 "selection",
                 *(n.name for n in driver.what_is_downstream_of("selection")),
             }
+        if "selection" in downstream:  # these two run the selection, and do not take it
+            downstream |= {"evaluation", "report"}
+        if name in ("evaluation", *SECOND_OPINIONS):
+            downstream.add("report")
         assert reachable(edges(graph), name) == downstream & shown - {name}
 
 

@@ -18,8 +18,8 @@ from tables import planted
 import featsift
 from featsift.cli import main
 from featsift.report import gallery
+from featsift.report.contents import check_drift
 from featsift.report.page import page
-from featsift.report.run import check_drift
 from featsift.report.usage import locate_files
 
 MARKER = re.compile("zq|7,?731,?[0-9]{3}")  # of text, and of whole numbers

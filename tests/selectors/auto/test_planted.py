@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 import pytest
-from hamilton import ad_hoc_utils
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import LeaveOneOut, TimeSeriesSplit
 from tables import QUICK, get, kept, linear, noise, planted, select, verdict
@@ -227,12 +226,9 @@ def test_another_generator_is_screened_and_used():
             values = train.only(["x0", "x1"]).X.prod(axis=1, keepdims=True)
             return Proposals([Feature("area", "product", ("x0", "x1"))], values)
 
-    def generators() -> Rounds:
-        return Rounds(pairs=(Products(),))
-
-    driver = featsift.build_driver(ad_hoc_utils.create_temporary_module(generators), **QUICK)
-    inputs = {"data": noise(400, 4).with_columns(y=x0 * x1 + jitter / 5), "target": "y"}
-    assert driver.execute(["selection"], inputs=inputs)["selection"].features[0] == "area"
+    table = noise(400, 4).with_columns(y=x0 * x1 + jitter / 5)
+    overrides = {"generators": Rounds(pairs=(Products(),))}
+    assert get(table, "selection", overrides=overrides).features[0] == "area"
 
 
 @pytest.mark.parametrize("count", [2, 3])
