@@ -14,7 +14,7 @@ from hamilton.lifecycle import NodeExecutionMethod
 
 from featsift.caching.adapter import Cache
 from featsift.dataflows import DATAFLOWS
-from featsift.dataflows.edges import GATHERS, RUNS, Gathered, find_upstream
+from featsift.dataflows.edges import GATHERS, RUNS, Gathered, find_upstream, list_parents
 from featsift.dataflows.rerun import RunningGraph
 from featsift.decisions.single_method import checked_result
 from featsift.errors import FeatsiftError, did_you_mean, listed
@@ -178,7 +178,10 @@ class Driver(driver.Driver):
         run = self._start(names, given, inputs or {})
         needed = find_upstream(self._nodes, names, until=given, tags=[GATHERS])
         self._check_inputs(run.inputs, needed - given.keys())
-        self._check_effects(run, needed)
+        used = find_upstream(self._nodes, names, until=given, tags=RUNS)
+        self._refuse_unused_overrides(run, needed, used)
+        self._refuse_nodes_for_settings(run, used)
+        self._warn_of_unused_replacements(run, used)
         with self._running():
             given |= self._gather(run, needed - given.keys())
             given["running_graph"] = run
@@ -319,26 +322,45 @@ class Driver(driver.Driver):
                     f"the input {name!r} is missing. Pass inputs with data and target."
                 )
 
-    def _check_effects(self, run: RunningGraph, needed: set[str]) -> None:
-        """Refuse an override that nothing would use, and warn of such a replacement."""
-        used = find_upstream(self._nodes, run.outputs, until=run.overrides, tags=RUNS)
+    def _refuse_unused_overrides(self, run: RunningGraph, needed: set[str], used: set[str]) -> None:
+        """`needed` nodes are computed on the whole table, and `used` ones on it or on its parts."""
         for name in run.overrides:
-            is_used = name in needed or (name in used and not run.depends_on_rows(name))
-            if not is_used and is_artifact(self._nodes[name]):
+            if name == "checked_data" or not is_artifact(self._nodes[name]):
+                continue  # the table and the plumbing may be on hand unused, as an input may
+            if name not in needed and (name not in used or run.depends_on_rows(name)):
                 raise FeatsiftError(
                     f"the override {self._show(name)} would have no effect: "
                     f"{self._explain_unused(run, name, used)}"
                 )
-        if "selection" in used - run.overrides.keys():
-            ancestors = find_upstream(self._nodes, run.outputs, tags=RUNS)
-            for name in self._replaced:
-                is_later = "selection" in run.find_sources(name, RUNS)
-                if name not in ancestors and not is_later and name not in _RESULTS:
-                    warnings.warn(
-                        f"Your node {name} has no effect on the selection: with these settings, "
-                        "nothing that was asked for depends on it.",
-                        stacklevel=3,
+
+    def _refuse_nodes_for_settings(self, run: RunningGraph, used: set[str]) -> None:
+        """Refuse a node that nothing takes, and that looks meant to supply a setting in use."""
+        for name, alias in self._aliases.items():
+            if (
+                name in Settings.model_fields
+                and name in used
+                and alias in self._nodes.keys() - used
+            ):
+                is_taken = any(alias in list_parents(node) for node in self._nodes.values())
+                if not is_taken and "checked_data" not in run.find_sources(alias):
+                    raise FeatsiftError(
+                        f"your node {name} has the name of a setting, and does not set it. Pass "
+                        f"{name} to build_driver, or rename the node."
                     )
+
+    def _warn_of_unused_replacements(self, run: RunningGraph, used: set[str]) -> None:
+        """It is no error, since another call may ask for the node itself."""
+        if not self._replaced or "selection" not in used - run.overrides.keys():
+            return
+        ancestors = find_upstream(self._nodes, run.outputs, tags=RUNS)
+        for name in self._replaced:
+            is_result = name in _RESULTS or "selection" in run.find_sources(name, RUNS)
+            if name not in ancestors and not is_result:
+                warnings.warn(
+                    f"Your node {name} has no effect on the selection: with these settings, "
+                    "nothing that was asked for depends on it.",
+                    stacklevel=3,
+                )
 
     def _explain_unused(self, run: RunningGraph, name: str, used: set[str]) -> str:
         outputs = listed(list(map(self._show, run.outputs)))
@@ -348,7 +370,7 @@ class Driver(driver.Driver):
                 "whole table does not hold. Pass a function of that name to build_driver instead."
             )
         for other in run.overrides.keys() & used:
-            if name in run.find_sources(other, RUNS) or name == "checked_data":
+            if name in run.find_sources(other, RUNS):
                 return f"it leads only to {self._show(other)}, which is overridden too. Drop one."
         return (
             f"with these settings, nothing in {outputs} depends on it. Drop it; "

@@ -76,6 +76,16 @@ def test_a_name_that_a_decorator_could_mean_either_way_is_refused():
         build(model, shout)
 
 
+def test_a_node_that_looks_meant_to_set_a_setting_is_refused_unless_it_is_asked_for():
+    def exclude() -> list:
+        return ["x0"]
+
+    driver = build(exclude, **RANKED)
+    assert run(driver, "exclude") == ["x0"]
+    with pytest.raises(FeatsiftError, match="your node exclude has the name of a setting"):
+        run(driver, "selection")
+
+
 def test_a_node_may_supply_the_table():
     def data() -> pl.DataFrame:
         return INPUTS["data"]

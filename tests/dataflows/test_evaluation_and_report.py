@@ -56,7 +56,7 @@ def test_each_fold_runs_the_users_node_on_its_own_rows_and_nothing_runs_twice():
     driver = build(mine, method="mine", time_budget=1e5)
     made = driver.execute(["selection", "evaluation", "report"], inputs=INPUTS)
     assert made["evaluation"].frequencies.rows() == [("x2", 1.0)]
-    assert (heights.count(90), heights.count(45)) == (1, 4)  # two outer folds, and two inner
+    assert heights == [90, 45, 45]
     assert made["report"].startswith("<!")
 
 

@@ -58,6 +58,17 @@ def test_each_fold_ranks_its_own_rows_with_the_users_node(settings):
     assert heights.count(40) == 2
 
 
+def test_each_fold_ranks_its_own_rows_with_a_ranking_that_the_user_added():
+    heights = []
+
+    def mine(checked_data: CheckedData) -> pl.DataFrame:
+        heights.append(checked_data.height)
+        return ranking_of(*checked_data.names)
+
+    select_with(mine, method="mine")
+    assert heights.count(40) == 2
+
+
 @pytest.mark.slow
 def test_a_replaced_ancestor_of_the_repeated_node_is_run_again():
     def mrmr_ranking(univariate_scores: pl.DataFrame) -> pl.DataFrame:

@@ -75,7 +75,8 @@ def test_everything_has_each_of_hamiltons_edges():
         for source in node.required_dependencies | node.optional_dependencies
     }
     graph = featsift.lineage(driver, everything=True)
-    assert edges(graph) == real
+    gathered = {(name, "report_contents") for name in ("selection", "evaluation", *SECOND_OPINIONS)}
+    assert edges(graph) == real | gathered | {("selection", "evaluation")}
     assert "seed" in texts(graph)
 
 
