@@ -105,12 +105,8 @@ class Driver(driver.Driver):
             allow_module_overrides=True,
         )
         self._nodes = list_nodes(self)
-        for name in settings._list_methods():
-            if name not in self._nodes or self._nodes[name].is_external_input:
-                hint = did_you_mean(name, self.artifacts()) if modules.users else ""
-                if hint:
-                    raise FeatsiftError(f"no method named {name!r}.{hint}")
-                checked_result(name, None)  # which refuses it, and lists featsift's methods
+        if modules.users:
+            self._require_methods(settings._list_methods())
 
     def __reduce__(self) -> tuple[Any, ...]:
         packed = self._modules.pack(with_code=False)
@@ -295,6 +291,13 @@ class Driver(driver.Driver):
         hint = did_you_mean(name, known) or f" The artifacts are {', '.join(known)}."
         return FeatsiftError(f"no {phrase} {name!r}.{hint}")
 
+    def _require_methods(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self._nodes or self._nodes[name].is_external_input:
+                if self._modules.users and (hint := did_you_mean(name, self.artifacts())):
+                    raise FeatsiftError(f"no method named {name!r}.{hint}")
+                checked_result(name, None)  # which refuses it, and lists featsift's methods
+
     def _is_setting(self, name: str) -> bool:
         return name in Settings.model_fields or name in self._settings._own_config
 
@@ -316,6 +319,7 @@ class Driver(driver.Driver):
                 hint = " It is an artifact: pass it in overrides." if name in self._nodes else hint
                 raise FeatsiftError(f"no input named {name!r}.{hint or ' Pass data and target.'}")
         required = {name for each in pending for name in self._nodes[each].required_dependencies}
+        self._require_methods(required.intersection(self._settings._list_methods()))
         for name in TABLE_INPUTS:
             if name in required & known and name not in inputs:
                 raise FeatsiftError(

@@ -48,8 +48,8 @@ def compute(
     Parameters
     ----------
     artifacts : str or list of str
-        The artifacts' names. `"evaluation"`, and the evaluation in `"report"`, use nothing in
-        `given` but an evaluation, since the rest has seen the held-out rows.
+        The artifacts' names. `"evaluation"` uses nothing in `given`, which has seen the held-out
+        rows. `"report"` shows a given evaluation, or else computes one.
     data : path, DataFrame, array or sparse matrix
         The table, as for `select`.
     target : str or list of str
@@ -121,7 +121,7 @@ def compute(
     for name, origin in origins.items():
         origin.require(now, paths[name])
     values["checked_data"] = checked
-    if _EVALUATION not in values and {_EVALUATION, _REPORT} & set(names):
+    if _EVALUATION in outputs or (_REPORT in names and _EVALUATION not in values):
         values |= driver.execute([_EVALUATION], {"checked_data": checked}, inputs=inputs)
     nodes, warner = [name for name in names if name != _EVALUATION], name_warnings(names)
     with within(chosen.time_budget):

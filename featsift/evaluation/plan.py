@@ -26,8 +26,13 @@ def refuse_both(outer_cv: Any, test: Any) -> None:
 
 def require_held_out(graph: RunningGraph) -> None:
     """Refuse a run in which a fold's selection would know of the rows that it is scored on."""
+    if "evaluation" in (sources := graph.find_sources("selection", RUNS)):
+        raise FeatsiftError(
+            "selection depends on evaluation, which repeats it. Remove that dependency from your "
+            "node."
+        )
     graph.require_repeatable("selection")
-    for name in sorted(graph.find_sources("selection", RUNS) & graph.overrides.keys()):
+    for name in sorted(sources & graph.overrides.keys()):
         if name != "checked_data" and graph.depends_on_rows(name):
             raise FeatsiftError(
                 f"the override {name} may have seen the rows that evaluation holds out. Pass a "

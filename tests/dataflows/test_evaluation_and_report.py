@@ -74,6 +74,21 @@ def test_a_node_that_reads_all_the_rows_is_refused():
         build(mrmr_ranking).execute(["evaluation"], inputs=INPUTS)
 
 
+def test_a_selection_that_depends_on_its_own_evaluation_is_refused():
+    def mrmr_ranking(evaluation: Any) -> pl.DataFrame:
+        return evaluation.frequencies
+
+    with pytest.raises(FeatsiftError, match="selection depends on evaluation"):
+        build(mrmr_ranking).execute(["selection"], inputs=INPUTS)
+
+
+def test_a_node_of_the_users_may_be_named_evaluation():
+    def evaluation(selection: featsift.Selection) -> dict:
+        return {"size": len(selection.features)}
+
+    assert build(evaluation).execute(["evaluation"], inputs=INPUTS) == {"evaluation": {"size": 1}}
+
+
 def test_a_choice_that_is_the_same_in_every_fold_is_named():
     def mrmr_ranking() -> pl.DataFrame:
         return ranking_of("x0")

@@ -59,13 +59,13 @@ def test_the_cluster_does_the_work_and_gives_the_local_result(two_workers, addre
 def test_a_node_of_the_users_is_repeated_on_the_workers(address):
     here = os.getpid()
 
-    def mrmr_ranking(checked_data: "featsift.CheckedData", favourite: str) -> pl.DataFrame:
+    def mine(checked_data: "featsift.CheckedData", prefix: str, number: int) -> pl.DataFrame:
         assert os.getpid() != here
-        return pl.DataFrame({"feature": [favourite], "score": [1.0], "rank": [1]})
+        return pl.DataFrame({"feature": [f"{prefix}{number}"], "score": [1.0], "rank": [1]})
 
-    mine = create_temporary_module(mrmr_ranking)
-    driver = featsift.build_driver(mine, stability_method="mrmr_ranking", scheduler=address)
-    inputs = {"data": TABLE, "target": "y", "favourite": "x4"}
+    module = create_temporary_module(mine)
+    driver = featsift.build_driver(module, stability_method="mine", number=4, scheduler=address)
+    inputs = {"data": TABLE, "target": "y", "prefix": "x"}
     scores = driver.execute(["stability_scores"], inputs=inputs)["stability_scores"]
     assert scores.select("feature", "score").row(0) == ("x4", 1.0)
 
