@@ -331,6 +331,8 @@ class Driver(driver.Driver):
         for name in run.overrides:
             if name == "checked_data" or not is_artifact(self._nodes[name]):
                 continue  # the table and the plumbing may be on hand unused, as an input may
+            if name not in used and name in find_upstream(self._nodes, run.outputs, tags=RUNS):
+                continue  # it leads only to another override, as earlier results do
             if name not in needed and (name not in used or run.depends_on_rows(name)):
                 raise FeatsiftError(
                     f"the override {self._show(name)} would have no effect: "
@@ -373,9 +375,6 @@ class Driver(driver.Driver):
                 f"for {outputs} it is computed again on parts of the table, where a value for the "
                 "whole table does not hold. Pass a function of that name to build_driver instead."
             )
-        for other in run.overrides.keys() & used:
-            if name in run.find_sources(other, RUNS):
-                return f"it leads only to {self._show(other)}, which is overridden too. Drop one."
         return (
             f"with these settings, nothing in {outputs} depends on it. Drop it; "
             "featsift.lineage draws what each artifact depends on."

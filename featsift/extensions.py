@@ -106,7 +106,7 @@ def check_value(node: HamiltonNode, value: Any, what: str) -> Any:
         names = list(value) if isinstance(value, Iterable) else [value]
         if isinstance(value, str) or not all(isinstance(each, str) for each in names):
             raise FeatsiftError(f"{what} must be a list of names.")
-        return names
+        return value if isinstance(value, list) else names  # ours may carry their evidence
     return value
 
 

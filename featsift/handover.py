@@ -13,6 +13,7 @@ from featsift.features.types import PORTABLE
 from featsift.messages.cautions import SearchStoppedEarly
 from featsift.selection import Selection, document, load
 from featsift.selection.result import WHERE_IT_RUNS
+from featsift.selectors.base_features import Account, BaseFeatures
 
 REPORT_SUFFIX = ".html"
 _KEY = "featsift"
@@ -68,6 +69,7 @@ def write(path: Path, name: str, value: Any, origin: Origin) -> None:
         metadata = {_KEY: json.dumps(label | {"rows": value.height})}
         value.cast(PORTABLE).write_parquet(path, metadata=metadata)
     else:
+        label |= {"account": value.account.to_saved()} if isinstance(value, BaseFeatures) else {}
         path.write_text(json.dumps({"value": document.plain(value), _KEY: label}, indent=2) + "\n")
 
 
@@ -89,6 +91,8 @@ def read(path: Path) -> tuple[str, Any, Origin]:
             return "selection", made, _find_origin(made)
         else:
             label, value = saved[_KEY], saved["value"]
+            if "account" in label:
+                value = BaseFeatures(value, Account.from_saved(label["account"]))
         origin = Origin(label["fingerprint"], dict(label["settings"]), dict(label["cut_short"]))
         return str(label["artifact"]), value, origin
     except FeatsiftError:

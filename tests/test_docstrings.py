@@ -44,7 +44,8 @@ def list_members(owner):
     return [
         value
         for value in members.values()
-        if inspect.isfunction(value) or isinstance(value, property | cached_property)
+        if (inspect.isfunction(value) and value.__module__.startswith("featsift"))
+        or isinstance(value, property | cached_property)
     ]
 
 

@@ -60,7 +60,6 @@ def test_an_override_spares_its_ancestors():
     [
         ({"method": "mrmr_ranking"}, ["base_features"], "nothing in 'selection' depends on it"),
         ({"preset": "staged"}, ["rfe_ranking"], "computed again on parts of the table"),
-        ({"method": "consensus_ranking"}, ["rfe_ranking", "consensus_ranking"], "overridden too"),
     ],
 )
 def test_an_override_without_effect_is_refused_with_the_reason(settings, overrides, reason):

@@ -9,7 +9,7 @@ import pytest
 
 import featsift
 from featsift import FeatsiftError, tasks
-from featsift.selectors.auto import columns
+from featsift.selectors.auto import ranking
 
 QUICK = {"cv": 2, "n_jobs": 1}
 
@@ -42,7 +42,7 @@ def test_tasks_in_turn_give_what_one_call_gives(table, selected):
 
 
 def test_a_given_artifact_is_not_computed_again(table, ranked, tmp_path, monkeypatch):
-    monkeypatch.delattr(columns, "rank")
+    monkeypatch.delattr(ranking, "trace")
     given = ranked["importance_ranking"]
     paths = tasks.compute("base_features", table, "y", out=tmp_path, given=given, **QUICK)
     assert Path(paths["base_features"]).read_text() == Path(ranked["base_features"]).read_text()

@@ -25,6 +25,7 @@ class Column:
     scale: float = 1.0
     offset: float = 0.0
     zone: str | None = field(default=None, repr=False)  # of a datetime that has one
+    order: tuple[str, ...] = field(default=(), repr=False)  # an ordered category's every level
 
     def numbers(self, codes: np.ndarray) -> np.ndarray:
         """Codes in the column's own units."""
@@ -56,7 +57,8 @@ def encode(series: pl.Series) -> tuple[Column, np.ndarray]:
         text = series.alias("") if series.dtype == pl.Enum else series.alias("").cast(pl.String)
         levels = text.drop_nulls().unique().sort()
         codes = (text.rank("dense") - 1).cast(pl.Float64).to_numpy()
-        return Column(name, kind, tuple(levels)), codes
+        order = series.dtype.categories if isinstance(series.dtype, pl.Enum) else ()
+        return Column(name, kind, tuple(levels), order=tuple(order)), codes
     codes = as_floats(series).to_numpy() + 0.0  # a copy, without negative zeros
     present = np.isfinite(codes)
     codes[~present] = np.nan

@@ -159,7 +159,7 @@ class CheckedData:
         return np.array([name in self.keep for name in self.names], bool)
 
     @cached_property
-    def computed(self) -> dict[Feature, tuple[Column, np.ndarray]]:
+    def computed(self) -> dict[object, tuple[Column, np.ndarray]]:
         """Where `computing.add_remembered` keeps the features that it has made of these rows."""
         return {}
 

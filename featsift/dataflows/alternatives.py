@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 
 import polars as pl
-from hamilton.function_modifiers import config
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_recipes
@@ -12,9 +11,11 @@ from featsift.errors import FeatsiftError
 from featsift.model_selection.capacity import with_best_capacity
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.subsampling import draw_sample, make_quick
+from featsift.models.additive.model import AdditiveModel
 from featsift.schemas import Frontier, Substitutes
 from featsift.selection import Selection
 from featsift.selectors.auto.path import order_by_elimination
+from featsift.selectors.auto.shapes import ShapeTracer, map_to_sources
 from featsift.selectors.frontier import Tracer
 from featsift.selectors.substitutes import find_substitutes, measure_worth
 from featsift.settings.auto import AutoConfig
@@ -40,18 +41,20 @@ def scoring_evaluator__recipes(evaluator: Evaluator) -> Evaluator:
 @for_auto
 @artifact("selection", internal=True)
 def tracer__auto(
-    scoring_evaluator: Evaluator, importance_ranking: pl.DataFrame, auto_config: AutoConfig
+    scoring_evaluator: Evaluator, additive_model: AdditiveModel | None, auto_config: AutoConfig
 ) -> Tracer:
     """How the frontier is traced: by further elimination."""
     ordering = partial(order_by_elimination, config=auto_config)
-    return Tracer(scoring_evaluator, importance_ranking["feature"].to_list(), ordering)
+    if additive_model:
+        return ShapeTracer(scoring_evaluator, ordering, model=additive_model)
+    return Tracer(scoring_evaluator, ordering)
 
 
 @for_recipes
 @artifact("selection", internal=True)
-def tracer__recipes(scoring_evaluator: Evaluator, importance_ranking: pl.DataFrame) -> Tracer:
+def tracer__recipes(scoring_evaluator: Evaluator) -> Tracer:
     """How the frontier is traced: in the order of the features."""
-    return Tracer(scoring_evaluator, importance_ranking["feature"].to_list())
+    return Tracer(scoring_evaluator)
 
 
 @artifact("selection", Frontier)
@@ -60,18 +63,16 @@ def frontier(selection: Selection) -> pl.DataFrame:
     return selection.frontier
 
 
-@config.when_not(flow="linear")
 @artifact("selection", Substitutes)
-def substitutes__columns(selection: Selection, scoring_evaluator: Evaluator) -> pl.DataFrame:
+def substitutes(selection: Selection, scoring_evaluator: Evaluator) -> pl.DataFrame:
     """The columns that could stand in for each kept feature, and the held-out loss of the swap."""
-    return find_substitutes(scoring_evaluator, selection._chosen)
+    return find_substitutes(scoring_evaluator, map_to_sources(selection._chosen))
 
 
-@config.when_not(flow="linear")
 @artifact("selection", internal=True)
-def feature_worth__columns(selection: Selection, scoring_evaluator: Evaluator) -> dict:
+def feature_worth(selection: Selection, scoring_evaluator: Evaluator) -> dict:
     """What it would cost to lose each leading feature, or to replace it."""
     try:
-        return measure_worth(scoring_evaluator, selection._chosen)
+        return measure_worth(scoring_evaluator, map_to_sources(selection._chosen))
     except FeatsiftError:  # the model or the metric refuses a subset; a report can do without
         return {}

@@ -17,7 +17,8 @@ from featsift.settings.registry import require_task
 Node = TypeVar("Node", bound=Callable[..., Any])
 
 # Which variant of a node a preset uses. `staged` keeps the core artifacts as `auto` makes them.
-for_auto = config.when_in(preset=["auto", "staged"])
+AUTO_PRESETS = ["auto", "staged"]
+for_auto = config.when_in(preset=AUTO_PRESETS)
 for_recipes = config.when_in(preset=["classic", "paper"])
 for_classic = config.when(preset="classic")
 for_paper = config.when(preset="paper")

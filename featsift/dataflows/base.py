@@ -1,21 +1,30 @@
 """From all the columns to the base features."""
 
-import polars as pl
+from typing import Any
 
-from featsift.data.dataset import CheckedData, Verdict
-from featsift.dataflows.artifact import artifact, for_auto, for_classic, for_paper, for_recipes
-from featsift.decisions import conclusion
+import polars as pl
+from hamilton.function_modifiers import config
+
+from featsift.data import result_frames
+from featsift.data.dataset import CheckedData
+from featsift.data.limits import Limits
+from featsift.dataflows.artifact import (
+    AUTO_PRESETS,
+    artifact,
+    for_auto,
+    for_classic,
+    for_paper,
+    for_recipes,
+)
 from featsift.execution.workers import Workers
 from featsift.generators.rounds import Rounds
 from featsift.model_selection.evaluator import Evaluator
 from featsift.models.learner import Learner
-from featsift.schemas import Analyses, Curve, Ranking
+from featsift.schemas import Analyses, Curve, Ranking, Verdicts
 from featsift.selectors import recipes
-from featsift.selectors.auto import columns
-from featsift.selectors.auto.costs import Purchase
-from featsift.selectors.auto.path import SearchPath
-from featsift.selectors.auto.relevance import Relevance, add_faint, find_relevant
-from featsift.selectors.elimination import name_metric
+from featsift.selectors.auto import base, costs, ranking
+from featsift.selectors.auto.ranking import Evidence
+from featsift.selectors.base_features import Account, BaseFeatures, explain_cut, get_account
 from featsift.selectors.size import take_top
 from featsift.settings.auto import AutoConfig
 from featsift.settings.registry import refuse
@@ -23,43 +32,18 @@ from featsift.stats import association
 
 
 @for_auto
-@artifact("base", internal=True)
-def column_evaluator(search_evaluator: Evaluator) -> Evaluator:
-    """The evaluator that ranks the columns, with none of them forced."""
-    return columns.make_evaluator(search_evaluator)
-
-
-@for_auto
-@artifact("base", internal=True)
-def column_path(
-    column_evaluator: Evaluator, prefiltered_columns: list, auto_config: AutoConfig
-) -> SearchPath:
-    """Each fold's fits on ever fewer columns."""
-    return columns.eliminate_columns(column_evaluator, prefiltered_columns, auto_config)
-
-
-@for_auto
-@artifact("base", internal=True)
-def relevance(
-    search_evaluator: Evaluator,
-    column_evaluator: Evaluator,
-    column_path: SearchPath,
-    generators: Rounds,
-    checked_data: CheckedData,
-    auto_config: AutoConfig,
-) -> Relevance:
-    """Which columns are better than noise."""
-    found = find_relevant(column_evaluator, column_path, generators.target_free, auto_config)
-    return add_faint(found, search_evaluator, checked_data, auto_config)
-
-
-@for_auto
 @artifact("base", Ranking)
 def importance_ranking__auto(
-    search_data: CheckedData, column_path: SearchPath, relevance: Relevance
+    search_evaluator: Evaluator,
+    checked_data: CheckedData,
+    prefiltered_columns: list,
+    generators: Rounds,
+    auto_config: AutoConfig,
 ) -> pl.DataFrame:
-    """The columns by a booster's gain."""
-    return columns.rank(search_data, column_path, relevance)
+    """The columns by their importance in the search's model."""
+    return ranking.rank_columns(
+        search_evaluator, checked_data, prefiltered_columns, generators.probes, auto_config
+    )
 
 
 @for_recipes
@@ -67,31 +51,30 @@ def importance_ranking__auto(
 def importance_ranking__recipes(
     checked_data: CheckedData, learner: Learner, booster: str, preset: str
 ) -> pl.DataFrame:
-    """The columns by a booster's gain."""
+    """The columns by their importance in the search's model."""
     return recipes.rank(checked_data, recipes.ranker(learner, booster, preset))
 
 
 @for_auto
 @artifact("base", internal=True)
-def ranked_path(
-    column_evaluator: Evaluator,
+def ranking_evidence(
+    search_evaluator: Evaluator,
+    checked_data: CheckedData,
     importance_ranking: pl.DataFrame,
-    column_path: SearchPath,
-    relevance: Relevance,
+    generators: Rounds,
     auto_config: AutoConfig,
-) -> SearchPath:
-    """The fits along `importance_ranking`: the column path, unless the ranking is your own."""
-    return columns.follow_ranking(
-        column_evaluator, importance_ranking, column_path, relevance, auto_config
+) -> Evidence:
+    """The tests and scores that the ranking carries. For one of your own, they are measured."""
+    return ranking.find_evidence(
+        search_evaluator, checked_data, importance_ranking, generators.probes, auto_config
     )
 
 
 @for_auto
 @artifact("base", Curve)
-def forward_curve__auto(column_evaluator: Evaluator, ranked_path: SearchPath) -> pl.DataFrame:
+def forward_curve__auto(ranking_evidence: Evidence) -> pl.DataFrame:
     """The score against the number of top-ranked columns."""
-    curve = ranked_path.curve(column_evaluator.cross_validate_constant())
-    return name_metric(curve, column_evaluator)
+    return ranking_evidence.curve
 
 
 @for_classic
@@ -112,29 +95,75 @@ def forward_curve__paper(evaluator: Evaluator, importance_ranking: pl.DataFrame)
 
 
 @for_auto
-@artifact("base", internal=True)
+@artifact("base")
 def top_columns(
-    search_evaluator: Evaluator,
+    checked_data: CheckedData,
     importance_ranking: pl.DataFrame,
     forward_curve: pl.DataFrame,
-    ranked_path: SearchPath,
-    relevance: Relevance,
-    auto_config: AutoConfig,
+    ranking_evidence: Evidence,
     base_count: int | None,
     max_inputs: int | None,
 ) -> list[str]:
     """The top of the ranking, down to where more columns no longer improve the score."""
-    count = base_count or columns.count_base(
-        search_evaluator, importance_ranking, forward_curve, ranked_path, relevance, auto_config
+    count = base_count or base.count_top(
+        checked_data, importance_ranking, forward_curve, ranking_evidence
     )
-    return take_top(search_evaluator.data, importance_ranking, min(count, max_inputs or count))
+    return take_top(checked_data, importance_ranking, min(count, max_inputs or count))
+
+
+def _is_priced(given: dict[str, Any]) -> bool:
+    return bool(given.get("costs")) or given.get("max_cost") is not None
+
+
+@config(lambda given: given.get("preset") in AUTO_PRESETS and not _is_priced(given))
+@artifact("base", Verdicts)
+def cost_decisions__free(top_columns: list[str]) -> pl.DataFrame:
+    """The top columns that are not worth their cost, and those that take their place."""
+    return result_frames.verdicts([])
+
+
+@config(lambda given: given.get("preset") in AUTO_PRESETS and _is_priced(given))
+@artifact("base", Verdicts)
+def cost_decisions__priced(
+    search_evaluator: Evaluator,
+    top_columns: list[str],
+    importance_ranking: pl.DataFrame,
+    ranking_evidence: Evidence,
+    generators: Rounds,
+    max_features: int | None,
+    max_inputs: int | None,
+    base_count: int | None,
+    max_cost: float | None,
+    auto_config: AutoConfig,
+) -> pl.DataFrame:
+    """The top columns that are not worth their cost, and those that take their place."""
+    most_columns = min(filter(None, (max_inputs, base_count)), default=None)
+    verdicts = costs.weigh_costs(
+        search_evaluator,
+        top_columns,
+        importance_ranking["feature"].to_list(),
+        ranking_evidence.relevance,
+        generators.probes,
+        Limits(max_features, most_columns, max_cost, search_evaluator.data.costs),
+        auto_config,
+    )
+    return result_frames.verdicts(verdicts)
 
 
 @for_auto
 @artifact("base")
-def base_features__auto(top_columns: list[str], purchase: Purchase) -> list[str]:
-    """The top of the ranking, down to where more columns no longer improve the score."""
-    return purchase.apply(top_columns)
+def base_features__auto(
+    checked_data: CheckedData,
+    top_columns: list[str],
+    cost_decisions: pl.DataFrame,
+    importance_ranking: pl.DataFrame,
+    ranking_evidence: Evidence,
+    auto_config: AutoConfig,
+) -> list[str]:
+    """The columns that go on: the top of the ranking, as far as they are worth their cost."""
+    return base.choose(
+        checked_data, top_columns, cost_decisions, importance_ranking, ranking_evidence, auto_config
+    )
 
 
 @for_recipes
@@ -147,64 +176,27 @@ def base_features__recipes(
     max_inputs: int | None,
     workers: Workers,
 ) -> list[str]:
-    """The top of the ranking, down to where more columns no longer improve the score."""
+    """The columns that go on: the top of the ranking, as far as they are worth their cost."""
     count = base_count or recipes.count_base_features(checked_data, forward_curve, workers.deadline)
-    return take_top(checked_data, importance_ranking, min(count, max_inputs or count))
+    top = take_top(checked_data, importance_ranking, min(count, max_inputs or count))
+    return BaseFeatures(top, Account(explain_cut(checked_data, top, importance_ranking)))
 
 
 @for_auto
 @artifact("base", internal=True)
-def signal_found__auto(relevance: Relevance) -> bool:
-    """Whether the columns say anything about the target."""
-    return relevance.has_signal
-
-
-@for_recipes
-@artifact("base", internal=True)
-def signal_found__recipes() -> bool:
-    """The recipes take it for granted that some columns beat a constant prediction."""
-    return True
-
-
-@for_auto
-@artifact("base", internal=True)
-def base_verdicts__auto(
-    checked_data: CheckedData,
-    base_features: list[str],
-    importance_ranking: pl.DataFrame,
-    relevance: Relevance,
-    purchase: Purchase,
-) -> list[Verdict]:
+def base_account__auto(
+    search_evaluator: Evaluator, base_features: list[str], auto_config: AutoConfig
+) -> Account:
     """Why each column is or is not a base feature."""
-    noise = set(checked_data.names) - relevance.columns
-    top = purchase.undo(base_features)
-    verdicts = conclusion.on_base(
-        checked_data, top, importance_ranking, relevance.has_signal, noise
-    )
-    return purchase.amend(verdicts, base_features)
-
-
-@for_auto
-@artifact("base", internal=True)
-def associated_columns__auto(relevance: Relevance) -> frozenset | None:
-    """The columns with a clear effect by themselves. A refit looks for those that have lost it."""
-    return relevance.associated
+    return base.find_account(search_evaluator, base_features, auto_config)
 
 
 @for_recipes
 @artifact("base", internal=True)
-def associated_columns__recipes() -> frozenset | None:
-    """Not known: the recipes make no such test."""
-    return None
-
-
-@for_recipes
-@artifact("base", internal=True)
-def base_verdicts__recipes(
-    checked_data: CheckedData, base_features: list[str], importance_ranking: pl.DataFrame
-) -> list[Verdict]:
+def base_account__recipes(checked_data: CheckedData, base_features: list[str]) -> Account:
     """Why each column is or is not a base feature."""
-    return conclusion.on_base(checked_data, base_features, importance_ranking, True, ())
+    account = get_account(checked_data, base_features)
+    return account or Account(explain_cut(checked_data, base_features))
 
 
 @artifact("base", Analyses)

@@ -45,7 +45,7 @@ def linear_coefficients(checked_data: CheckedData, linear_fit: LinearFit) -> pl.
     return coefficients.rank(checked_data, linear_fit)
 
 
-@config.when_not(flow="linear")
+@config.when_not(model="linear")
 @artifact("model")
 def linear_equation__columns(linear_fit: LinearFit) -> str:
     """The least-squares model, written out in the columns' own units."""

@@ -1,4 +1,4 @@
-"""Costs, and the previous selection."""
+"""The previous selection, and what a refit changes of it."""
 
 from typing import Any
 
@@ -10,101 +10,59 @@ from featsift.data.limits import Limits
 from featsift.dataflows.artifact import artifact
 from featsift.features.feature import from_frame
 from featsift.model_selection.evaluator import Evaluator
-from featsift.selection.result import Selection, as_selection
-from featsift.selectors.auto import costs
-from featsift.selectors.auto import previous as earlier
-from featsift.selectors.auto import refit as refitting
-from featsift.selectors.auto.costs import Purchase
-from featsift.selectors.auto.path import SearchPath
-from featsift.selectors.auto.previous import Incumbents
-from featsift.selectors.auto.refit import Refit
-from featsift.selectors.auto.relevance import Relevance
+from featsift.models.additive.model import AdditiveModel
+from featsift.schemas import Verdicts
+from featsift.selection.result import as_selection
+from featsift.selectors.auto import refit
+from featsift.selectors.auto.previous import PreviousFeatures, carry_over
+from featsift.selectors.auto.ranking import Evidence
 from featsift.settings.auto import AutoConfig
 
 
-def _is_priced(given: dict[str, Any]) -> bool:
-    has_costs = bool(given.get("costs")) or given.get("max_cost") is not None
-    return has_costs and given.get("preset") in ("auto", "staged")
-
-
-_with_previous = config(lambda given: given.get("previous") is not None)
-_without_previous = config(lambda given: given.get("previous") is None)
-
-
-@config(_is_priced)
-@artifact("base", internal=True)
-def purchase__priced(
-    search_evaluator: Evaluator,
-    top_columns: list[str],
-    importance_ranking: pl.DataFrame,
-    relevance: Relevance,
-    max_features: int | None,
-    max_inputs: int | None,
-    base_count: int | None,
-    max_cost: float | None,
-    auto_config: AutoConfig,
-) -> Purchase:
-    """The top columns that are not worth their price, and those that take their place."""
-    most_columns = min(filter(None, (max_inputs, base_count)), default=None)
-    limits = Limits(max_features, most_columns, max_cost, search_evaluator.data.costs)
-    ranking = importance_ranking["feature"].to_list()
-    return costs.purchase(search_evaluator, top_columns, ranking, relevance, limits, auto_config)
-
-
-@config(lambda given: not _is_priced(given))
-@artifact("base", internal=True)
-def purchase__free() -> Purchase:
-    """No change, since no column has a price."""
-    return Purchase()
-
-
-@_with_previous
-@artifact("input", internal=True)
-def previous_selection__given(previous: Any, checked_data: CheckedData) -> Selection:
-    """The selection that `previous` names."""
-    selection = as_selection(previous)
-    earlier.require_same_target(selection, checked_data)
-    return selection
-
-
-@_with_previous
-@artifact("input", internal=True)
-def incumbents__given(
-    previous_selection: Selection, checked_data: CheckedData, cross_fit: bool, seed: int, gap: int
-) -> Incumbents:
-    """The previous features, learned again on these rows."""
-    return earlier.carry_over(previous_selection, checked_data, cross_fit, seed, gap)
-
-
-@_with_previous
 @artifact("previous", internal=True)
-def refit__given(
-    incumbents: Incumbents,  # first, so that a wrong file is refused before the search
+def previous_features(
+    previous: Any,
+    checked_data: CheckedData,
+    additive_model: AdditiveModel | None,
+    cross_fit: bool,
+    seed: int,
+    gap: int,
+) -> PreviousFeatures:
+    """The features of `previous`, learned again on these rows."""
+    if previous is None:
+        return PreviousFeatures()
+    return carry_over(as_selection(previous), checked_data, additive_model, cross_fit, seed, gap)
+
+
+@config.when_not(previous=None)
+@artifact("previous", Verdicts)
+def refit_support__given(
+    previous_features: PreviousFeatures,
     search_evaluator: Evaluator,
     rfecv_support: pl.DataFrame,
     feature_definitions: pl.DataFrame,
-    relevance: Relevance,
-    final_path: SearchPath,
+    ranking_evidence: Evidence,
+    final_elimination: pl.DataFrame,
     max_features: int | None,
     max_inputs: int | None,
     max_cost: float | None,
     auto_config: AutoConfig,
-) -> Refit:
-    """The previous features, changed only where the fresh ones clearly win."""
-    return refitting.refit(
+) -> pl.DataFrame:
+    """The features of `previous`, changed only where those of `rfecv_support` clearly win."""
+    return refit.refit(
         search_evaluator,
-        incumbents,
+        previous_features,
         rfecv_support,
         from_frame(feature_definitions),
-        relevance,
-        final_path.sufficient_size,
+        ranking_evidence.relevance,
+        final_elimination,
         Limits(max_features, max_inputs, max_cost, search_evaluator.data.costs),
         auto_config,
     )
 
 
-@_without_previous
-@artifact("previous", internal=True)
-def refit__fresh(rfecv_support: pl.DataFrame, feature_definitions: pl.DataFrame) -> Refit:
-    """The fresh features as they are."""
-    return Refit(rfecv_support, from_frame(feature_definitions), [])
+@config.when(previous=None)
+@artifact("previous", Verdicts)
+def refit_support__fresh(rfecv_support: pl.DataFrame) -> pl.DataFrame:
+    """The features of `previous`, changed only where those of `rfecv_support` clearly win."""
+    return rfecv_support

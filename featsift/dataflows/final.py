@@ -4,19 +4,19 @@ import polars as pl
 from hamilton.function_modifiers import config
 
 from featsift.data import result_frames
-from featsift.data.dataset import CheckedData, Verdict
+from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_recipes
-from featsift.decisions import conclusion
+from featsift.decisions.search_result import SearchResult
 from featsift.execution.workers import Workers
 from featsift.features.feature import from_frame
 from featsift.model_selection.evaluator import Evaluator
-from featsift.schemas import Curve, Verdicts
+from featsift.schemas import Curve, Elimination, Verdicts
 from featsift.selection import Selection
 from featsift.selectors import recipes, rfecv
-from featsift.selectors.auto import final
-from featsift.selectors.auto.generation import Generated
-from featsift.selectors.auto.path import SearchPath
-from featsift.selectors.auto.refit import Refit
+from featsift.selectors.auto import final, refit
+from featsift.selectors.auto.path import read_curve
+from featsift.selectors.auto.previous import PreviousFeatures
+from featsift.selectors.base_features import Account
 from featsift.selectors.elimination import name_metric
 from featsift.selectors.frontier import Tracer
 from featsift.settings import Settings
@@ -30,31 +30,26 @@ def finalists(candidates: CheckedData, cluster_representatives: pl.DataFrame) ->
 
 
 @for_auto
-@artifact("rfecv", internal=True)
-def final_path(
+@artifact("rfecv", Elimination)
+def final_elimination(
     search_evaluator: Evaluator,
     finalists: CheckedData,
     feature_definitions: pl.DataFrame,
-    generated: Generated,
     max_features: int | None,
     auto_config: AutoConfig,
-) -> SearchPath:
-    """Each fold's fits on ever fewer of the representatives."""
+) -> pl.DataFrame:
+    """The representatives by how long each survives elimination, and the size rule's cut."""
+    defined = from_frame(feature_definitions)
     return final.eliminate_finalists(
-        search_evaluator,
-        finalists,
-        from_frame(feature_definitions),
-        generated,
-        max_features,
-        auto_config,
+        search_evaluator, finalists, defined, max_features, auto_config
     )
 
 
 @for_auto
 @artifact("rfecv", Curve)
-def rfecv_curve__auto(search_evaluator: Evaluator, final_path: SearchPath) -> pl.DataFrame:
+def rfecv_curve__auto(search_evaluator: Evaluator, final_elimination: pl.DataFrame) -> pl.DataFrame:
     """The held-out score as the weakest features are eliminated."""
-    return name_metric(final_path.curve(), search_evaluator)
+    return name_metric(read_curve(final_elimination)[0], search_evaluator)
 
 
 @for_recipes
@@ -72,7 +67,7 @@ def rfecv_curve__recipes(
 @artifact("rfecv", Verdicts)
 def rfecv_support__auto(
     search_evaluator: Evaluator,
-    final_path: SearchPath,
+    final_elimination: pl.DataFrame,
     rfecv_curve: pl.DataFrame,
     checked_data: CheckedData,
     feature_definitions: pl.DataFrame,
@@ -80,7 +75,8 @@ def rfecv_support__auto(
     auto_config: AutoConfig,
 ) -> pl.DataFrame:
     """The representatives that recursive elimination keeps."""
-    verdicts = final.support(search_evaluator, final_path, rfecv_curve, max_features, auto_config)
+    keep = checked_data.keeping_formulas().keep
+    verdicts = final.support(final_elimination, rfecv_curve, keep, max_features)
     defined = from_frame(feature_definitions)
     return final.confirm(
         verdicts, search_evaluator, checked_data, defined, max_features, auto_config
@@ -102,36 +98,33 @@ def rfecv_support__recipes(
     )
 
 
-@config.when(flow="core")
+@artifact("selection", internal=True)
+def search_result(
+    base_account: Account,
+    correlation_pruned_set: pl.DataFrame,
+    cluster_representatives: pl.DataFrame,
+    refit_support: pl.DataFrame,
+    feature_definitions: pl.DataFrame,
+    previous_features: PreviousFeatures,
+) -> SearchResult:
+    """What every stage decided."""
+    return SearchResult.of(
+        base_account,
+        previous_features.add_to(from_frame(feature_definitions)),
+        [correlation_pruned_set, cluster_representatives, refit_support],
+        refit.describe_changes(previous_features, refit_support),
+    )
+
+
+@config.when(flow="core", model="trees")
 @artifact("selection")
 def selection__core(
     workers: Workers,  # first, so that the time budget counts from the start
     checked_data: CheckedData,
-    refit: Refit,
-    base_verdicts: list[Verdict],
-    correlation_pruned_set: pl.DataFrame,
-    cluster_representatives: pl.DataFrame,
-    signal_found: bool,
-    associated_columns: frozenset | None,
+    search_result: SearchResult,
     tracer: Tracer | None,  # an evaluation that needs no frontier overrides it
     data_warnings: list[str],
     settings: Settings,
 ) -> Selection:
     """The chosen features, and the reason for every column and candidate."""
-    stages = [
-        base_verdicts,
-        result_frames.verdicts_in(correlation_pruned_set),
-        result_frames.verdicts_in(cluster_representatives),
-    ]
-    return conclusion.conclude(
-        checked_data,
-        refit.defined,
-        stages,
-        refit.support,
-        [*data_warnings, *refit.warnings],
-        settings,
-        workers,
-        signal_found,
-        tracer=tracer,
-        associated=associated_columns,
-    )
+    return search_result.conclude(checked_data, data_warnings, settings, workers, tracer)

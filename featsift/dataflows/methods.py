@@ -6,16 +6,18 @@ import polars as pl
 from hamilton.function_modifiers import config, group, inject, resolve_from_config, source
 
 from featsift.data import result_frames
-from featsift.data.dataset import CheckedData, Verdict
+from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
 from featsift.dataflows.edges import repeats
 from featsift.dataflows.rerun import Rerun, RunningGraph
-from featsift.decisions import conclusion, single_method
+from featsift.decisions import single_method
+from featsift.decisions.search_result import SearchResult
 from featsift.execution.workers import Workers
 from featsift.features.feature import from_frame
 from featsift.model_selection.evaluator import Evaluator
 from featsift.schemas import Ranking
 from featsift.selection import Selection
+from featsift.selectors.base_features import Account
 from featsift.selectors.frontier import Tracer
 from featsift.settings import Settings
 from featsift.settings.registry import (
@@ -79,29 +81,16 @@ def selection__method(
 def selection__core_stage(
     workers: Workers,
     checked_data: CheckedData,
-    base_verdicts: list[Verdict],
+    base_account: Account,
     feature_definitions: pl.DataFrame,
     results: list[pl.DataFrame],
-    signal_found: bool,
     data_warnings: list[str],
     tracer: Tracer | None,
     settings: Settings,
 ) -> Selection:
     """The features that the core flow has kept so far, and the reason for every candidate."""
-    *earlier, last = results
-    stages = [base_verdicts, *map(result_frames.verdicts_in, earlier)]
-    defined = from_frame(feature_definitions)
-    return conclusion.conclude(
-        checked_data,
-        defined,
-        stages,
-        last,
-        data_warnings,
-        settings,
-        workers,
-        signal_found,
-        tracer=tracer,
-    )
+    found = SearchResult.of(base_account, from_frame(feature_definitions), results)
+    return found.conclude(checked_data, data_warnings, settings, workers, tracer)
 
 
 @config.when_in(flow=["method"], method=list(COMPONENTS))

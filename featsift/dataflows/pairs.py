@@ -7,45 +7,62 @@ import polars as pl
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_classic, for_paper, for_recipes
-from featsift.features.feature import from_frame, to_frame
+from featsift.features.feature import from_frame
 from featsift.generators import pairs
 from featsift.generators.categories import TargetMeanGenerator
+from featsift.generators.formulas import parse_candidates
 from featsift.generators.rounds import Rounds, make_rounds
 from featsift.model_selection.evaluator import Evaluator
+from featsift.models.additive.model import AdditiveModel
 from featsift.schemas import Definitions, Features
 from featsift.selectors.auto import generation
-from featsift.selectors.auto.generation import Generated
 from featsift.settings.auto import AutoConfig
 
 
 @for_auto
 @artifact("pairs", internal=True)
-def generators(generate: Any, operators: str, cross_fit: bool, seed: int, gap: int) -> Rounds:
+def generators(
+    generate: Any,
+    operators: str,
+    cross_fit: bool,
+    seed: int,
+    gap: int,
+    additive_model: AdditiveModel | None,
+) -> Rounds:
     """Which kinds of feature `auto` tries."""
-    return make_rounds(generate, operators, TargetMeanGenerator(cross_fit, seed, gap))
+    means = TargetMeanGenerator(cross_fit, seed, gap)
+    return make_rounds(generate, operators, means, additive_model)
 
 
 @for_auto
-@artifact("pairs", internal=True)
-def generated(
-    search_evaluator: Evaluator,
-    checked_data: CheckedData,
-    base_features: list[str],
-    generators: Rounds,
-    max_features: int | None,
-    auto_config: AutoConfig,
-) -> Generated:
-    """The features that each fold finds, and which of them pay on held-out rows."""
-    return generation.generate(
-        search_evaluator, checked_data, base_features, generators, max_features, auto_config
-    )
+@artifact("pairs")
+def candidate_formulas() -> dict:
+    """Further candidates, as formulas by name. There are none until your own node gives some."""
+    return {}
 
 
 @for_auto
 @artifact("pairs", Definitions)
-def feature_definitions__auto(generated: Generated) -> pl.DataFrame:
+def feature_definitions__auto(
+    search_evaluator: Evaluator,
+    checked_data: CheckedData,
+    base_features: list[str],
+    generators: Rounds,
+    candidate_formulas: dict,
+    max_features: int | None,
+    auto_config: AutoConfig,
+) -> pl.DataFrame:
     """How each generated feature is computed."""
-    return to_frame(generated.features)
+    formulas = parse_candidates(candidate_formulas, checked_data)
+    return generation.generate(
+        search_evaluator,
+        checked_data,
+        base_features,
+        generators,
+        formulas,
+        max_features,
+        auto_config,
+    )
 
 
 @for_recipes

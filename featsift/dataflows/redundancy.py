@@ -10,7 +10,6 @@ from featsift.model_selection.evaluator import Evaluator
 from featsift.schemas import Clusters, Verdicts
 from featsift.selectors import clusters, redundancy
 from featsift.selectors.auto import pruning
-from featsift.selectors.auto.generation import Generated
 from featsift.settings.auto import AutoConfig
 
 
@@ -20,10 +19,9 @@ def candidate_importances(
     search_evaluator: Evaluator,
     candidates: CheckedData,
     feature_definitions: pl.DataFrame,
-    generated: Generated,
 ) -> dict[str, float]:
     """How much a model uses each candidate that is still in the running."""
-    return pruning.measure_importances(search_evaluator, candidates, feature_definitions, generated)
+    return pruning.measure_importances(search_evaluator, candidates, feature_definitions)
 
 
 @for_auto
@@ -32,7 +30,6 @@ def correlation_pruned_set__auto(
     candidates: CheckedData,
     candidate_importances: dict[str, float],
     feature_definitions: pl.DataFrame,
-    generated: Generated,
     correlation_threshold: float | None,
     auto_config: AutoConfig,
     seed: int,
@@ -42,7 +39,6 @@ def correlation_pruned_set__auto(
         candidates,
         candidate_importances,
         feature_definitions,
-        generated,
         correlation_threshold,
         auto_config,
         seed,

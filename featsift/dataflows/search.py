@@ -7,15 +7,16 @@ from featsift.dataflows.artifact import artifact, for_auto, for_recipes
 from featsift.generators.rounds import Rounds
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.prefilter import prefilter
-from featsift.selectors.auto import search
-from featsift.settings.auto import AutoConfig
+from featsift.models.additive.model import AdditiveModel
+from featsift.selectors.auto import additive, search
+from featsift.settings.auto import FOR_LINEAR, AutoConfig
 
 
 @for_auto
 @artifact("input", internal=True)
-def auto_config() -> AutoConfig:
+def auto_config(model: str) -> AutoConfig:
     """The tuned numbers of `auto`."""
-    return AutoConfig()
+    return AutoConfig(**FOR_LINEAR) if model == "linear" else AutoConfig()
 
 
 @for_auto
@@ -62,16 +63,27 @@ def prefiltered_columns(search_folds: Evaluator, auto_config: AutoConfig) -> lis
     return prefilter(search_folds, auto_config)
 
 
+@artifact("input", internal=True)
+def additive_model(
+    checked_data: CheckedData, model: str, monotone: dict | None
+) -> AdditiveModel | None:
+    """The model that `model="linear"` searches with and fits its shapes by. None for trees."""
+    return additive.make_model(checked_data, monotone or {}) if model == "linear" else None
+
+
 @for_auto
 @artifact("input", internal=True)
 def search_evaluator(
     search_folds: Evaluator,
     prefiltered_columns: list,
     generators: Rounds,
+    additive_model: AdditiveModel | None,
     booster: str,
     auto_config: AutoConfig,
 ) -> Evaluator:
-    """Those folds, with the booster's trees of the capacity that predicts best."""
+    """Those folds, with the additive model, or with trees of the capacity that predicts best."""
+    if additive_model:
+        return additive.use_model(search_folds, additive_model)
     return search.fit_capacity(
         search_folds, prefiltered_columns, generators.direct, booster, auto_config
     )

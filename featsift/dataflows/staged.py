@@ -14,7 +14,7 @@ from featsift.model_selection.evaluator import Evaluator
 from featsift.schemas import Definitions, Verdicts
 from featsift.selection import Selection
 from featsift.selectors import funnel
-from featsift.selectors.auto.generation import Generated
+from featsift.selectors.auto.generation import drop_screened_out
 from featsift.settings import Settings
 
 _staged = config.when(flow="staged")
@@ -60,11 +60,11 @@ def staged_definitions__alone(reduced_definitions: pl.DataFrame) -> pl.DataFrame
 @config(lambda given: given.get("flow") == "staged" and given.get("operators") != "")
 @artifact("components", Definitions, internal=True)
 def staged_definitions__with_pairs(
-    reduced_definitions: pl.DataFrame, feature_definitions: pl.DataFrame, generated: Generated
+    reduced_definitions: pl.DataFrame, feature_definitions: pl.DataFrame
 ) -> pl.DataFrame:
     """The new features that the last selector sees. Any column may feed a pair, dropped or not."""
-    features = funnel.new_features(reduced_definitions, feature_definitions, generated.runners_up)
-    return to_frame(features)
+    passed = from_frame(drop_screened_out(feature_definitions))
+    return to_frame([*from_frame(reduced_definitions), *passed])
 
 
 @_staged

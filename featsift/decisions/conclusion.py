@@ -14,45 +14,15 @@ from featsift.decisions.settling import settle
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature, inputs_of
 from featsift.features.kinds.categories import without_levels
-from featsift.messages import cautions, reasons
+from featsift.messages import cautions
 from featsift.messages.cautions import Caution
-from featsift.messages.reasons import Reason
+from featsift.messages.frontier import BeyondSize
 from featsift.model_selection.cross_fitting import mark_fitted_rows
 from featsift.selection import Selection
 from featsift.selection.decisions import Decisions
 from featsift.selection.outcomes import mark_shaped
 from featsift.selectors.frontier import Tracer
 from featsift.settings import Settings
-
-
-def on_base(
-    data: CheckedData,
-    base: Sequence[str],
-    ranking: pl.DataFrame | None,
-    signal: bool,
-    noise: Collection[str],
-) -> list[Verdict]:
-    """Why each column is or is not a base feature. `noise` has those that failed every test."""
-    places = {} if ranking is None else dict(ranking.select("feature", "rank").iter_rows())
-    chosen, rows = data.usable(base), []
-    inside = set(chosen)
-    from_top = sum(places.get(name, data.width + 1) <= len(chosen) for name in chosen)
-    by_rank = bool(chosen) and from_top >= len(chosen) - len(data.keep)
-    for name in data.names:
-        place = reasons.Place(places.get(name), data.width)
-        reason: Reason
-        if name in inside:
-            reason = reasons.BaseFeature(place)
-        elif not chosen and not signal:
-            reason = reasons.NoSignal(place)
-        elif by_rank and name in noise:
-            reason = reasons.LikeNoise(place)
-        elif by_rank:
-            reason = reasons.BelowBaseCut(place, len(chosen))
-        else:
-            reason = reasons.NotInGivenBase(place)
-        rows.append(Verdict.of(name, "base", reason))
-    return rows
 
 
 def conclude(
@@ -67,22 +37,30 @@ def conclude(
     method: str | None = None,
     *,
     tracer: Tracer | None = None,
+    ranked: Sequence[str] = (),
     associated: Collection[str] | None = None,
 ) -> Selection:
     """The Selection that these verdicts amount to.
 
     `defined` is every candidate that is not a raw column, and `last` the deciding stage's verdicts.
     `signal` is whether any columns beat a constant. `method` is the single method that chose, if
-    the core flow did not. `associated` has the columns with a clear effect by themselves.
+    the core flow did not. `ranked` has the columns from the best down, and `associated` those with
+    a clear effect by themselves.
     """
     known = {name: Feature.raw(name) for name in data.names} | {f.name: f for f in defined}
     chosen, verdicts = settle(data, known, stages, last, settings)
     was_cut_short = workers.deadline.passed
     frontier, neighbours = None, {}
     if tracer:
-        others = alternatives.list_runners_up(known, verdicts, last, tracer.runners_up)
+        others = alternatives.list_runners_up(known, verdicts, last, ranked)
         frontier = tracer.trace(chosen, others)
         neighbours = alternatives.find_neighbours(data, chosen, others, verdicts, settings.seed)
+        # A linear model has further shapes at other sizes.
+        further = {f.name: f for f in frontier.list_definitions() if f.name not in known}
+        verdicts |= {
+            name: Verdict.of(name, "frontier", BeyondSize(len(chosen))) for name in further
+        }
+        defined = [*defined, *further.values()]
     rows, evidence = Decisions(mark_shaped(verdicts, chosen), neighbours).show(chosen, defined)
     notes = [
         *warnings,

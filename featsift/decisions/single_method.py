@@ -100,7 +100,7 @@ def conclude(
         evaluator.workers,
         has_signal,
         method,
-        tracer=Tracer(evaluator, ()),
+        tracer=Tracer(evaluator),
     )
 
 

@@ -34,6 +34,7 @@ class TargetMeanGenerator:
     cross_fit: bool
     seed: int
     gap: int
+    is_enabled: bool = True
 
     def propose(self, train: CheckedData, importances: np.ndarray, count: int) -> Proposals:
         names = _list_many_levelled(train, importances)
@@ -44,7 +45,7 @@ class TargetMeanGenerator:
 
         There is none if every level is too rare to have a mean of its own.
         """
-        if not train.target_kind.has_means:
+        if not (self.is_enabled and train.target_kind.has_means):
             return []
         outcomes: dict[int | None, str] = {None: train.target}
         if train.classes:

@@ -76,7 +76,10 @@ class NestedGenerator:
                 to_beat = costs[at]
                 if _has_right_weights(pool.formulas[at], left[at], X, target):
                     best = pool.formulas[at]
-        return best and _straighten(best, X, target)
+        if best is None:
+            return None
+        best = _straighten(best, X, target)
+        return None if _is_among(best, simple, X) else best
 
 
 def _trim(data: CheckedData) -> CheckedData:
@@ -150,6 +153,12 @@ def _straighten(formula: Formula, X: np.ndarray, target: np.ndarray) -> Formula:
     pool = Pool.of([formula, *others], X)
     left = _leave(np.array([_standardize(values[:, None]) for values in pool.values.T]), target)
     return pool.formulas[int(_charge(left, pool.formulas, target).argmin())]
+
+
+def _is_among(formula: Formula, pool: Pool, X: np.ndarray) -> bool:
+    """Whether it is one of these in disguise, as sqrt(a^2/b^2) is a/b."""
+    correlations = _standardize(Pool.of([formula], X).values).T @ _standardize(pool.values) / len(X)
+    return bool(np.abs(correlations).max(initial=0) > 1 - _LEAST_UNEXPLAINED)
 
 
 def _standardize(values: np.ndarray) -> np.ndarray:

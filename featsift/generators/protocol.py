@@ -10,10 +10,11 @@ from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import best_first
 from featsift.features.feature import Feature, distinctly_named
 from featsift.model_selection.evaluator import Candidate
+from featsift.models.additive.table import Table
 from featsift.models.encoders.base import Encoder
 from featsift.models.encoders.target_mean import TargetMean
 
-Named = TypeVar("Named", bound=Feature | Encoder)
+Named = TypeVar("Named", bound=Feature | Encoder | Table)
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,18 @@ class Generator(Protocol):
         """
 
 
+@dataclass(frozen=True)
+class Restricted:
+    """A generator that never sees some of the columns."""
+
+    generator: Generator
+    hidden: frozenset[str]
+
+    def propose(self, train: CheckedData, importances: np.ndarray, count: int) -> Proposals:
+        seen = np.flatnonzero([name not in self.hidden for name in train.names])
+        return self.generator.propose(train.take(columns=seen), importances[seen], count)
+
+
 def find_leaders(importances: np.ndarray, eligible: np.ndarray, count: int) -> np.ndarray:
     """The positions of the `count` most important eligible columns, in the table's order."""
     order = best_first(importances)
@@ -81,7 +94,7 @@ def list_taken_names(data: CheckedData) -> list[str]:
     return [*data.table["columns"], *(formula.name for formula in data.formulas)]
 
 
-def make_proposals(train: CheckedData, candidates: Sequence[Named]) -> Proposals:
+def make_proposals(train: CheckedData, candidates: Sequence[Feature | Encoder]) -> Proposals:
     named = name_apart(train, candidates)
     return Proposals(named, compute_values(train, named))
 

@@ -6,42 +6,38 @@ from dataclasses import dataclass
 from featsift.errors import listed
 from featsift.messages.cautions import Caution
 from featsift.messages.outcomes import Explanation
-from featsift.messages.reasons import OverLimit, Reason
+from featsift.messages.reasons import Reason
+
+# A linear model's own codes for these of the search
+CODES = {"low_rank": "redundant", "eliminated": "redundant", "overfits": "not_held_out"}
 
 
 @dataclass(frozen=True)
 class InTheModel(Reason):
     code = "selected"
     kept = True
-    share: float
+    share: float | None
 
     def __str__(self) -> str:
+        if self.share is None:
+            return "is one of the shapes that were given"
         return f"improves the linear model, and has {self.share:.1%} of its terms' total variance"
 
 
-class StaysInTheModel(InTheModel):
-    def __str__(self) -> str:
-        return f"was in the previous selection, still {super().__str__()}"
-
-
 @dataclass(frozen=True)
-class NoLongerAdds(Reason):
-    code = "replaced"
-    for_limit: bool
-
-    def __str__(self) -> str:
-        if self.for_limit:
-            return "was in the previous selection, but clearly better features use up max_features"
-        return "was in the previous selection, but no longer adds to the kept features"
-
-
-@dataclass(frozen=True)
-class NoLongerFits(Reason):
+class NoRoomForShape(Reason):
     code = "limit"
-    broken: OverLimit
 
     def __str__(self) -> str:
-        return f"was in the previous selection, but {self.broken}"
+        return "passed the search, but the limits or the given shapes leave no room for its shape"
+
+
+@dataclass(frozen=True)
+class CouldUndoDirection(Reason):
+    code = "redundant"
+
+    def __str__(self) -> str:
+        return "is an input of a monotone formula, whose direction a shape of its own could undo"
 
 
 @dataclass(frozen=True)
@@ -55,37 +51,6 @@ class Shaped(Reason):
 
     def __str__(self) -> str:
         return str(Explanation(None, [self.feature]))
-
-
-@dataclass(frozen=True)
-class AddsTooLittle(Reason):
-    code = "redundant"
-    direction: int | None = None
-
-    def __str__(self) -> str:
-        shape = f"{'an increasing' if self.direction == 1 else 'a decreasing'} function of it"
-        return (
-            f"related to the target, but {shape if self.direction else 'it'} adds too little to "
-            "the kept features"
-        )
-
-
-@dataclass(frozen=True)
-class NoShapeHelps(Reason):
-    code = "noise"
-
-    def __str__(self) -> str:
-        return "has no clear effect, linear or not, either alone or given the kept features"
-
-
-@dataclass(frozen=True)
-class DoesNotHold(Reason):
-    code = "not_held_out"
-    in_time: bool
-
-    def __str__(self) -> str:
-        where = "on later rows" if self.in_time else "in other groups"
-        return f"improves the fit to the training rows, but does not lower the error {where}"
 
 
 @dataclass(frozen=True)

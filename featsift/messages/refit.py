@@ -82,8 +82,8 @@ class Unavailable(Reason):
 class ChangedSincePrevious(Caution):
     code = "changed_since_previous"
     previous_count: int
-    dropped: Mapping[str, Reason]
-    added: Mapping[str, Reason]
+    dropped: Mapping[str, Reason | str]
+    added: Mapping[str, Reason | str]
 
     def __str__(self) -> str:
         stay = self.previous_count - len(self.dropped)

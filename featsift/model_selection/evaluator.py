@@ -7,11 +7,11 @@ from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-import polars as pl
 
 from featsift.data.computing import add_remembered, compute_features
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, make_folds, subsample_rows, time_blocks
+from featsift.data.splits import Split, make_folds, subsample_rows
+from featsift.data.units import find_units
 from featsift.errors import FeatsiftError
 from featsift.execution.budget import NEVER, Deadline, ending_by
 from featsift.execution.workers import Workers
@@ -23,8 +23,6 @@ from featsift.stats.differences import Difference, relative_difference
 
 Result = TypeVar("Result")
 
-# Errors persist through time, so blocks must be long to count as independent units.
-TIME_BLOCKS = 10
 # This share of the target's variance is added to every loss. Otherwise, where a model is all but
 # perfect, a trivial difference would be a large share of its error.
 LOSS_FLOOR = 1e-4
@@ -297,14 +295,10 @@ class Evaluator:
 
     @cached_property
     def _units(self) -> np.ndarray:
-        units = self.test_rows
-        if self.data.groups is not None:
-            units = self.data.groups[self.test_rows]
-        elif self.data.time is not None and len(units):
-            units = time_blocks(self.data.time[self.test_rows], TIME_BLOCKS)
-        if len(np.unique(units)) < 2:  # one unit would give no standard error
-            units = self.test_rows
-        return np.unique(units, return_inverse=True)[1]
+        units = find_units(self.data, self.test_rows)
+        if units.max(initial=0) < 1:  # one unit would give no standard error
+            return np.unique(self.test_rows, return_inverse=True)[1]
+        return units
 
 
 def require_every_target(data: CheckedData, folds: Sequence[Split]) -> None:
@@ -333,7 +327,7 @@ def fit_subset(
     generated = [each for each in subset if each.name not in data.types]
     if generated:
         encoders = filter(None, map(find_encoder, generated))
-        encoded = {each.name: each.encode(data, train) for each in encoders}
+        encoded = {each.name: each.make_column(data, train) for each in encoders}
         others = [each for each in generated if each.name not in encoded]
         finished = [each for each in others if isinstance(each, Feature)]
         fitted = [
@@ -342,7 +336,10 @@ def fit_subset(
             if not isinstance(each, Feature)
         ]
         part = add_remembered(data.only(columns), finished, data)
-        data = part.joined(compute_features(data, fitted)).joined(pl.DataFrame(encoded))
+        data = part.joined(compute_features(data, fitted))
+        if encoded:
+            made, codes = zip(*encoded.values(), strict=True)
+            data = data.with_columns(made, *codes)
     positions = data.positions(each.name for each in subset)
     return [data.take(rows, positions) for rows in parts]
 

@@ -9,6 +9,7 @@ import numpy as np
 from featsift.data.dataset import CheckedData
 from featsift.data.target_kinds import Several
 from featsift.errors import FeatsiftError
+from featsift.models.additive.model import AdditiveModel
 from featsift.models.boosting import Model
 from featsift.models.estimator import Estimator
 from featsift.models.fitted import Fitted
@@ -59,6 +60,8 @@ class Learner:
         if not train.width or train.height < 2 or not train.varies:
             return Fitted.constant(train)
         model = self.model
+        if isinstance(model, AdditiveModel):  # it pools levels, and oversamples only downstream
+            return model(train, self.seed)
         if not isinstance(model, Estimator) or model.is_ours:
             return self._fit_matrix(train)
         if not model.wants_frame:

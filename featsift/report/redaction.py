@@ -163,7 +163,9 @@ def _rewrite(value: Any, change: Callable[[str], str]) -> Any:
             return change(value)
         case dict():
             return {_rewrite(key, change): _rewrite(each, change) for key, each in value.items()}
-        case list() | tuple():
+        case list():
+            return [_rewrite(each, change) for each in value]
+        case tuple():
             items = [_rewrite(each, change) for each in value]
             return getattr(value, "_make", type(value))(items)
         case pl.DataFrame():

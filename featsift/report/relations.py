@@ -8,11 +8,10 @@ import polars as pl
 
 from featsift.data.columns import Column, encode
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import time_blocks
+from featsift.data.units import find_units
 from featsift.features.feature import Feature
 from featsift.messages.text import joined
 from featsift.model_selection.cross_fitting import compute_for_training
-from featsift.model_selection.evaluator import TIME_BLOCKS
 from featsift.report.redaction import HIDDEN, Redaction
 from featsift.stats import binned_means
 from featsift.stats.binned_means import MISSING, Means, Rows
@@ -93,7 +92,7 @@ def relate(
     sample = data.take(drawn, [])
     outcomes = list(_list_outcomes(sample, any(f.kind in ("shape", "table") for f in features)))
     weights = np.ones(len(drawn)) if sample.weights is None else sample.weights
-    rows = Rows(weights, _find_units(sample))
+    rows = Rows(weights, find_units(sample))
     for feature in features:
         values = compute_for_training(data, [feature]).to_series()[drawn]
         if source := _find_source(feature):
@@ -124,12 +123,6 @@ def show_numbers(values: Sequence[float] | np.ndarray) -> list[str]:
 
 def _capitalize(words: str) -> str:
     return words[0].upper() + words[1:]
-
-
-def _find_units(data: CheckedData) -> np.ndarray:
-    if data.groups is not None:
-        return data.groups
-    return np.arange(data.height) if data.time is None else time_blocks(data.time, TIME_BLOCKS)
 
 
 def _find_source(feature: Feature) -> Feature | None:

@@ -26,6 +26,21 @@ class Ranking(_Frame):
         Optional. Whether the method's own rule keeps the feature.
     threshold : float
         Optional. The score at which that rule keeps a feature.
+    relevant : bool
+        Optional, like all that follow, which `auto` gives in `importance_ranking`. Whether a test
+        tells the column from noise.
+    relevant_through : list of str
+        The generated features of it, such as the hour of a timestamp, that passed a test.
+    p_value : float
+        Of its dependence test against the target.
+    cv_score : float
+        The cross-validated score with as many features as this row's rank, if that size was fitted.
+    cv_spread : float
+        Its standard deviation over the folds.
+    within_cut : bool
+        Whether the size rule keeps the feature.
+    measured_rank : int
+        The rank when all this was measured. If any `rank` differs, it is all measured again.
 
     Examples
     --------
@@ -41,10 +56,51 @@ class Ranking(_Frame):
     rank: int
     kept: bool | None = pa.Field(nullable=True)
     threshold: float | None = pa.Field(nullable=True)
+    relevant: bool | None = pa.Field(nullable=True)
+    relevant_through: pl.List | None = pa.Field(nullable=True, dtype_kwargs={"inner": pl.String()})
+    p_value: float | None = pa.Field(nullable=True)
+    cv_score: float | None = pa.Field(nullable=True)
+    cv_spread: float | None = pa.Field(nullable=True)
+    within_cut: bool | None = pa.Field(nullable=True)
+    measured_rank: int | None = pa.Field(nullable=True)
 
     @pa.dataframe_check(error="rank runs 1, 2, 3, ... from the first row")
     def _sorted_by_rank(cls, data: pa.PolarsData) -> pl.LazyFrame:
         return data.lazyframe.select(pl.col("rank") == pl.int_range(1, pl.len() + 1))
+
+
+class Elimination(Ranking):
+    """The artifact `final_elimination`: a `Ranking` of the finalists, the last to be dropped first.
+
+    Its `score` is a feature's share of the importance, in the last model that had it or in that of
+    the chosen size.
+
+    Attributes
+    ----------
+    cv_score : float
+        The cross-validated score of the features down to this one, or null if it was not measured.
+    cv_spread : float
+        Its standard deviation over the folds.
+    within_cut : bool
+        Whether the size rule keeps the feature.
+    sufficient : bool
+        Whether the features down to this one were shown to say all that the others do.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+    >>> driver = featsift.build_driver(max_features=2, operators="", cv=2)
+    >>> path = driver.execute(["final_elimination"], inputs=inputs)["final_elimination"]
+    >>> sorted(path.filter("within_cut")["feature"])
+    ['bmi', 's5']
+    """
+
+    cv_score: float = pa.Field(nullable=True)
+    cv_spread: float = pa.Field(nullable=True)
+    within_cut: bool
+    sufficient: bool
 
 
 class Discoveries(Ranking):
@@ -269,7 +325,15 @@ class Definitions(_Frame):
     parameters : str
         Optional. A JSON object with whatever else the operation needs.
     share : float
-        Optional. A component's share of the variance.
+        Optional. A component's or a shape's share of the variance.
+    outcome : str
+        Optional. How far a candidate of `auto` got: `"accepted"`, `"rejected"` by cross-validation,
+        or `"screened_out"`.
+    harmful_inputs : list of str
+        Optional. Its inputs that, as features themselves, raise the held-out error.
+    tried : int
+        Optional. The number of candidates. Unless the frame still has that many rows, the outcomes
+        are ignored, and all its features go on.
 
     Examples
     --------
@@ -288,6 +352,9 @@ class Definitions(_Frame):
     inputs: pl.List = pa.Field(dtype_kwargs={"inner": pl.String()})
     parameters: str | None = pa.Field(nullable=True)
     share: float | None = pa.Field(nullable=True)
+    outcome: str | None = pa.Field(nullable=True, isin=["accepted", "rejected", "screened_out"])
+    tried: int | None = pa.Field(nullable=True)
+    harmful_inputs: pl.List | None = pa.Field(nullable=True, dtype_kwargs={"inner": pl.String()})
 
 
 class Clusters(_Frame):

@@ -24,10 +24,9 @@ Ordering = Callable[[Evaluator, Subset, Sequence[int]], Sequence[str]]
 
 @dataclass(frozen=True)
 class Tracer:
-    """`runners_up` are the next best features. Without an `ordering`, the last is dropped first."""
+    """Without an `ordering`, the last feature is dropped first."""
 
     evaluator: Evaluator
-    runners_up: Sequence[str]
     ordering: Ordering | None = None
 
     def trace(self, chosen: Sequence[Feature], others: Sequence[Feature]) -> Frontier:

@@ -1,14 +1,12 @@
 """The steps of `staged` between the variance filter and its last selector."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.computing import add_features
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.features.feature import Feature, from_frame, to_frame
+from featsift.features.feature import Feature, to_frame
 from featsift.generators import decomposition
 from featsift.messages import reasons
 
@@ -52,13 +50,6 @@ def reduced(
     if reduction == "lda":
         return decomposition.lda(data, count, max_inputs)
     return decomposition.pca(data, count, standardize, max_inputs)
-
-
-def new_features(
-    reduced: pl.DataFrame, pairs: pl.DataFrame, runners_up: Sequence[Feature]
-) -> list[Feature]:
-    """The components, and the pair features less those that did not pass their screen."""
-    return [*from_frame(reduced), *(each for each in from_frame(pairs) if each not in runners_up)]
 
 
 def on_reduced(data: CheckedData, features: list[Feature]) -> list[Verdict]:

@@ -65,16 +65,11 @@ def add_inputs(features: Sequence[Feature]) -> Subset:
     return tuple(dict.fromkeys([*features, *as_subset(inputs_of(features))]))
 
 
-def measure_worth(evaluator: Evaluator, chosen: Sequence[Feature]) -> dict[str, Worth]:
+def measure_worth(evaluator: Evaluator, sources: Mapping[str, Feature]) -> dict[str, Worth]:
     """For a report: the leading features, each with its most similar substitutes only."""
-    swaps = find_substitutes(evaluator, chosen, REPORTED_FEATURES, REPORTED_SWAPS)
-    losses = {f.name: _measure_loss(evaluator, chosen, f, ()) for f in chosen[:REPORTED_FEATURES]}
-    return list_worth(evaluator, losses, swaps)
-
-
-def list_worth(
-    evaluator: Evaluator, losses: Mapping[str, tuple[float, float]], swaps: pl.DataFrame
-) -> dict[str, Worth]:
+    swaps = find_substitutes(evaluator, sources, REPORTED_FEATURES, REPORTED_SWAPS)
+    chosen, leading = list(sources.values()), list(sources.items())[:REPORTED_FEATURES]
+    losses = {name: _measure_loss(evaluator, chosen, source, ()) for name, source in leading}
     metric = evaluator.learner.metric.name(evaluator.data)
     return {
         name: Worth(metric, *loss, swaps.filter(feature=name).head(REPORTED_SWAPS))
@@ -84,12 +79,15 @@ def list_worth(
 
 def find_substitutes(
     evaluator: Evaluator,
-    chosen: Sequence[Feature],
+    sources: Mapping[str, Feature],
     max_features: int | None = None,
     max_swaps: int | None = None,
 ) -> pl.DataFrame:
-    """A Substitutes frame: in the order of the features, and for each the cheapest swap first."""
-    data = evaluator.data
+    """A Substitutes frame: in the order of the features, and for each the cheapest swap first.
+
+    `sources` has what the evaluator's model takes for each feature: itself, or a shape's source.
+    """
+    data, chosen = evaluator.data, list(sources.values())
     taken = {each.name for each in chosen}
     unused = [name for name in data.names if name not in taken]
     parts = add_inputs(chosen)
@@ -99,7 +97,7 @@ def find_substitutes(
         for part, row in zip(parts, matrix, strict=True)
     }
     rows = []
-    for feature in chosen[:max_features]:
+    for name, feature in list(sources.items())[:max_features]:
         swaps = list(_list_swaps(data, feature, similar))
         swaps = sorted(swaps, key=lambda swap: -swap.similarity)[:max_swaps]
         duplicates = [
@@ -113,12 +111,8 @@ def find_substitutes(
         found = []
         for swap in (*duplicates, *swaps):
             loss = _measure_loss(evaluator, chosen, feature, (swap.result,))
-            found.append((feature.name, *swap[:2], *loss, dropped, swap.replaces))
+            found.append((name, *swap[:2], *loss, dropped, swap.replaces))
         rows += sorted(found, key=lambda row: np.nan_to_num(row[3], nan=np.inf))
-    return tabulate(rows)
-
-
-def tabulate(rows: Sequence[tuple]) -> pl.DataFrame:
     return pl.DataFrame(rows, _SCHEMA, orient="row").fill_nan(None)
 
 
@@ -153,13 +147,6 @@ def _measure_loss(
     at = chosen.index(old)
     reference = cross_validate(tuple(chosen))
     result = cross_validate((*chosen[:at], *new, *chosen[at + 1 :]))
-    return compare_scores(evaluator, result, reference)
-
-
-def compare_scores(
-    evaluator: Evaluator, result: CVResult, reference: CVResult
-) -> tuple[float, float]:
-    """How far the score is below the reference's, and the standard error of that."""
     if evaluator.deadline.passed:  # a fit may have been cut short
         return np.nan, np.nan
     loss = reference.score - result.score

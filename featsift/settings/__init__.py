@@ -150,17 +150,12 @@ class Settings(
                     'Pass model="linear", or unset monotone.'
                 )
             return
-        if self.preset != "auto":
+        if self.preset != "auto" or self.method:
+            setting = "method" if self.preset == "auto" else "preset"
             raise FeatsiftError(
-                f'preset {self.preset!r} is a fixed recipe, and model="linear" has a search of its '
-                "own. Unset preset, or model."
+                f'{setting} {getattr(self, setting)!r} fits no shapes, which model="linear" needs. '
+                f"Unset {setting}, or model."
             )
-        for name in ("method", "base_count", "correlation_threshold", "cluster_distance"):
-            if getattr(self, name) is not None:
-                raise FeatsiftError(
-                    f'{name} has no effect on the search that model="linear" runs. '
-                    f"Unset {name}, or model."
-                )
 
     @property
     def runs_core_flow(self) -> bool:
@@ -187,7 +182,6 @@ class Settings(
         ['bmi', 's5']
         """
         flow = "staged" if self.preset == "staged" else "method" if self.method else "core"
-        flow = "linear" if self.model == "linear" else flow
         # Hamilton lets config choose a node's edges, as `method` does, only in this mode.
         dynamic = {"hamilton.enable_power_user_mode": True}
         return {**self._own_config, **dict(self), "flow": flow, "settings": self, **dynamic}

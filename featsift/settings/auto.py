@@ -5,7 +5,7 @@ is a share of the skill, or of the error if that is less: see `Evaluator.measure
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Capacity(NamedTuple):
@@ -67,3 +67,7 @@ class AutoConfig:
     check_cells: int = 30_000_000  # in memory, when a long table's cuts are checked on all rows
     check_bins: int = 8  # of a column in that check
     check_outcomes: int = 3  # the leading directions of the residuals of several classes or targets
+
+
+# What differs for the additive model, whose fits take longer for each column.
+FOR_LINEAR: dict[str, Any] = {"max_columns": 200}

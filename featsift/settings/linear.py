@@ -37,28 +37,47 @@ class LinearSettings(BaseModel):
 
 
 @dataclass(frozen=True)
-class LinearConfig:
-    """These are not settings: users cannot change them. docs/linear.md has the ablation.
+class AdditiveConfig:
+    """The additive model's tuned numbers, which are no settings. docs/linear.md has ablations."""
 
-    Evidence is a log Bayes factor. A price is a share of the error (RMSE, or the root of the
-    Brier score), which on n rows is worth about n times as much evidence.
-    """
-
-    # Shapes
+    # Curves
     max_knots: int = 24
-    rows_per_knot: int = 25
-    rows_per_level: int = 10
-    max_cells: int = 200
-    rows_per_cell: int = 15
-    trend_knots: int = 2
-    bend_price: float = 0.3
+    rows_per_knot: int = 10  # or groups, for a number that is the same throughout each group
+    evenness: float = 0.4  # 0 spaces the knots by equal shares of the rows, 1 by equal distances
+    tail_share: float = 0.01  # of the rows at each end, beyond which lies the fence
+    fence: float = 0.25  # of the range between the tails: how far out a knot may lie
+    trend_correlation: float = 0.9  # with `time`, from which a curve must be straight
+    slope_freedom: float = 4.0  # the degrees of freedom of the slopes' Student's t prior
+    min_evidence: float = 0.5  # the log Bayes factor that a curve needs to bend in the search
 
-    # Search
-    multiplicity: float = 1.0
-    related_multiplicity: float = 0.25
-    price: float = 0.0003
-    generated_price: float = 0.001
+    # Special values
+    special_rows: float = 20
+    special_factor: float = 4.0  # times as common as the values nearby, or as far from them
+    max_specials: int = 8
+
+    # Levels and tables
+    level_rows: tuple[int, int] = (2, 10)  # for a value of its own, where effects are large or not
+    max_cells: int = 200
+    rows_per_cell: int = 10
+
+    # The screen of tables
     max_tables: int = 4
-    shortlist: int = 3
-    hold_z: float = 1.0
-    size_z: float = 0.5
+    max_tables_fitted: int = 10  # those with the best quick scores
+    max_axes: int = 16  # the leading features, of which every pair is scored by its cells
+    max_multiplied: int = 600  # the columns of which every product is scored
+    screen_bins: int = 7
+    screen_cell_rows: int = 40
+
+    # The shapes of a selection
+    max_rows: int = 200_000
+    final_sweeps: int = 30  # of backfitting, all of which are run
+    max_listed_sizes: int = 40  # beyond it, the frontier has only the sizes that were scored
+
+    # Importances
+    max_eliminated: int = 100  # terms; the others' importance is their variance
+    importance_rows: int = 2000
+
+    # Backfitting
+    max_sweeps: int = 12
+    tolerance: float = 1e-3  # the share of the error that a sweep must change for another to run
+    max_step: float = 3.0  # in log-odds

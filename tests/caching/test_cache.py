@@ -185,7 +185,7 @@ def test_a_metric_whose_content_cannot_be_known_is_used_but_never_restored(compu
             return -mean_absolute_error(y, model.predict(X))
 
     assert computed(TABLE, "forward_curve", metric=metric)[0].height
-    assert not list(tmp_path.glob("cache/forward_curve*"))
+    assert not list(tmp_path.glob("cache/importance_ranking*"))
 
 
 def test_a_node_of_the_users_always_runs(tmp_path):

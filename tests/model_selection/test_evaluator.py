@@ -9,8 +9,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, cross_val_score
 from tables import get, linear, noise
 
+from featsift.data.units import TIME_BLOCKS
 from featsift.features.feature import Feature
-from featsift.model_selection.evaluator import TIME_BLOCKS
 from featsift.model_selection.signal import has_signal
 
 

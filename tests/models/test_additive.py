@@ -1,30 +1,36 @@
-"""The additive model and the tuned ridge, against scikit-learn and SciPy."""
+"""The additive model and the tuned ridge, against dense algebra, scikit-learn and SciPy."""
+
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
-from sklearn.isotonic import isotonic_regression
-from sklearn.linear_model import LogisticRegression, RidgeCV
+from scipy.special import expit
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
 
 import featsift
 from featsift.features.feature import Feature
-from featsift.models.additive.export import Output, compute_outputs, make_feature
-from featsift.models.additive.fitting import AdditiveFit
-from featsift.models.additive.posterior import constrain
-from featsift.models.additive.terms import Sample, Term
+from featsift.model_selection.evaluator import fit_subset
+from featsift.models.additive import smoothing
+from featsift.models.additive.axes import Curve
+from featsift.models.additive.export import list_shapes, make_feature
+from featsift.models.additive.model import AdditiveModel
+from featsift.models.additive.table import Table
 from featsift.models.ridge import fit_tuned_ridge
-from featsift.settings.linear import LinearConfig
+from featsift.settings.linear import AdditiveConfig
 
 RNG = np.random.default_rng(0)
 TABLE = pl.DataFrame(RNG.normal(size=(300, 3)), ["a", "b", "e"]).select(
     "a",
     pl.when(pl.col("b") < 1.2).then("b"),
     town=pl.Series(RNG.choice(list("pqrs"), 300, p=[0.5, 0.3, 0.19, 0.01])),
+    stars=pl.Series(RNG.integers(1, 6, 300)),
     y=pl.col("a").abs() + pl.col("a") * pl.col("b") + 0.5 * pl.col("e"),
 )
-A, B, TOWN = map(Feature.raw, ("a", "b", "town"))
-TERMS = [Term((A,)), Term((TOWN,)), Term((A, B)), Term((TOWN, B))]
+A, B, TOWN, STARS = map(Feature.raw, ("a", "b", "town", "stars"))
+SUBSET = (A, B, TOWN, Table.of(A, B), Table.of(TOWN, STARS), Table.of(STARS, B))
+ROWS = np.arange(TABLE.height)
 
 
 def check(table):
@@ -32,58 +38,96 @@ def check(table):
     return featsift.build_driver().execute(["checked_data"], inputs=inputs)["checked_data"]
 
 
-def fit(table, train=None):
-    train = np.arange(table.height) if train is None else train
-    return AdditiveFit.start(Sample(check(table), train, LinearConfig(), {})).move_to(TERMS)
+def to_dense(band):
+    lower = sum(np.diag(band[back:, back], -back) for back in range(min(band.shape)))
+    return lower + np.tril(lower, -1).T
 
 
-def expand(model):
-    """The design, scaled so that every coefficient's prior is standard normal."""
-    columns = [block.design @ block.basis for block in model.blocks]
-    return np.hstack(columns) * np.sqrt(model.variances[1:])
+@pytest.mark.parametrize("position", range(len(SUBSET)))
+def test_a_smoother_gives_the_normal_posterior_and_its_marginal_likelihood(position):
+    (data,) = fit_subset(check(TABLE), SUBSET, ROWS, ROWS)
+    term = AdditiveModel().fit(data).terms[position].term
+    cells = term.locate(data.X[:, position])
+    y, noise, strengths = data.y - data.y.mean(), 0.7, np.zeros(len(term.penalties))
+    start = (np.ones(len(y)), y[:, None], np.zeros((term.size, 1)))
+    found = smoothing.smooth(*cells, *start, term.penalties, strengths, noise, True)
+
+    design = smoothing.interpolate(*cells, np.eye(term.size))
+
+    def make_precision(strengths):
+        penalty = sum(
+            np.exp(s) * to_dense(b) for s, b in zip(strengths, term.penalties, strict=True)
+        )
+        return len(y) * (penalty + smoothing._RIDGE * np.eye(term.size) / term.size)
+
+    def measure(strengths):
+        covariance = design @ np.linalg.solve(make_precision(strengths), design.T) + np.eye(len(y))
+        return stats.multivariate_normal(cov=noise * covariance).logpdf(y)
+
+    inverse = np.linalg.inv(design.T @ design + make_precision(strengths))
+    assert found[0][:, 0] == pytest.approx(inverse @ design.T @ y, abs=1e-5)
+    flat = np.full(len(strengths), smoothing.STRONGEST)
+    assert found[2] == pytest.approx(measure(strengths) - measure(flat), abs=0.01)
+    assert found[3] == pytest.approx(np.trace(inverse @ design.T @ design), rel=0.01)
 
 
-def test_the_evidence_is_the_marginal_likelihood():
-    def measure(model):
-        X = expand(model)
-        covariance = X @ X.T + model.variances[0] + model.noise * np.eye(len(X))
-        return stats.multivariate_normal(cov=covariance).logpdf(model.likelihood.targets[:, 0])
-
-    larger = fit(TABLE)
-    smaller = larger.remove(TERMS[2:])
-    expected = measure(larger) - measure(smaller)
-    assert larger.evidence - smaller.evidence == pytest.approx(expected, abs=0.1)
-
-
-def test_two_classes_get_the_penalised_logistic_fit():
-    table = TABLE.with_columns(pl.col("y") > 0.8)
-    model = fit(table).refit()
-    oracle = LogisticRegression(C=1, tol=1e-8, max_iter=2000).fit(expand(model), table["y"])
-    expected = oracle.predict_proba(expand(model))[:, 1]
-    assert model.likelihood.predict(model.margins)[:, 0] == pytest.approx(expected, abs=0.02)
+@pytest.mark.parametrize("as_classes", [False, True])
+def test_straight_effects_of_correlated_columns_are_those_of_a_linear_model(as_classes):
+    rng = np.random.default_rng(1)
+    X = rng.uniform(-1, 1, (4000, 1)) + 0.2 * rng.uniform(-1, 1, (4000, 3))
+    margins = X @ [6, -5, 1]
+    y = rng.random(4000) < expit(margins) if as_classes else margins + rng.normal(0, 0.3, 4000)
+    data = check(pl.DataFrame(X).with_columns(y=y))
+    ours = AdditiveModel()(data, 0).output(data.X)
+    if as_classes:
+        oracle = LogisticRegression(C=1e6).fit(X, y).predict_proba(X)
+    else:
+        oracle = LinearRegression().fit(X, y).predict(X)
+    assert np.abs(ours - oracle).mean() < 0.015
 
 
 def test_a_saved_feature_gives_the_fitted_values():
-    model = fit(TABLE)
-    outputs = [Output(term) for term in TERMS]
-    saved = model.sample.data.compute([make_feature(model, each) for each in outputs])
-    expected = compute_outputs(model, outputs, np.arange(TABLE.height)).T
-    assert saved.to_numpy() == pytest.approx(expected, abs=0.006)
+    whole, subset = check(TABLE), (A, B, TOWN, Table.of(TOWN, STARS))
+    (data,) = fit_subset(whole, subset, ROWS, ROWS)
+    fit = AdditiveModel().fit(data)
+    for shape in list_shapes(fit):
+        source = subset[shape.position]
+        saved = whole.compute([make_feature(fit, shape, getattr(source, "axes", [source]))])
+        expected = shape.fitted.predict(data.X[:, shape.position]) * fit.likelihood.scale
+        assert saved.to_numpy() == pytest.approx(expected, abs=0.01)
 
 
-def test_held_out_rows_change_no_shape():
-    rows = np.arange(TABLE.height)
-    is_test = pl.Series(rows >= 200, dtype=pl.Float64)
-    changed = TABLE.with_columns(pl.col("a", "y") * (1 + 9 * is_test))
-    assert fit(changed, rows[:200]).margins == pytest.approx(fit(TABLE, rows[:200]).margins)
+def test_a_model_that_remembers_its_knots_fits_other_rows_as_a_new_one_does():
+    data, model = check(TABLE), AdditiveModel()
+    model.fit(data)
+    for other in (data.take(ROWS[:200]), replace(data, X=data.X[::-1]), replace(data, y=-data.y)):
+        assert (model.fit(other).margins == AdditiveModel().fit(other).margins).all()
 
 
-def test_a_constraint_to_rise_is_isotonic_regression():
-    values, weights = RNG.normal(size=12), RNG.uniform(1, 3, 12)
-    found, lost = constrain(values[:, None], np.diag(1 / weights), np.diff(np.eye(12), axis=0))
-    expected = isotonic_regression(values, sample_weight=weights)
-    assert found[:, 0] == pytest.approx(expected, abs=1e-6)
-    assert lost == pytest.approx(weights @ (expected - values) ** 2 / 2)
+def test_of_two_copies_one_gets_the_importance_and_columns_that_cancel_get_no_more():
+    a, b, c, e = np.random.default_rng(2).normal(size=(4, 2000))
+    columns = {"a": a, "copy": a + 1e-3 * e, "b": b, "near": b + 0.1 * c}
+    data = check(pl.DataFrame(columns).with_columns(y=2 * a + c + 0.1 * e))
+    importances = AdditiveModel()(data, 0).importances
+    assert sorted(importances[:2]) == pytest.approx([0, 0.8], abs=0.03)
+    assert importances[2:].sum() == pytest.approx(0.2, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("extra", "specials"),
+    [
+        ([], []),
+        ([-9] * 250 + [-8] * 250 + [-7] * 1000, [-9, -8, -7]),
+        ([997] * 25 + [999] * 25, [997, 999]),
+        ([0] * 5000, [0]),
+        ([40] * 400, [40]),
+        ([999] * 3, []),
+    ],
+)
+def test_codes_and_heaps_are_special_values(extra, specials):
+    ages = np.random.default_rng(3).normal(40, 12, 3000).round().clip(0, 80)
+    ages = ages[(ages > 0) & (ages < 80)]
+    assert Curve.learn(np.r_[ages, extra], 24, AdditiveConfig()).specials.tolist() == specials
 
 
 def test_the_baseline_is_as_good_as_a_tuned_ridge_on_indicators():

@@ -40,7 +40,7 @@ def test_a_weak_column_is_found_that_the_sample_alone_misses(seed):
 
 
 def test_a_column_that_only_follows_a_kept_one_is_not_brought_back():
-    assert get(make_table(), "relevance").faint == {"x2"}
+    assert inputs(make_table()) == {"x0", "x1", "x2"}
 
 
 @pytest.mark.slow
@@ -68,7 +68,8 @@ def test_a_trait_of_the_groups_is_not_taken_for_a_weak_effect():
         group=group,
         **{f"trait{n}": rng.normal(size=100)[group] for n in range(5)},
     )
-    assert get(table, "relevance", groups="group").faint == set()
+    ranking = get(table, "importance_ranking", groups="group")
+    assert set(ranking.filter("relevant")["feature"]) == {"x0", "x1"}
 
 
 @pytest.mark.slow

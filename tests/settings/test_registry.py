@@ -19,6 +19,7 @@ def test_the_registry_holds_exactly_the_artifacts_that_can_be_cut(nodes):
         if node.tags.get("schema") in ("Ranking", "Discoveries", "Verdicts")
         and node.tags["internal"] == "false"
     }
+    cuttable -= {"cost_decisions", "refit_support"}  # they amend another stage's result
     assert cuttable == {name for name, method in METHODS.items() if not method.definitions}
 
 

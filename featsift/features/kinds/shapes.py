@@ -36,7 +36,7 @@ from featsift.features.parameters import (
 )
 from featsift.features.summation import sum_pairwise
 
-MAX_CELLS = 1000
+MAX_CELLS = 1000  # of a curve or a table, each of which is a branch of its expression
 LARGEST = 1e150  # of a knot or a value, so that no interpolation overflows
 
 
@@ -89,7 +89,7 @@ class Shape:
         height = 1 if self.axis_count == 1 else counts[0]
         if not isinstance(rows, list | tuple) or len(rows) != height:
             raise ValueError("values must hold a list for each cell of the first axis")
-        if height * counts[-1] > MAX_CELLS:
+        if height * counts[-1] > MAX_CELLS and (self.axis_count == 2 or "knots" in axes[0]):
             raise ValueError(f"it may have {MAX_CELLS:,} cells at most")
         for row in rows:
             _require_moderate(row, "values", counts[-1])

@@ -10,6 +10,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from featsift.data.dataset import CheckedData
+from featsift.data.target import winsorize
 
 
 def weight_as_table(sample: CheckedData) -> CheckedData:
@@ -21,7 +22,9 @@ def weight_as_table(sample: CheckedData) -> CheckedData:
 
 
 def calibrate_intercept(data: CheckedData, margins: np.ndarray) -> float:
-    """The intercept at which the mean predicted chance is the second class's weighted share."""
+    """The intercept at which the mean prediction is the target's, or the second class's share."""
+    if not data.classes:
+        return float(np.average(winsorize(data.y) - margins, weights=data.weights))
     share = np.average(data.y, weights=data.weights)
 
     def measure_excess(intercept: float) -> float:

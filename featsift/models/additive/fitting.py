@@ -1,293 +1,220 @@
-"""An additive model that grows and shrinks a term at a time, by penalised Newton steps."""
+"""Backfitting: each term in turn is smoothed against what the others leave (Hastie and Tibshirani).
 
-from __future__ import annotations
+That is slow to part correlated columns, so the straight parts of all curves are fitted together.
+"""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
+from featsift.data.dataset import CheckedData
+from featsift.execution.budget import get_deadline
 from featsift.models.additive.likelihood import Likelihood
-from featsift.models.additive.posterior import Posterior, Prior, constrain, factorize
-from featsift.models.additive.terms import Block, Sample, Term
+from featsift.models.additive.smoothing import interpolate, move, smooth
+from featsift.models.additive.terms import Term
+from featsift.settings.linear import AdditiveConfig
 
-FIRST_VARIANCE = 0.3  # of a new coefficient, as a share of the noise's
-ENTRY_UPDATES = 4  # of a new term's prior variances
-MAX_REFITS = 3
-STEADY_NOISE = 0.2  # a relative change
-NEWTON_STEPS = 6
-MAX_HALVINGS = 8
-CONVERGED = 0.05  # a fall in the negative log posterior that is not worth another step
-STALE_WEIGHTS = 0.15  # the relative change in the rows' weights at which the Gram is made again
-_LEAST_INFORMED = 0.02  # the least prior variance, times the information of all rows
-_LARGEST_VARIANCE = {True: 50.0, False: 1e4}  # for classes, which may be separable, and numbers
-_FLAT = 1e4  # the prior variance of the intercept
+_MAX_HALVINGS = 4
+_STALE = 0.15  # the relative change in the rows' curvature at which a Gram matrix is made again
+_TINY = 1e-12
 
 
-class Offer(NamedTuple):
-    """What a term would add to a model."""
+@dataclass(frozen=True, eq=False)
+class FittedTerm:
+    term: Term
+    values: np.ndarray  # a row for each cell and a column for each margin, centred on the rows
 
-    block: Block
-    evidence: float  # the log Bayes factor; for a table, that of its interaction alone
-    variances: np.ndarray
-    coefficients: np.ndarray
-    covariance: np.ndarray
-    gram: np.ndarray  # its coefficients against the model's, then against its own
+    @property
+    def variance(self) -> float:
+        return float((self.term.shares @ np.square(self.values)).sum())
+
+    def predict(self, codes: np.ndarray) -> np.ndarray:
+        return interpolate(*self.term.locate(codes), self.values)
 
 
 @dataclass(frozen=True, eq=False)
 class AdditiveFit:
-    """The first coefficient is the intercept. Each block's follow in turn."""
+    """The margins are the sum of the intercepts and the terms."""
 
-    sample: Sample
+    terms: Sequence[FittedTerm]
+    intercepts: np.ndarray
+    margins: np.ndarray  # of the training rows
     likelihood: Likelihood
-    blocks: tuple[Block, ...]
-    design: scipy.sparse.csr_array  # a column of ones, then the cells of each block
-    curvature: np.ndarray  # the rows' weights in `gram`
-    gram: np.ndarray
-    variances: np.ndarray
-    coefficients: np.ndarray  # a column for each margin
-    noise: float = 1.0
+    noise: float  # the variance of a number's errors, as a share of its own; 1 for classes
+    information: float  # of all rows together, about a margin
 
-    @classmethod
-    def start(cls, sample: Sample) -> AdditiveFit:
-        """The model without terms."""
-        likelihood = Likelihood.of(sample.data, sample.train, sample.weights)
-        intercepts = likelihood.find_intercepts()[None, :]
-        ones = np.ones((len(sample.train), 1))
-        curvature = likelihood.measure_curvature(ones @ intercepts)
-        gram = np.full((1, 1), curvature.sum())
-        design = scipy.sparse.csr_array(ones)
-        return cls(sample, likelihood, (), design, curvature, gram, np.full(1, _FLAT), intercepts)
 
-    @property
-    def terms(self) -> tuple[Term, ...]:
-        return tuple(block.term for block in self.blocks)
+class Sweep:
+    """The quadratic approximation of the loss that one pass over the terms lowers."""
 
-    @cached_property
-    def spans(self) -> list[slice]:
-        """Where each block's coefficients are."""
-        return _cut(block.width for block in self.blocks)
+    def __init__(self, likelihood: Likelihood, margins: np.ndarray, noise: float) -> None:
+        self.curvature = likelihood.measure_curvature(margins)
+        residuals = likelihood.targets - likelihood.predict(margins)
+        self.gradient = residuals * likelihood.weights[:, None]
+        self.change = np.zeros_like(margins)
+        self.noise = noise
 
-    @cached_property
-    def margins(self) -> np.ndarray:
-        return self.sum_terms(self.coefficients)
 
-    @cached_property
-    def residuals(self) -> np.ndarray:
-        return self.likelihood.targets - self.likelihood.predict(self.margins)
+def backfit(
+    train: CheckedData, terms: Sequence[Term], likelihood: Likelihood, config: AdditiveConfig
+) -> AdditiveFit:
+    """`terms` has one for each column of the data.
 
-    @cached_property
-    def posterior(self) -> Posterior:
-        return Posterior.of(self.gram / self.noise, self.variances)
-
-    @cached_property
-    def evidence(self) -> float:
-        """The log marginal likelihood by Laplace's approximation, up to a constant."""
-        cost = self._measure_cost(self.coefficients, self.margins)
-        cost += self.sample.size * np.log(self.noise) / 2
-        return -cost - self.likelihood.outputs * self.posterior.log_shrinkage / 2
-
-    def measure_terms(self) -> np.ndarray:
-        """The evidence for each term given the others, by the Savage–Dickey ratio."""
-        evidence = np.zeros(len(self.blocks))
-        for at, span in enumerate(self.spans):
-            if span.stop > span.start:
-                scales = np.sqrt(self.variances[span])[:, None]
-                root = factorize(self.posterior.covariance[span, span] / (scales * scales.T))
-                whitened = scipy.linalg.solve_triangular(
-                    root, self.coefficients[span] / scales, lower=True
-                )
-                shrinkage = self.likelihood.outputs * np.log(root.diagonal()).sum()
-                evidence[at] = np.square(whitened).sum() / 2 + shrinkage
-        return evidence
-
-    def consider(self, term: Term) -> Offer:
-        """What the term would add if all the coefficients were fitted again."""
-        block = self.sample.make_block(term)
-        weighted = _weigh(block.transposed, self.curvature)
-        across = self._to_coefficients((block.basis.T @ (weighted @ self.design).toarray()).T)
-        own = block.basis.T @ ((weighted @ block.design) @ block.basis)
-        shared = across.T @ (self.posterior.covariance @ across) / self.noise
-        information = (own - shared) / self.noise
-        scores = block.basis.T @ (block.transposed @ self._weighted_residuals)
-        scores = (scores - across.T @ self._newton_step) / self.noise
-        whole = np.arange(block.width)
-        evidence, variances, means, covariance = self._estimate(block, information, scores, whole)
-        if term.is_table:
-            evidence -= self._estimate(block, information, scores, np.flatnonzero(block.is_main))[0]
-        return Offer(block, evidence, variances, means, covariance, np.vstack([across, own]))
-
-    def add(self, offer: Offer) -> AdditiveFit:
-        """The model with that term, which must have been considered by this very model."""
-        across = offer.gram[: len(self.gram)]
-        return replace(
-            self,
-            blocks=(*self.blocks, offer.block),
-            design=scipy.sparse.hstack([self.design, offer.block.design], format="csr"),
-            gram=np.block([[self.gram, across], [offer.gram.T]]),
-            variances=np.r_[self.variances, offer.variances],
-            coefficients=np.vstack([self.coefficients, np.zeros_like(offer.coefficients)]),
-        ).refit()
-
-    def remove(self, terms: Iterable[Term]) -> AdditiveFit:
-        gone = set(terms)
-        stays = [True, *(block.term not in gone for block in self.blocks)]
-        kept = np.repeat(stays, [1, *(block.width for block in self.blocks)])
-        cells = np.repeat(stays, [1, *(len(block.basis) for block in self.blocks)])
-        return replace(
-            self,
-            blocks=tuple(block for block in self.blocks if block.term not in gone),
-            design=self.design[:, cells],
-            gram=self.gram[np.ix_(kept, kept)],
-            variances=self.variances[kept],
-            coefficients=self.coefficients[kept],
-        ).refit()
-
-    def move_to(self, terms: Iterable[Term]) -> AdditiveFit:
-        """The model with exactly these terms."""
-        wanted = list(terms)
-        surplus = set(self.terms).difference(wanted)
-        fit = self.remove(surplus) if surplus else self
-        for term in wanted:
-            if term not in fit.terms:
-                fit = fit.add(fit.consider(term))
-        return fit
-
-    def refit(self) -> AdditiveFit:
-        """Fit the coefficients and their variances, again while the noise's estimate jumps."""
-        fit = self
-        for _ in range(MAX_REFITS):
-            noise, fit = fit.noise, fit._update()
-            if abs(np.log(fit.noise / noise)) < STEADY_NOISE:
+    Tables go first. So they take up their axes' own effects, whose shapes may then be spared.
+    """
+    max_step = config.max_step if likelihood.is_classes else np.inf
+    intercepts, size = likelihood.find_intercepts(), likelihood.weights.sum()
+    smoothers = [
+        _Smoother(term, codes, len(intercepts), max_step, config)
+        for term, codes in zip(terms, train.X.T, strict=True)
+    ]
+    lines = _Lines(
+        [each for each in smoothers if each.term.line is not None], likelihood, max_step, config
+    )
+    tables = [each for each in smoothers if len(each.term.axes) > 1]
+    parts: list[_Smoother | _Lines] = [*tables, lines, *(s for s in smoothers if s not in tables)]
+    margins = np.tile(intercepts, (train.height, 1))
+    loss, noise = likelihood.measure_loss(margins), 1.0
+    for number in range(config.max_sweeps):
+        sweep, before = Sweep(likelihood, margins, noise), [part.values for part in parts]
+        for part in parts:
+            part.update(sweep, number)
+        freedom = sum(part.freedom for part in parts)
+        for _ in range(
+            _MAX_HALVINGS
+        ):  # Newton's step may overshoot, but shrinking may cost a little
+            lower = likelihood.measure_loss(margins + sweep.change)
+            if not likelihood.is_classes or lower < loss + freedom:
                 break
-        return fit
+            sweep.change /= 2
+            for part, values in zip(parts, before, strict=True):
+                part.values = (part.values + values) / 2
+        margins, loss = margins + sweep.change, lower
+        if not likelihood.is_classes:
+            noise = min(1.0, 2 * loss / max(size - freedom - 1, size / 10))
+        moved = (sweep.curvature @ np.square(sweep.change)).sum() / noise
+        if moved < config.tolerance * size or get_deadline().passed:
+            break
 
-    def _update(self) -> AdditiveFit:
-        """Fit the coefficients, estimate the variances from them, and fit them again."""
-        fit = self._descend()
-        covariance = fit.posterior.covariance
-        noise = fit.noise
-        if not fit.likelihood.is_classes:
-            freedom = (1 - covariance.diagonal() / fit.variances).sum()
-            noise = 2 * fit.likelihood.measure_loss(fit.margins) / max(fit.sample.size - freedom, 1)
-        variances = fit._make_prior(fit.blocks).update(
-            fit.variances[1:], fit.coefficients[1:], covariance[1:, 1:]
+    lines.fold_into_members()
+    means = [each.term.shares @ each.values for each in smoothers]
+    fitted = [FittedTerm(s.term, s.values - mean) for s, mean in zip(smoothers, means, strict=True)]
+    information = float(sweep.curvature.sum() / noise)
+    intercepts = intercepts + lines.values[0] + sum(means)
+    return AdditiveFit(fitted, intercepts, margins, likelihood, noise, information)
+
+
+def try_term(term: Term, codes: np.ndarray, sweep: Sweep) -> tuple[float, np.ndarray]:
+    """The log Bayes factor of a further term, and its value on each row, with the others fixed."""
+    cells, strengths = term.locate(codes), np.zeros(len(term.penalties))
+    zeros = np.zeros((term.size, sweep.gradient.shape[1]))
+    values, _, evidence, _ = smooth(
+        *cells, sweep.curvature, sweep.gradient, zeros, term.penalties, strengths, sweep.noise, True
+    )
+    return evidence, interpolate(*cells, values)
+
+
+class _Smoother:
+    """One term's values while they are fitted."""
+
+    def __init__(
+        self, term: Term, codes: np.ndarray, outputs: int, max_step: float, config: AdditiveConfig
+    ) -> None:
+        self.term = term
+        self.cells = term.locate(codes)
+        self.values = np.zeros((term.size, outputs))
+        self.freedom = 0.0
+        self._max_step = max_step
+        self._min_evidence = -np.inf if term.line is None else config.min_evidence
+        self._strengths = np.zeros(len(term.penalties))
+        self._evidence = -np.inf
+
+    def update(self, sweep: Sweep, number: int) -> None:
+        """A curve that has no bend is tried again only in the sweeps 1, 3, 7 and so on."""
+        if self._evidence < self._min_evidence and not self.freedom and number & (number + 1):
+            return
+        from_scratch = self._evidence <= max(self._min_evidence, 0)
+        rows = (*self.cells, sweep.curvature, sweep.gradient)
+        values, sizes, self._evidence, freedom = smooth(
+            *rows, self.values, self.term.penalties, self._strengths, sweep.noise, from_scratch
         )
-        fit = replace(fit._reweigh(), variances=np.r_[_FLAT, variances], noise=noise)
-        return fit._descend()
-
-    def _descend(self) -> AdditiveFit:
-        """Newton's method, with each step halved until it lowers the cost."""
-        covariance = self.posterior.covariance
-        coefficients, margins = self.coefficients, self.margins
-        cost = self._measure_cost(coefficients, margins)
-        for _ in range(NEWTON_STEPS if self.likelihood.is_classes else 1):
-            goal = coefficients + covariance @ self._find_gradient(coefficients, margins)
-            step = constrain(goal, covariance, self._constraints)[0] - coefficients
-            shift = self.sum_terms(step)
-            for share in 0.5 ** np.arange(MAX_HALVINGS):
-                fall = cost - self._measure_cost(
-                    coefficients + share * step, margins + share * shift
-                )
-                if fall >= 0:
-                    coefficients, margins = coefficients + share * step, margins + share * shift
-                    cost -= fall
-                    break
-            if fall < CONVERGED:
-                break
-        fit = replace(self, coefficients=coefficients)
-        vars(fit).update(posterior=self.posterior, margins=margins)  # these still hold
-        return fit
-
-    def _reweigh(self) -> AdditiveFit:
-        curvature = self.likelihood.measure_curvature(self.margins)
-        if np.abs(curvature - self.curvature).sum() <= STALE_WEIGHTS * curvature.sum():
-            return self
-        cells = (_weigh(self.design.T.tocsr(), curvature) @ self.design).toarray()
-        gram = self._to_coefficients(self._to_coefficients(cells).T)
-        return replace(self, curvature=curvature, gram=gram)
-
-    def _estimate(
-        self, block: Block, information: np.ndarray, scores: np.ndarray, used: np.ndarray
-    ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-        """The evidence, prior variances, means and covariance of some of a block's coefficients."""
-        information, scores = information[np.ix_(used, used)], scores[used]
-        if not len(used):
-            return 0.0, np.empty(0), scores, information
-        prior = self._make_prior([block])
-        prior = prior._replace(families=prior.families[used], prices=prior.prices[used])
-        variances = np.full(len(used), FIRST_VARIANCE * self.noise)
-        for _ in range(ENTRY_UPDATES):
-            covariance = Posterior.of(information, variances).covariance
-            variances = prior.update(variances, covariance @ scores, covariance)
-        covariance, shrinkage = Posterior.of(information, variances)
-        free = covariance @ scores
-        coefficients, lost = constrain(free, covariance, block.constraints[:, used])
-        evidence = ((scores * free).sum() - prior.outputs * shrinkage) / 2 - lost
-        return float(evidence), variances, coefficients, covariance
-
-    def _make_prior(self, blocks: Iterable[Block]) -> Prior:
-        families = [np.empty(0, np.intp)]
-        bends = [np.empty(0, bool)]
-        for block in blocks:
-            families.append(block.families + max(each.max(initial=0) for each in families) + 1)
-            bends.append(block.is_bend)
-        return Prior(
-            np.concatenate(families),
-            np.concatenate(bends) * self.sample.config.bend_price,
-            smallest=_LEAST_INFORMED * self.noise / self.curvature.sum(),
-            largest=_LARGEST_VARIANCE[self.likelihood.is_classes],
-            outputs=self.likelihood.outputs,
-        )
-
-    @cached_property
-    def _constraints(self) -> np.ndarray:
-        return scipy.linalg.block_diag(
-            np.empty((0, 1)), *(block.constraints for block in self.blocks)
-        )
-
-    @cached_property
-    def _weighted_residuals(self) -> np.ndarray:
-        return self.residuals * self.likelihood.weights[:, None]
-
-    @cached_property
-    def _newton_step(self) -> np.ndarray:
-        """What is left to the optimum, which a new term must not take the credit for."""
-        if len(self._constraints):  # what is left is then forbidden
-            return np.zeros_like(self.coefficients)
-        return self.posterior.covariance @ self._find_gradient(self.coefficients, self.margins)
-
-    def _find_gradient(self, coefficients: np.ndarray, margins: np.ndarray) -> np.ndarray:
-        likelihood = self.likelihood
-        residuals = (likelihood.targets - likelihood.predict(margins)) * likelihood.weights[:, None]
-        scores = self._to_coefficients(self.design.T @ residuals)
-        return scores / self.noise - coefficients / self.variances[:, None]
-
-    def _measure_cost(self, coefficients: np.ndarray, margins: np.ndarray) -> float:
-        penalty = (np.square(coefficients).sum(axis=1) / self.variances).sum() / 2
-        return self.likelihood.measure_loss(margins) / self.noise + float(penalty)
-
-    def sum_terms(self, coefficients: np.ndarray) -> np.ndarray:
-        pairs = zip(self.blocks, self.spans, strict=True)
-        cells = [block.basis @ coefficients[span] for block, span in pairs]
-        return self.design @ np.vstack([coefficients[:1], *cells])
-
-    def _to_coefficients(self, by_cell: np.ndarray) -> np.ndarray:
-        """From a row for each cell to a row for each coefficient."""
-        pairs = zip(self.blocks, _cut(len(block.basis) for block in self.blocks), strict=True)
-        return np.vstack([by_cell[:1], *(block.basis.T @ by_cell[span] for block, span in pairs)])
+        if self._evidence < self._min_evidence:
+            if not self.freedom:
+                return
+            values[:], freedom = sizes @ values / sizes.sum(), 1.0
+        self.freedom = freedom - 1
+        if self.term.direction:  # the last cell, for a missing value, is free
+            values[:-1, 0] = scipy.optimize.isotonic_regression(
+                values[:-1, 0], weights=sizes[:-1] + _TINY, increasing=self.term.direction > 0
+            ).x
+        self.values = move(*rows, sweep.change, self.values, values, self._max_step)
 
 
-def _cut(widths: Iterable[int]) -> list[slice]:
-    """Consecutive slices of these widths, after the intercept."""
-    sizes = list(widths)
-    return [slice(end - size, end) for size, end in zip(sizes, 1 + np.cumsum(sizes), strict=True)]
+class _Lines:
+    """The slopes of all curves, by ridge regression with a penalty for each.
 
+    Each slope's prior variance lies between its own estimate and the others', as under a Student's
+    t prior: large slopes are hardly shrunk, and many small ones are shrunk together.
+    """
 
-def _weigh(transposed: scipy.sparse.csr_array, weights: np.ndarray) -> scipy.sparse.csr_array:
-    parts = (transposed.data * weights[transposed.indices], transposed.indices, transposed.indptr)
-    return scipy.sparse.csr_array(parts, shape=transposed.shape)
+    def __init__(
+        self,
+        members: Sequence[_Smoother],
+        likelihood: Likelihood,
+        max_step: float,
+        config: AdditiveConfig,
+    ) -> None:
+        self.members = members
+        self._prior_freedom = config.slope_freedom
+        self.values = np.zeros(
+            (1 + len(members), likelihood.targets.shape[1])
+        )  # a level, then slopes
+        self.freedom = 0.0
+        self._outputs = likelihood.outputs
+        self._max_step = max_step
+        self._variances = np.full(len(members), 1 / max(1, len(members)))
+        self._curvature = np.zeros(len(likelihood.weights))  # that `_gram` was made with
+        self._design = np.empty((len(members), len(likelihood.weights)))
+        for at, member in enumerate(members):
+            assert member.term.line is not None
+            self._design[at] = interpolate(*member.cells, member.term.line)[:, 0]
+
+    def update(self, sweep: Sweep, number: int) -> None:
+        curvature = sweep.curvature
+        if np.abs(curvature - self._curvature).sum() > _STALE * curvature.sum():
+            self._curvature, means = curvature, self._design @ curvature / curvature.sum()
+            weighted = (self._design - means[:, None]) * np.sqrt(curvature)
+            self._gram = weighted @ weighted.T
+        means = self._design @ curvature / curvature.sum()
+        total = sweep.gradient.sum(axis=0)
+        step = self._design @ sweep.gradient - np.outer(means, total) + self._gram @ self.values[1:]
+        step = self._solve(step, sweep.noise) - self.values[1:] if self.members else step
+        level = total / curvature.sum() - means @ step
+        shift = self._design.T @ step + level
+        share = min(1.0, self._max_step / (np.sqrt(np.square(shift).mean()) + _TINY))
+        self.values = self.values + share * np.vstack([level, step])
+        sweep.change += share * shift
+        sweep.gradient -= curvature[:, None] * (share * shift)
+
+    def fold_into_members(self) -> None:
+        for member, slopes in zip(self.members, self.values[1:], strict=True):
+            member.values = member.values + member.term.line * slopes
+
+    def _solve(self, scores: np.ndarray, noise: float) -> np.ndarray:
+        """The slopes, after which their variances take one of MacKay's fixed-point steps."""
+        roots = np.sqrt(self._variances / noise)
+        precision = self._gram * np.outer(roots, roots) + np.eye(len(roots))
+        factor = scipy.linalg.lapack.dpotrf(precision, lower=True)[0]
+        inverse = scipy.linalg.lapack.dtrtri(factor, lower=True)[0]
+        slopes = roots[:, None] * (inverse.T @ (inverse @ (roots[:, None] * scores)))
+        freedoms = (1 - np.square(inverse).sum(axis=0)).clip(_TINY)
+        self.freedom = float(freedoms.sum())
+        squares = np.square(slopes).sum(axis=1) / self._outputs
+        common = np.exp(freedoms @ np.log(self._variances) / self.freedom)
+        common *= (squares / self._variances).sum() / self.freedom
+        self._variances = (
+            (squares + self._prior_freedom * common) / (freedoms + self._prior_freedom)
+        ).clip(1e-6, 1e4)
+        return slopes

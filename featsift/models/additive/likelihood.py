@@ -25,14 +25,18 @@ class Likelihood:
     scale: float = 1.0
 
     @classmethod
-    def of(cls, data: CheckedData, rows: np.ndarray, weights: np.ndarray) -> "Likelihood":
-        outcomes = data.outcomes()[rows]
-        if data.classes:
-            return cls(outcomes[:, 1:] if len(data.classes) == 2 else outcomes, weights, True)
-        outcomes = winsorize(outcomes[:, 0])[:, None]
-        centre = float(np.average(outcomes[:, 0], weights=weights))
-        scale = float(np.average((outcomes[:, 0] - centre) ** 2, weights=weights)) ** 0.5 or 1.0
-        return cls((outcomes - centre) / scale, weights, False, centre, scale)
+    def of(cls, train: CheckedData) -> "Likelihood":
+        """The weights add up to the effective number of rows, by Kish's formula."""
+        weights = np.ones(train.height) if train.weights is None else train.weights
+        weights = weights / weights.max()
+        weights = weights * weights.sum() / (weights @ weights)
+        if train.classes:
+            outcomes = train.outcomes()
+            return cls(outcomes[:, 1:] if len(train.classes) == 2 else outcomes, weights, True)
+        y = winsorize(train.y)
+        centre = float(np.average(y, weights=weights))
+        scale = float(np.average((y - centre) ** 2, weights=weights)) ** 0.5 or 1.0
+        return cls(((y - centre) / scale)[:, None], weights, False, centre, scale)
 
     @property
     def outputs(self) -> int:
@@ -56,12 +60,20 @@ class Likelihood:
             else scipy.special.softmax(margins, axis=1)
         )
 
+    def to_output(self, margins: np.ndarray) -> np.ndarray:
+        """The target in its own units, or a probability for each class."""
+        predicted = self.predict(margins)
+        if not self.is_classes:
+            return predicted[:, 0] * self.scale + self.centre
+        return np.hstack([1 - predicted, predicted]) if predicted.shape[1] == 1 else predicted
+
     def measure_loss(self, margins: np.ndarray) -> float:
         """The negative log likelihood, for a noise variance of 1."""
         if not self.is_classes:
             losses = (np.square(self.targets - margins) + NOISE_FLOOR) / 2
         elif margins.shape[1] == 1:
-            losses = np.logaddexp(0, margins) - self.targets * margins
+            softplus = np.log1p(np.exp(-np.abs(margins))) + margins.clip(0)  # logaddexp is slow
+            losses = softplus - self.targets * margins
         else:
             losses = -self.targets * scipy.special.log_softmax(margins, axis=1)
         return float((self.weights @ losses).sum())

@@ -1,241 +1,207 @@
-"""The terms of an additive model, and their design on some training rows."""
-
-from __future__ import annotations
+"""The terms of an additive model: a curve of a number, a value for each level, or a table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-import scipy
 
+from featsift.data.columns import Column
 from featsift.data.dataset import CheckedData
-from featsift.features.feature import Feature, inputs_of
-from featsift.models.additive.axes import FEWEST_UNITS, Axis, Cells, Curve, Levels, Part, Units
-from featsift.models.encoders.base import Encoder
-from featsift.settings.linear import LinearConfig
+from featsift.data.units import count_units
+from featsift.models.additive.axes import Axis, Cells, Curve, Levels
+from featsift.models.additive.likelihood import Likelihood
+from featsift.settings.linear import AdditiveConfig
 from featsift.stats.levels import level_codes
 
 FEWEST_KNOTS = 4
-MAX_ENCODING_KNOTS = 8
-GROUPS_PER_KNOT = 10  # for a number that is the same throughout each group
-TREND_CORRELATION = 0.9
-MAX_LEVELS = 300
-ROWS_PER_OWN_VALUE = 30  # so a row's own target is on average a thirtieth of its value at most
-_FEW_LEVELS_SHARE = 100  # on a short table, a level needs only one row in so many
-
-Source = Feature | Encoder
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
+class TableColumn(Column):
+    """Two columns as one category. Each level is a point, which has a value on each axis."""
+
+    axes: tuple[Column, ...] = field(default=(), repr=False)
+    points: np.ndarray = field(default_factory=lambda: np.empty((0, 2)), repr=False, compare=False)
+
+
+@dataclass(frozen=True, eq=False)
 class Term:
-    """The shape of one source, or the table of two. A source is a column or a generated feature."""
+    """What one column adds to the model: a value in each cell of one axis, or of a table's two."""
 
-    sources: tuple[Source, ...]
-
-    @property
-    def inputs(self) -> tuple[str, ...]:
-        return tuple(inputs_of(self.sources))
-
-    @property
-    def is_table(self) -> bool:
-        return len(self.sources) == 2
-
-    @property
-    def label(self) -> str:
-        return ", ".join(source.name for source in self.sources)
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    """A term's design. Its value on the rows is `design @ basis @ coefficients`."""
-
-    term: Term
+    column: Column
     axes: tuple[Axis, ...]
-    design: scipy.sparse.csr_array  # a row for each training row, and a column for each cell
-    basis: np.ndarray
-    families: np.ndarray  # the coefficients of one family share a prior variance
-    is_bend: np.ndarray  # for each coefficient, whether it is more than a line or a level
-    is_main: np.ndarray  # for each coefficient, whether it follows one axis alone
-    constraints: np.ndarray  # each row times the coefficients must not be negative
-
-    @property
-    def width(self) -> int:
-        return self.basis.shape[1]
+    direction: int = 0  # in which a monotone curve runs
+    shares: np.ndarray = field(default_factory=lambda: np.empty(0))  # of the rows, in each cell
 
     @cached_property
-    def transposed(self) -> scipy.sparse.csr_array:
-        return self.design.T.tocsr()
+    def line(self) -> np.ndarray | None:
+        """A free curve's straight line, standardised, with 0 for special and missing values."""
+        curve = self.axes[0]
+        if (
+            len(self.axes) > 1
+            or self.direction
+            or isinstance(curve, Levels)
+            or len(curve.knots) < 2
+        ):
+            return None
+        places = (curve.knots - curve.knots[0]) / np.ptp(curve.knots)
+        shares = self.shares[: len(places)] / self.shares[: len(places)].sum()
+        places -= shares @ places
+        return np.pad(places / (shares @ places**2) ** 0.5, (0, self.size - len(places)))[:, None]
+
+    @cached_property
+    def size(self) -> int:
+        return int(np.prod([axis.size for axis in self.axes]))
+
+    @cached_property
+    def layout(self) -> np.ndarray:
+        """Each cell's number, by axis. The shorter axis runs fastest, for a narrower band."""
+        sizes = [axis.size for axis in self.axes]
+        return np.arange(self.size).reshape(sizes, order="C" if sizes[0] >= sizes[-1] else "F")
+
+    def locate(self, codes: np.ndarray) -> Cells:
+        """The cells of these values of the column."""
+        if not isinstance(self.column, TableColumn):
+            return self.axes[0].locate(_to_numbers(self.column, codes) if self.direction else codes)
+        points, levels = self.column.points, codes.astype(np.intp)
+        first, second = (axis.locate(each) for axis, each in zip(self.axes, points.T, strict=True))
+        cells = self.layout[first.positions[:, :, None], second.positions[:, None, :]]
+        shares = first.shares[:, :, None] * second.shares[:, None, :]
+        if not self.layout.flags.c_contiguous:
+            cells, shares = cells.swapaxes(1, 2), shares.swapaxes(1, 2)
+        flat = (each.reshape(len(points), -1)[levels] for each in (cells.astype(np.uint32), shares))
+        return Cells(*flat)
+
+    @cached_property
+    def penalties(self) -> np.ndarray:
+        """A table's are on its interaction, and on its changes along each axis."""
+        if len(self.axes) == 1:
+            return self.axes[0].list_penalties()
+        outer, inner = self.axes if self.layout.flags.c_contiguous else self.axes[::-1]
+        rough, fine = outer.make_roughness(), inner.make_roughness()
+        pairs = ((rough, fine), (rough, np.eye(inner.size)), (np.eye(outer.size), fine))
+        cells = np.arange(self.size)[:, None]
+        earlier = cells - np.arange(inner.size + 2)
+        (row, place), (other_row, other_place) = (
+            divmod(cells, inner.size),
+            divmod(earlier, inner.size),
+        )
+        other_row = other_row.clip(0)
+        return np.array(
+            [a[row, other_row] * b[place, other_place] * (earlier >= 0) for a, b in pairs]
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    """The training rows of some data. Every knot, level and encoding is learned on them alone."""
+class TermLearner:
+    """Places every knot and pools every level by the training rows alone."""
 
-    data: CheckedData
-    train: np.ndarray
-    config: LinearConfig
+    train: CheckedData
+    likelihood: Likelihood
     monotone: Mapping[str, int]
-    _values: dict[str, np.ndarray] = field(default_factory=dict)
-    _blocks: dict[Term, Block] = field(default_factory=dict)
+    config: AdditiveConfig
 
-    @cached_property
-    def weights(self) -> np.ndarray:
-        """They add up to the effective number of rows, by Kish's formula."""
-        if self.data.weights is None:
-            return np.ones(len(self.train))
-        weights = self.data.weights[self.train] / self.data.weights[self.train].max()
-        return weights * weights.sum() / (weights @ weights)
+    def learn(self, column: Column, codes: np.ndarray) -> Term:
+        term = self._place(column, codes)
+        cells, shares = term.locate(codes)
+        weighted = shares * (self.likelihood.weights / self._size)[:, None]
+        return replace(term, shares=np.bincount(cells.ravel(), weighted.ravel(), term.size))
 
-    @cached_property
-    def size(self) -> float:
-        return float(self.weights.sum())
-
-    def is_category(self, source: Source) -> bool:
-        return self.data.types.get(source.name) == "text"
-
-    def is_bound(self, source: Source) -> bool:
-        """Whether `monotone` names it, or a column that it reads."""
-        return any(name in self.monotone for name in (source.name, *source.inputs))
-
-    def is_trend(self, source: Source) -> bool:
-        """Whether it moves with `time`, so that later rows all get the value of its last knot."""
-        is_moment = isinstance(source, Feature) and source.kind == "elapsed"
-        if not is_moment or self.data.time is None:
-            return False
-        values = self.compute(source)[self.train]
-        is_present = ~np.isnan(values)
-        times = self.data.time[self.train][is_present]
-        return bool(np.corrcoef(values[is_present], times)[0, 1] > TREND_CORRELATION)
-
-    def compute(self, source: Source) -> np.ndarray:
-        """The source's value on every row of the data; for a category, its level's code."""
-        if isinstance(source, Feature) and source.kind == "column":
-            (at,) = self.data.positions([source.name])
-            column, codes = self.data.columns[at], self.data.X[:, at]
-            is_text = column.type == "text"
-            return level_codes(codes, len(column.levels)) if is_text else column.numbers(codes)
-        if source.name not in self._values:
-            if isinstance(source, Encoder):
-                values = source.encode(self.data, self.train)
-            else:
-                values = self.data.compute([source]).to_series().to_numpy()
-            self._values[source.name] = np.where(np.isfinite(values), values, np.nan)
-        return self._values[source.name]
-
-    def make_block(self, term: Term) -> Block:
-        if term not in self._blocks:
-            self._blocks[term] = self._design(term)
-        return self._blocks[term]
-
-    def locate(
-        self, term: Term, axes: tuple[Axis, ...], rows: np.ndarray
-    ) -> scipy.sparse.csr_array:
-        """Each of these rows' shares in the term's cells."""
-        positions, shares = axes[0].locate(self.compute(term.sources[0])[rows])
-        count = len(axes[0].basis)
-        if term.is_table:
-            second = axes[1].locate(self.compute(term.sources[1])[rows])
-            positions, shares = _cross(Cells(positions, shares), second, len(axes[1].basis))
-            count *= len(axes[1].basis)
-        starts = np.arange(len(rows) + 1, dtype=np.int32) * positions.shape[1]
-        parts = (shares.ravel(), positions.ravel().astype(np.int32), starts)
-        return scipy.sparse.csr_array(parts, shape=(len(rows), count))
-
-    def learn_axis(self, source: Source, most: int) -> Axis:
-        """With at most this many knots or common levels."""
-        config = self.config
-        values = self.compute(source)[self.train]
-        if self.is_category(source):
-            most = min(most, max(FEWEST_KNOTS, int(self.size / ROWS_PER_OWN_VALUE)))
-            fewest = np.clip(
-                self.unit_count / _FEW_LEVELS_SHARE, FEWEST_UNITS, config.rows_per_level
+    def _place(self, column: Column, codes: np.ndarray) -> Term:
+        if isinstance(column, TableColumn):
+            return Term(column, self._learn_table(column, column.points[codes.astype(np.intp)]))
+        if direction := self.monotone.get(column.name, 0):
+            curve = self._learn_curve(
+                _to_numbers(column, codes), self.config.max_knots, self.config
             )
-            return Levels.learn(values, self._units, most, min(fewest, self.unit_count / 4))
-        allowed = min(config.max_knots, self.size / config.rows_per_knot)
-        if isinstance(source, Encoder):
-            allowed = min(allowed, MAX_ENCODING_KNOTS)
-        allowed = max(allowed, FEWEST_KNOTS)
-        if self.is_trait(values):
-            allowed = min(allowed, max(2, self.unit_count / GROUPS_PER_KNOT))
-        if self.is_trend(source):
-            allowed = config.trend_knots
-        return Curve.learn(values, self._units, min(most, int(allowed)))
+            return Term(column, (curve.with_specials_as_knots(),), direction)
+        if column.type == "text":
+            return Term(column, (self._learn_levels(column, codes, None),))
+        return Term(column, (self._learn_curve(codes, self.config.max_knots, self.config),))
 
-    @cached_property
-    def _units(self) -> Units:
-        groups = self.data.groups
-        return Units(self.weights, None if groups is None else groups[self.train])
+    def _learn_table(self, column: TableColumn, points: np.ndarray) -> tuple[Axis, Axis]:
+        config = replace(self.config, special_rows=np.inf)
+        cells = int(np.clip(self._size / config.rows_per_cell, FEWEST_KNOTS**2, config.max_cells))
 
-    @cached_property
-    def unit_count(self) -> float:
-        return float(self._units.measure(np.zeros(len(self.train), np.intp), 1)[0])
+        def learn_axis(at: int, most: int) -> Axis:
+            if column.axes[at].type == "text":
+                return self._learn_levels(column.axes[at], points[:, at], most)
+            return self._learn_curve(points[:, at], min(most, config.max_knots), config)
 
-    def is_trait(self, values: np.ndarray) -> bool:
-        """Whether it varies mostly between groups, so that a free curve could tell them apart."""
-        if self._units.groups is None:
-            return False
-        groups = np.unique(self._units.groups, return_inverse=True)[1]
-        ranks = np.unique(values, return_inverse=True)[1]
-        means = np.bincount(groups, ranks) / np.bincount(groups)
-        return bool(np.var(ranks - means[groups]) < np.var(ranks) / GROUPS_PER_KNOT)
-
-    def _design(self, term: Term) -> Block:
-        if term.is_table:
-            return self._design_table(term)
-        axis = self.learn_axis(term.sources[0], MAX_LEVELS)
-        direction = self.monotone.get(term.label)
-        return Block(
-            term,
-            (axis,),
-            self.locate(term, (axis,), self.train),
-            axis.basis,
-            families=axis.parts,
-            is_bend=_is_bend(axis.parts),
-            is_main=np.ones(len(axis.parts), bool),
-            constraints=direction * np.diff(axis.basis[:-1], axis=0)
-            if direction
-            else axis.basis[:0],
-        )
-
-    def _design_table(self, term: Term) -> Block:
-        """Both main effects and their interaction, so that a table can replace two shapes."""
-        config = self.config
-        cells = int(np.clip(self.size / config.rows_per_cell, FEWEST_KNOTS**2, config.max_cells))
         side = int(cells**0.5)
-        first, second = (self.learn_axis(source, side) for source in term.sources)
-        # What a short axis leaves over goes to the other.
-        if len(first.basis) <= side:
-            second = self.learn_axis(term.sources[1], cells // max(1, len(first.basis) - 1))
-        elif len(second.basis) <= side:
-            first = self.learn_axis(term.sources[0], cells // max(1, len(second.basis) - 1))
-        basis = np.hstack(
-            [
-                np.kron(first.basis, np.ones((len(second.basis), 1))),
-                np.kron(np.ones((len(first.basis), 1)), second.basis),
-                np.kron(first.basis, second.basis),
-            ]
+        first, second = learn_axis(0, side), learn_axis(1, side)
+        if first.size <= side:  # what a short axis leaves over goes to the other
+            return first, learn_axis(1, cells // max(1, first.size - 1))
+        return learn_axis(0, cells // max(1, second.size - 1)), second
+
+    def _learn_curve(self, values: np.ndarray, most: int, config: AdditiveConfig) -> Curve:
+        allowed = max(FEWEST_KNOTS, self._size / config.rows_per_knot)
+        if is_trait(self.train, values, config):
+            allowed = max(
+                2, self._count_units(np.zeros(len(values), np.intp), 1)[0] / config.rows_per_knot
+            )
+        if is_trend(self.train, values, config):
+            allowed = 2
+        return Curve.learn(values, min(most, int(allowed)), config)
+
+    def _learn_levels(self, column: Column, values: np.ndarray, most: int | None) -> Levels:
+        """A level has its own value if its own mean would predict better than the overall one.
+
+        Then no harm is done if a model that is trained on the shape undoes its shrinkage.
+        """
+        count = len(column.levels) + 1
+        codes = level_codes(values, count - 1)
+        needed = np.clip(self._measure_noise_ratio(codes), *self.config.level_rows)
+        needed = min(needed, self._size / FEWEST_KNOTS)
+        return Levels.learn(codes, self._count_units(codes, count), needed, most)
+
+    def _measure_noise_ratio(self, codes: np.ndarray) -> float:
+        """The target's variance within levels over that between them, by one-way ANOVA."""
+        weights, targets = self.likelihood.weights, self.likelihood.targets
+        targets = targets - weights @ targets / self._size
+        sizes = np.bincount(codes, weights)
+        sums = np.array([np.bincount(codes, weights * each) for each in targets.T])[:, sizes > 0]
+        sizes = sizes[sizes > 0]
+        explained = (np.square(sums) / sizes).sum()
+        within = ((weights @ np.square(targets)).sum() - explained) / max(
+            self._size - len(sizes), 1
         )
-        joint = np.maximum.outer(first.parts, second.parts).ravel()
-        families = np.r_[first.parts, second.parts + len(Part), joint + 2 * len(Part)]
-        return Block(
-            term,
-            (first, second),
-            self.locate(term, (first, second), self.train),
-            basis,
-            families=families,
-            is_bend=_is_bend(families % len(Part)),
-            is_main=families < 2 * len(Part),
-            constraints=basis[:0],
-        )
+        between = (explained - (len(sizes) - 1) * within) / self._size
+        return within / between if between > 0 else np.inf
+
+    def _count_units(self, codes: np.ndarray, count: int) -> np.ndarray:
+        return count_units(codes, count, self.likelihood.weights, self.train.groups)
+
+    @cached_property
+    def _size(self) -> float:
+        return float(self.likelihood.weights.sum())
 
 
-def _is_bend(parts: np.ndarray) -> np.ndarray:
-    return np.isin(parts, (Part.SMOOTH, Part.WAVY, Part.ROUGH))
+def is_trait(data: CheckedData, values: np.ndarray, config: AdditiveConfig) -> bool:
+    """Whether it varies mostly between groups, so that a free curve could tell them apart."""
+    if not data.has_named_groups:
+        return False
+    assert data.groups is not None
+    ranks = np.unique(values, return_inverse=True)[1]
+    means = np.bincount(data.groups, ranks) / np.bincount(data.groups).clip(1)
+    return bool(np.var(ranks - means[data.groups]) < np.var(ranks) / config.rows_per_knot)
 
 
-def _cross(first: Cells, second: Cells, width: int) -> Cells:
-    positions = first.positions[:, :, None] * width + second.positions[:, None, :]
-    shares = first.shares[:, :, None] * second.shares[:, None, :]
-    shape = (len(positions), first.positions.shape[1] * second.positions.shape[1])
-    return Cells(positions.reshape(shape), shares.reshape(shape))
+def is_trend(data: CheckedData, values: np.ndarray, config: AdditiveConfig) -> bool:
+    """Whether it moves with `time`, so that later rows all get the value of its last knot."""
+    is_present = ~np.isnan(values)
+    if data.time is None or is_present.sum() < FEWEST_KNOTS:
+        return False
+    correlation = np.corrcoef(values[is_present], data.time[is_present])[0, 1]
+    return bool(abs(correlation) > config.trend_correlation)
+
+
+def _to_numbers(column: Column, codes: np.ndarray) -> np.ndarray:
+    """For an ordered category, the places of the levels in its order."""
+    if column.type != "text":
+        return codes
+    places = {level: place for place, level in enumerate(column.order)}
+    return np.array([*map(places.get, column.levels), np.nan])[
+        level_codes(codes, len(column.levels))
+    ]

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
+from featsift.data.columns import Column, encode
 from featsift.data.dataset import CheckedData
 from featsift.features.feature import Feature
 from featsift.stats.levels import level_codes
@@ -68,6 +70,9 @@ class Encoder(ABC):
         """The value of every row, as learned on the rows `train`."""
         cells = Cells.of(data, self.keys)
         return self.learn(data, cells, train).look_up(cells.codes)
+
+    def make_column(self, data: CheckedData, train: np.ndarray) -> tuple[Column, np.ndarray]:
+        return encode(pl.Series(self.name, self.encode(data, train)))
 
     def fit(self, train: CheckedData) -> Feature:
         cells = Cells.of(train, self.keys)

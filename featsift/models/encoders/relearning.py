@@ -1,20 +1,23 @@
 """From a finished feature back to the encoder that learned it."""
 
 from featsift.features.feature import Feature
+from featsift.models.additive.table import Table
 from featsift.models.encoders.base import Encoder
 from featsift.models.encoders.count import Count
 from featsift.models.encoders.group_statistic import STATISTICS, GroupStatistic
 from featsift.models.encoders.target_mean import TargetMean
 
 
-def find_encoder(feature: object) -> Encoder | None:
-    """What learns this feature again on other rows; None if it learns nothing from levels."""
-    if isinstance(feature, Encoder):
+def find_encoder(feature: object) -> Encoder | Table | None:
+    """What learns this feature again on other rows; None if it learns nothing."""
+    if isinstance(feature, Encoder | Table):
         return feature
     if not isinstance(feature, Feature):
         return None
     if feature.kind == TargetMean.kind:
         return TargetMean.behind(feature)
+    if feature.kind == Table.kind:
+        return Table.behind(feature)
     if feature.kind == Count.kind:
         return Count(feature.name, feature.inputs)
     for statistic in STATISTICS:

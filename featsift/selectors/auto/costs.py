@@ -1,64 +1,50 @@
 """Which base features are worth their price: cheaper substitutes first, then the budget."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from featsift.data.dataset import Verdict
 from featsift.data.limits import Limits, list_forced_columns
 from featsift.features.costs import sum_prices
+from featsift.generators.protocol import Generator
 from featsift.messages import frontier as messages
 from featsift.messages.reasons import Reason
-from featsift.model_selection.evaluator import CVResult, Evaluator, as_subset
-from featsift.selectors.auto.relevance import Relevance
+from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, as_subset
+from featsift.selectors.auto.relevance import Relevance, list_probes
 from featsift.selectors.auto.trials import Trial
 from featsift.selectors.substitutes import WORTH_A_TRIAL, compare_features
 from featsift.settings.auto import AutoConfig
 from featsift.stats.dependence import measure_dependence
 
 
-@dataclass(frozen=True)
-class Purchase:
-    """How costs changed the base features: a verdict on each column that they dropped or added."""
-
-    verdicts: dict[str, Verdict] = field(default_factory=dict)
-
-    def apply(self, columns: Sequence[str]) -> list[str]:
-        names = dict.fromkeys([*columns, *self.verdicts])
-        return [name for name in names if name not in self.verdicts or self.verdicts[name].kept]
-
-    def undo(self, columns: Sequence[str]) -> list[str]:
-        """The top columns again, unless the user's own took the place of our result."""
-        if any(each.kept != (name in columns) for name, each in self.verdicts.items()):
-            return list(columns)
-        names = dict.fromkeys([*columns, *self.verdicts])
-        return [name for name in names if name not in self.verdicts or not self.verdicts[name].kept]
-
-    def amend(self, verdicts: Sequence[Verdict], base: Collection[str]) -> list[Verdict]:
-        """The verdicts, with ours in their place unless the user's own `base` overruled it."""
-        ours = {name: each for name, each in self.verdicts.items() if each.kept == (name in base)}
-        return [ours.get(each.feature, each) for each in verdicts]
-
-
-def purchase(
+def weigh_costs(
     evaluator: Evaluator,
     top: Sequence[str],
     ranking: Sequence[str],
     relevance: Relevance,
+    generators: Sequence[Generator],
     limits: Limits,
     config: AutoConfig,
-) -> Purchase:
-    """From the `top` columns, to those that serve as well for less, and fit within the limits."""
-    search = _Search(evaluator, top, relevance, limits, config)
-    leaders = evaluator.data.usable(ranking)[: config.max_columns]
+) -> list[Verdict]:
+    """From the `top` columns, to those that serve as well for less, and fit within the limits.
+
+    There is a verdict on each column that this drops or adds.
+    """
+    ranking, top = evaluator.data.usable(ranking), evaluator.data.usable(top)
+    passed = {name for names in relevance.through.values() for name in names}
+    probes = list_probes(evaluator, ranking, generators, config) if passed else []
+    derived = tuple(each for each in probes if each.name in passed)
+    search = _Search(evaluator, top, derived, limits, config)
+    leaders = ranking[: config.max_columns]
     others = [name for name in leaders if name not in top]
     search.prefer_cheaper(others)
     if limits.max_cost is not None:
         relevant = [name for name in others if name in relevance.columns]
         search.meet_budget([*top, *relevant], limits.max_cost)
     changed = [name for name in (*top, *others) if (name in top) != (name in search.columns)]
-    return Purchase({name: Verdict.of(name, "base", search.reasons[name]) for name in changed})
+    return [Verdict.of(name, "base", search.reasons[name]) for name in changed]
 
 
 class _Search:
@@ -68,12 +54,12 @@ class _Search:
         self,
         evaluator: Evaluator,
         top: Sequence[str],
-        relevance: Relevance,
+        derived: Subset,
         limits: Limits,
         config: AutoConfig,
     ) -> None:
         self.evaluator = evaluator
-        self.derived = relevance.derived
+        self.derived = derived
         self.max_features = limits.max_features
         self.limits = replace(limits, max_features=None)
         self.config = config

@@ -1,8 +1,7 @@
 """The last stage of `auto`: eliminate among the columns and generated features that are left."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -14,15 +13,15 @@ from featsift.messages import reasons
 from featsift.model_selection.evaluator import Evaluator, as_subset
 from featsift.models.encoders.relearning import find_encoder
 from featsift.selectors.auto.confirmation import find_missed
-from featsift.selectors.auto.generation import Generated
 from featsift.selectors.auto.path import (
-    SearchPath,
+    add_curve,
     choose_given_size,
     choose_size,
     make_ladder,
+    read_curve,
     trace,
 )
-from featsift.selectors.auto.sufficiency import find_sufficient_size
+from featsift.selectors.auto.sufficiency import find_sufficient_size, is_sufficient_alone
 from featsift.settings.auto import AutoConfig
 
 STAGE = "rfecv"
@@ -32,60 +31,57 @@ def eliminate_finalists(
     evaluator: Evaluator,
     finalists: CheckedData,
     defined: Sequence[Feature],
-    generated: Generated,
-    limit: int | None,
+    max_features: int | None,
     config: AutoConfig,
-) -> SearchPath:
-    """In place of the accepted features, which saw every row, each fold starts with its own.
-
-    The columns were chosen on every row too, so the scores are biased by selection.
-    """
+) -> pl.DataFrame:
+    """An Elimination frame. The finalists were chosen on every row, so its scores are biased."""
     data = evaluator.data.keeping_formulas()
     columns = [name for name in data.names if name in finalists.types]
     computed = [name for name in finalists.names if name not in data.types]
     # An encoding is learned again in each fold. The others' values are taken as they are.
     encoders = {each.name: each for each in map(find_encoder, defined) if each}
-    refit = (*as_subset(columns), *(encoders.get(name) or Feature.raw(name) for name in computed))
-    accepted = {feature.name for feature in generated.accepted}
-    pruned = accepted.difference(computed)
-    accepted -= pruned
-    fixed = tuple(each for each in refit if each.name not in accepted)
-    left_out = pruned | {each.name for each in fixed}
-    subsets = [
-        (*fixed, *[each for each in own if each.name not in left_out][: len(accepted)])
-        for own in generated.by_fold
-    ]
-    subsets.append(refit)
+    subset = (*as_subset(columns), *(encoders.get(name) or Feature.raw(name) for name in computed))
     if computed:
-        inputs = [name for name in inputs_of(chain(*subsets)) if name in data.types]
+        inputs = [name for name in inputs_of(subset) if name in data.types]
         given = finalists.only(name for name in computed if name not in encoders)
         wider = data.only([*columns, *inputs]).beside(given)
         evaluator = replace(evaluator, data=wider, given_splits=evaluator.splits)
-    sizes = make_ladder(len(subsets[-1]), config.step)
-    path = trace(evaluator, subsets, sizes, config, limit=limit)
-    return replace(path, sufficient_size=find_sufficient_size(evaluator, path, config))
-
-
-def support(
-    evaluator: Evaluator,
-    path: SearchPath,
-    curve: pl.DataFrame,
-    max_features: int | None,
-    config: AutoConfig,
-) -> pl.DataFrame:
-    """Verdicts, most useful first, with each feature's share of importance in its last fit."""
-    keep = evaluator.data.keeping_formulas().keep
-    limit = max_features or len(path.order)
-    size = choose_given_size(curve, path, limit) or choose_size(evaluator, path, config, limit)
-    size = min(max(size, len(keep)), len(path.order))
+    subsets = [subset] * len(evaluator.all_splits)
+    path = trace(
+        evaluator, subsets, make_ladder(len(subset), config.step), config, limit=max_features
+    )
+    path = replace(path, sufficient_size=find_sufficient_size(evaluator, path, config))
+    size = choose_size(evaluator, path, config, max_features or len(path.order))
+    leaders = [each for each in subset if each.name in path.order[:1] and each.name in computed]
+    may_stand_alone = size > 1 and leaders and not data.keep and leaders[0].name not in encoders
+    if may_stand_alone and is_sufficient_alone(evaluator, path, leaders[0], config):
+        path, size = replace(path, sufficient_size=1), 1
     shares: dict[str, float] = {}
     for step, importances in zip(path.steps, path.importances, strict=True):
         if step.size >= size:
             shares |= importances
-    kept = sorted(path.order[:size], key=lambda name: -shares[name])
+    ranked = pl.DataFrame(
+        [(name, shares[name], rank) for rank, name in enumerate(path.order, 1)],
+        {"feature": pl.String, "score": pl.Float64, "rank": pl.Int64},
+        orient="row",
+    )
+    is_sufficient = pl.col("rank") == (path.sufficient_size or 0)
+    return add_curve(ranked, path, size).with_columns(sufficient=is_sufficient)
+
+
+def support(
+    elimination: pl.DataFrame, curve: pl.DataFrame, keep: Collection[str], max_features: int | None
+) -> pl.DataFrame:
+    """Verdicts, most useful first, with each feature's share of importance in its last fit."""
+    measured, size = read_curve(elimination)
+    size = choose_given_size(curve, measured, max_features or elimination.height) or size
+    size = min(max(size, len(keep)), elimination.height)
+    shares = dict(elimination.select("feature", pl.col("score").fill_null(0)).iter_rows())
+    order = list(shares)
+    kept = sorted(order[:size], key=lambda name: -shares[name])
 
     rows = []
-    for place, name in enumerate([*kept, *path.order[size:]]):
+    for place, name in enumerate([*kept, *order[size:]]):
         reason: reasons.Reason
         if name in keep:
             reason = reasons.NamedInKeep()

@@ -1,40 +1,27 @@
 """The second stage of `auto`: generated features, which must clearly lower the held-out error."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
+import polars as pl
 
 from featsift.data.dataset import CheckedData
-from featsift.features.feature import Feature, inputs_of
+from featsift.features.feature import Feature, inputs_of, to_frame
 from featsift.features.types import ARITHMETIC
 from featsift.generators.protocol import Generator, propose_all
 from featsift.generators.rounds import Rounds
+from featsift.messages import reasons
+from featsift.messages.reasons import Reason
 from featsift.model_selection.evaluator import Candidate, Evaluator, Subset, as_subset
-from featsift.models.curve import fit_curve
-from featsift.models.metrics import UndefinedScoreError
 from featsift.selectors.auto.permutation import list_candidates, measure_permutations
 from featsift.selectors.auto.screens import Round, Screen, Shortlists, make_inner_cv
+from featsift.selectors.auto.sufficiency import find_law
 from featsift.selectors.auto.trials import Trial, work_ahead
 from featsift.settings.auto import AutoConfig
 
-
-@dataclass(frozen=True)
-class Generated:
-    """The candidates found on all rows, by how far each got."""
-
-    accepted: list[Feature] = field(default_factory=list)
-    rejected: list[Feature] = field(default_factory=list)  # passed the screen, and then lost
-    runners_up: list[Feature] = field(default_factory=list)  # did not pass the screen
-    # For each fold, those that it found on its own training rows in place of the accepted.
-    by_fold: list[Subset] = field(default_factory=list)
-    # The columns that the model is better off without, each with a feature made of it, if any is.
-    replaced: dict[str, str | None] = field(default_factory=dict)
-
-    @property
-    def features(self) -> list[Feature]:
-        return [*self.accepted, *self.rejected, *self.runners_up]
+ACCEPTED, REJECTED, SCREENED_OUT = "accepted", "rejected", "screened_out"
 
 
 def generate(
@@ -42,40 +29,69 @@ def generate(
     all_rows: CheckedData,
     base: Sequence[str],
     rounds: Rounds,
+    formulas: Sequence[Feature],
     max_features: int | None,
     config: AutoConfig,
-) -> Generated:
-    """Run the rounds in turn. What is accepted is then fitted on `all_rows`."""
+) -> pl.DataFrame:
+    """Run the rounds in turn, and give the Definitions of the candidates, with their outcomes.
+
+    What is accepted is fitted on `all_rows`. The `formulas` compete beside those of the data.
+    """
+    if allowed := [each for each in formulas if rounds.hidden.isdisjoint(each.inputs)]:
+        data = replace(evaluator.data, formulas=(*evaluator.data.formulas, *allowed))
+        evaluator = replace(evaluator, data=data)
     search = Search(evaluator, base, max_features, config)
     search.add_direct(rounds.direct)
     found_law = search.add_nested(rounds.nested)
-    if not found_law:  # pairs would only make up for the trees' steps
+    if not found_law:  # pairs would only make up for the model's steps
         search.add_screened("pairs", rounds.pairs)
+    search.add_screened("tables", rounds.tables)
     search.add_encodings(rounds.encodings)
     search.add_screened("categories", rounds.categories)
 
-    *by_fold, accepted = (
-        tuple(each for each in subset if each.name not in all_rows.types)
-        for subset in search.trial.subsets
-    )
-    seen = set(search.trial.names)
-
-    def fit_unseen(candidates: Sequence[Candidate]) -> list[Feature]:
+    accepted = [each for each in search.trial.subsets[-1] if each.name not in all_rows.types]
+    screened_out = [*search.runners_up, *evaluator.data.formulas]
+    outcomes = {ACCEPTED: accepted, REJECTED: search.rejected, SCREENED_OUT: screened_out}
+    seen: set[str] = set()
+    frames = []
+    for outcome, candidates in outcomes.items():
         unseen = {each.name: each for each in candidates if each.name not in seen}
         seen.update(unseen)
-        return [each.fit(evaluator.data) for each in unseen.values()]
+        rows = all_rows if outcome == ACCEPTED else evaluator.data
+        frame = to_frame(each.fit(rows) for each in unseen.values())
+        frames.append(frame.with_columns(outcome=pl.lit(outcome)))
+    harmful = pl.Series(sorted(set(search.base) - search.trial.names), dtype=pl.String).implode()
+    is_harmful = pl.element().is_in(harmful)
+    harmful_inputs = pl.col("inputs").list.filter(is_harmful)
+    return pl.concat(frames).with_columns(harmful_inputs=harmful_inputs, tried=pl.len())
 
-    return Generated(
-        accepted=[each.fit(all_rows) for each in accepted],
-        rejected=fit_unseen(search.rejected),
-        runners_up=fit_unseen([*search.runners_up, *all_rows.formulas]),
-        by_fold=by_fold,
-        replaced={
-            name: next((each.name for each in accepted if name in each.inputs), None)
-            for name in search.base
-            if name not in search.trial.names
-        },
-    )
+
+def _has_outcomes(definitions: pl.DataFrame) -> bool:
+    """Whether this is a whole result of `generate`. Of any other, every feature goes on."""
+    if not {"outcome", "harmful_inputs", "tried"} <= set(definitions.columns):
+        return False
+    return definitions["tried"].eq_missing(definitions.height).all()
+
+
+def drop_screened_out(definitions: pl.DataFrame) -> pl.DataFrame:
+    is_left = pl.col("outcome") != SCREENED_OUT
+    return definitions.filter(is_left) if _has_outcomes(definitions) else definitions
+
+
+def explain_losers(definitions: pl.DataFrame) -> dict[str, Reason]:
+    """Why the search turned down candidates, and columns that the model is better off without."""
+    rows = definitions.to_dicts() if _has_outcomes(definitions) else []
+    causes = {REJECTED: reasons.NoHeldOutGain, SCREENED_OUT: reasons.NoGainOverInputs}
+    losers: dict[str, Reason] = {
+        row["feature"]: causes[row["outcome"]](tuple(row["inputs"]))
+        for row in rows
+        if row["outcome"] in causes
+    }
+    winners = [row for row in rows if row["feature"] not in losers]
+    for name in (name for row in rows for name in row["harmful_inputs"] or ()):
+        user = next((row["feature"] for row in winners if name in row["inputs"]), None)
+        losers[name] = reasons.BetterWithout(user)
+    return losers
 
 
 class Search:
@@ -171,28 +187,12 @@ class Search:
         if not shortlists or shortlists.agreement < self.config.formula_agreement:
             return False
         best = [passed[:1] for passed in shortlists.passed]
-        is_law = self._is_law(best)
+        is_law = find_law(self.evaluator, best, self.trial.result, self.config.gain_z) is not None
         before = self.trial
         self._add_best_count(shortlists.passed, self.config.gain_z)
         if is_law and self.trial is before:
             self.trial = before.change(best)
         return is_law
-
-    def _is_law(self, formulas: Sequence[Subset]) -> bool:
-        """Whether a smooth curve of each fold's formula clearly beats the trees on all features.
-
-        Trees can all but match a formula of few columns from those columns, so it may add nothing
-        to them that they can show.
-        """
-        evaluator = self.evaluator
-        if evaluator.data.task != "regression" or evaluator.learner.users_model:
-            return False
-        curves = replace(evaluator, learner=evaluator.learner.by_default(fit_curve))
-        try:
-            result = curves.cross_validate(formulas)
-        except UndefinedScoreError:  # a curve may predict what the metric cannot score
-            return False
-        return evaluator.measure_shortfall(self.trial.result, result).lower(self.config.gain_z) > 0
 
     def add_screened(self, name: Round, generators: Sequence[Generator]) -> None:
         """Screen candidates in each fold, and accept as many as pay on held-out rows.

@@ -135,10 +135,22 @@ def find_price(evaluator: Evaluator, reference: CVResult, config: AutoConfig) ->
     return price / min(1, odds)  # as a shortfall
 
 
-def choose_given_size(curve: pl.DataFrame, path: Path, limit: int) -> int | None:
-    """The best size on a curve of the user's own; None if it is the path's curve."""
-    given = curve.filter(pl.col("size") > 0).sort("size")
-    own = path.curve().filter(pl.col("size") > 0)
+def add_curve(ranked: pl.DataFrame, path: Path, size: int) -> pl.DataFrame:
+    """A frame of ranked features, with the score of each size on the row of that rank."""
+    curve = path.curve().select(rank="size", cv_score="score", cv_spread="spread")
+    scored = ranked.join(curve.cast({"rank": pl.Int64}), "rank", "left", maintain_order="left")
+    return scored.with_columns(within_cut=pl.col("rank") <= size)
+
+
+def read_curve(ranked: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    """The Curve and the size that `add_curve` was given."""
+    curve = ranked.select(size="rank", score="cv_score", spread="cv_spread").drop_nulls("score")
+    return curve, int(ranked["within_cut"].sum())
+
+
+def choose_given_size(curve: pl.DataFrame, measured: pl.DataFrame, limit: int) -> int | None:
+    """The best size on a curve of the user's own; None if it is the measured one."""
+    given, own = (each.filter(pl.col("size") > 0).sort("size") for each in (curve, measured))
     same_sizes = given["size"].to_list() == own["size"].to_list()
     if same_sizes and np.allclose(given["score"], own["score"], atol=0):
         return None

@@ -1,6 +1,7 @@
 """An earlier selection's features, checked against the new table and learned again on it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from featsift.data.dataset import CheckedData
@@ -8,20 +9,27 @@ from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature
 from featsift.features.types import ARITHMETIC
 from featsift.messages.refit import Unavailable
+from featsift.models.additive.model import AdditiveModel
 from featsift.models.encoders.relearning import find_encoder
 from featsift.models.encoders.target_mean import TargetMean
 from featsift.selection import Selection
+from featsift.selectors.auto.shapes import map_to_sources
 
 
 @dataclass(frozen=True)
-class Incumbents:
-    features: list[Feature]  # those that can be made from the new table
-    unavailable: dict[str, Unavailable]
+class PreviousFeatures:
+    features: Sequence[Feature] = ()  # those that can be made from the new table
+    unavailable: Mapping[str, Unavailable] = field(default_factory=dict)
     # The columns that then had a clear effect by themselves; None if the file does not say.
-    associated: frozenset[str] | None
+    associated: frozenset[str] | None = None
+
+    def add_to(self, defined: Sequence[Feature]) -> list[Feature]:
+        """The definitions of a fresh search, and those of these features."""
+        named = {each.name: each for each in (*defined, *self.features) if each.kind != "column"}
+        return list(named.values())
 
 
-def require_same_target(previous: Selection, data: CheckedData) -> None:
+def _require_same_target(previous: Selection, data: CheckedData) -> None:
     then = previous._data
     if set(previous._targets) != set(data.targets):
         raise FeatsiftError(
@@ -36,10 +44,16 @@ def require_same_target(previous: Selection, data: CheckedData) -> None:
 
 
 def carry_over(
-    previous: Selection, data: CheckedData, cross_fit: bool, seed: int, gap: int
-) -> Incumbents:
-    """A column or a formula of the same name is taken as it is now."""
-    if previous._settings.get("model") == "linear":
+    previous: Selection,
+    data: CheckedData,
+    additive: AdditiveModel | None,
+    cross_fit: bool,
+    seed: int,
+    gap: int,
+) -> PreviousFeatures:
+    """A column or a formula of the same name is taken as it is now, and a shape as its source."""
+    _require_same_target(previous, data)
+    if previous._settings.get("model") == "linear" and additive is None:
         raise FeatsiftError(
             'previous holds the shapes of a linear model. Pass model="linear" again, or leave '
             "previous out."
@@ -47,23 +61,37 @@ def carry_over(
     now = {name: Feature.raw(name) for name in data.names} | {f.name: f for f in data.formulas}
     features = []
     unavailable = {}
-    for feature in previous._chosen:
-        if feature.name in now:
+    for feature in map_to_sources(previous._chosen).values():
+        if additive and (cause := _find_conflict(feature, additive, cross_fit)):
+            unavailable[feature.name] = Unavailable(cause)
+        elif feature.name in now:
             features.append(now[feature.name])
-        elif cause := find_obstacle(feature, previous, data):
+        elif cause := _find_obstacle(feature, previous, data):
             unavailable[feature.name] = Unavailable(cause)
         elif isinstance(encoder := find_encoder(feature), TargetMean):
-            position = find_class_position(encoder, previous, data)
+            position = _find_class_position(encoder, previous, data)
             # The settings of this run decide what is safe to learn, and not those of the last.
             how: dict[str, Any] = {"cross_fit": cross_fit, "seed": seed, "gap": gap}
             features.append(replace(encoder, class_position=position, **how).fit(data))
         else:
             features.append(encoder.fit(data) if encoder else feature)
     associated = previous._data.get("associated")
-    return Incumbents(features, unavailable, None if associated is None else frozenset(associated))
+    return PreviousFeatures(
+        features, unavailable, None if associated is None else frozenset(associated)
+    )
 
 
-def find_obstacle(feature: Feature, previous: Selection, data: CheckedData) -> str | None:
+def _find_conflict(feature: Feature, additive: AdditiveModel, cross_fit: bool) -> str | None:
+    if feature.name in dict(additive.monotone):
+        return None
+    if barred := [name for name in feature.inputs if name in additive.constrained]:
+        return f"`{barred[0]}` is a duration, or is bound by a direction in monotone"
+    if feature.kind == TargetMean.kind and not cross_fit:
+        return "a linear model takes target means only with cross_fit"
+    return None
+
+
+def _find_obstacle(feature: Feature, previous: Selection, data: CheckedData) -> str | None:
     set_aside = {each.feature: each.reason for each in data.set_aside}
     for name in feature.inputs:
         if name in set_aside:
@@ -80,7 +108,7 @@ def find_obstacle(feature: Feature, previous: Selection, data: CheckedData) -> s
     return None
 
 
-def find_class_position(encoder: TargetMean, previous: Selection, data: CheckedData) -> int | None:
+def _find_class_position(encoder: TargetMean, previous: Selection, data: CheckedData) -> int | None:
     """Where the class of an earlier share is now, since others may have come or gone."""
     return data.saved_classes.index(_get_class(encoder, previous)) if data.classes else None
 

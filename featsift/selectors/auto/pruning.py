@@ -8,25 +8,22 @@ import polars as pl
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.splits import subsample
-from featsift.features.feature import from_frame
-from featsift.messages import reasons
-from featsift.messages.reasons import Reason
 from featsift.model_selection.evaluator import Evaluator
 from featsift.selectors import clusters, redundancy
-from featsift.selectors.auto.generation import Generated
+from featsift.selectors.auto.generation import explain_losers
 from featsift.settings.auto import AutoConfig
 from featsift.stats.correlation import correlation_matrix
 from featsift.stats.dependence import measure_conditional_dependence
 
 
 def measure_importances(
-    evaluator: Evaluator, candidates: CheckedData, definitions: pl.DataFrame, generated: Generated
+    evaluator: Evaluator, candidates: CheckedData, definitions: pl.DataFrame
 ) -> dict[str, float]:
     """The share of importance of each candidate that the search has not turned down.
 
     The columns come first, in the table's order.
     """
-    losers = _explain_losers(definitions, generated)
+    losers = explain_losers(definitions)
     columns = [name for name in evaluator.data.names if name in candidates.types]
     names = [name for name in dict.fromkeys([*columns, *candidates.names]) if name not in losers]
     on_all_rows = replace(evaluator, data=candidates, given_splits=[])
@@ -38,7 +35,6 @@ def prune(
     candidates: CheckedData,
     importances: dict[str, float],
     definitions: pl.DataFrame,
-    generated: Generated,
     threshold: float | None,
     config: AutoConfig,
     seed: int,
@@ -57,7 +53,8 @@ def prune(
         partners = redundancy.greedy_partners(strengths, order, threshold, data.must_keep)
         verdicts = redundancy.verdicts(data, matrix, partners, threshold, "importance")
     by_name = {verdict.feature: verdict for verdict in verdicts}
-    by_name |= _explain_losers(definitions, generated)
+    for name, reason in explain_losers(definitions).items():
+        by_name[name] = Verdict.of(name, redundancy.STAGE, reason)
     return result_frames.verdicts(by_name[name] for name in candidates.names)
 
 
@@ -98,15 +95,3 @@ def _covers(data: CheckedData, config: AutoConfig) -> np.ndarray:
         return np.ones((1, 1), bool)
     counts = present.astype(np.float32)
     return counts.T @ counts >= config.coverage * counts.sum(axis=0)[:, None]
-
-
-def _explain_losers(definitions: pl.DataFrame, generated: Generated) -> dict[str, Verdict]:
-    """Verdicts on the features that the search turned down; none if the user gave definitions."""
-    if set(from_frame(definitions)) != set(generated.features):
-        return {}
-    causes: dict[str, Reason] = {
-        **{each.name: reasons.NoHeldOutGain(each.inputs) for each in generated.rejected},
-        **{each.name: reasons.NoGainOverInputs(each.inputs) for each in generated.runners_up},
-        **{name: reasons.BetterWithout(by) for name, by in generated.replaced.items()},
-    }
-    return {name: Verdict.of(name, redundancy.STAGE, reason) for name, reason in causes.items()}

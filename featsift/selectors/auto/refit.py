@@ -1,7 +1,7 @@
 """A refit: the previous features stay, unless their signal is gone or others clearly win."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,7 @@ from featsift.messages.cautions import Caution
 from featsift.messages.reasons import Reason
 from featsift.model_selection.evaluator import CVResult, Evaluator
 from featsift.selectors.auto.path import rank_by_vote
-from featsift.selectors.auto.previous import Incumbents
+from featsift.selectors.auto.previous import PreviousFeatures
 from featsift.selectors.auto.relevance import Relevance
 from featsift.settings.auto import AutoConfig
 from featsift.stats.differences import Difference
@@ -24,33 +24,26 @@ from featsift.stats.differences import Difference
 STAGE = "previous"
 
 
-@dataclass(frozen=True)
-class Refit:
-    support: pl.DataFrame  # in place of `rfecv_support`
-    defined: list[Feature]  # in place of `feature_definitions`
-    warnings: list[Caution]
-
-
 def refit(
     evaluator: Evaluator,
-    incumbents: Incumbents,
+    previous: PreviousFeatures,
     support: pl.DataFrame,
     defined: Sequence[Feature],
     relevance: Relevance,
-    sufficient_size: int | None,
+    elimination: pl.DataFrame,
     limits: Limits,
     config: AutoConfig,
-) -> Refit:
-    """`support` is the verdict of a fresh search, whose features challenge the incumbents."""
+) -> pl.DataFrame:
+    """`support` has the verdicts of a fresh search, whose features challenge the previous ones."""
     data = evaluator.data.keeping_formulas()
     known = {name: Feature.raw(name) for name in data.names}
-    known |= {each.name: each for each in (*defined, *incumbents.features)}
+    known |= {each.name: each for each in (*defined, *previous.features)}
     fresh = [known[name] for name in result_frames.survivors(support) if name in known]
     forced = [each for name, each in known.items() if name in data.keep]
-    held = list(dict.fromkeys([*forced, *incumbents.features]))
+    held = list(dict.fromkeys([*forced, *previous.features]))
     search = _Search(replace(evaluator, data=data, refit=False), held, limits, config)
-    says_all = not fresh or sufficient_size == len(fresh)
-    suspects = _find_suspects(data.names, incumbents, fresh, says_all, relevance, config)
+    says_all = not fresh or len(fresh) in elimination.filter("sufficient")["rank"]
+    suspects = _find_suspects(data.names, previous, fresh, says_all, relevance, config)
 
     search.drop_unneeded(suspects)
     search.meet_limits()
@@ -68,44 +61,44 @@ def refit(
     verdicts = {name: Verdict.of(name, STAGE, reason) for name, reason in outcomes.items()}
     rows = [verdicts.pop(name) for name in sorted(shares, key=lambda name: -shares[name])]
     rest = [each for each in result_frames.verdicts_in(support) if each.feature not in outcomes]
-    return Refit(
-        result_frames.verdicts([*rows, *verdicts.values(), *rest]),
-        [each for each in known.values() if each.kind != "column"],
-        _report(incumbents, outcomes),
-    )
+    return result_frames.verdicts([*rows, *verdicts.values(), *rest])
 
 
 def _find_suspects(
     names: Sequence[str],
-    incumbents: Incumbents,
+    previous: PreviousFeatures,
     fresh: Sequence[Feature],
     says_all: bool,
     relevance: Relevance,
     config: AutoConfig,
 ) -> list[Feature]:
-    """The incumbents that must prove that they are needed.
+    """The previous features that must prove that they are needed.
 
     One that the fresh search dropped must if that search's features say all there is to say, or if
     an input shows no effect by itself. One that it kept must only if an input has lost its effect.
     """
     quiet = {name for name, p in zip(names, relevance.p_values, strict=True) if p >= config.level}
-    quiet -= relevance.inputs
-    faded = quiet if incumbents.associated is None else quiet & incumbents.associated
+    quiet -= relevance.through.keys()
+    faded = quiet if previous.associated is None else quiet & previous.associated
 
     def is_suspect(feature: Feature) -> bool:
         if feature in fresh:
             return not faded.isdisjoint(feature.inputs)
         return says_all or not quiet.isdisjoint(feature.inputs)
 
-    return [each for each in reversed(incumbents.features) if is_suspect(each)]
+    return [each for each in reversed(previous.features) if is_suspect(each)]
 
 
-def _report(incumbents: Incumbents, outcomes: dict[str, Reason]) -> list[Caution]:
-    before = [each.name for each in incumbents.features]
-    dropped = {name: outcomes[name] for name in before if not outcomes[name].kept}
-    added = {name: each for name, each in outcomes.items() if each.kept and name not in before}
-    dropped = {**incumbents.unavailable, **dropped}
-    count = len(before) + len(incumbents.unavailable)
+def describe_changes(previous: PreviousFeatures, support: pl.DataFrame) -> list[Caution]:
+    """A warning of what the refit dropped and added, if it changed anything."""
+    verdicts = {each.feature: each for each in result_frames.verdicts_in(support)}
+    before = [each.name for each in previous.features]
+    if not before and not previous.unavailable:
+        return []
+    lost = (verdicts[name] for name in before if name in verdicts and not verdicts[name].kept)
+    dropped = {**previous.unavailable, **{each.feature: each.reason for each in lost}}
+    added = {name: v.reason for name, v in verdicts.items() if v.kept and name not in before}
+    count = len(before) + len(previous.unavailable)
     return [messages.ChangedSincePrevious(count, dropped, added)] if dropped or added else []
 
 

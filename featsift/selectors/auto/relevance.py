@@ -1,8 +1,7 @@
 """Which columns are better than noise."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations, compress
 
 import numpy as np
@@ -11,7 +10,7 @@ import scipy
 from featsift.data.dataset import CheckedData
 from featsift.features.feature import inputs_of
 from featsift.generators.protocol import Generator
-from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, as_subset
+from featsift.model_selection.evaluator import Candidate, CVResult, Evaluator, Subset, as_subset
 from featsift.model_selection.signal import has_signal
 from featsift.selectors.auto.censoring import find_censoring_only
 from featsift.selectors.auto.confirmation import find_missed
@@ -29,36 +28,62 @@ class Relevance:
     has_signal: bool
     columns: frozenset[str]  # those that passed a test
     p_values: np.ndarray  # of each column by itself
-    associated: frozenset[str] = frozenset()  # those that passed that test
-    derived: Subset = ()  # the generated features that passed a test
+    # For each column, the generated features of it that passed a test.
+    through: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     faint: frozenset[str] = frozenset()  # the columns that show only in all of a long table's rows
-
-    @cached_property
-    def inputs(self) -> frozenset[str]:
-        return frozenset(inputs_of(self.derived))
 
 
 def find_relevant(
-    evaluator: Evaluator, path: Path, generators: Sequence[Generator], config: AutoConfig
+    evaluator: Evaluator,
+    table: CheckedData,
+    path: Path,
+    generators: Sequence[Generator],
+    config: AutoConfig,
 ) -> Relevance:
+    """By tests on the evaluator's sample, and then on all the rows of the table."""
+    data = evaluator.data
+    marginal = measure_dependence(data, data.outcomes(), evaluator.learner.seed)
+    derived = _test_derived(evaluator, path, generators, config)
+    generated = tuple(each for each in derived if each.name not in data.types)
+    found_signal = (
+        bool(derived)
+        or _are_significant_together(data, marginal, config)
+        or has_signal(evaluator, marginal.p_values, config.level, config.z, path.steps)
+    )
+    columns = _test_columns(evaluator, path, marginal, derived, config) if found_signal else set()
+    kept = (*as_subset(name for name in table.names if name in columns), *generated)
+    dropped = [name for name in table.names if name not in columns]
+    faint = frozenset(find_missed(evaluator, table, kept, dropped, config))
+    through = {
+        name: tuple(each.name for each in generated if name in each.inputs)
+        for name in inputs_of(generated)
+    }
+    return Relevance(
+        found_signal or bool(faint), faint | columns, marginal.p_values, through, faint
+    )
+
+
+def list_probes(
+    evaluator: Evaluator, ranked: Sequence[str], generators: Sequence[Generator], config: AutoConfig
+) -> list[Candidate]:
+    """The generated features through which these columns, the best first, could be relevant."""
+    data = evaluator.data
+    importances = np.zeros(data.width)
+    importances[data.positions(ranked)] = np.arange(len(ranked), 0, -1)
+    return list_candidates(data, generators, importances, config, evaluator.learner.seed)
+
+
+def _test_columns(
+    evaluator: Evaluator, path: Path, marginal: Dependence, derived: Subset, config: AutoConfig
+) -> set[str]:
     """The columns that pass a test of their own, of the residuals, or of permutation.
 
     If the others are significant together, the signal is spread too thinly for these tests to
     tell it from noise, and every column counts as relevant. A column is relevant too if one of
-    the `generators` makes a relevant feature of it, as the hour of a timestamp may be.
+    the `derived` features is made of it, as the hour of a timestamp is.
     """
     data = evaluator.data
-    marginal = measure_dependence(data, data.outcomes(), evaluator.learner.seed)
-    derived = _test_derived(evaluator, path, generators, config)
-    if not (
-        derived
-        or _are_significant_together(data, marginal, config)
-        or has_signal(evaluator, marginal.p_values, config.level, config.z, path.steps)
-    ):
-        return Relevance(False, frozenset(), marginal.p_values)
-
     relevant = marginal.p_values * data.width < config.level
-    associated = frozenset(compress(data.names, relevant))
     if _is_spread_thinly(evaluator, path, marginal, relevant, config):
         relevant[:] = True
     relevant[data.positions(inputs_of(derived))] = True
@@ -70,22 +95,7 @@ def find_relevant(
             relevant |= _test_products(evaluator, path, relevant, config)
     ranked = _rank_relevant(data, path, relevant)
     idle = set(find_censoring_only(evaluator, ranked, generated, config)) - {*inputs_of(derived)}
-    names = frozenset(ranked) - idle
-    return Relevance(True, names, marginal.p_values, associated, generated)
-
-
-def add_faint(
-    relevance: Relevance, evaluator: Evaluator, table: CheckedData, config: AutoConfig
-) -> Relevance:
-    """With the further columns that prove relevant on all the rows of the table."""
-    kept = (
-        *as_subset(name for name in table.names if name in relevance.columns),
-        *relevance.derived,
-    )
-    dropped = [name for name in table.names if name not in relevance.columns]
-    if not (faint := frozenset(find_missed(evaluator, table, kept, dropped, config))):
-        return relevance
-    return replace(relevance, has_signal=True, columns=relevance.columns | faint, faint=faint)
+    return set(ranked) - idle
 
 
 def _are_significant_together(data: CheckedData, marginal: Dependence, config: AutoConfig) -> bool:
@@ -138,10 +148,7 @@ def _test_derived(
     evaluator: Evaluator, path: Path, generators: Sequence[Generator], config: AutoConfig
 ) -> Subset:
     """The candidates and leading columns that a model of both relies on, if any candidate is."""
-    data = evaluator.data
-    importances = np.zeros(data.width)
-    importances[data.positions(path.order)] = np.arange(len(path.order), 0, -1)
-    candidates = list_candidates(data, generators, importances, config, evaluator.learner.seed)
+    candidates = list_probes(evaluator, path.order, generators, config)
     if not candidates or evaluator.deadline.passed:
         return ()
     subset = (*as_subset(path.order[: config.max_tested]), *candidates)

@@ -15,10 +15,11 @@ from featsift.execution.workers import Workers
 from featsift.features.feature import Feature, inputs_of
 from featsift.generators.protocol import Generator, Proposals, propose_all
 from featsift.generators.screening import Screened, screen
+from featsift.generators.tables import TableGenerator
 from featsift.model_selection.evaluator import Candidate, Evaluator, Fold, Subset
 from featsift.settings.auto import AutoConfig
 
-Round = Literal["categories", "nested", "pairs"]
+Round = Literal["categories", "nested", "pairs", "tables"]
 
 
 class Shortlists(NamedTuple):
@@ -66,7 +67,7 @@ class Screen:
         if fold.deadline.passed:
             return Screened([], [])
         proposals = self._propose(train, fold.number)
-        if not proposals.candidates or self.round == "nested":
+        if not proposals.candidates or self.round in ("nested", "tables"):
             return Screened(list(proposals.candidates), [])
         return screen(
             train,
@@ -80,6 +81,8 @@ class Screen:
 
     def _propose(self, train: CheckedData, fold: int) -> Proposals:
         count = count_candidates(train.height, self.config)
+        if isinstance(tables := self.generators[0], TableGenerator):
+            return tables.propose_beside(train, self.subsets[fold], self.base)
         offered = propose_all(self.generators, train.only(self.base), self.importances[fold], count)
         held = {each.name for each in self.subsets[fold]}
         if held.isdisjoint(offered.names):

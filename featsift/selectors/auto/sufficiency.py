@@ -1,13 +1,43 @@
 """Whether a few features say all that the others do: a test for a Markov blanket."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from featsift.model_selection.evaluator import CVResult, Evaluator, fit_subset
+from featsift.model_selection.evaluator import Candidate, CVResult, Evaluator, Subset, fit_subset
+from featsift.models.curve import fit_curve
+from featsift.models.metrics import UndefinedScoreError
 from featsift.selectors.elimination import Path
 from featsift.settings.auto import AutoConfig
 from featsift.stats.dependence import measure_conditional_dependence
+
+
+def find_law(
+    evaluator: Evaluator, formulas: Sequence[Subset], reference: CVResult, z: float
+) -> CVResult | None:
+    """The result of a smooth curve of each fold's one formula, if that beats the reference by `z`.
+
+    Trees follow a formula in steps. So its own columns seem to add to it, or it to them.
+    """
+    if evaluator.data.task != "regression" or evaluator.learner.users_model:
+        return None
+    curves = replace(evaluator, learner=evaluator.learner.by_default(fit_curve))
+    try:
+        result = curves.cross_validate(formulas)
+    except UndefinedScoreError:  # a curve may predict what the metric cannot score
+        return None
+    return result if evaluator.measure_shortfall(reference, result).lower(z) > 0 else None
+
+
+def is_sufficient_alone(
+    evaluator: Evaluator, path: Path, formula: Candidate, config: AutoConfig
+) -> bool:
+    """Whether a curve of it beats the model of all features, and leaves them nothing to explain."""
+    largest = path.steps[0]
+    law = find_law(evaluator, [(formula,)] * len(largest.subsets), largest, 0)
+    return law is not None and not _leaves_signal(evaluator, law, largest, config)
 
 
 def find_sufficient_size(evaluator: Evaluator, path: Path, config: AutoConfig) -> int | None:
@@ -29,18 +59,20 @@ def find_sufficient_size(evaluator: Evaluator, path: Path, config: AutoConfig) -
         if (
             max(excess.upper(config.z), config.tolerance) < min(next_loss, config.max_loss)
             and excess.lower(config.z) <= config.tolerance
-            and not _leaves_signal(evaluator, step, steps[0], config)
         ):
-            return step.size
+            same = evaluator.cross_validate(
+                [step.subsets[-1]] * len(step.subsets), importances=True
+            )
+            if not _leaves_signal(evaluator, same, steps[0], config):
+                return step.size
     return None
 
 
 def _leaves_signal(
-    evaluator: Evaluator, step: CVResult, largest: CVResult, config: AutoConfig
+    evaluator: Evaluator, result: CVResult, largest: CVResult, config: AutoConfig
 ) -> bool:
-    """Whether the dropped features explain what the refit's subset misses on held-out rows."""
-    kept = [feature.name for feature in step.subsets[-1]]
-    result = evaluator.cross_validate([step.subsets[-1]] * len(step.subsets), importances=True)
+    """Whether the dropped features explain what a subset misses on held-out rows."""
+    kept = [feature.name for feature in result.subsets[-1]]
     rows, residuals = evaluator.get_row_residuals(result)
     (data,) = fit_subset(evaluator.data, largest.subsets[-1], evaluator.all_splits[-1][0], rows)
     given = np.array([name in kept for name in data.names])

@@ -76,9 +76,9 @@ def test_a_mean_is_learned_again_by_this_runs_rules():
     earlier = select(table, cross_fit=True, generate="target_means", max_features=1)
     assert earlier.features == [name]
     later = table.with_columns(pl.col("y") + 100)
-    (mean,) = get(later, "incumbents", previous=earlier, cross_fit=True).features
+    (mean,) = get(later, "previous_features", previous=earlier, cross_fit=True).features
     assert min(mean.parameters["values"]) > 95
-    (mean,) = get(later, "incumbents", previous=earlier).features
+    (mean,) = get(later, "previous_features", previous=earlier).features
     assert mean.parameters["values"] == []  # no level is large enough without cross_fit
 
 
@@ -86,7 +86,7 @@ def test_a_changed_file_is_not_hidden_by_the_cache(previous, tmp_path):
     settings = {"previous": tmp_path / "selection.json", "cache_dir": tmp_path / "cache"}
     for size in (1, 2):
         previous.at(size).save(settings["previous"])
-        assert len(get(TABLE, "incumbents", **settings).features) == size
+        assert len(get(TABLE, "previous_features", **settings).features) == size
 
 
 def test_the_sifter_takes_an_unnamed_target_for_the_previous_one():

@@ -24,28 +24,32 @@ def trace_all(evaluator):
     return paths.trace(evaluator, evaluator.in_every_fold(names), range(1, len(names)), CONFIG)
 
 
+def find_relevant(table, **settings):
+    return get(table, "importance_ranking", **settings).filter("relevant")
+
+
 def test_a_column_that_matters_only_with_another_is_relevant():
-    relevance = get(noise(600, 8).with_columns(y=x0 + 2 * x2 * x3 + y / 3), "relevance", cv=3)
-    assert relevance.columns == {"x0", "x2", "x3"}
+    relevant = find_relevant(noise(600, 8).with_columns(y=x0 + 2 * x2 * x3 + y / 3), cv=3)
+    assert set(relevant["feature"]) == {"x0", "x2", "x3"}
 
 
 def test_a_weak_effect_that_strong_ones_hide_is_relevant():
-    relevance = get(linear(rows=1000).with_columns(y + 0.1 * x4), "relevance", cv=3)
-    assert relevance.p_values[4] > 0.01
-    assert relevance.columns == {"x0", "x1", "x4"}
+    relevant = find_relevant(linear(rows=1000).with_columns(y + 0.1 * x4), cv=3)
+    assert verdict(relevant, "x4")["p_value"] > 0.01
+    assert set(relevant["feature"]) == {"x0", "x1", "x4"}
 
 
 def test_where_the_signal_is_spread_thinly_no_column_counts_as_noise():
-    table = noise(300, 40)
-    table = table.with_columns(y + pl.sum_horizontal(pl.exclude("y")) / 4)
-    relevance = get(table, "relevance")
-    assert (relevance.p_values < 0.01 / 40).sum() < 10
-    assert len(relevance.columns) == 40
+    relevant = find_relevant(
+        noise(300, 40).with_columns(y + pl.sum_horizontal(pl.exclude("y")) / 4)
+    )
+    assert (relevant["p_value"] < 0.01 / 40).sum() < 10
+    assert relevant.height == 40
 
 
 def test_a_very_wide_table_is_prefiltered_on_each_folds_own_rows():
-    first = get(linear(rows=100, columns=1200), "column_path").steps[0]
-    names = [{feature.name for feature in subset} for subset in first.subsets]
+    subsets = get(linear(rows=100, columns=1200), "prefiltered_columns")
+    names = [{feature.name for feature in subset} for subset in subsets]
     assert [len(each) for each in names] == [1000] * 3
     assert names[0] != names[1]
     assert all({"x0", "x1"} <= each for each in names)
@@ -109,30 +113,27 @@ def test_noisy_measures_of_one_cause_have_no_sufficient_subset():
     assert find_sufficient_size(evaluator, trace_all(evaluator), CONFIG) is None
 
 
-def generate_pairs(table, max_features=None):
+def generate_pairs(table, outcome="accepted", max_features=None):
+    settings = {"cv": 3, "generate": "pairs", "max_features": max_features}
     overrides = {"base_features": table.drop("y").columns}
-    return get(
-        table, "generated", overrides=overrides, cv=3, generate="pairs", max_features=max_features
-    )
+    definitions = get(table, "feature_definitions", overrides=overrides, **settings)
+    return definitions.filter(outcome=outcome)["feature"].to_list()
 
 
-def test_each_fold_finds_a_planted_product_on_its_own_rows():
-    generated = generate_pairs(noise(500, 4).with_columns(y=x2 * x3 + y / 3))
-    assert generated.accepted[0].name == "x2*x3"
-    assert [subset[0].name for subset in generated.by_fold] == ["x2*x3"] * 3
+def test_a_planted_product_is_accepted():
+    assert generate_pairs(noise(500, 4).with_columns(y=x2 * x3 + y / 3))[0] == "x2*x3"
 
 
 def test_the_bend_in_one_column_is_no_reason_to_pair_it_with_noise():
-    generated = generate_pairs(planted(1500, 6).with_columns(y=4 / x0**2 + noise(1500, 1)["y"] / 5))
-    assert generated.runners_up
-    assert generated.accepted == []
+    table = planted(1500, 6).with_columns(y=4 / x0**2 + noise(1500, 1)["y"] / 5)
+    assert generate_pairs(table, "screened_out")
+    assert generate_pairs(table) == []
 
 
 def test_a_sum_that_trees_do_not_need_is_accepted_only_to_save_a_place():
     table = noise(1500, 3).with_columns(y=x0 + x1 + 3 * y)
-    assert generate_pairs(table).accepted == []
-    table = table.with_columns(y + x0 + x1)
-    assert generate_pairs(table, max_features=1).accepted[0].name == "x0+x1"
+    assert generate_pairs(table) == []
+    assert generate_pairs(table.with_columns(y + x0 + x1), max_features=1)[0] == "x0+x1"
 
 
 def test_of_a_column_and_its_monotone_transform_the_earlier_stays():

@@ -232,7 +232,7 @@ def test_a_refit_keeps_what_still_serves_and_drops_what_does_not(shaped):
     )
     refit = select(table, previous=shaped, **COLUMNS_ONLY)
     assert set(refit.features) == {"shape(a)", "shape(b)"}
-    assert any("Dropped 'shape(town)'" in each for each in refit.warnings)
+    assert any("Dropped 'town'" in each for each in refit.warnings)
     with pytest.raises(featsift.FeatsiftError, match='Pass model="linear"'):
         featsift.select(table, "y", previous=shaped)
 
@@ -241,9 +241,9 @@ def test_a_refit_on_a_short_table_keeps_a_column_against_its_near_copy():
     table, rng = normal(100, "a")
     table = table.with_columns(y=table["a"] + rng.normal(size=100))
     earlier = select(table, **COLUMNS_ONLY)
-    slightly_better = table.with_columns(b=0.995 * pl.col("a") + 0.005 * pl.col("y"))
-    assert select(slightly_better, **COLUMNS_ONLY).features == ["shape(b)"]
-    assert select(slightly_better, previous=earlier, **COLUMNS_ONLY).features == ["shape(a)"]
+    copied = table.select(pl.col("a").alias("b") + rng.normal(0, 0.01, 100), "a", "y")
+    assert select(copied, **COLUMNS_ONLY).features == ["shape(b)"]
+    assert select(copied, previous=earlier, **COLUMNS_ONLY).features == ["shape(a)"]
 
 
 def rare_levels(rows=400):
@@ -285,7 +285,7 @@ def test_a_limit_is_not_taken_for_a_lack_of_signal():
     poor = select(table, costs=costs, max_cost=1, **COLUMNS_ONLY)
     assert poor.warnings == ["No feature is left. Check the overrides and the limits."]
     hurried = select(table, time_budget=1e-6, **COLUMNS_ONLY)
-    assert hurried.features == ["shape(b)"]
+    assert hurried.features[0] == "shape(b)"
     assert not any("constant" in each for each in hurried.warnings)
 
 
@@ -301,6 +301,6 @@ def test_a_refit_follows_classes_that_came_or_went():
 
     driver = featsift.build_driver(model="linear", cross_fit=True, previous=earlier)
     inputs = {"data": table.filter(pl.col("y") >= 0), "target": "y"}
-    terms = driver.execute(["earlier_terms"], inputs=inputs)["earlier_terms"]
-    assert terms.outputs["share of 0"].term.sources[0].class_position == 0
-    assert "too few classes" in str(terms.unavailable["shape2(a)"])
+    carried = driver.execute(["previous_features"], inputs=inputs)["previous_features"].features
+    assert [each.name for each in carried] == ["a", "share of 0"]
+    assert carried[1].parameters["fit"]["class_position"] == 0

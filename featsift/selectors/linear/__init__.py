@@ -1,1 +1,0 @@
-"""The search for the terms of an additive model, which `model="linear"` runs."""
