@@ -79,6 +79,7 @@ def read(path: Path) -> tuple[str, Any, Origin]:
         raise FeatsiftError(
             f"no artifact at {path}. Every task must see the same folder, such as a shared volume."
         )
+    value: Any
     try:
         if path.suffix == ".parquet":
             with path.open("rb") as file:  # opened here, or `[` in a path would be a pattern

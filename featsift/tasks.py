@@ -117,7 +117,7 @@ def compute(
 
     inputs = {"data": data, "target": target, "outer_cv": outer_cv}
     checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
-    now = handover.Origin(checked.table["fingerprint"], _described(driver))
+    now = handover.Origin(checked.summary.fingerprint, _described(driver))
     for name, origin in origins.items():
         origin.require(now, paths[name])
     values["checked_data"] = checked

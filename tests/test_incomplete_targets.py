@@ -47,7 +47,7 @@ def test_only_a_row_without_any_target_is_left_out(max_rows):
     table = APART.with_columns(pl.when(ROW >= 30).then(name) for name in TARGETS)
     data = get("checked_data", table, max_rows=max_rows)
     assert data.height == (max_rows or 420)
-    assert "30 of 450 rows have none of the targets and were left out." in data.notes
+    assert "30 of 450 rows have none of the targets and were left out." in data.summary.notes
 
 
 @pytest.mark.parametrize(

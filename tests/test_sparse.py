@@ -145,7 +145,7 @@ def test_duplicates_disorder_and_stored_zeros_change_nothing_and_are_left_alone(
     order = np.argsort(rows, kind="stable")
     untidy = sparse.csr_matrix((values[order], columns[order], 3 * X.indptr), X.shape)
     before = pickle.dumps((untidy.data, untidy.indices, untidy.indptr))
-    assert get_checked(untidy, y).table == get_checked(X, y).table
+    assert get_checked(untidy, y).summary == get_checked(X, y).summary
     blocks = reading.SparseTable.of(untidy).iter_blocks(["x1", "x7"])
     np.testing.assert_array_equal(pl.concat(blocks), X[:, [1, 7]].toarray())
     assert pickle.dumps((untidy.data, untidy.indices, untidy.indptr)) == before
@@ -170,7 +170,7 @@ def test_named_columns_skip_the_screen_and_the_others_get_their_true_reasons(lar
     settings = {"keep": "x1", "exclude": "x7", "formulas": {"f": "x2 + X3"}, "costs": {"x9": 2}}
     data = get_checked(sparse.hstack([X, extra]), y, **settings)
     assert {"x1", "x2", "x3", "x1500"} <= set(data.names)
-    reasons = {each.feature: str(each.reason).split()[0] for each in data.set_aside}
+    reasons = {each.feature: str(each.reason).split()[0] for each in data.summary.set_aside}
     expected = ["left", "constant:", "constant:", "missing", "identical"]
     assert [reasons[f"x{at}"] for at in (7, 3000, 3001, 3002, 3003)] == expected
 
@@ -218,17 +218,17 @@ def test_what_has_no_room_is_told_apart_from_noise(monkeypatch):
     monkeypatch.setattr(door, "MAX_COLUMNS", 4)
     X = random_matrix(2000, 3000, 0.02)
     data = get_checked(X, X[:, :6].sum(axis=1))
-    crowded = {each.feature for each in data.set_aside if each.code == "crowded_out"}
+    crowded = {each.feature for each in data.summary.set_aside if each.code == "crowded_out"}
     assert data.width == 4
     assert crowded == {f"x{at}" for at in range(6)} - set(data.names)
-    assert "no room for 3 more" in data.notes[-1]
+    assert "no room for 3 more" in data.summary.notes[-1]
 
 
 @pytest.mark.parametrize("kind", ["normal", "skewed", "rare class"])
 def test_pure_noise_passes_no_column(large, kind):
     noise = np.random.default_rng(3).normal(size=2000)
     y = {"normal": noise, "skewed": np.exp(2 * noise), "rare class": noise > 2}[kind]
-    assert get_checked(large[0], y).table["screened_out"] == 2999  # all but the fullest
+    assert get_checked(large[0], y).summary.screened_out == 2999  # all but the fullest
 
 
 def test_an_empty_selection_gives_every_row_and_no_column(large):

@@ -21,17 +21,17 @@ def warn(messages: Iterable[str]) -> None:
 
 
 def what_was_read(data: CheckedData) -> str:
-    table, types = data.table, data.table["types"]
+    rows, types = data.summary.rows, data.summary.types
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in types.items())
-    used = f", of which {data.height:,} are used," if data.height < table["rows"] else ""
+    used = f", of which {data.height:,} are used," if data.height < rows else ""
     lines = [
-        f"Read {table['rows']:,} rows{used} and {data.width:,} usable columns ({kinds}).",
+        f"Read {rows:,} rows{used} and {data.width:,} usable columns ({kinds}).",
         f"Target: {data.target} ({data.target_kind.describe(data)}).",
         *(
-            str(each) for each in data.assumptions if not each.is_doubtful
+            str(each) for each in data.summary.assumptions if not each.is_doubtful
         ),  # the others are warnings
     ]
-    if aside := [f"{v.feature} ({v.code.replace('_', ' ')})" for v in data.set_aside]:
+    if aside := [f"{v.feature} ({v.code.replace('_', ' ')})" for v in data.summary.set_aside]:
         rest = f" and {len(aside) - 8:,} more" if len(aside) > 8 else ""
         lines.append(f"Left out: {', '.join(aside[:8])}{rest}.")
     return "\n".join(map(printable, lines))

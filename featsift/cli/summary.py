@@ -22,7 +22,7 @@ def as_json(
         "target": data.target,
         **data.target_kind.to_saved(),
         "task": data.task,
-        "rows": data.table["rows"],
+        "rows": data.summary.rows,
         "rows_used": data.height,
         "features": selection.features,
         "inputs": selection.inputs,

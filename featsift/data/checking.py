@@ -15,6 +15,7 @@ from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.formulas import parse_formulas
 from featsift.data.missing_codes import find_missing_codes
 from featsift.data.subjects import choose_subjects
+from featsift.data.summary import InputSummary
 from featsift.data.target import is_present
 from featsift.data.target_checking import FEWEST_ROWS, check_target
 from featsift.data.target_kinds import Classes, Several, Survival, Target
@@ -25,6 +26,7 @@ from featsift.features.identifiers import is_named_as_id
 from featsift.features.types import ARITHMETIC, as_floats, type_of
 from featsift.memory import require_memory
 from featsift.messages import cautions, reasons
+from featsift.messages.cautions import Caution
 from featsift.messages.reasons import Reason
 from featsift.messages.targets import MissingTargets
 from featsift.reading import Spelling, Table, find_column, times
@@ -91,10 +93,10 @@ def list_required(targets: Sequence[str], roles: Mapping[str, str]) -> list[Sequ
     return [targets, *([[roles["event"]]] if "event" in roles else [])]
 
 
-def describe_left_out(required: Sequence[str], missing: int, rows: int) -> str:
+def describe_left_out(required: Sequence[str], missing: int, rows: int) -> Caution:
     if len(required) > 1:
-        return str(MissingTargets(missing, rows))
-    return str(cautions.MissingTarget(required[0], missing, rows))
+        return MissingTargets(missing, rows)
+    return cautions.MissingTarget(required[0], missing, rows)
 
 
 def check(
@@ -183,18 +185,21 @@ def check(
     if not columns:
         why = f" ({set_aside[0].feature!r}: {set_aside[0].reason})" if set_aside else ""
         raise FeatsiftError(f"no column is left to select from{why}. Add one that varies.")
-    summary: dict[str, Any] = {
-        "rows": frame.height,
-        "rows_used": len(rows),
-        "columns": names,
-        "types": dict(Counter(column.type for column in columns)),
-        "fingerprint": digest.hexdigest(),
-        "reading": _settle_spellings(table, columns),
-    }
     copied = (each for each in set_aside if each.code == reasons.TargetCopy.code)
-    notes += [str(cautions.TargetCopy(each.feature)) for each in copied]
+    notes += [cautions.TargetCopy(each.feature) for each in copied]
     measured = [*targets, *(column.name for column in columns)]
     notes += find_missing_codes(on_used_rows(frame[name]) for name in measured)
+    summary = InputSummary(
+        rows=frame.height,
+        rows_used=len(rows),
+        columns=names,
+        types=dict(Counter(column.type for column in columns)),
+        fingerprint=digest.hexdigest(),
+        reading=_settle_spellings(table, columns),
+        set_aside=tuple(set_aside),
+        assumptions=assumptions,
+        cautions=(*table.notes, *notes),
+    )
     data = CheckedData(
         columns=tuple(columns),
         X=matrix[: len(columns)].T,
@@ -203,7 +208,6 @@ def check(
         classes=classes,
         target_kind=kind,
         event=observed,
-        assumptions=assumptions,
         weights=beside.get("weights"),
         groups=beside.get("groups"),
         time=beside.get("time"),
@@ -212,9 +216,7 @@ def check(
         formulas=parsed,
         kept_formulas=kept_formulas,
         costs=prices,
-        set_aside=tuple(set_aside),
-        table=summary,
-        notes=(*table.notes, *notes),
+        summary=summary,
     )
     excluded = (name for name in names if hidden.get(name) in ("excluded", "index"))
     return _with_excluded_id(with_copies(data), (on_used_rows(frame[name]) for name in excluded))
@@ -244,7 +246,9 @@ def _with_excluded_id(data: CheckedData, excluded: Iterable[pl.Series]) -> Check
     if (subjects := choose_subjects(data, columns.values())) is None:
         return data
     column, codes = columns[subjects.column]
-    return replace(data, excluded_id=replace(column, levels=()), excluded_id_codes=codes)
+    return replace(data, excluded_id_codes=codes).with_summary(
+        excluded_id=replace(column, levels=())
+    )
 
 
 def _settle_spellings(table: Table, columns: Sequence[Column]) -> dict[str, dict[str, Any]]:
@@ -274,7 +278,7 @@ def _with_categories(
 
 def _usable_rows(
     frame: pl.DataFrame, targets: Sequence[str], roles: Mapping[str, str]
-) -> tuple[np.ndarray, list[str]]:
+) -> tuple[np.ndarray, list[Caution]]:
     if not frame.height:
         raise FeatsiftError("the table has no rows. Pass one with data in it.")
     used, notes = np.ones(frame.height, bool), []

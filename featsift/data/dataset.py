@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from featsift.data.columns import Column, encode
+from featsift.data.summary import InputSummary
 from featsift.data.target_kinds import Number, Target, save_labels
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.feature import Feature, inputs_of
 from featsift.features.types import ARITHMETIC
 from featsift.messages.reasons import Excluded
-from featsift.messages.targets import WholeNumbers
 from featsift.messages.verdict import Verdict
 
 _MANY_ROWS = 4  # more than one row in so many
@@ -74,6 +74,7 @@ class CheckedData:
     X: np.ndarray
     y: np.ndarray
     target: str  # of several, their names with commas between
+    summary: InputSummary
     classes: tuple[Any, ...] = ()
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
@@ -83,17 +84,12 @@ class CheckedData:
     formulas: tuple[Feature, ...] = ()  # the user's own candidates
     kept_formulas: frozenset[str] = frozenset()
     costs: Mapping[str, float] = field(default_factory=dict)  # of the columns that have a price
-    set_aside: tuple[Verdict, ...] = ()  # the columns that no stage sees, and why
     copies: np.ndarray | None = None  # a code for each row, which only its copies share
     groups_are_copies: bool = False  # `groups` is not the user's, but has those codes
-    excluded_id: Column | None = None  # an ID that repeats, and its code in each row
-    excluded_id_codes: np.ndarray | None = None
-    table: Mapping[str, Any] = field(default_factory=dict)  # the whole input: size, names, digest
-    notes: tuple[str, ...] = ()  # what the user must be told about the input
+    excluded_id_codes: np.ndarray | None = None  # of `summary.excluded_id`
     is_part: bool = False  # some of the rows only, so a class may be rare or absent
     target_kind: Target = field(default_factory=Number)
     event: np.ndarray | None = None
-    assumptions: tuple[WholeNumbers, ...] = ()  # behind an inferred task
 
     def __repr__(self) -> str:
         return f"CheckedData({self.height:,} rows, {self.width:,} columns, {self.task})"
@@ -126,12 +122,12 @@ class CheckedData:
     @property
     def is_screened(self) -> bool:
         """Whether these columns were picked from a large sparse matrix, with the target's help."""
-        return "screened_out" in self.table
+        return self.summary.screened_out is not None
 
     @property
     def screened_out(self) -> int:
         """How many further columns that screen tested and left out."""
-        return self.table.get("screened_out", 0)
+        return self.summary.screened_out or 0
 
     @property
     def saved_classes(self) -> list[Any]:
@@ -169,7 +165,7 @@ class CheckedData:
 
     @cached_property
     def _set_aside_names(self) -> set[str]:
-        return {verdict.feature for verdict in self.set_aside}
+        return {verdict.feature for verdict in self.summary.set_aside}
 
     def usable(self, names: Iterable[str]) -> list[str]:
         """The names, once each, less those that were set aside. An unknown name is an error."""
@@ -232,8 +228,8 @@ class CheckedData:
     def only(self, names: Iterable[str]) -> "CheckedData":
         """These columns, in this order."""
         wanted = dict.fromkeys(names)
-        aside = tuple(verdict for verdict in self.set_aside if verdict.feature in wanted)
-        return replace(self.take(columns=self.positions(wanted)), set_aside=aside)
+        aside = tuple(verdict for verdict in self.summary.set_aside if verdict.feature in wanted)
+        return self.take(columns=self.positions(wanted)).with_summary(set_aside=aside)
 
     def excluding(self, names: Collection[str]) -> "CheckedData":
         """As if `exclude` had named these columns, and no other setting did."""
@@ -241,7 +237,7 @@ class CheckedData:
         formulas = tuple(each for each in self.formulas if set(each.inputs).isdisjoint(names))
         return replace(
             self.take(columns=self.positions(name for name in self.names if name not in names)),
-            set_aside=(*self.set_aside, *aside),
+            summary=replace(self.summary, set_aside=(*self.summary.set_aside, *aside)),
             keep=self.keep.difference(names),
             formulas=formulas,
             kept_formulas=self.kept_formulas & {each.name for each in formulas},
@@ -312,6 +308,10 @@ class CheckedData:
     def with_columns(self, columns: Iterable[Column], *codes: np.ndarray) -> "CheckedData":
         """These columns, then further ones. Stacked, `codes` has a row for each of those."""
         return replace(self, columns=(*self.columns, *columns), X=np.vstack([self.X.T, *codes]).T)
+
+    def with_summary(self, **changes: Any) -> "CheckedData":
+        """The same data, with these fields of its summary replaced."""
+        return replace(self, summary=replace(self.summary, **changes))
 
     def keeping_formulas(self) -> "CheckedData":
         """For the stages that see formulas beside columns: `keep` names both."""

@@ -15,13 +15,13 @@ FEWEST_ROWS = 2
 MIN_GAP = 2  # from the other values, in multiples of their range
 
 
-def find_missing_codes(columns: Iterable[pl.Series]) -> list[str]:
+def find_missing_codes(columns: Iterable[pl.Series]) -> list[MissingValueCodes]:
     """A warning, if the least or the greatest value of any numeric column looks like a code."""
     found = {}
     for series in columns:
         if series.dtype.is_numeric() and (code := _find_code(as_floats(series).to_numpy())):
             found[series.name] = code
-    return [str(MissingValueCodes(found))] if found else []
+    return [MissingValueCodes(found)] if found else []
 
 
 def _find_code(values: np.ndarray) -> tuple[float, float] | None:

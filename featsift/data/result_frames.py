@@ -15,7 +15,7 @@ _VERDICT_TYPES = dict.fromkeys(Verdict._fields, pl.String) | {"kept": pl.Boolean
 
 def unscorable(data: CheckedData) -> list[Verdict]:
     """The columns that were offered as features but set aside: constant, repeated or unusable."""
-    return [verdict for verdict in data.set_aside if verdict.code not in _NEVER_FEATURES]
+    return [verdict for verdict in data.summary.set_aside if verdict.code not in _NEVER_FEATURES]
 
 
 def best_first(scores: np.ndarray) -> np.ndarray:

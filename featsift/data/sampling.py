@@ -44,17 +44,16 @@ class Sample:
         """The checked sample, with its rows numbered as in the whole table."""
         if self.rows is None:
             return data
-        summary = {**data.table, "rows": self.total, "sampled": True}
-        notes = data.notes
+        summary = replace(data.summary, rows=self.total, sampled=True)
         if data.classes and self.rates is not None:
             counts = np.bincount(data.y, 1 / self.rates[data.rows])
             enrichment = measure_enrichment(data, counts)
             if enrichment is not None:
-                summary["enrichment"] = enrichment.tolist()
+                summary = replace(summary, enrichment=enrichment.tolist())
             if enrichment is not None and enrichment.max() >= NOTABLE_ENRICHMENT:
                 caution = EnrichedClass(data.classes[enrichment.argmax()], enrichment.max())
-                notes = (*notes, str(caution))
-        return replace(data, rows=self.rows[data.rows], table=summary, notes=notes)
+                summary = replace(summary, cautions=(*summary.cautions, caution))
+        return replace(data, rows=self.rows[data.rows], summary=summary)
 
 
 def draw(
@@ -134,7 +133,7 @@ def _sampled(
         return _collected(lazy.head(max_samples).with_row_index(_ROW)), cautions.FirstRows(), notes
     for names, present in zip(required, has_any, strict=True):
         if complete < total and (missing := total - _count(lazy.filter(present))):
-            notes.append(describe_left_out(names, missing, total))
+            notes.append(str(describe_left_out(names, missing, total)))
     if "weights" in roles and schema[roles["weights"]].is_numeric():
         rows = rows.filter(column(roles["weights"]).ne_missing(0))
     is_alone = len(targets) == len(required) == 1

@@ -38,14 +38,14 @@ class FoldScreens:
             names.append(fold.names)
             screened_out.append(fold.screened_out)
         # Only the columns that the settings name need a verdict in a fold.
-        aside = [each for each in whole.set_aside if each.stage != STAGE]
+        aside = [each for each in whole.summary.set_aside if each.stage != STAGE]
         set_aside = tuple(each for each in aside if each.feature not in data.types)
-        return cls(replace(data, set_aside=set_aside), names, screened_out)
+        return cls(data.with_summary(set_aside=set_aside), names, screened_out)
 
     def take(self, number: int, rows: np.ndarray) -> CheckedData:
         """These rows, with the columns of the fold of this number."""
         part = self.data.take(rows, self.data.positions(self.names[number]))
-        return replace(part, table={**part.table, "screened_out": self.screened_out[number]})
+        return part.with_summary(screened_out=self.screened_out[number])
 
     def excluding(self, names: Sequence[str]) -> "FoldScreens":
         left = [[name for name in each if name not in names] for each in self.names]

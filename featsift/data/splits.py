@@ -359,10 +359,10 @@ def _usable_in_time(data: CheckedData, folds: list[Split]) -> list[Split]:
 def _carried(data: CheckedData, splits: tuple[Split, ...], setting: str) -> list[Split]:
     """Splits given by row number in the input, as positions among the rows that are here."""
     sides = np.concatenate([side for split in splits for side in split])
-    if sides.min() < 0 or sides.max() >= data.table["rows"]:
+    if sides.min() < 0 or sides.max() >= data.summary.rows:
         raise FeatsiftError(
             f"{setting} names rows from {sides.min()} to {sides.max()}, but the table's rows are "
-            f"numbered 0 to {data.table['rows'] - 1}. Make the splits from this table."
+            f"numbered 0 to {data.summary.rows - 1}. Make the splits from this table."
         )
     return [
         (np.flatnonzero(np.isin(data.rows, train)), np.flatnonzero(np.isin(data.rows, test)))

@@ -27,8 +27,8 @@ def find_subjects(data: CheckedData, names: Iterable[str]) -> Subjects | None:
     """The repeated ID that matters most: of these columns, any named as an ID, and one excluded."""
     named = (name for name in data.names if is_named_as_id(name))
     columns = [(data.columns[at], data.X[:, at]) for at in data.positions([*names, *named])]
-    if data.excluded_id is not None and data.excluded_id_codes is not None:
-        columns.append((data.excluded_id, data.excluded_id_codes))
+    if data.summary.excluded_id is not None and data.excluded_id_codes is not None:
+        columns.append((data.summary.excluded_id, data.excluded_id_codes))
     return choose_subjects(data, columns)
 
 

@@ -18,11 +18,24 @@ from featsift.dataflows import (
     redundancy,
     search,
     staged,
+    summary,
     training,
     tuning,
 )
 
 DATAFLOWS = [
-    *(inputs, search, base, pairs, redundancy, constraints, final, alternatives, training, tuning),
+    *(
+        inputs,
+        summary,
+        search,
+        base,
+        pairs,
+        redundancy,
+        constraints,
+        final,
+        alternatives,
+        training,
+        tuning,
+    ),
     *(filters, coefficients, models, agreement, discovery, new_columns, methods, staged, linear),
 ]

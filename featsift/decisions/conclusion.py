@@ -93,12 +93,9 @@ def _describe_data(
     associated: Collection[str] | None,
 ) -> dict[str, Any]:
     """The `data` of a saved selection. `offered` has the features at every size of the frontier."""
-    described = {key: value for key, value in data.table.items() if key != "columns"}
+    described = data.summary.to_saved(inputs_of(offered))
     if associated is not None:
         described["associated"] = [name for name in inputs_of(offered) if name in associated]
-    spellings = described.pop("reading", {})
-    if needed := {name: spellings[name] for name in inputs_of(offered) if name in spellings}:
-        described["reading"] = needed
     if identifying := list_identifying(data, offered):
         described["identifying"] = identifying
     return {
@@ -106,7 +103,7 @@ def _describe_data(
         "task": data.task,
         "classes": data.saved_classes,
         **data.target_kind.to_saved(),
-        "columns": len(data.table["columns"]) - len(data.targets),
+        "columns": len(data.summary.columns) - len(data.targets),
         **described,
         **mark_fitted_rows(data, offered, chosen),
     }

@@ -24,11 +24,11 @@ DUPLICATE_SHARE = 0.1
 
 def about_data(data: CheckedData) -> list[str]:
     """What was done to the input, then what looks wrong with it."""
-    return list(dict.fromkeys([*data.notes, *map(str, _find_cautions(data))]))
+    return list(dict.fromkeys([*data.summary.notes, *map(str, _find_cautions(data))]))
 
 
 def _find_cautions(data: CheckedData) -> Iterator[Caution]:
-    yield from (each for each in data.assumptions if each.is_doubtful)
+    yield from (each for each in data.summary.assumptions if each.is_doubtful)
     kind = data.target_kind
     yield from leaks.find_in_columns(data)
     if identifiers := list(find_row_numbers(data)):

@@ -30,7 +30,7 @@ _SINGLE_PRECISION = 1e-6  # relative; the margin around a constant
 def profile_columns(data: CheckedData, names: Iterable[str]) -> dict[str, dict[str, Any]]:
     """Each named column's profile, as it is saved."""
     # New rows will not be enriched with a rare class. Nor will they be weighted by the user.
-    enrichment = data.table.get("enrichment")
+    enrichment = data.summary.enrichment
     weights = np.ones(data.height) if enrichment is None else 1 / np.array(enrichment)[data.y]
     profiles = {}
     for position in data.positions(names):
@@ -49,7 +49,7 @@ def list_identifying(data: CheckedData, features: Sequence[Feature]) -> list[str
     def is_identifying(column: Column, codes: np.ndarray) -> bool:
         if column.type == "text":
             return may_identify(column.name, column.levels)
-        strays = data.table.get("reading", {}).get(column.name, {}).get("missing")
+        strays = data.summary.reading.get(column.name, {}).get("missing")
         if strays and may_identify(column.name, strays):  # words among numbers, which are saved
             return True
         if column.type not in ARITHMETIC:

@@ -25,7 +25,7 @@ def settle(
     `last` is the deciding stage's verdicts, ordered by its `score` column if it has one. Anything
     else ends at the first stage to drop it.
     """
-    final: dict[str, Verdict] = {verdict.feature: verdict for verdict in data.set_aside}
+    final: dict[str, Verdict] = {verdict.feature: verdict for verdict in data.summary.set_aside}
     for stage in stages:
         for verdict in stage:
             if not verdict.kept:
@@ -46,7 +46,7 @@ def settle(
     final |= {verdict.feature: verdict for verdict in cut}
     for name in known.keys() - final.keys():
         final[name] = Verdict.of(name, "override", reasons.LeftOutOfOverride())
-    names = [*data.table["columns"], *known]
+    names = [*data.summary.columns, *known]
     return chosen, {name: final[name] for name in names if name in final}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -136,16 +136,16 @@ def check_screened(
     causes = _explain(columns, is_excluded, is_tested, set(crowded_out), room)
     rest = np.setdiff1d(np.arange(len(names)), dense)
     verdicts = [Verdict.of(names[at], STAGE if is_tested[at] else INPUT, causes(at)) for at in rest]
-    summary = {**data.table, "columns": table.columns, "fingerprint": _fingerprint(data, columns)}
-    notes = data.notes
-    if len(candidates):
-        summary["screened_out"] = len(candidates) - len(passed)
-        notes += (str(SparseScreen(len(candidates), len(passed), len(given), len(crowded_out))),)
-    return replace(
-        data,
-        set_aside=(*data.set_aside, *verdicts),
-        table=summary,
-        notes=notes,
+    data = data.with_summary(
+        columns=table.columns,
+        fingerprint=_fingerprint(data, columns),
+        set_aside=(*data.summary.set_aside, *verdicts),
+    )
+    if not len(candidates):
+        return data
+    caution = SparseScreen(len(candidates), len(passed), len(given), len(crowded_out))
+    return data.with_summary(
+        screened_out=len(candidates) - len(passed), cautions=(*data.summary.cautions, caution)
     )
 
 
@@ -190,7 +190,7 @@ def _explain(
 
 
 def _fingerprint(data: CheckedData, columns: scipy.sparse.csc_array) -> str:
-    digest = hashlib.sha256(data.table["fingerprint"].encode())
+    digest = hashlib.sha256(data.summary.fingerprint.encode())
     for part in (columns.indptr, columns.indices, columns.data):
         digest.update(np.ascontiguousarray(part, float).data)
     return digest.hexdigest()

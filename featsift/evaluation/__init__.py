@@ -95,6 +95,6 @@ def evaluate(
         else:  # not through the node, which would first check `data` by itself
             refuse_both(outer_cv, test)
             plan = Plan(*with_test_rows(driver, data, test, target))
-        for note in plan.data.notes:
+        for note in plan.data.summary.notes:
             warn(note, stacklevel=3)  # past the decorator
         return driver.execute(["evaluation"], {"evaluation_plan": plan})["evaluation"]

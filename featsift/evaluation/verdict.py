@@ -40,7 +40,7 @@ def add(
         is_alarm = outcome.name == WITHOUT or (result.beats_constant and not outcome.beats_constant)
         (alarms if is_alarm else notes).append(_describe_scenario(result, outcome))
     notes += _list_notes(held, data)
-    if previous is not None and previous._data.get("fingerprint") == data.table["fingerprint"]:
+    if previous is not None and previous._data.get("fingerprint") == data.summary.fingerprint:
         alarms.append(
             "The score is optimistic, since previous was selected on these very rows. Evaluate "
             "without previous, or pass later rows as test."
@@ -163,7 +163,7 @@ def _advise(data: CheckedData, folds: int) -> str:
         more = "more rows"
     if folds == 1:
         return f"hold out {more}"
-    if data.table.get("sampled"):
+    if data.summary.sampled:
         return "raise max_rows"
     if folds < nested.FEWEST_FOLDS:
         return f"use {nested.FEWEST_FOLDS} outer folds or more, or evaluate on {more}"

@@ -33,7 +33,7 @@ def definitions(data: CheckedData, basis: str, degree: int) -> pl.DataFrame:
         present = ~np.isnan(codes)
         if len(np.unique(codes[present])) > 2:
             features += terms(column, codes[present], weights[present], degree)
-    return to_frame(distinctly_named(features, data.table["columns"]))
+    return to_frame(distinctly_named(features, data.summary.columns))
 
 
 def _powers(

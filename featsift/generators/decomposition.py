@@ -18,7 +18,7 @@ ROWS_A_COLUMN = 10  # with fewer, LDA shrinks its covariance
 def numbers(data: CheckedData, what: str) -> CheckedData:
     """The columns that arithmetic may use."""
     if not data.is_arithmetic.any():
-        had_numbers = not ARITHMETIC.isdisjoint(data.table.get("types", ()))
+        had_numbers = not ARITHMETIC.isdisjoint(data.summary.types)
         raise FeatsiftError(
             f"{what} needs columns of numbers, and none is left. Use impurity_importance, which "
             f"takes text and dates{', or lower variance_threshold' * had_numbers}."
@@ -129,5 +129,5 @@ def _definitions(
         )
         for number, row in enumerate(weights, 1)
     ]
-    frame = to_frame(distinctly_named(features, data.table["columns"]))
+    frame = to_frame(distinctly_named(features, data.summary.columns))
     return frame.with_columns(share=pl.Series(shares, dtype=pl.Float64))

@@ -68,7 +68,7 @@ def candidates(
     _require_rows(data, values, "pair_features")
     columns = data.positions([*base, *(name for name in data.names if name in data.keep)])
     part = working.take(columns=columns).keeping_formulas()
-    if clash := set(values.columns) & set(data.table["columns"]):
+    if clash := set(values.columns) & set(data.summary.columns):
         raise FeatsiftError(f"the pair feature {min(clash)!r} has a column's name. Rename it.")
     return part.joined(values if len(rows) == data.height or not values.width else values[rows])
 

@@ -54,7 +54,7 @@ def map_sampled_folds(
     The classes get the shares that they have in the whole table, even if `max_rows` sampled it.
     """
     data = evaluator.data
-    enrichment = np.array(data.table.get("enrichment", 1.0))
+    enrichment = np.array(data.summary.enrichment or 1.0)
     counts = [
         [count_classes(data, rows) / enrichment for rows in split] for split in evaluator.all_splits
     ]

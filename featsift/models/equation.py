@@ -1,7 +1,6 @@
 """A linear fit written out, in the columns' own units."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -48,7 +47,7 @@ def write_multinomial(
         shares = np.average(data.outcomes(), axis=0, weights=weight_as_table(data).weights)
         pairs = zip(data.classes, np.log(shares), strict=True)
         return "\n".join(f"{_write_left(data.target, str(c), 3)} = {s:.6g}" for c, s in pairs)
-    rows = replace(data.take(columns=[]), set_aside=()).joined(values)
+    rows = data.take(columns=[]).with_summary(set_aside=()).joined(values)
     penalty = 1.0 if data.weights is None else float(data.weights.mean())
     return _append_shapes(equation(linear.fit(rows, "ridge", penalty, True, learner)), features)
 

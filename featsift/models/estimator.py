@@ -54,7 +54,7 @@ class Estimator:
                 f"estimator {name} takes no sample_weight, so it cannot honour weights. "
                 "Pass one that does, or leave weights unset."
             )
-        composition.check_names(self.estimator, data.table.get("columns", data.names))
+        composition.check_names(self.estimator, data.summary.columns)
 
     @property
     def takes_added_weights(self) -> bool:
@@ -175,8 +175,8 @@ class Estimator:
                 "Held-out rows may have levels that the training rows lack, so set the encoder's "
                 "handle_unknown, as in OneHotEncoder(handle_unknown='ignore')."
             )
-        absent = set(train.table.get("columns", ())) - set(train.names)
-        is_narrower = train.width < sum(train.table.get("types", {}).values())
+        absent = set(train.summary.columns) - set(train.names)
+        is_narrower = train.width < sum(train.summary.types.values())
         if any(repr(name) in said for name in absent) or (
             is_narrower and composition.picks_by_position(self.estimator)
         ):

@@ -116,7 +116,7 @@ class Framer:
     @cached_property
     def labels(self) -> list[str]:
         """The columns' names, made unique, since the shadow test passes copies of a column."""
-        raw = set(self.train.table.get("columns", ()))
+        raw = set(self.train.summary.columns)
         labels: dict[str, None] = {}
         for column in self.train.columns:
             label = column.name if column.name in raw else _REFUSED_IN_NAMES.sub("_", column.name)
@@ -127,7 +127,7 @@ class Framer:
 
     def narrow(self, model: Any) -> None:
         """Change a copy of the estimator so that it asks for no column but these."""
-        by_name: dict[str, list[str]] = {name: [] for name in self.train.table.get("columns", ())}
+        by_name: dict[str, list[str]] = {name: [] for name in self.train.summary.columns}
         for column, label in zip(self.train.columns, self.labels, strict=True):
             by_name.setdefault(column.name, []).append(label)
         text = [self.labels[at] for at in np.flatnonzero(self.train.is_text)]

@@ -101,7 +101,7 @@ def fit(
 
 def _measure_sampling_shift(data: CheckedData) -> np.ndarray | float:
     """How far `max_rows` moved the intercepts, by favouring a rare class. It moves no slope."""
-    if (enrichment := data.table.get("enrichment")) is None:
+    if (enrichment := data.summary.enrichment) is None:
         return 0.0
     shifts = np.log(enrichment)[np.unique(data.y)]
     return np.diff(shifts) if len(shifts) == 2 else shifts

@@ -57,7 +57,7 @@ def page(
         target_scores=evaluation and _list_target_scores(evaluation),
         described=data.target_kind.describe(data),
         classes=[] if data.target in redaction.counts else [str(each) for each in data.classes],
-        assumptions=[str(each) for each in data.assumptions if not each.is_doubtful],
+        assumptions=[str(each) for each in data.summary.assumptions if not each.is_doubtful],
         pictures=gallery.pictures(artifacts, evaluation),
         equation=artifacts.get("linear_equation"),
         discoveries=tests,

@@ -188,9 +188,9 @@ def _hide_levels(
     shown = dict(artifacts)
     data: CheckedData = shown["checked_data"]
     selection = shown["selection"] = copy.copy(shown["selection"])
-    names = {*selection.decisions["feature"], *data.table["columns"]}
+    names = {*selection.decisions["feature"], *data.summary.columns}
     # The levels of a column that no stage saw, such as `groups` or free text, are unknown here.
-    unseen = set(data.table["columns"]) - {*data.names, *data.targets}
+    unseen = set(data.summary.columns) - {*data.names, *data.targets}
     secret = {*redaction.counts, *unseen}
     hide = _Quotations(names, secret).hide
     selection.warnings = _rewrite(selection.warnings, hide)

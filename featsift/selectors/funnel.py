@@ -19,7 +19,7 @@ def shortlist(
     """Verdicts on the filtered columns: the best by their own score stay. A count of 0 is all."""
     names = result_frames.surviving(data, filtered).names
     if count is None:  # from the whole table's rows, so that every fold passes as many
-        count = int(np.clip(data.table["rows_used"] // 2, FEWEST, MOST))
+        count = int(np.clip(data.summary.rows_used // 2, FEWEST, MOST))
     places = {name: place for place, name in enumerate(scores["feature"])}
     rows = []
     for rank, name in enumerate(sorted(names, key=lambda n: places.get(n, len(places))), 1):

@@ -102,7 +102,7 @@ def find_substitutes(
         swaps = sorted(swaps, key=lambda swap: -swap.similarity)[:max_swaps]
         duplicates = [
             Swap(each.feature, 1.0, each.related, feature)
-            for each in data.set_aside
+            for each in data.summary.set_aside
             if each.code == "duplicate" and each.related and each.related in feature.inputs
         ]
         if not swaps and not duplicates:

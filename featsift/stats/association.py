@@ -44,7 +44,7 @@ def analyse(data: CheckedData, seed: int, workers: Workers) -> pl.DataFrame:
     # A repeated column has its twin's statistics; a constant or unusable one has none.
     sources = {name: name for name in data.names}
     sources |= {verdict.feature: verdict.related or "" for verdict in unscorable(data)}
-    names = [name for name in data.table["columns"] if name in sources]
+    names = [name for name in data.summary.columns if name in sources]
     rows = pl.DataFrame({"feature": names, "source": [sources[name] for name in names]})
     return rows.join(scored, on="source", how="left", maintain_order="left").drop("source")
 

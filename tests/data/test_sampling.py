@@ -46,7 +46,7 @@ def test_the_seed_alone_decides_the_rows(tmp_path):
 
 def test_a_table_within_the_limit_is_used_whole_without_a_word():
     data = sample(TABLE.lazy(), 5000)
-    assert (data.height, data.notes) == (5000, ())
+    assert (data.height, data.summary.notes) == (5000, ())
 
 
 def test_classes_keep_their_shares_and_a_rare_one_survives():
@@ -60,7 +60,7 @@ def test_classes_keep_their_shares_and_a_rare_one_survives():
 def test_groups_are_taken_whole():
     data = sample(TABLE.with_columns(patient=ROW % 500), groups="patient")
     assert np.bincount(data.groups).tolist() == [10] * 30
-    assert "30 whole groups of the 500" in data.notes[-1]
+    assert "30 whole groups of the 500" in data.summary.notes[-1]
 
 
 @pytest.mark.parametrize("dtype", [pl.Duration("us"), pl.Time, pl.Date, pl.Datetime("ns", "UTC")])
@@ -81,26 +81,26 @@ def test_a_rare_class_of_durations_survives():
 
 def test_a_class_that_got_more_than_its_share_is_named():
     data = sample(TABLE.with_columns(y=ROW < 25), 500)
-    assert "Class True is rare, so the sample has 4.1 times its share" in data.notes[-1]
+    assert "Class True is rare, so the sample has 4.1 times its share" in data.summary.notes[-1]
 
 
 def test_groups_too_large_to_take_whole_are_all_represented():
     data = sample(TABLE.with_columns(site=ROW % 5), groups="site")
     assert (len(set(data.groups)), data.height) == (5, 300)
-    assert "too large to take whole" in data.notes[-1]
+    assert "too large to take whole" in data.summary.notes[-1]
 
 
 def test_a_sample_in_time_covers_the_whole_span():
     data = sample(TABLE.with_columns(day=ROW), time="day")
     assert np.histogram(data.rows, 5, (0, 5000))[0].min() > 35
-    assert "whole time span of 'day'" in data.notes[-1]
+    assert "whole time span of 'day'" in data.summary.notes[-1]
 
 
 def test_rows_without_a_target_or_a_weight_take_no_place():
     table = TABLE.with_columns(y=pl.when(ROW % 2 == 0).then("y"), w=ROW % 3)
     data = sample(table, weights="w")
     assert data.height == 300
-    assert "2,500 of 5,000 rows have no value" in data.notes[0]
+    assert "2,500 of 5,000 rows have no value" in data.summary.notes[0]
 
 
 @pytest.mark.parametrize("target", [None, float("nan")])
@@ -115,7 +115,7 @@ def test_a_file_beyond_memory_is_sampled_unasked_and_never_read_whole(tmp_path, 
     monkeypatch.delattr("featsift.reading.columnar.read")
     data = sample(file, None)
     assert data.height <= 5000
-    assert f"would not fit in memory; max_rows={data.height} repeats" in data.notes[-1]
+    assert f"would not fit in memory; max_rows={data.height} repeats" in data.summary.notes[-1]
     assert np.array_equal(sample(file, data.height).rows, data.rows)
 
 

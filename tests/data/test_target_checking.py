@@ -84,12 +84,12 @@ def test_an_event_may_be_a_number_or_a_word(words):
 def test_a_row_without_its_event_is_left_out():
     censored = check(survival().with_columns(seen=pl.when(ROW >= 7).then(SEEN)), event="seen")
     assert censored.rows[0] == 7
-    assert "'seen'" in censored.notes[0]
+    assert "'seen'" in censored.summary.notes[0]
 
 
 def test_a_list_of_one_target_is_that_target():
     table = noise(50, 3)
-    assert check(table, ["y"]).table["fingerprint"] == check(table).table["fingerprint"]
+    assert check(table, ["y"]).summary.fingerprint == check(table).summary.fingerprint
 
 
 def test_the_fingerprint_covers_the_task_and_the_events():
@@ -100,7 +100,7 @@ def test_the_fingerprint_covers_the_task_and_the_events():
         check(table, task="count"),
         check(table, task="regression"),
     ]
-    assert len({each.table["fingerprint"] for each in runs}) == 4
+    assert len({each.summary.fingerprint for each in runs}) == 4
 
 
 def test_each_of_several_targets_has_its_own_task_and_the_same_variance():
@@ -139,9 +139,9 @@ AMOUNTS = {
 @pytest.mark.parametrize("amount", AMOUNTS)
 def test_nothing_is_said_of_an_amount_in_whole_numbers(amount):
     values = AMOUNTS[amount](np.random.default_rng(0)).round().astype(int)
-    assert check(noise(400, 2).with_columns(y=values)).assumptions == ()
+    assert check(noise(400, 2).with_columns(y=values)).summary.assumptions == ()
 
 
 def test_many_consecutive_codes_get_a_note_and_no_warning():
-    [note] = check(noise(400, 2).with_columns(y=np.arange(400) % 26)).assumptions
+    [note] = check(noise(400, 2).with_columns(y=np.arange(400) % 26)).summary.assumptions
     assert not note.is_doubtful

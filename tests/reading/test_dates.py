@@ -205,8 +205,8 @@ def test_the_checked_data_is_the_same_from_every_source(role, tmp_path):
     ]
     if role:
         sources += [text.astype({"t": "category"})]
-    prints = {get(each, "checked_data", **role).table["fingerprint"] for each in sources}
-    assert prints == {get(real, "checked_data", **role).table["fingerprint"]}
+    prints = {get(each, "checked_data", **role).summary.fingerprint for each in sources}
+    assert prints == {get(real, "checked_data", **role).summary.fingerprint}
 
 
 def test_a_zone_does_not_change_the_order_of_the_time_column():

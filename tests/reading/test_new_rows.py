@@ -251,5 +251,7 @@ def test_a_failed_write_names_the_users_file(write, tmp_path, monkeypatch, capsy
     ],
 )
 def test_a_likely_code_for_missing_values_is_named(values, told):
-    notes = get(pl.DataFrame({"a": values, "y": RNG.normal(size=100)}), "checked_data").notes
+    notes = get(
+        pl.DataFrame({"a": values, "y": RNG.normal(size=100)}), "checked_data"
+    ).summary.notes
     assert told in notes[0] if told else not notes

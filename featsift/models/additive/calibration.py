@@ -15,7 +15,7 @@ from featsift.data.target import winsorize
 
 def weight_as_table(sample: CheckedData) -> CheckedData:
     """The sample, with weights that give the classes the shares that they have in the table."""
-    if (enrichment := sample.table.get("enrichment")) is None:
+    if (enrichment := sample.summary.enrichment) is None:
         return sample
     weights = np.ones(sample.height) if sample.weights is None else sample.weights
     return replace(sample, weights=weights / np.array(enrichment)[sample.y])

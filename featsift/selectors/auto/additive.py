@@ -35,7 +35,7 @@ def use_model(evaluator: Evaluator, model: AdditiveModel) -> Evaluator:
 def _check_directions(data: CheckedData, monotone: Mapping[str, int]) -> None:
     """Refuse directions that no shape can honour."""
     formulas = [formula.name for formula in data.formulas]
-    aside = {verdict.feature: verdict for verdict in data.set_aside}
+    aside = {verdict.feature: verdict for verdict in data.summary.set_aside}
     for name in monotone:
         if name in aside and aside[name].code != "constant":
             raise FeatsiftError(

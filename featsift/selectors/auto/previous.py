@@ -92,7 +92,7 @@ def _find_conflict(feature: Feature, additive: AdditiveModel, cross_fit: bool) -
 
 
 def _find_obstacle(feature: Feature, previous: Selection, data: CheckedData) -> str | None:
-    set_aside = {each.feature: each.reason for each in data.set_aside}
+    set_aside = {each.feature: each.reason for each in data.summary.set_aside}
     for name in feature.inputs:
         if name in set_aside:
             return f"the column `{name}` is now set aside ({set_aside[name]})"

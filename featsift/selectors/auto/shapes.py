@@ -173,7 +173,7 @@ def list_warnings(data: CheckedData) -> list[Caution]:
 def require_own_table(selection: Selection, data: CheckedData) -> Sequence[Feature]:
     """The shapes of a selection that may have been given, and must be of this very table."""
     is_linear = selection.settings.get("model") == "linear"
-    if not is_linear or selection._data["fingerprint"] != data.table["fingerprint"]:
+    if not is_linear or selection._data["fingerprint"] != data.summary.fingerprint:
         raise FeatsiftError(
             "the given selection's shapes are not those of this table and these settings. "
             "Pass the table and the settings that it was made with, or do not give the selection."

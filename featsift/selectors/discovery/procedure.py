@@ -82,7 +82,7 @@ def discover(
 
 def find_copies(data: CheckedData) -> dict[str, str]:
     """Each column that was set aside as identical to another, with that other."""
-    return {v.feature: str(v.related) for v in data.set_aside if v.code == Duplicate.code}
+    return {v.feature: str(v.related) for v in data.summary.set_aside if v.code == Duplicate.code}
 
 
 def _scan(model: Regression) -> np.ndarray:
