@@ -15,9 +15,9 @@ from pathlib import Path
 import polars as pl
 
 import featsift
+from featsift.data.structure import find_clock
 from featsift.data.subjects import find_subjects
-from featsift.decisions import leaks
-from featsift.decisions.structure import find_clock
+from featsift.model_selection import leaks
 
 
 def list_tables(root: Path) -> Iterator[tuple[Path, dict]]:

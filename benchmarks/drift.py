@@ -14,7 +14,7 @@ import polars as pl
 
 from featsift import reading
 from featsift.data.checking import check
-from featsift.decisions.profiling import profile_columns
+from featsift.data.profiling import profile_columns
 from featsift.features.feature import Feature
 from featsift.selection import Selection
 

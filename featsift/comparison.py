@@ -172,7 +172,7 @@ def side_by_side(
                 "metric": held.metric,
                 "features": whole[name].selection.features,
                 "warnings": whole[name].selection.warnings
-                + ([str(held.haste)] if held.haste else []),
+                + ([str(held.time_limit)] if held.time_limit else []),
                 "conclusive": held.conclusive,
                 "low": held.gain.low,
                 "high": held.gain.high,

@@ -16,13 +16,13 @@ from featsift.caching.adapter import Cache
 from featsift.dataflows import DATAFLOWS
 from featsift.dataflows.edges import GATHERS, RUNS, Gathered, find_upstream, list_parents
 from featsift.dataflows.rerun import RunningGraph
-from featsift.decisions.single_method import checked_result
 from featsift.errors import FeatsiftError, did_you_mean, listed
 from featsift.execution.budget import within
 from featsift.execution.modules import pack_module, unpack_module
 from featsift.execution.workers import one_run
 from featsift.extensions import TABLE_INPUTS, Extensions, check_value, is_artifact, list_nodes
 from featsift.process import restoring_filters
+from featsift.selectors.single_method import checked_result
 from featsift.settings import Settings
 
 _RESULTS = ("evaluation", "report")  # a user's node of such a name need not feed the selection

@@ -26,7 +26,7 @@ def test_scores_of_all_columns_match_cross_val_score():
 
 def test_a_planted_ratio_helps_and_is_chosen_in_every_fold():
     table = planted(500, 5).with_columns(y=pl.col("x0") / pl.col("x1"))
-    result = evaluate(table, outer_cv=4)
+    result = evaluate(table, outer_cv=5)
     assert result.outcome == "helped"
     assert "may leak" in result.alarms[0]  # as any exact formula of the target does
     assert "The selection helped" in result.verdict

@@ -14,8 +14,8 @@ from sklearn.preprocessing import OneHotEncoder
 
 import featsift
 from featsift import FeatsiftError, FeatureSifter
-from featsift.decisions import sparse as door
 from featsift.reading import sparse as reading
+from featsift.selectors import sparse_input as door
 from featsift.selectors import sparse_screen
 
 QUICK = {"operators": "", "cv": 2, "n_jobs": 1}

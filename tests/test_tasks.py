@@ -169,7 +169,7 @@ def test_an_artifact_that_was_cut_short_flags_no_selection_that_did_not_use_it(t
     assert not any("time_budget" in each for each in featsift.load(paths["selection"]).warnings)
 
 
-def test_an_evaluation_warns_of_its_folds_and_of_its_haste(table, tmp_path):
+def test_an_evaluation_warns_of_its_folds_and_of_its_time_limit(table, tmp_path):
     options = {"out": tmp_path, "outer_cv": 2, "time_budget": 1e-6, **QUICK}
     with pytest.warns(UserWarning, match="time_budget") as caught:
         tasks.compute("evaluation", table, "y", **options)

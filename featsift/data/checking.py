@@ -28,7 +28,6 @@ from featsift.memory import require_memory
 from featsift.messages import cautions, reasons
 from featsift.messages.cautions import Caution
 from featsift.messages.reasons import Reason
-from featsift.messages.targets import MissingTargets
 from featsift.reading import Spelling, Table, find_column, times
 from featsift.reading.fitted import settle
 from featsift.reading.levels import with_levels
@@ -91,12 +90,6 @@ def named_roles(
 def list_required(targets: Sequence[str], roles: Mapping[str, str]) -> list[Sequence[str]]:
     """A row is left out unless it has a value in at least one column of each of these lists."""
     return [targets, *([[roles["event"]]] if "event" in roles else [])]
-
-
-def describe_left_out(required: Sequence[str], missing: int, rows: int) -> Caution:
-    if len(required) > 1:
-        return MissingTargets(missing, rows)
-    return cautions.MissingTarget(required[0], missing, rows)
 
 
 def check(
@@ -285,7 +278,7 @@ def _usable_rows(
     for required in list_required(targets, roles):
         used &= (present := np.any([is_present(frame[name]) for name in required], axis=0))
         if missing := int((~present).sum()):
-            notes.append(describe_left_out(required, missing, frame.height))
+            notes.append(cautions.MissingTarget(required, missing, frame.height))
     for role in ("weights", "groups", "time"):
         if role not in roles:
             continue

@@ -1,18 +1,43 @@
 """Numbers such as -999, which stand for a missing value in surveys and instruments' logs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from featsift.features.types import as_floats
-from featsift.messages.input import MissingValueCodes
+from featsift.messages.cautions import Caution
+from featsift.messages.text import counted
 
 _NINES = [10.0**digits - 1 for digits in range(2, 10)]
 CODES = np.array([*_NINES, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 888, 998, 8888, 9998])
 CODES = np.r_[CODES, -CODES, -9, -200, -1000, -32768]
 FEWEST_ROWS = 2
 MIN_GAP = 2  # from the other values, in multiples of their range
+
+
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class MissingValueCodes(Caution):
+    code = "missing_value_codes"
+    found: Mapping[str, tuple[float, float]]  # by column, the number and its share of the rows
+
+    def __str__(self) -> str:
+        places = [
+            f"{number:.15g} in {100 * share:.2g}% of {name!r}"
+            for name, (number, share) in self.found.items()
+        ]
+        rest = len(places) - _MOST_NAMED
+        others = f" and the like in {counted(rest, 'more column')}" if rest > 0 else ""
+        return (
+            f"Far from all other values, there is {', '.join(places[:_MOST_NAMED])}"
+            f"{others}. That looks like a "
+            "code for missing values, and it was used as a number. If it is one, leave those "
+            "cells empty, in new rows too."
+        )
 
 
 def find_missing_codes(columns: Iterable[pl.Series]) -> list[MissingValueCodes]:

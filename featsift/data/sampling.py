@@ -9,7 +9,6 @@ import polars as pl
 
 from featsift import memory, reading
 from featsift.data.checking import (
-    describe_left_out,
     list_required,
     list_targets,
     named_roles,
@@ -20,7 +19,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.target import MOST_CLASSES, MOST_INFERRED_CLASSES
 from featsift.features.types import column, type_of
 from featsift.messages import cautions
-from featsift.messages.validity import EnrichedClass
+from featsift.messages.cautions import EnrichedClass
 
 FEWEST_OF_A_CLASS = 10  # rows, or groups, as far as the class has them
 FEWEST_GROUPS = 10
@@ -133,7 +132,7 @@ def _sampled(
         return _collected(lazy.head(max_samples).with_row_index(_ROW)), cautions.FirstRows(), notes
     for names, present in zip(required, has_any, strict=True):
         if complete < total and (missing := total - _count(lazy.filter(present))):
-            notes.append(str(describe_left_out(names, missing, total)))
+            notes.append(str(cautions.MissingTarget(names, missing, total)))
     if "weights" in roles and schema[roles["weights"]].is_numeric():
         rows = rows.filter(column(roles["weights"]).ne_missing(0))
     is_alone = len(targets) == len(required) == 1

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from featsift.data.columns import Column
-from featsift.messages.cautions import Caution
-from featsift.messages.targets import WholeNumbers
+from featsift.messages.cautions import Caution, WholeNumbers
 from featsift.messages.verdict import Verdict
 
 

@@ -10,7 +10,7 @@ from featsift.data.target import encode_target, is_present
 from featsift.data.target_kinds import Classes, Count, Member, Number, Several, Survival, Target
 from featsift.errors import FeatsiftError, listed
 from featsift.features.types import ARITHMETIC, as_floats, type_of
-from featsift.messages.targets import WholeNumbers
+from featsift.messages.cautions import WholeNumbers
 from featsift.messages.text import counted
 
 FEWEST_ROWS = 2

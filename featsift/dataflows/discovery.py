@@ -5,11 +5,12 @@ from hamilton.function_modifiers import config
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
-from featsift.decisions import discovery, single_method
 from featsift.execution.workers import Workers
 from featsift.model_selection.evaluator import Evaluator
 from featsift.schemas import Discoveries
 from featsift.selection import Selection
+from featsift.selectors import single_method
+from featsift.selectors.discovery import verdicts
 from featsift.selectors.discovery.analysis import Analysis, analyze
 from featsift.settings import Settings
 
@@ -48,6 +49,6 @@ def selection__discoveries(
     settings: Settings,
 ) -> Selection:
     """The discovered columns, and the reason for every column."""
-    verdicts = discovery.make_verdicts(checked_data, discoveries, settings.false_discovery_rate)
-    warnings = [*discovery_warnings, *discovery.warn_of_families(checked_data, discoveries)]
-    return single_method.conclude(checked_data, verdicts, evaluator, warnings, settings)
+    decided = verdicts.make_verdicts(checked_data, discoveries, settings.false_discovery_rate)
+    warnings = [*discovery_warnings, *verdicts.warn_of_families(checked_data, discoveries)]
+    return single_method.conclude(checked_data, decided, evaluator, warnings, settings)

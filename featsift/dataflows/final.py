@@ -6,7 +6,6 @@ from hamilton.function_modifiers import config
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact, for_auto, for_recipes
-from featsift.decisions.search_result import SearchResult
 from featsift.execution.workers import Workers
 from featsift.features.feature import from_frame
 from featsift.model_selection.evaluator import Evaluator
@@ -16,6 +15,7 @@ from featsift.selectors import recipes, rfecv
 from featsift.selectors.auto import final, refit
 from featsift.selectors.auto.path import read_curve
 from featsift.selectors.auto.previous import PreviousFeatures
+from featsift.selectors.auto.result import SearchResult
 from featsift.selectors.base_features import Account
 from featsift.selectors.elimination import name_metric
 from featsift.selectors.frontier import Tracer

@@ -10,8 +10,8 @@ from featsift.data.checking import check, list_targets, named_roles
 from featsift.data.dataset import CheckedData
 from featsift.data.limits import require_affordable
 from featsift.dataflows.artifact import artifact
-from featsift.decisions import diagnostics, sparse
 from featsift.execution.workers import Workers
+from featsift.model_selection import diagnostics
 from featsift.model_selection.evaluator import Evaluator
 from featsift.models.boosting import LightGBM, Model
 from featsift.models.estimator import Estimator
@@ -20,6 +20,7 @@ from featsift.models.metrics import Metric
 from featsift.models.ridge import fit_tuned_ridge
 from featsift.reading.sparse import SparseTable
 from featsift.selection.result import get_previous_targets
+from featsift.selectors import sparse_input
 from featsift.settings.registry import require_basic_task
 
 
@@ -86,8 +87,8 @@ def checked_data(
         return check_table(data, exclude, costs)
     named_roles(data.columns, target, roles)  # so that a misspelling is looked up among all columns
     named = [*list_targets(target), *roles.values(), *keep, *categorical, *(monotone or {})]
-    named += sparse.list_needed(formulas, previous)
-    return sparse.check_screened(data, check_table, named, exclude, costs, seed)
+    named += sparse_input.list_needed(formulas, previous)
+    return sparse_input.check_screened(data, check_table, named, exclude, costs, seed)
 
 
 @artifact("input", internal=True)

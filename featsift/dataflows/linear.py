@@ -6,7 +6,6 @@ from hamilton.function_modifiers import config
 from featsift.data.dataset import CheckedData
 from featsift.data.limits import Limits
 from featsift.dataflows.artifact import artifact
-from featsift.decisions.search_result import SearchResult
 from featsift.errors import FeatsiftError
 from featsift.execution.workers import Workers
 from featsift.features.feature import from_frame
@@ -18,6 +17,7 @@ from featsift.models.learner import Learner
 from featsift.schemas import Definitions, Scorecard
 from featsift.selection import Selection
 from featsift.selectors.auto.previous import PreviousFeatures
+from featsift.selectors.auto.result import SearchResult
 from featsift.selectors.auto.shapes import find_intercept, fit_chosen, require_own_table
 from featsift.selectors.frontier import Tracer
 from featsift.settings import Settings

@@ -10,13 +10,13 @@ from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
 from featsift.dataflows.edges import repeats
 from featsift.dataflows.rerun import Rerun, RunningGraph
-from featsift.decisions import single_method
-from featsift.decisions.search_result import SearchResult
 from featsift.execution.workers import Workers
 from featsift.features.feature import from_frame
 from featsift.model_selection.evaluator import Evaluator
 from featsift.schemas import Ranking
 from featsift.selection import Selection
+from featsift.selectors import single_method
+from featsift.selectors.auto.result import SearchResult
 from featsift.selectors.base_features import Account
 from featsift.selectors.frontier import Tracer
 from featsift.settings import Settings

@@ -12,10 +12,10 @@ from hamilton.driver import Builder, Driver
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.edges import RUNS, Nodes, find_upstream, is_ours, list_parents
-from featsift.decisions.single_method import Repeat, checked_result
 from featsift.errors import FeatsiftError
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature, from_frame
+from featsift.selectors.single_method import Repeat, checked_result
 from featsift.settings import Settings
 from featsift.settings.registry import METHODS
 

@@ -8,12 +8,11 @@ from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
 from featsift.dataflows.edges import repeats
 from featsift.dataflows.rerun import Rerun
-from featsift.decisions import single_method
 from featsift.features.feature import from_frame, to_frame
 from featsift.model_selection.evaluator import Evaluator
 from featsift.schemas import Definitions, Verdicts
 from featsift.selection import Selection
-from featsift.selectors import funnel
+from featsift.selectors import funnel, single_method
 from featsift.selectors.auto.generation import drop_screened_out
 from featsift.settings import Settings
 

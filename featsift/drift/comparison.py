@@ -6,14 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from featsift.drift import times
+from featsift.drift import messages, times
 from featsift.drift.levels import LevelCheck
 from featsift.drift.numbers import NumberCheck
 from featsift.drift.profile import Profile
 from featsift.drift.shares import Finding, Shift, Threshold
 from featsift.features.identifiers import are_long_and_unique, may_number_people
 from featsift.features.types import as_floats
-from featsift.messages import drift as messages
 
 # The significance is for the whole batch. It is below the promised 5% because every batch is
 # compared with the same fitted rows, whose own sampling error does not average out.

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import polars as pl
 
+from featsift.drift import messages
 from featsift.drift.bloom import BloomFilter
 from featsift.drift.profile import Levels, digest_level
 from featsift.drift.shares import Finding, Shift, Threshold, find_largest
 from featsift.features.identifiers import MANY_LEVELS, may_identify
-from featsift.messages import drift as messages
 
 _CHECKS = 3  # unseen levels, one level's share, and several levels' share together
 _ABSENT = "\0"  # starts the digest of a level that no new row has, and whose name is so unknown

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from featsift.drift import messages
 from featsift.drift.profile import Numbers
 from featsift.drift.shares import Finding, Shift, Threshold, find_largest
-from featsift.messages import drift as messages
 
 MIN_FACTOR = 1.5  # less than this, either way, is told as a change of distribution
 FACTOR_ERRORS = 4  # standard errors within which a familiar factor is preferred to the estimate

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from featsift.messages.drift import Change
+from featsift.drift.messages import Change
 
 MIN_DIFFERENCE = 0.02  # of the rows; near 0 and 1, Cohen's h alone would let much less through
 

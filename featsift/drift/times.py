@@ -2,11 +2,11 @@
 
 import polars as pl
 
+from featsift.drift import messages
 from featsift.drift.numbers import NumberCheck
 from featsift.drift.profile import Times
 from featsift.drift.shares import Finding, Shift, Threshold, find_largest
 from featsift.features.types import as_floats
-from featsift.messages import drift as messages
 
 MIN_SPAN = 7 * 86_400  # seconds; in less, a part of a day would distort the times of day
 _CHECKS = 3  # too early, too late, and the time of day

@@ -13,8 +13,8 @@ from featsift.data.splits import (
 from featsift.dataflows.rerun import RunningGraph
 from featsift.driver import Driver
 from featsift.evaluation.folds import OuterFolds
+from featsift.evaluation.time_limit import TimeLimit
 from featsift.execution.budget import NEVER, get_deadline, with_share
-from featsift.messages.haste import Haste
 from featsift.model_selection import nested
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.nested import Scored
@@ -48,7 +48,7 @@ class HeldOut:
     skill: Skill
     metric: str
     evaluator: Evaluator  # of those folds
-    haste: Haste
+    time_limit: TimeLimit
 
 
 def run_selection(driver: Graph, data: CheckedData, frontier: bool = False) -> Run:
@@ -127,7 +127,7 @@ def hold_out(
             skill=measure_skill(evaluator, ours, everything, constant),
             metric=inner.learner.metric.name(data),
             evaluator=evaluator,
-            haste=Haste(
+            time_limit=TimeLimit(
                 stopped=sum(run.was_cut_short for run in runs[name]),
                 folds=len(done),
                 planned=len(folds),

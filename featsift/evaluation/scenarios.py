@@ -9,15 +9,15 @@ import polars as pl
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds
+from featsift.data.structure import find_clock
 from featsift.data.subjects import find_subjects
-from featsift.decisions.structure import find_clock
 from featsift.driver import Driver, driver_for
 from featsift.errors import FeatsiftError
 from featsift.evaluation.folds import OuterFolds
 from featsift.evaluation.running import hold_out
 from featsift.execution.budget import with_share
 from featsift.features.feature import Feature
-from featsift.messages.leaks import TargetLeak
+from featsift.model_selection.leaks import TargetLeak
 from featsift.model_selection.nested import Scored
 
 WITHOUT, UNSEEN, LATER = "without", "unseen", "later"

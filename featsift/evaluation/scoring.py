@@ -11,15 +11,15 @@ import polars as pl
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.edges import RUNS, is_ours
 from featsift.dataflows.rerun import RunningGraph
-from featsift.decisions import across_folds, leaks
 from featsift.driver import Driver
 from featsift.errors import listed
-from featsift.evaluation import scenarios, verdict
+from featsift.evaluation import across_folds, scenarios, verdict
 from featsift.evaluation.plan import Plan
 from featsift.evaluation.result import Evaluation
 from featsift.evaluation.running import HeldOut, hold_out
 from featsift.execution.budget import with_share
-from featsift.messages.leaks import TargetLeak
+from featsift.model_selection import leaks
+from featsift.model_selection.leaks import TargetLeak
 from featsift.selection.result import as_selection
 
 
@@ -68,7 +68,7 @@ def in_folds(run: RunningGraph, plan: Plan) -> Evaluation:
         retained_skill=held.skill.retained,
         retained_interval=(held.skill.low, held.skill.high),
         scenarios=scenarios.tabulate(outcomes),
-        time_limit=str(held.haste) if held.haste else "",
+        time_limit=str(held.time_limit) if held.time_limit else "",
         warnings=_gather_warnings(graph, data, held, generated),
     )
     if frontier:

@@ -13,9 +13,9 @@ from featsift.errors import listed
 from featsift.evaluation.result import Evaluation
 from featsift.evaluation.running import HeldOut
 from featsift.evaluation.scenarios import UNSEEN, WITHOUT, Outcome
-from featsift.messages.leaks import TargetLeak
 from featsift.messages.text import find_sign
 from featsift.model_selection import nested
+from featsift.model_selection.leaks import TargetLeak
 from featsift.selection import Selection
 
 _OPENINGS = {
@@ -171,9 +171,13 @@ def _advise(data: CheckedData, folds: int) -> str:
 
 
 def _list_notes(held: HeldOut, data: CheckedData) -> Iterator[str]:
-    haste = held.haste
+    time_limit = held.time_limit
     if not held.conclusive:
-        advice = "raise time_budget" if haste.folds < haste.planned else _advise(data, haste.folds)
+        advice = (
+            "raise time_budget"
+            if time_limit.folds < time_limit.planned
+            else _advise(data, time_limit.folds)
+        )
         yield f"To narrow the interval, {advice}."
-    if haste:
-        yield str(haste)
+    if time_limit:
+        yield str(time_limit)

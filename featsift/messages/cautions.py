@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from featsift.errors import listed
 from featsift.messages.text import counted, joined
@@ -31,16 +31,15 @@ def _it_or_each(names: Sequence[str]) -> str:
 @dataclass(frozen=True)
 class MissingTarget(Caution):
     code = "missing_target"
-    target: str
+    targets: Sequence[str]
     missing: int
     rows: int
 
     def __str__(self) -> str:
         have, were = ("has", "was") if self.missing == 1 else ("have", "were")
-        return (
-            f"{self.missing:,} of {self.rows:,} rows {have} no value for the target "
-            f"{self.target!r} and {were} left out."
-        )
+        first, *others = self.targets
+        what = "none of the targets" if others else f"no value for the target {first!r}"
+        return f"{self.missing:,} of {self.rows:,} rows {have} {what} and {were} left out."
 
 
 @dataclass(frozen=True)
@@ -408,3 +407,56 @@ class TuningStoppedEarly(Caution):
 
     def __str__(self) -> str:
         return f"Tuning stopped early, at time_budget, after {counted(self.trials, 'trial')}."
+
+
+@dataclass(frozen=True)
+class WholeNumbers(Caution):
+    code = "whole_numbers"
+    target: str
+    classes: int  # 0 if they were taken as amounts
+    is_doubtful: bool  # only then is it a warning
+
+    def __str__(self) -> str:
+        taken, other = "amounts (regression)", "'classification' if they are labels"
+        if self.classes:
+            taken = f"{self.classes} classes (classification)"
+            other = "'regression' if they are amounts"
+        return (
+            f"The target {self.target!r} holds whole numbers, which were assumed to be {taken}. "
+            f"Set task to 'count' if they are counts, or to {other}."
+        )
+
+
+@dataclass(frozen=True)
+class FewEvents(Caution):
+    code = "few_events"
+    events: int
+
+    def __str__(self) -> str:
+        return f"Only {counted(self.events, 'row')} had the event, {TOO_FEW}"
+
+
+@dataclass(frozen=True)
+class EnrichedClass(Caution):
+    code = "enriched_class"
+    label: Any
+    factor: float
+
+    def __str__(self) -> str:
+        return (
+            f"Class {self.label!r} is rare, so the sample has {self.factor:,.1f} times its share. "
+            "`evaluate`, `compare`, equations and scorecards allow for that, but the selection's "
+            "own figures describe the sample. Raise max_rows to avoid this."
+        )
+
+
+@dataclass(frozen=True)
+class SortedByTarget(Caution):
+    code = "sorted_by_target"
+    target: str
+
+    def __str__(self) -> str:
+        return (
+            f"The rows are sorted by the target {self.target!r}, so the folds were shuffled and "
+            "not cut in row order. If the order is that of time, name its column with time."
+        )

@@ -90,3 +90,16 @@ class Explanation:
             return why
         use = f"used in {quoted(self.users)}"
         return f"{use}, but not kept by itself: {why}" if why else use
+
+
+@dataclass(frozen=True)
+class Shaped(Reason):
+    code = "shaped"
+    feature: str
+
+    @property
+    def related(self) -> str:
+        return self.feature
+
+    def __str__(self) -> str:
+        return str(Explanation(None, [self.feature]))

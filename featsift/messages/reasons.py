@@ -631,3 +631,24 @@ class EliminatedForLimit(Reason):
             f"eliminated with {self.importance_share:.1%} of the importance, to meet "
             f"max_features={self.limit}"
         )
+
+
+@dataclass(frozen=True)
+class AtSize(Reason):
+    code = "selected"
+    kept = True
+    size: int
+
+    def __str__(self) -> str:
+        return f"in the best set found with {counted(self.size, 'feature')}"
+
+
+@dataclass(frozen=True)
+class BeyondSize(Reason):
+    code = "limit"
+    size: int
+
+    def __str__(self) -> str:
+        if not self.size:
+            return "not clearly better than no feature at all"
+        return f"not in the best set found with {counted(self.size, 'feature')}"

@@ -161,7 +161,8 @@ class Metric:
         if not isinstance(self.scorer, str):
             return True
         whole = all(type(label) in (int, float) and label == int(label) for label in classes)
-        return whole and (len(classes) > 2 or 1 in classes)
+        fits = whole and max(map(abs, classes)) < 2**63  # scikit-learn casts them to integers
+        return fits and (len(classes) > 2 or 1 in classes)
 
     def _scored(self, fitted: Fitted, test: CheckedData) -> float:
         from sklearn.metrics import get_scorer

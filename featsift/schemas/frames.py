@@ -353,8 +353,8 @@ class Definitions(_Frame):
     parameters: str | None = pa.Field(nullable=True)
     share: float | None = pa.Field(nullable=True)
     outcome: str | None = pa.Field(nullable=True, isin=["accepted", "rejected", "screened_out"])
-    tried: int | None = pa.Field(nullable=True)
     harmful_inputs: pl.List | None = pa.Field(nullable=True, dtype_kwargs={"inner": pl.String()})
+    tried: int | None = pa.Field(nullable=True)
 
 
 class Clusters(_Frame):

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from featsift.drift import comparison
+from featsift.drift.messages import NO_PROFILE, Drifted
 from featsift.drift.profile import Profile
 from featsift.drift.shares import Threshold
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature
 from featsift.features.types import column
-from featsift.messages.drift import NO_PROFILE, Drifted
 from featsift.selection import rows
 
 if TYPE_CHECKING:

@@ -6,8 +6,7 @@ A stage knows only that a feature gave way to a partner, and not what became of 
 from collections.abc import Iterable, Mapping
 
 from featsift.features.feature import Feature
-from featsift.messages.linear import Shaped
-from featsift.messages.outcomes import AllKept, Chain, Dropped, Kept, Outcome, Used
+from featsift.messages.outcomes import AllKept, Chain, Dropped, Kept, Outcome, Shaped, Used
 from featsift.messages.verdict import Verdict
 
 # Codes, by what they say of the feature in `related`

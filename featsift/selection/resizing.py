@@ -6,9 +6,8 @@ from typing import Any
 
 from featsift.errors import FeatsiftError, listed
 from featsift.features.feature import from_record, inputs_of
-from featsift.messages.frontier import AtSize, BeyondSize
-from featsift.messages.linear import Shaped
-from featsift.messages.reasons import NamedInKeep
+from featsift.messages.outcomes import Shaped
+from featsift.messages.reasons import AtSize, BeyondSize, NamedInKeep
 from featsift.messages.text import counted
 from featsift.messages.verdict import Verdict
 from featsift.selection.decisions import Decisions

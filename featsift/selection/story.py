@@ -9,9 +9,8 @@ import polars as pl
 
 from featsift.errors import FeatsiftError, did_you_mean, listed
 from featsift.messages import causes
-from featsift.messages.frontier import BeyondSize
-from featsift.messages.linear import Shaped
-from featsift.messages.outcomes import Used
+from featsift.messages.outcomes import Shaped, Used
+from featsift.messages.reasons import BeyondSize
 from featsift.messages.text import counted, joined, printable, quoted, stage_name, width
 from featsift.selection import outcomes, resizing
 

@@ -20,7 +20,7 @@ import featsift
 from featsift import FeatsiftError, reading, tasks
 from featsift.cli import main
 from featsift.data.checking import check
-from featsift.decisions.profiling import profile_columns
+from featsift.data.profiling import profile_columns
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "selection-v1.json"
 YEAR = dt.timedelta(days=365)

@@ -1,21 +1,28 @@
 """Verdicts and warnings as codes with evidence."""
 
-import inspect
+import importlib
+import pkgutil
 import subprocess
 import sys
 
 import pytest
 from tables import noise, planted, select
 
+import featsift
 from featsift.data import result_frames
 from featsift.data.dataset import Verdict
-from featsift.decisions import sparse
-from featsift.messages import causes, cautions, discovery, frontier, linear, reasons, refit
+from featsift.messages import causes, cautions, reasons
 
 
-def public_classes(module, base):
-    classes = inspect.getmembers(module, inspect.isclass)
-    return [cls for name, cls in classes if base in cls.__mro__[1:] and not name.startswith("_")]
+def list_classes(base):
+    """The package's subclasses that have a code, wherever they are defined."""
+    for module in pkgutil.walk_packages(featsift.__path__, "featsift."):
+        if not module.name.endswith("__main__"):
+            importlib.import_module(module.name)
+    classes = base.__subclasses__()
+    for each in classes:
+        classes += each.__subclasses__()
+    return [c for c in classes if c.__module__.startswith("featsift.") and hasattr(c, "code")]
 
 
 def test_a_verdict_keeps_its_evidence_until_a_frame_shows_it():
@@ -28,21 +35,19 @@ def test_a_verdict_keeps_its_evidence_until_a_frame_shows_it():
 
 
 def test_reasons_that_share_a_code_agree_on_whether_the_feature_is_kept():
-    outcomes = {(cls.code, cls.kept) for cls in public_classes(reasons, reasons.Reason)}
+    outcomes = {(cls.code, cls.kept) for cls in list_classes(reasons.Reason)}
     assert {("selected", True), ("low_rank", False)} <= outcomes
     assert len(outcomes) == len(dict(outcomes))
 
 
 def test_every_code_of_a_drop_has_words():
-    modules = (reasons, discovery, frontier, linear, refit, sparse)
-    classes = [cls for module in modules for cls in public_classes(module, reasons.Reason)]
-    codes = {cls.code for cls in classes if hasattr(cls, "code") and not cls.kept}
+    codes = {cls.code for cls in list_classes(reasons.Reason) if not cls.kept}
     assert {code for code in codes if "marked" in causes.describe_code(code)} == {"limit", "shaped"}
 
 
 def test_each_warning_has_a_code_of_its_own():
-    codes = [cls.code for cls in public_classes(cautions, cautions.Caution)]
-    assert "duplicate_rows" in codes
+    codes = [cls.code for cls in list_classes(cautions.Caution)]
+    assert "target_leak" in codes
     assert len(codes) == len(set(codes))
 
 

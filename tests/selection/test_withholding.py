@@ -11,7 +11,7 @@ from tables import get, select
 
 import featsift
 from featsift import FeatsiftError
-from featsift.decisions.profiling import list_identifying
+from featsift.data.profiling import list_identifying
 from featsift.features.feature import Feature
 
 PREFIX = "07700900"

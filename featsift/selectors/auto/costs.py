@@ -1,7 +1,7 @@
 """Which base features are worth their price: cheaper substitutes first, then the budget."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from featsift.data.dataset import Verdict
 from featsift.data.limits import Limits, list_forced_columns
 from featsift.features.costs import sum_prices
 from featsift.generators.protocol import Generator
-from featsift.messages import frontier as messages
 from featsift.messages.reasons import Reason
 from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, as_subset
 from featsift.selectors.auto.relevance import Relevance, list_probes
@@ -17,6 +16,62 @@ from featsift.selectors.auto.trials import Trial
 from featsift.selectors.substitutes import WORTH_A_TRIAL, compare_features
 from featsift.settings.auto import AutoConfig
 from featsift.stats.dependence import measure_dependence
+
+
+@dataclass(frozen=True)
+class _AboutAnother(Reason):
+    other: str
+
+    @property
+    def related(self) -> str:
+        return self.other
+
+
+@dataclass(frozen=True)
+class CheaperServes(_AboutAnother):
+    code = "cost"
+    price: float
+    other_price: float
+
+    def __str__(self) -> str:
+        return (
+            f"costs {self.price:g}, while `{self.other}` costs {self.other_price:g} and does about "
+            "as well on held-out rows"
+        )
+
+
+@dataclass(frozen=True)
+class CheaperSubstitute(_AboutAnother):
+    code = "base"
+    kept = True
+
+    def __str__(self) -> str:
+        return f"a cheaper substitute for `{self.other}`"
+
+
+@dataclass(frozen=True)
+class OverBudget(Reason):
+    code = "cost"
+    price: float
+    max_cost: float
+
+    def __str__(self) -> str:
+        if self.price > self.max_cost:
+            return f"costs {self.price:g}, more than max_cost={self.max_cost:g}"
+        return (
+            f"costs {self.price:g}, and within max_cost={self.max_cost:g} other columns give a "
+            "lower held-out error"
+        )
+
+
+@dataclass(frozen=True)
+class WithinBudget(Reason):
+    code = "base"
+    kept = True
+    max_cost: float
+
+    def __str__(self) -> str:
+        return f"lowers the held-out error, and fits within max_cost={self.max_cost:g}"
 
 
 def weigh_costs(
@@ -94,8 +149,8 @@ class _Search:
             if excess.lower(self.config.z * similarity**2) <= self.config.tolerance:
                 self.columns = trial
                 both = (sum_prices([each], data.costs) for each in (name, cheaper))
-                self.reasons[name] = messages.CheaperServes(cheaper, *both)
-                self.reasons.setdefault(cheaper, messages.CheaperSubstitute(name))
+                self.reasons[name] = CheaperServes(cheaper, *both)
+                self.reasons.setdefault(cheaper, CheaperSubstitute(name))
 
     def meet_budget(self, candidates: Sequence[str], max_cost: float) -> None:
         """Backward elimination by importance per price, and then a local search."""
@@ -111,8 +166,8 @@ class _Search:
         self._improve(affordable, max_cost)
         for name in before - self.columns:
             price = sum_prices([name], self.limits.costs)
-            self.reasons[name] = messages.OverBudget(price, max_cost)
-        self.reasons |= dict.fromkeys(self.columns - before, messages.WithinBudget(max_cost))
+            self.reasons[name] = OverBudget(price, max_cost)
+        self.reasons |= dict.fromkeys(self.columns - before, WithinBudget(max_cost))
 
     def _improve(self, candidates: Sequence[str], max_cost: float) -> None:
         """Add a column and evict others to pay for it, as long as that lowers the error."""

@@ -8,12 +8,21 @@ from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature
 from featsift.features.types import ARITHMETIC
-from featsift.messages.refit import Unavailable
+from featsift.messages.reasons import Reason
 from featsift.models.additive.model import AdditiveModel
 from featsift.models.encoders.relearning import find_encoder
 from featsift.models.encoders.target_mean import TargetMean
 from featsift.selection import Selection
 from featsift.selectors.auto.shapes import map_to_sources
+
+
+@dataclass(frozen=True)
+class Unavailable(Reason):
+    code = "unavailable"
+    cause: str
+
+    def __str__(self) -> str:
+        return f"was in the previous selection, but {self.cause}"
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A refit: the previous features stay, unless their signal is gone or others clearly win."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -11,9 +11,9 @@ from featsift.data.dataset import Verdict
 from featsift.data.limits import Limits
 from featsift.features.feature import Feature
 from featsift.messages import reasons
-from featsift.messages import refit as messages
 from featsift.messages.cautions import Caution
 from featsift.messages.reasons import Reason
+from featsift.messages.text import counted
 from featsift.model_selection.evaluator import CVResult, Evaluator
 from featsift.selectors.auto.path import rank_by_vote
 from featsift.selectors.auto.previous import PreviousFeatures
@@ -22,6 +22,87 @@ from featsift.settings.auto import AutoConfig
 from featsift.stats.differences import Difference
 
 STAGE = "previous"
+
+
+LISTED = 10  # dropped features in the warning, and again added ones
+
+
+@dataclass(frozen=True)
+class Stays(Reason):
+    code = "selected"
+    kept = True
+    importance_share: float
+
+    def __str__(self) -> str:
+        return (
+            f"was in the previous selection, and nothing clearly beats it; it has "
+            f"{self.importance_share:.1%} of the model's importance"
+        )
+
+
+@dataclass(frozen=True)
+class Enters(Reason):
+    code = "selected"
+    kept = True
+    gain: float
+    alone: bool
+
+    def __str__(self) -> str:
+        who = "it lowers" if self.alone else "with the other new features it lowers"
+        return f"new since the previous selection: {who} the held-out error by {self.gain:.1%}"
+
+
+@dataclass(frozen=True)
+class NoClearGain(Reason):
+    code = "previous"
+
+    def __str__(self) -> str:
+        return "a fresh selection would keep it, but it does not clearly beat the previous features"
+
+
+@dataclass(frozen=True)
+class SignalGone(Reason):
+    code = "signal_gone"
+
+    def __str__(self) -> str:
+        return (
+            "was in the previous selection, but no test shows an effect of its own now, and the "
+            "held-out error is not clearly higher without it"
+        )
+
+
+@dataclass(frozen=True)
+class Replaced(Reason):
+    code = "replaced"
+    by: str | None  # None if the new features won together
+    gain: float
+
+    @property
+    def related(self) -> str | None:
+        return self.by
+
+    def __str__(self) -> str:
+        winner = f"`{self.by}` in its place lowers" if self.by else "the new features lower"
+        return f"was in the previous selection, but {winner} the held-out error by {self.gain:.1%}"
+
+
+@dataclass(frozen=True)
+class ChangedSincePrevious(Caution):
+    code = "changed_since_previous"
+    previous_count: int
+    dropped: Mapping[str, Reason | str]
+    added: Mapping[str, Reason | str]
+
+    def __str__(self) -> str:
+        stay = self.previous_count - len(self.dropped)
+        before = counted(self.previous_count, "feature")
+        sentences = [f"Of the previous selection's {before}, {stay:,} stay{'s' * (stay == 1)}."]
+        for verb, changes in (("Dropped", self.dropped), ("Added", self.added)):
+            shown = list(changes.items())[:LISTED]
+            sentences += [f"{verb} {name!r}: {reason}." for name, reason in shown]
+            if len(changes) > LISTED:
+                sentences.append(f"{verb} {len(changes) - LISTED:,} more: see decisions.")
+        return " ".join(sentences)
 
 
 def refit(
@@ -54,8 +135,8 @@ def refit(
     search.drop_unneeded(suspects)
 
     shares = search.measure_importances()
-    outcomes: dict[str, Reason] = {each.name: messages.NoClearGain() for each in challengers}
-    outcomes |= {name: messages.Stays(share) for name, share in shares.items()}
+    outcomes: dict[str, Reason] = {each.name: NoClearGain() for each in challengers}
+    outcomes |= {name: Stays(share) for name, share in shares.items()}
     outcomes |= search.changes
     outcomes |= {each.name: reasons.NamedInKeep() for each in forced}
     verdicts = {name: Verdict.of(name, STAGE, reason) for name, reason in outcomes.items()}
@@ -99,7 +180,7 @@ def describe_changes(previous: PreviousFeatures, support: pl.DataFrame) -> list[
     dropped = {**previous.unavailable, **{each.feature: each.reason for each in lost}}
     added = {name: v.reason for name, v in verdicts.items() if v.kept and name not in before}
     count = len(before) + len(previous.unavailable)
-    return [messages.ChangedSincePrevious(count, dropped, added)] if dropped or added else []
+    return [ChangedSincePrevious(count, dropped, added)] if dropped or added else []
 
 
 class _Search:
@@ -121,7 +202,7 @@ class _Search:
                 without = [each for each in self.held if each != suspect]
                 if self._measure_gain(self.held, without).lower(self.config.gain_z) <= 0:
                     self.held = without
-                    self.changes[suspect.name] = messages.SignalGone()
+                    self.changes[suspect.name] = SignalGone()
 
     def meet_limits(self) -> None:
         """The limits may be tighter than they were."""
@@ -161,12 +242,12 @@ class _Search:
         for feature in (*self.held, *trial):
             if feature not in trial:
                 is_new = feature not in self._first
-                lost = messages.NoClearGain() if is_new else messages.Replaced(winner, gain.mean)
+                lost = NoClearGain() if is_new else Replaced(winner, gain.mean)
                 self.changes[feature.name] = lost
             elif feature in self._first:
                 self.changes.pop(feature.name, None)
             elif feature not in self.held:
-                self.changes[feature.name] = messages.Enters(gain.mean, alone=bool(winner))
+                self.changes[feature.name] = Enters(gain.mean, alone=bool(winner))
         self.held = trial
 
     def _evict(self, features: Sequence[Feature], spared: Sequence[Feature] = ()) -> list[Feature]:

@@ -11,11 +11,13 @@ from featsift.data.class_shares import count_classes, reweight
 from featsift.data.dataset import CheckedData
 from featsift.data.limits import Limits
 from featsift.data.splits import subsample
-from featsift.errors import FeatsiftError
+from featsift.errors import FeatsiftError, listed
 from featsift.features.feature import Feature, inputs_of, to_frame
 from featsift.generators.protocol import name_apart
-from featsift.messages import linear, reasons
+from featsift.messages import reasons
 from featsift.messages.cautions import Caution
+from featsift.messages.outcomes import Shaped
+from featsift.messages.reasons import Reason
 from featsift.messages.verdict import Verdict
 from featsift.model_selection.cross_fitting import compute_for_training
 from featsift.model_selection.evaluator import fit_subset
@@ -30,6 +32,50 @@ from featsift.selection.frontier import Frontier
 from featsift.selectors.frontier import Tracer, list_scored_sizes, measure_points
 
 STAGE = "shapes"
+
+
+# A linear model's own codes for these of the search
+CODES = {"low_rank": "redundant", "eliminated": "redundant", "overfits": "not_held_out"}
+
+
+@dataclass(frozen=True)
+class InTheModel(Reason):
+    code = "selected"
+    kept = True
+    share: float | None
+
+    def __str__(self) -> str:
+        if self.share is None:
+            return "is one of the shapes that were given"
+        return f"improves the linear model, and has {self.share:.1%} of its terms' total variance"
+
+
+@dataclass(frozen=True)
+class NoRoomForShape(Reason):
+    code = "limit"
+
+    def __str__(self) -> str:
+        return "passed the search, but the limits or the given shapes leave no room for its shape"
+
+
+@dataclass(frozen=True)
+class CouldUndoDirection(Reason):
+    code = "redundant"
+
+    def __str__(self) -> str:
+        return "is an input of a monotone formula, whose direction a shape of its own could undo"
+
+
+@dataclass(frozen=True)
+class DurationsHaveNoShape(Caution):
+    code = "durations_have_no_shape"
+    names: Sequence[str]
+
+    def __str__(self) -> str:
+        return (
+            f"A linear model cannot use the durations in {listed(self.names)}. "
+            "Convert them to numbers of seconds or days."
+        )
 
 
 def fit_chosen(
@@ -139,11 +185,11 @@ def restate(
         if data.types.get(name) == "duration":
             yield Verdict.of(name, STAGE, reasons.UnusableType("duration"))
         elif name in model.shapeless:
-            yield Verdict.of(name, STAGE, linear.CouldUndoDirection())
+            yield Verdict.of(name, STAGE, CouldUndoDirection())
         elif name in noise and verdict.code in (reasons.LikeNoise.code, reasons.NoSignal.code):
             yield verdict._replace(code="noise")
         else:
-            yield verdict._replace(code=linear.CODES.get(verdict.code, verdict.code))
+            yield verdict._replace(code=CODES.get(verdict.code, verdict.code))
 
 
 def decide(
@@ -156,18 +202,18 @@ def decide(
     for feature, share in zip(features, shares, strict=True):
         source = find_source(feature).name
         is_forced = source in keep and source not in verdicts
-        reason = reasons.NamedInKeep() if is_forced else linear.InTheModel(share)
-        verdicts.setdefault(source, Verdict.of(source, STAGE, linear.Shaped(feature.name)))
+        reason = reasons.NamedInKeep() if is_forced else InTheModel(share)
+        verdicts.setdefault(source, Verdict.of(source, STAGE, Shaped(feature.name)))
         verdicts[feature.name] = Verdict.of(feature.name, STAGE, reason)
     for each in support:
-        left_out = Verdict.of(each.feature, STAGE, linear.NoRoomForShape())
+        left_out = Verdict.of(each.feature, STAGE, NoRoomForShape())
         verdicts.setdefault(each.feature, left_out if each.kept else each)
     return result_frames.verdicts(verdicts.values())
 
 
 def list_warnings(data: CheckedData) -> list[Caution]:
     durations = [name for name in data.names if data.types[name] == "duration"]
-    return [linear.DurationsHaveNoShape(durations)] if durations else []
+    return [DurationsHaveNoShape(durations)] if durations else []
 
 
 def require_own_table(selection: Selection, data: CheckedData) -> Sequence[Feature]:

@@ -12,9 +12,8 @@ from featsift.data.dataset import CheckedData
 from featsift.data.screened import require_unscreened
 from featsift.data.splits import subsample
 from featsift.execution.workers import Workers
-from featsift.messages import discovery as messages
 from featsift.messages.cautions import Caution
-from featsift.selectors.discovery import assumptions, procedure
+from featsift.selectors.discovery import assumptions, messages, procedure
 from featsift.selectors.discovery.procedure import Results
 from featsift.settings.discovery import DiscoveryConfig
 

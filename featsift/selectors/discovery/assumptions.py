@@ -6,9 +6,8 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import is_sorted_by_target
-from featsift.messages import discovery as messages
 from featsift.messages.cautions import Caution
-from featsift.selectors.discovery import stepwise
+from featsift.selectors.discovery import messages, stepwise
 from featsift.selectors.discovery.bases import count_level_functions
 from featsift.selectors.discovery.regression import Regression
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import best_first
-from featsift.models.residual_boosting import predict_out_of_fold
 from featsift.selectors.discovery import stepwise
 from featsift.selectors.discovery.bases import Term, expand_number
 from featsift.selectors.discovery.regression import Design, Regression
+from featsift.selectors.discovery.residual_boosting import predict_out_of_fold
 from featsift.selectors.discovery.score_test import Effect
 
 _NEGLIGIBLE = 1e-6

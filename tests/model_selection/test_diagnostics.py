@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 from tables import get, planted, select
 
+from featsift.data.structure import find_unnamed_structure
 from featsift.data.subjects import find_subjects
-from featsift.decisions.structure import find_unnamed_structure
 from featsift.features.feature import Feature
 
 ROWS = 400

@@ -8,13 +8,13 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.decisions import conclusion
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature, from_frame
 from featsift.messages.cautions import Caution
 from featsift.messages.verdict import Verdict
 from featsift.models.additive.model import AdditiveModel
 from featsift.selection import Selection
+from featsift.selectors import conclusion
 from featsift.selectors.auto import shapes
 from featsift.selectors.base_features import Account
 from featsift.selectors.frontier import Tracer

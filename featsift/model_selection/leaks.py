@@ -1,7 +1,7 @@
 """Columns and features that by themselves all but give the target, as a leak does."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
@@ -11,8 +11,9 @@ from featsift.data.splits import subsample, subsample_rows
 from featsift.data.subjects import find_subjects
 from featsift.data.target import winsorize
 from featsift.data.time_column import is_time
+from featsift.errors import listed
 from featsift.features.feature import Feature, distinctly_named, inputs_of
-from featsift.messages.leaks import TargetLeak
+from featsift.messages.cautions import Caution
 from featsift.model_selection.cross_fitting import compute_for_training
 from featsift.stats.correlation import column_blocks
 
@@ -26,6 +27,33 @@ FEWEST_OF_A_CLASS = 10
 FEWEST_FILLED = 50  # rows, or half of a smaller table, for a column to count by those alone
 MAX_SERIES_COLUMNS = 20
 _LEAST_SKILL_AT_AUC = 0.1  # a column with less cannot reach that AUC, and so is not ranked
+
+
+@dataclass(frozen=True)
+class TargetLeak(Caution):
+    code = "target_leak"
+    features: Sequence[str]
+    columns: Sequence[str]  # that they are computed from
+    target: str
+    is_in_time: bool
+
+    @property
+    def finding(self) -> str:
+        each = "it" if len(self.features) == 1 else "each"
+        return (
+            f"{listed(self.features)} may leak the target: alone, {each} predicts "
+            f"{self.target!r} almost perfectly."
+        )
+
+    def __str__(self) -> str:
+        unknown = "it" if len(self.columns) == 1 else "one of them"
+        if list(self.columns) != list(self.features):
+            unknown = f"{'one of ' * (len(self.columns) > 1)}{listed(self.columns)}"
+        lags = " An earlier value of the target is fine if it is known by then." * self.is_in_time
+        return (
+            f"{self.finding} If {unknown} is not known when you predict, leave it out with "
+            f"exclude.{lags}"
+        )
 
 
 def find_in_columns(data: CheckedData) -> list[TargetLeak]:

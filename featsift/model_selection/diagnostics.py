@@ -6,14 +6,12 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import is_sorted_by_target
+from featsift.data.structure import find_row_numbers, find_unnamed_structure
 from featsift.data.target import winsorize
-from featsift.decisions import leaks
-from featsift.decisions.structure import find_row_numbers, find_unnamed_structure
 from featsift.features.feature import Feature
 from featsift.messages import cautions
-from featsift.messages.cautions import Caution
-from featsift.messages.targets import FewEvents
-from featsift.messages.validity import SortedByTarget
+from featsift.messages.cautions import Caution, FewEvents, SortedByTarget
+from featsift.model_selection import leaks
 from featsift.settings import Settings
 
 FEW_ROWS = 50

@@ -10,7 +10,6 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.decisions import conclusion
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, from_frame, inputs_of
 from featsift.messages import cautions, reasons
@@ -24,7 +23,7 @@ from featsift.models import linear
 from featsift.schemas import Ranking, Verdicts
 from featsift.schemas.validation import validated
 from featsift.selection import Selection
-from featsift.selectors import forward, univariate
+from featsift.selectors import conclusion, forward, univariate
 from featsift.selectors.frontier import Tracer
 from featsift.selectors.impurity import has_importances
 from featsift.settings import PRESETS, Settings

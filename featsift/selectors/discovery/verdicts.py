@@ -7,8 +7,8 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.messages import discovery as messages
 from featsift.messages.reasons import Reason
+from featsift.selectors.discovery import messages
 
 STAGE = "discovery"
 

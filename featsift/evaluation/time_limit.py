@@ -6,7 +6,7 @@ from featsift.messages.text import counted, joined
 
 
 @dataclass(frozen=True)
-class Haste:
+class TimeLimit:
     """What an evaluation left out or simplified. It is false if there was time for everything."""
 
     stopped: int  # the folds whose search stopped early

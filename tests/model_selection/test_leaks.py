@@ -7,8 +7,8 @@ from sklearn.datasets import load_breast_cancer
 from tables import get, noise, select, survival
 
 import featsift
-from featsift.decisions import leaks
 from featsift.features.feature import Feature
+from featsift.model_selection import leaks
 
 ROWS = 1000
 RNG = np.random.default_rng(0)
