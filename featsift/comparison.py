@@ -98,9 +98,10 @@ def compare(
     variants, common = contenders(methods, settings), Settings(**settings | {"method": None})
     inputs = {"data": data, "target": target}
     with within(common.time_budget):
-        checked = driver_for(common).execute(["checked_data"], inputs=inputs)["checked_data"]
+        driver = driver_for(common)
+        checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
         variants = variants if methods is not None else keep_applicable(variants, checked)
-        folds = outer_folds(checked, outer_cv, common, inputs)
+        folds = outer_folds(checked, outer_cv, driver, inputs)
         return side_by_side(variants, common, checked, folds)
 
 

@@ -18,6 +18,8 @@ from featsift.selectors.base_features import Account, BaseFeatures
 REPORT_SUFFIX = ".html"
 _KEY = "featsift"
 _FREE = WHERE_IT_RUNS | {"time_budget"}  # each task may have its own
+# A selection's file without the key `cut_short`, as earlier releases wrote it, has only this.
+_RELEASED_CUT_SHORT = "The search stopped early, at time_budget="
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,8 @@ def read(path: Path) -> tuple[str, Any, Origin]:
 
 def _find_origin(selection: Selection) -> Origin:
     budget = selection._settings.get("time_budget")
-    cut_short = {}
-    if budget and describe_cut_short("selection", budget) in selection.warnings:
-        cut_short["selection"] = budget
+    was_cut_short = selection._was_cut_short or any(
+        each.startswith(_RELEASED_CUT_SHORT) for each in selection.warnings
+    )
+    cut_short = {"selection": budget} if budget and was_cut_short else {}
     return Origin(selection._data["fingerprint"], selection._settings, cut_short)

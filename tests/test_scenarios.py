@@ -5,11 +5,13 @@ import datetime as dt
 import numpy as np
 import polars as pl
 import pytest
+from hamilton.ad_hoc_utils import create_temporary_module
 from sklearn.model_selection import GroupKFold
 from tables import QUICK, noise, planted
 
 import featsift
-from featsift import FeatsiftError
+from featsift import CheckedData, FeatsiftError
+from featsift.evaluation import scenarios, verdict
 
 x0, y = pl.col("x0"), pl.col("y")
 HONEST = noise(300, 2).with_columns(y=x0 + y)
@@ -164,3 +166,33 @@ def test_test_rows_that_are_training_rows_are_refused(data, test, settings):
 def test_test_rows_that_match_by_chance_are_accepted(columns):
     table = COARSE.select(*columns)
     assert evaluate(table[:600], test=table[600:]).scores.height == 3
+
+
+def test_the_score_without_a_leak_runs_the_users_nodes_when_monotone_names_it():
+    seen = []
+
+    def base_features(checked_data: CheckedData) -> list[str]:
+        seen.append(checked_data.names)
+        return checked_data.names
+
+    settings = QUICK | {"operators": "", "model": "linear", "monotone": {"billed": 1}}
+    driver = featsift.build_driver(create_temporary_module(base_features), **settings)
+    driver.execute(["evaluation"], inputs={"data": LEAKY, "target": "y", "outer_cv": 2})
+    assert seen.count(["x0", "x1"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("score", "is_sure", "words"),
+    [
+        (-5.0, True, "against a constant's 17"),
+        (
+            -5.0,
+            False,
+            "against a constant's 17, though the held-out rows disagree too much to be sure",
+        ),
+        (-20.0, False, "not measurably better than a constant's 17"),
+    ],
+)
+def test_a_scenario_tells_an_uncertain_gain_from_no_gain(score, is_sure, words):
+    outcome = scenarios.Outcome(scenarios.LATER, ["day"], score, -17.0, is_sure)
+    assert verdict._compare_with_constant(outcome, "17") == words

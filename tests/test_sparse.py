@@ -1,10 +1,12 @@
 """SciPy sparse matrices, as `FeatureSifter`, `select` and a `Selection` take and give them."""
 
 import pickle
+from typing import Any
 
 import numpy as np
 import polars as pl
 import pytest
+from hamilton.ad_hoc_utils import create_temporary_module
 from scipy import sparse, stats
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -13,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import featsift
-from featsift import FeatsiftError, FeatureSifter
+from featsift import CheckedData, FeatsiftError, FeatureSifter
 from featsift.reading import sparse as reading
 from featsift.selectors import sparse_input as door
 from featsift.selectors import sparse_screen
@@ -414,3 +416,44 @@ def test_a_refit_sees_the_previous_columns_though_they_fail_the_screen(large, la
     refit = featsift.select(X, y, previous=large_sifter.selection_, **QUICK)
     assert {"x7", "x1500"} <= set(refit.features)
     assert get_codes(refit)["x2999"] != "screened_out"
+
+
+def plan_folds(node, **inputs):
+    driver = featsift.build_driver(create_temporary_module(node), **QUICK)
+    return driver.execute("evaluation_plan", inputs=inputs | {"outer_cv": 2})[
+        "evaluation_plan"
+    ].folds
+
+
+def test_each_fold_is_screened_by_the_users_checked_data(large):
+    def checked_data(data: Any, target: Any) -> CheckedData:
+        return get_checked(data, target, exclude="x7")
+
+    folds = plan_folds(checked_data, data=large[0], target=large[1])
+    assert [NAMES.intersection(names) for names in folds.screens.names] == [NAMES - {"x7"}] * 2
+
+
+def test_a_matrix_from_the_users_node_is_screened_on_each_folds_rows(large):
+    def data() -> Any:
+        return large[0]
+
+    folds = plan_folds(data, target=large[1])
+    inputs = {"data": large[0], "target": large[1], "outer_cv": 2}
+    usual = featsift.build_driver(**QUICK).execute("evaluation_plan", inputs=inputs)
+    assert folds.screens.names == usual["evaluation_plan"].folds.screens.names
+
+
+def test_a_users_checked_data_that_no_fold_can_screen_again_is_refused(large):
+    def checked_data() -> CheckedData:
+        return get_checked(*large)
+
+    with pytest.raises(FeatsiftError, match="checked_data does not read data"):
+        plan_folds(checked_data, data=large[0], target=large[1])
+
+
+@pytest.mark.parametrize(
+    "name", ["stability_scores", "stability_path", "shadow_test", "discoveries"]
+)
+def test_an_artifact_with_an_error_rate_refuses_screened_data_by_its_name(large, name):
+    with pytest.raises(FeatsiftError, match=f"^{name} cannot keep its error rate"):
+        featsift.build_driver(**QUICK).execute(name, inputs={"data": large[0], "target": large[1]})

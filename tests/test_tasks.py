@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import featsift
-from featsift import FeatsiftError, tasks
+from featsift import FeatsiftError, handover, tasks
 from featsift.selectors.auto import ranking
 
 QUICK = {"cv": 2, "n_jobs": 1}
@@ -176,3 +176,20 @@ def test_an_evaluation_warns_of_its_folds_and_of_its_time_limit(table, tmp_path)
     said = " ".join(str(each.message) for each in caught)
     assert "The search stopped early" in said
     assert "To keep to time_budget" in said
+
+
+@pytest.mark.parametrize(
+    ("changed", "expected"),
+    [
+        ({}, {}),
+        ({"cut_short": True}, {"selection": 9}),
+        ({"warnings": ["The search stopped early, at time_budget=9 seconds."]}, {"selection": 9}),
+    ],
+    ids=["in time", "by its key", "of an earlier release"],
+)
+def test_a_saved_selection_says_whether_it_was_cut_short(changed, expected, tmp_path):
+    saved = json.loads((Path(__file__).parent / "fixtures" / "selection-v3.json").read_text())
+    saved["settings"]["time_budget"] = 9
+    (path := tmp_path / "selection.json").write_text(json.dumps(saved | changed))
+    featsift.load(path).save(path)
+    assert handover.read(path)[2].cut_short == expected

@@ -46,10 +46,11 @@ def _compare(arguments: argparse.Namespace) -> None:
     source = reading.Source(arguments.file, flags.read_options(arguments))
     inputs = {"data": source, "target": arguments.target}
     with within(common.time_budget):
-        data = driver_for(common).execute(["checked_data"], inputs=inputs)["checked_data"]
+        driver = driver_for(common)
+        data = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
         print(console.what_was_read(data), file=sys.stderr)
         variants = variants if names else comparison.keep_applicable(variants, data)
-        folds = outer_folds(data, arguments.outer_cv, common)
+        folds = outer_folds(data, arguments.outer_cv, driver)
         with Progress() as progress:
             progress.expect(len(variants) * (1 + len(folds)) + 1)
             result = comparison.side_by_side(variants, common, data, folds, progress.next_pass)

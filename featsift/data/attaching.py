@@ -56,7 +56,7 @@ def name_target(
     data: Any, target: Any, default_names: Sequence[str], task: str | None, event: str | None
 ) -> tuple[Any, Any, str | None]:
     """The table, its target and its event. A matrix's target may come as positions, or values."""
-    if is_sparse(data) or isinstance(data, SparseTable):
+    if is_sparse(data):
         data = SparseTable.of(data)
     elif not (isinstance(data, np.ndarray) and data.ndim == 2):
         return data, target, event

@@ -274,7 +274,8 @@ def _usable_rows(
 ) -> tuple[np.ndarray, list[Caution]]:
     if not frame.height:
         raise FeatsiftError("the table has no rows. Pass one with data in it.")
-    used, notes = np.ones(frame.height, bool), []
+    used = np.ones(frame.height, bool)
+    notes: list[Caution] = []
     for required in list_required(targets, roles):
         used &= (present := np.any([is_present(frame[name]) for name in required], axis=0))
         if missing := int((~present).sum()):

@@ -11,6 +11,7 @@ from featsift.data.columns import Column
 from featsift.data.dataset import CheckedData
 from featsift.data.structure import find_row_numbers
 from featsift.data.time_column import is_time
+from featsift.data.units import count_effective_rows
 from featsift.drift.bloom import BloomFilter
 from featsift.drift.profile import Grouping, Levels, Numbers, Profile, Times, digest_level
 from featsift.drift.times import read_hours
@@ -84,7 +85,7 @@ class _Profiler:
         self._column = column
         self._codes = codes[present]
         self._missing = _round_share(np.average(~present, weights=weights))
-        self._rows = float(weights.sum() ** 2 / np.square(weights).sum())  # by Kish
+        self._rows = float(count_effective_rows(weights))
         self._weights = weights[present] / (weights[present].sum() or 1)
         self._all_groups = groups
         self._groups = None if groups is None else groups[present]

@@ -17,7 +17,7 @@ from featsift.selectors.stability_path import trace
 
 
 @config.when(stability_method=None)
-@artifact("stability", Ranking)
+@artifact("stability", Ranking, unscreened_for="stability_scores")
 def stability_scores__lasso(
     checked_data: CheckedData,
     max_false_positives: float,
@@ -35,7 +35,7 @@ def stability_scores__lasso(
 
 @config.when_not(stability_method=None)
 @resolve_from_config(decorate_with=lambda stability_method: repeats(stability_method))
-@artifact("stability", Ranking)
+@artifact("stability", Ranking, unscreened_for="stability_scores")
 def stability_scores__ranking(
     checked_data: CheckedData,
     max_false_positives: float,
@@ -49,7 +49,7 @@ def stability_scores__ranking(
     return stability.by_ranking(checked_data, max_false_positives, ranker, seed, workers)
 
 
-@artifact("stability", StabilityPath)
+@artifact("stability", StabilityPath, unscreened_for="stability_path")
 def stability_path(
     checked_data: CheckedData, standardize: bool, random_scaling: bool, seed: int, workers: Workers
 ) -> pl.DataFrame:

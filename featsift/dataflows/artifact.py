@@ -8,6 +8,7 @@ import pandera.polars as pa
 from hamilton.function_modifiers import config, tag
 
 from featsift.data.dataset import CheckedData
+from featsift.errors import FeatsiftError
 from featsift.execution.threads import limiting_native_threads
 from featsift.model_selection.evaluator import Evaluator
 from featsift.process import ignoring_warnings
@@ -25,12 +26,18 @@ for_paper = config.when(preset="paper")
 
 
 def artifact(
-    stage: str, schema: type[pa.DataFrameModel] | None = None, *, internal: bool = False
+    stage: str,
+    schema: type[pa.DataFrameModel] | None = None,
+    *,
+    internal: bool = False,
+    unscreened_for: str | None = None,
 ) -> Callable[[Node], Node]:
     """Tag a node, validate its frame, and run it quietly with one thread for linear algebra.
 
     A method is refused for a kind of target that the registry does not give it.
     It is on the function, not in the driver, so that all this holds in users' own drivers too.
+    `unscreened_for` names a method whose error rate holds only for columns that were fixed in
+    advance, and which is therefore refused for a screened sparse matrix.
     An `internal` node is plumbing: its name and its value may change in any release.
     """
 
@@ -43,6 +50,8 @@ def artifact(
                 data = given.data if isinstance(given, Evaluator) else given
                 if isinstance(data, CheckedData):
                     require_task(name, data.task)
+                    if unscreened_for:
+                        _require_unscreened(data, unscreened_for)
             with ignoring_warnings(), limiting_native_threads():
                 result = function(*args, **kwargs)
                 return result if schema is None else validated(result, schema, name)
@@ -52,3 +61,12 @@ def artifact(
         return cast(Node, tag(**tags)(run))
 
     return decorate
+
+
+def _require_unscreened(data: CheckedData, method: str) -> None:
+    if data.is_screened:
+        raise FeatsiftError(
+            f"{method} cannot keep its error rate here, since a sparse matrix this large is first "
+            f"screened against the target. Select on half of the rows and run {method} on those "
+            "columns of the other half, or pass the matrix's toarray() if that fits in memory."
+        )

@@ -15,7 +15,7 @@ from featsift.selectors.discovery.analysis import Analysis, analyze
 from featsift.settings import Settings
 
 
-@artifact("discovery", internal=True)
+@artifact("discovery", internal=True, unscreened_for="discoveries")
 def conditional_tests(
     checked_data: CheckedData,
     false_discovery_rate: float,

@@ -6,7 +6,7 @@ from typing import Any
 from featsift import reading
 from featsift.data import sampling
 from featsift.data.attaching import name_target
-from featsift.data.checking import check, list_targets, named_roles
+from featsift.data.checking import check
 from featsift.data.dataset import CheckedData
 from featsift.data.limits import require_affordable
 from featsift.dataflows.artifact import artifact
@@ -18,7 +18,6 @@ from featsift.models.estimator import Estimator
 from featsift.models.learner import Learner
 from featsift.models.metrics import Metric
 from featsift.models.ridge import fit_tuned_ridge
-from featsift.reading.sparse import SparseTable
 from featsift.selection.result import get_previous_targets
 from featsift.selectors import sparse_input
 from featsift.settings.registry import require_basic_task
@@ -83,12 +82,18 @@ def checked_data(
         require_affordable(checked, max_cost)
         return sample.placed(checked)
 
-    if not isinstance(data, SparseTable) or data.is_small:
-        return check_table(data, exclude, costs)
-    named_roles(data.columns, target, roles)  # so that a misspelling is looked up among all columns
-    named = [*list_targets(target), *roles.values(), *keep, *categorical, *(monotone or {})]
-    named += sparse_input.list_needed(formulas, previous)
-    return sparse_input.check_screened(data, check_table, named, exclude, costs, seed)
+    return sparse_input.check_input(
+        data,
+        check_table,
+        target=target,
+        roles=roles,
+        named=[*keep, *categorical, *(monotone or {})],
+        formulas=formulas,
+        previous=previous,
+        exclude=exclude,
+        costs=costs,
+        seed=seed,
+    )
 
 
 @artifact("input", internal=True)

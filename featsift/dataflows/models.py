@@ -33,7 +33,7 @@ def rfe_ranking(evaluator: Evaluator, standardize: bool) -> pl.DataFrame:
     return rfe.ranking(evaluator, standardize)
 
 
-@artifact("model", Verdicts)
+@artifact("model", Verdicts, unscreened_for="shadow_test")
 def shadow_test(checked_data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFrame:
     """Every column that matters more than shuffled copies do."""
     return boruta.verdicts(checked_data, learner, workers)

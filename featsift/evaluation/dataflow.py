@@ -1,12 +1,11 @@
 """The artifact `evaluation`. It runs the driver for each fold, so it lies above the driver."""
 
-from typing import Any, cast
+from typing import Any
 
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
-from featsift.dataflows.edges import repeats
+from featsift.dataflows.edges import find_upstream, repeats
 from featsift.dataflows.rerun import RunningGraph
-from featsift.driver import Driver
 from featsift.errors import FeatsiftError
 from featsift.evaluation.folds import outer_folds, with_test_rows
 from featsift.evaluation.plan import Plan, refuse_both, require_held_out
@@ -34,11 +33,18 @@ def evaluation_plan(
         )
     if test is not None and not running_graph.nodes["data"].is_external_input:
         raise FeatsiftError("test cannot be joined to your node data. Pass data as an input.")
+    if checked_data.is_screened and "data" not in find_upstream(
+        running_graph.nodes, ["checked_data"]
+    ):
+        raise FeatsiftError(
+            "a large sparse matrix must be screened again in each fold, and your node "
+            "checked_data does not read data. Make it take the matrix as data."
+        )
+    graph = running_graph.for_other_rows()
     if test is not None:
-        graph = cast(Driver, running_graph.for_other_rows())
         return Plan(*with_test_rows(graph, data, test, target))
     inputs = {"data": data, "target": target}
-    return Plan(checked_data, outer_folds(checked_data, outer_cv, running_graph.settings, inputs))
+    return Plan(checked_data, outer_folds(checked_data, outer_cv, graph, inputs))
 
 
 @repeats("selection")

@@ -1,8 +1,8 @@
 """The outer folds: cut from the table, or made of a test set."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -13,23 +13,57 @@ from featsift.data.checking import column_named, list_targets, named_targets
 from featsift.data.columns import encode
 from featsift.data.copies import code_rows, find_training_rows, round_floats
 from featsift.data.dataset import CheckedData
-from featsift.data.screened import FoldScreens
 from featsift.data.splits import (
     Split,
     keep_divisible,
     make_folds,
     split_off_test,
 )
-from featsift.driver import Driver, driver_for
+from featsift.dataflows.rerun import RunningGraph
 from featsift.errors import FeatsiftError, listed
 from featsift.features.types import type_of
 from featsift.reading.sparse import SparseTable, is_sparse
 from featsift.selection import rows
+from featsift.selectors import sparse_input
 from featsift.settings import Settings
 from featsift.settings.shared import reusable_splits
 
+if TYPE_CHECKING:
+    from featsift.evaluation.running import Graph
+
 # Up to this size, the default folds are cut a second time if the first cannot tell.
 REPEAT_ROWS, REPEAT_CELLS = 1000, 10_000
+
+
+@dataclass(frozen=True)
+class FoldScreens:
+    """For each outer fold, the columns that a screen of its training rows alone has left."""
+
+    data: CheckedData  # every row, and each column that any screen has left
+    names: Sequence[Sequence[str]]
+    screened_out: Sequence[int]
+
+    @classmethod
+    def gather(cls, whole: CheckedData, folds: Iterable[CheckedData]) -> "FoldScreens":
+        """`whole` was screened on all rows. Each of `folds` has those rows, with other columns."""
+        data, names, screened_out = whole, [], []
+        for fold in folds:
+            data = data.beside(fold.only(name for name in fold.names if name not in data.types))
+            names.append(fold.names)
+            screened_out.append(fold.screened_out)
+        # Only the columns that the settings name need a verdict in a fold.
+        aside = [each for each in whole.summary.set_aside if each.stage != sparse_input.STAGE]
+        set_aside = tuple(each for each in aside if each.feature not in data.types)
+        return cls(data.with_summary(set_aside=set_aside), names, screened_out)
+
+    def take(self, number: int, rows: np.ndarray) -> CheckedData:
+        """These rows, with the columns of the fold of this number."""
+        part = self.data.take(rows, self.data.positions(self.names[number]))
+        return part.with_summary(screened_out=self.screened_out[number])
+
+    def excluding(self, names: Sequence[str]) -> "FoldScreens":
+        left = [[name for name in each if name not in names] for each in self.names]
+        return replace(self, data=self.data.excluding(names), names=left)
 
 
 class OuterFolds(list[Split]):
@@ -40,9 +74,10 @@ class OuterFolds(list[Split]):
 
 
 def outer_folds(
-    data: CheckedData, outer_cv: Any, settings: Settings, inputs: Mapping[str, Any] | None = None
+    data: CheckedData, outer_cv: Any, graph: "Graph", inputs: Mapping[str, Any] | None = None
 ) -> list[Split]:
     """Screened data needs the `inputs` that it was made from, to be screened in each fold."""
+    settings: Settings = graph.config["settings"]
     try:
         outer_cv = reusable_splits(outer_cv)
     except ValueError as error:
@@ -63,7 +98,7 @@ def outer_folds(
         )
     if data.is_screened:
         assert inputs is not None
-        folds.screens = _screen_again(driver_for(settings), inputs, data, folds)
+        folds.screens = _screen_again(graph, inputs, data, folds)
         return folds
     small = data.height <= REPEAT_ROWS and data.X.size <= REPEAT_CELLS
     # Time can be cut in one way only, and so can a few groups that each make a fold.
@@ -74,20 +109,23 @@ def outer_folds(
 
 
 def _screen_again(
-    driver: Driver, inputs: Mapping[str, Any], data: CheckedData, folds: Sequence[Split]
+    graph: "Graph", inputs: Mapping[str, Any], data: CheckedData, folds: Sequence[Split]
 ) -> FoldScreens:
     def check(train: np.ndarray) -> CheckedData:
         table = replace(SparseTable.of(inputs["data"]), screened_rows=train)
-        return driver.execute(["checked_data"], inputs={**inputs, "data": table})["checked_data"]
+        given = {**inputs, "data": table}
+        # The user may have nodes of these names, which only an override displaces.
+        overrides = given if isinstance(graph, RunningGraph) else None
+        return graph.execute(["checked_data"], overrides, inputs=given)["checked_data"]
 
     return FoldScreens.gather(data, (check(train) for train, _ in folds))
 
 
 def with_test_rows(
-    driver: Driver, data: Any, test: Any, target: str | Sequence[str]
+    graph: "Graph", data: Any, test: Any, target: str | Sequence[str]
 ) -> tuple[CheckedData, list[Split]]:
     """Both tables as one, so that levels and classes are coded alike, and the split."""
-    config = driver.config
+    config = graph.config
     is_large = any(is_sparse(each) and not SparseTable.of(each).is_small for each in (data, test))
     named = name_target(data, target, (), None, None)[1]
     if is_large or list_targets(named) != list_targets(target):
@@ -95,7 +133,7 @@ def with_test_rows(
             "test takes no large sparse matrix, and needs a target that is a column's name. Stack "
             "the rows of both, and pass outer_cv=[(training_rows, test_rows)]."
         )
-    options = driver.execute(["read_options"])["read_options"]
+    options = graph.execute(["read_options"])["read_options"]
     expected = reading.Expected(
         config["categorical"], targets=list_targets(target), time=config["time"]
     )
@@ -104,7 +142,7 @@ def with_test_rows(
     second, test_notes = rows.read_like(table, reading.with_options(test, options))
     for name in named_targets(first.columns, target):
         column_named(name, second.columns, "the target in test")
-    optional = driver.config["exclude"]
+    optional = graph.config["exclude"]
     if absent := [n for n in first.columns if n not in second.columns and n not in optional]:
         raise FeatsiftError(f"test lacks {listed(absent)}. Give it the same columns as data.")
     shared = pl.DataFrame({each.name: each for each in second if each.name in first.columns})
@@ -116,8 +154,8 @@ def with_test_rows(
             )
     notes = (*table.notes, *(f"In test: {note}" for note in test_notes))
     inputs = {"data": replace(table, frame=both, notes=notes), "target": target}
-    checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
-    split = split_off_test(checked, first.height, driver.config["gap"])
+    checked = graph.execute(["checked_data"], inputs=inputs)["checked_data"]
+    split = split_off_test(checked, first.height, graph.config["gap"])
     compared = (each for each in both if each.name in shared.columns and type_of(each.dtype))
     whole_rows = code_rows(round_floats(*encode(each))[checked.rows] for each in compared)
     if len(seen := find_training_rows(checked, split, whole_rows)):

@@ -11,7 +11,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, make_folds
 from featsift.data.structure import find_clock
 from featsift.data.subjects import find_subjects
-from featsift.driver import Driver, driver_for
+from featsift.dataflows.rerun import RunningGraph
 from featsift.errors import FeatsiftError
 from featsift.evaluation.folds import OuterFolds
 from featsift.evaluation.running import hold_out
@@ -86,31 +86,31 @@ def for_later_rows(
         yield Scenario(LATER, [name], data, roles=replace(data, time=time))
 
 
-def run(driver: Driver, scenarios: Sequence[Scenario]) -> list[Outcome]:
+def run(graph: RunningGraph, scenarios: Sequence[Scenario]) -> list[Outcome]:
     """One that cannot be run says why, since the main evaluation must not be lost."""
     outcomes = []
     for place, scenario in enumerate(scenarios):
         try:
             with with_share(1 / (len(scenarios) - place)):
-                outcomes.append(_run_one(driver, scenario))
+                outcomes.append(_run_one(graph, scenario))
         except FeatsiftError as error:
             cause = str(error).split(". ")[0].rstrip(".")  # its advice is for the main evaluation
             outcomes.append(Outcome(scenario.name, scenario.columns, failure=cause))
     return outcomes
 
 
-def _run_one(driver: Driver, scenario: Scenario) -> Outcome:
+def _run_one(graph: RunningGraph, scenario: Scenario) -> Outcome:
     if not scenario.data.width:
         raise FeatsiftError("no other column is left.")
-    if monotone := driver.config["monotone"]:  # which refuses a column that is left out
+    if monotone := graph.settings.monotone:  # which refuses a column that is left out
         left = {*scenario.data.names, *(each.name for each in scenario.data.formulas)}
         changed = {"monotone": {name: monotone[name] for name in monotone if name in left} or None}
-        driver = driver_for(driver.config["settings"].model_copy(update=changed))
+        graph = replace(graph, settings=graph.settings.model_copy(update=changed), driver=None)
     folds = scenario.folds
     if scenario.roles is not None:
-        seed, gap = driver.config["seed"] + 1, driver.config["gap"]
+        seed, gap = graph.settings.seed + 1, graph.settings.gap
         folds = make_folds(scenario.roles, None, seed=seed, gap=gap, setting="outer_cv")
-    held = hold_out({"": driver}, driver, scenario.data, folds, lambda *_: None)[""]
+    held = hold_out({"": graph}, graph, scenario.data, folds, lambda *_: None)[""]
     means = _average(held.selected), _average(held.constant)
     return Outcome(scenario.name, scenario.columns, *means, held.beats_constant)
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 import polars as pl
@@ -11,7 +10,6 @@ import polars as pl
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.edges import RUNS, is_ours
 from featsift.dataflows.rerun import RunningGraph
-from featsift.driver import Driver
 from featsift.errors import listed
 from featsift.evaluation import across_folds, scenarios, verdict
 from featsift.evaluation.plan import Plan
@@ -36,9 +34,7 @@ def in_folds(run: RunningGraph, plan: Plan) -> Evaluation:
     if generated:
         others = [each for each in others if each.name != scenarios.WITHOUT]
         others = [*scenarios.without_leaks(data, folds, [*found, *generated]), *others]
-    outcomes = scenarios.run(
-        cast(Driver, graph), [*others, *scenarios.for_later_rows(data, folds, usual)]
-    )
+    outcomes = scenarios.run(graph, [*others, *scenarios.for_later_rows(data, folds, usual)])
     chosen = [selection.features for selection in held.selections]
     models = {"selected": held.selected, "all": held.everything, "constant": held.constant}
     scores = pl.DataFrame(

@@ -64,8 +64,7 @@ def _describe_scenario(result: Evaluation, outcome: Outcome) -> str:
     if not outcome.failure:
         own = {"selected": outcome.score, "all": None, "constant": outcome.constant}
         shown = nested.show_scores(own, result.metric)
-        comparison = "against" if outcome.beats_constant else "not measurably better than"
-        other = f"is {shown['selected']}, {comparison} a constant's {shown['constant']}"
+        other = f"is {shown['selected']}, {_compare_with_constant(outcome, shown['constant'])}"
     named = listed(outcome.columns)
     if outcome.name == WITHOUT:
         known = "that column is" if len(outcome.columns) == 1 else "those columns are"
@@ -83,6 +82,14 @@ def _describe_scenario(result: Evaluation, outcome: Outcome) -> str:
         f"The rows were shuffled, so the held-out {metric} of {ours} holds within the span of "
         f"{named}. For later rows it {other}; to select for those, set time={named}."
     )
+
+
+def _compare_with_constant(outcome: Outcome, shown: str) -> str:
+    if outcome.beats_constant:
+        return f"against a constant's {shown}"
+    if outcome.score is None or outcome.constant is None or outcome.score <= outcome.constant:
+        return f"not measurably better than a constant's {shown}"
+    return f"against a constant's {shown}, though the held-out rows disagree too much to be sure"
 
 
 def _in_words(result: Evaluation, data: CheckedData) -> str:

@@ -150,8 +150,9 @@ class DuplicateRows(Caution):
     def __str__(self) -> str:
         verb = "duplicates" if self.duplicates == 1 else "duplicate"
         return (
-            f"{self.duplicates:,} of {self.rows:,} rows {verb} an earlier row. Each was kept in "
-            "one fold with its copies. Do the same when you validate a model, or remove the copies."
+            f"{self.duplicates:,} of {self.rows:,} rows {verb} an earlier row. No fold trained "
+            "on a copy of its test rows. Do the same when you validate a model, or remove the "
+            "copies."
         )
 
 

@@ -137,7 +137,7 @@ class TargetCopy(Reason):
     target: str
 
     def __str__(self) -> str:
-        return f"an exact copy of the target {quoted(self.target)}, which it would leak"
+        return f"an exact copy of the target {quoted([self.target])}, which it would leak"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 import itertools
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 _HARMLESS = "\u00a0\u202f\u3000\u200c\u200d"  # spaces and joiners of everyday writing
 _STAGES = {
@@ -19,6 +20,14 @@ _STAGES = {
 }
 
 
+class Names(Protocol):
+    """Any collection of names but a `str`, which a type checker takes for a `Sequence[str]`."""
+
+    def __iter__(self) -> Iterator[str]: ...
+
+    def __contains__(self, name: object, /) -> bool: ...  # that of `str` takes no `object`
+
+
 def stage_name(stage: str) -> str:
     return _STAGES.get(stage, stage.replace("_", " "))
 
@@ -32,7 +41,7 @@ def joined(parts: Sequence[str], conjunction: str = "and") -> str:
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
-def quoted(names: Sequence[str], most: int = 3) -> str:
+def quoted(names: Names, most: int = 3) -> str:
     """The first few features in backticks, and a count of the rest."""
     shown = [f"`{name}`" for name in names]
     if len(shown) > most + 1:

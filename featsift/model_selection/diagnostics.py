@@ -8,6 +8,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import is_sorted_by_target
 from featsift.data.structure import find_row_numbers, find_unnamed_structure
 from featsift.data.target import winsorize
+from featsift.data.units import count_effective_rows
 from featsift.features.feature import Feature
 from featsift.messages import cautions
 from featsift.messages.cautions import Caution, FewEvents, SortedByTarget
@@ -106,7 +107,8 @@ def _check_duplicate_rows(data: CheckedData) -> Caution | None:
 def _check_sample_size(data: CheckedData) -> Caution | None:
     if data.height < FEW_ROWS:
         return cautions.FewRows(data.height)
-    if data.weights is not None and (effective := _effective_rows(data.weights)) < FEW_ROWS / 2:
+    effective = data.height if data.weights is None else float(count_effective_rows(data.weights))
+    if effective < FEW_ROWS / 2:
         return cautions.UnevenWeights(effective)
     if data.has_named_groups and (count := len(np.unique(np.asarray(data.groups)))) < 5:
         return cautions.FewGroups(count)
@@ -117,7 +119,3 @@ def _check_sample_size(data: CheckedData) -> Caution | None:
         if sizes.min() < FEW_IN_A_CLASS:
             return cautions.RareClass(data.classes[sizes.argmin()], sizes.min())
     return None
-
-
-def _effective_rows(weights: np.ndarray) -> float:
-    return float(1 / np.square(weights / weights.sum()).sum())

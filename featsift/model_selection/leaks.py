@@ -11,6 +11,7 @@ from featsift.data.splits import subsample, subsample_rows
 from featsift.data.subjects import find_subjects
 from featsift.data.target import winsorize
 from featsift.data.time_column import is_time
+from featsift.data.units import find_units
 from featsift.errors import listed
 from featsift.features.feature import Feature, distinctly_named, inputs_of
 from featsift.messages.cautions import Caution
@@ -186,7 +187,7 @@ def _measure_areas(data: CheckedData) -> np.ndarray:
     Where one class is rare, a column can rank the rows all but perfectly and still have less skill.
     """
     areas = np.zeros(data.width)
-    units = np.arange(data.height) if data.groups is None else data.groups
+    units = find_units(data, blocks=None)
     if min(len(np.unique(units[data.y == label])) for label in (0, 1)) < FEWEST_OF_A_CLASS:
         return areas
     ones = int(data.y.sum())

@@ -26,7 +26,7 @@ def convert(source: Any, expected: Expected) -> Table:
         return _from_numpy(source, expected)
     if is_arrow(source):
         return from_arrow(source)
-    if is_sparse(source) or isinstance(source, SparseTable):
+    if is_sparse(source):
         return _from_sparse(SparseTable.of(source))
     raise FeatsiftError(
         f"can't read a table from {type(source).__name__}. Pass a Polars or pandas frame, "

@@ -18,9 +18,9 @@ _NAME_BYTES = 70
 
 
 def is_sparse(source: object) -> bool:
-    """Without importing SciPy, if the caller has not."""
+    """Whether it is a sparse matrix or a `SparseTable`. SciPy is not imported to find out."""
     module = sys.modules.get("scipy.sparse")
-    return module is not None and module.issparse(source)
+    return isinstance(source, SparseTable) or (module is not None and module.issparse(source))
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from featsift.data.units import find_units
 from featsift.features.feature import Feature
 from featsift.messages.text import joined
 from featsift.model_selection.cross_fitting import compute_for_training
+from featsift.models.additive.export import list_sources
 from featsift.report.redaction import HIDDEN, Redaction
 from featsift.stats import binned_means
 from featsift.stats.binned_means import MISSING, Means, Rows
@@ -95,7 +96,9 @@ def relate(
     rows = Rows(weights, find_units(sample))
     for feature in features:
         values = compute_for_training(data, [feature]).to_series()[drawn]
-        if source := _find_source(feature):
+        # The target's rise with a shape itself would say nothing.
+        source = list_sources(feature)[0] if feature.kind == "shape" else None
+        if source:
             axis = data.compute([source]).to_series()[drawn]
             relation = _relate(axis, outcomes, rows, values.to_numpy())
         else:
@@ -123,15 +126,6 @@ def show_numbers(values: Sequence[float] | np.ndarray) -> list[str]:
 
 def _capitalize(words: str) -> str:
     return words[0].upper() + words[1:]
-
-
-def _find_source(feature: Feature) -> Feature | None:
-    """What a shape is a function of. The target's rise with the shape itself would say nothing."""
-    if feature.kind != "shape":
-        return None
-    (axis,) = feature.parameters["axes"]
-    inputs = tuple(feature.inputs[at] for at in axis["inputs"])
-    return Feature(axis["name"], axis.get("kind", "column"), inputs, axis.get("parameters", {}))
 
 
 def _list_outcomes(data: CheckedData, is_linear: bool) -> Iterator[Outcome]:

@@ -134,6 +134,7 @@ class _Document(_Record):
     features: list[_Feature]
     inputs: dict[str, str]
     warnings: list[str]
+    cut_short: bool = False
     frontier: _Frontier | None = None
     data: _Data
     settings: dict[str, Any]

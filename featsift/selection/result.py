@@ -71,6 +71,7 @@ class Selection:
         profile: Mapping[str, Any] | None = None,
         frontier: Frontier | None = None,
         evidence: Evidence | None = None,
+        was_cut_short: bool = False,
     ) -> None:
         self._chosen, self._types = tuple(chosen), dict(types)
         self._candidates, self._settings, self._data = tuple(candidates), dict(settings), dict(data)
@@ -78,6 +79,7 @@ class Selection:
         self._profile = profile  # by column, for `drift`; files of format 1 have none
         self._frontier = frontier
         self._evidence = evidence  # for `at`; files of earlier releases have none
+        self._was_cut_short = was_cut_short  # by `time_budget`
         self._versions = dict(document.library_versions())
         self.decisions = decisions
         self.warnings = list(warnings)
@@ -431,7 +433,7 @@ class Selection:
         """New rows, read as the fitted ones were. `is_fitted` says that they are those."""
         bare = data.data if isinstance(data, reading.Source) else data
         self._check_width(bare)
-        if is_sparse(bare) or isinstance(bare, SparseTable):
+        if is_sparse(bare):
             needed = [*self.inputs, *copied, self._settings.get("groups") or ""]
             data = SparseTable.of(bare).to_frame(needed)
         spellings = self._data.get("reading")
@@ -480,8 +482,8 @@ class Selection:
     def _check_width(self, data: Any) -> None:
         """An array's columns are known by their places, which a missing column would shift."""
         is_array = isinstance(data, getattr(sys.modules.get("numpy"), "ndarray", ()))
-        if not (is_array or is_sparse(data)) or data.ndim != 2:
-            return
+        if not (is_array or is_sparse(data)) or getattr(data, "ndim", None) != 2:
+            return  # as for a `SparseTable`, whose columns have names
         if named := [name for name in self.inputs if not re.fullmatch(r"x\d+", name)]:
             raise FeatsiftError(
                 f"an array has no column names, and the features need {listed(named)}. "
@@ -512,6 +514,7 @@ class Selection:
                 "features": [vars(feature) for feature in self._chosen],
                 "inputs": self._types,
                 "warnings": self.warnings,
+                **({"cut_short": True} if self._was_cut_short else {}),
                 **frontier,
                 "data": self._data,
                 "settings": self._settings,
@@ -609,6 +612,7 @@ def _from_document(saved: Mapping[str, Any]) -> Selection:
         profile=saved.get("profile"),
         frontier=frontier and Frontier.from_document(frontier, chosen),
         evidence=saved.get("evidence"),
+        was_cut_short=saved.get("cut_short", False),
     )
     selection._versions = dict(saved["versions"])
     return selection

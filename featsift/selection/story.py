@@ -113,27 +113,35 @@ def causes_of_drops(selection: "Selection") -> str:
         "generated candidate": drops.filter(is_generated),
     }
     parts = [
-        f"{counted(rows.height, noun)} ({_count_causes(selection, rows, noun != 'column')})"
+        f"{counted(rows.height, noun)} ({_count_causes(selection, rows)})"
         for noun, rows in groups.items()
         if rows.height
     ]
     return joined(parts) if parts else ""
 
 
-def _count_causes(selection: "Selection", drops: pl.DataFrame, are_generated: bool) -> str:
+def _count_causes(selection: "Selection", drops: pl.DataFrame) -> str:
     """The commonest first."""
-    # `at` and a linear model's search give the code of a limit to whatever is beyond their size.
-    is_resized = resizing.STAGE in selection.decisions["stage"]
-    is_by_size = is_resized or (are_generated and selection._settings.get("model") == "linear")
-    limit = None if is_by_size else causes.describe_limits(selection._settings)
-    limit = limit or str(BeyondSize(len(selection.features)))
-    counts = Counter(drops["code"].sort()).most_common()
-    phrases = [
-        limit if code == BeyondSize.code else causes.describe_code(code) for code, _ in counts
-    ]
+    by_size = str(BeyondSize(len(selection.features)))
+    limits = None if _is_resized(selection) else causes.describe_limits(selection._settings)
+
+    def describe(code: str, stage: str) -> str:
+        if code != BeyondSize.code:
+            return causes.describe_code(code)
+        return limits if limits and stage != resizing.STAGE else by_size
+
+    rows = drops.select("code", "stage").sort("code", "stage").iter_rows()
+    counts = Counter(describe(*row) for row in rows).most_common()
     if len(counts) == 1:
-        return phrases[0]
-    return ", ".join(f"{n:,} {phrase}" for (_, n), phrase in zip(counts, phrases, strict=True))
+        return counts[0][0]
+    return ", ".join(f"{count:,} {phrase}" for phrase, count in counts)
+
+
+def _is_resized(selection: "Selection") -> bool:
+    """Whether `at` made it. A linear model's shapes at other sizes have that stage without it."""
+    decided = selection.decisions.filter(stage=resizing.STAGE)
+    generated = [each.name for each in selection._candidates]
+    return decided["kept"].any() or not decided["feature"].is_in(generated).all()
 
 
 def _verdict_on(selection: "Selection", name: str) -> dict:

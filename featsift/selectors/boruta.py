@@ -9,7 +9,6 @@ from joblib import effective_n_jobs
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.data.screened import require_unscreened
 from featsift.data.splits import shuffle_rows, subsample
 from featsift.execution.budget import Deadline
 from featsift.execution.workers import Workers
@@ -28,7 +27,6 @@ CELLS, FEWEST_ROWS, MOST_ROWS = 1_000_000, 2000, 20_000
 
 def verdicts(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFrame:
     """Kept if it beats the best shadow more often than not, allowing for the number of columns."""
-    require_unscreened(data, "shadow_test")
     rows = subsample(data, int(np.clip(CELLS // data.width, FEWEST_ROWS, MOST_ROWS)), learner.seed)
     require_copies(rows, 4 * min(BATCH, effective_n_jobs(workers.n_jobs)), "shadow_test")
     learner = learner.by_default(make_shadow_forest(rows.height))

@@ -13,9 +13,8 @@ import scipy
 
 from featsift import reading
 from featsift.data.checking import STAGE as INPUT
-from featsift.data.checking import column_named
+from featsift.data.checking import column_named, list_targets, named_roles
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.data.screened import STAGE
 from featsift.memory import require_memory
 from featsift.messages import reasons
 from featsift.messages.cautions import Caution
@@ -25,6 +24,7 @@ from featsift.reading.sparse import FEWER_COLUMNS, SparseTable
 from featsift.selection.result import as_selection
 from featsift.selectors.sparse_screen import screen
 
+STAGE = "screen"
 DENSE_CELLS = 20_000_000  # that the screen may leave, within these bounds on its room
 MIN_COLUMNS = 100
 MAX_COLUMNS = 1000
@@ -81,13 +81,34 @@ class SparseScreen(Caution):
         return text
 
 
-def list_needed(formulas: Mapping[str, str] | None, previous: Any) -> list[str]:
+def check_input(
+    data: Any,
+    check: Check,
+    *,
+    target: Any,
+    roles: Mapping[str, str | None],
+    named: Iterable[object],
+    formulas: Mapping[str, str] | None,
+    previous: Any,
+    exclude: tuple,
+    costs: dict | None,
+    seed: int,
+) -> CheckedData:
+    """Any table, checked. A large sparse matrix is screened first, but for the columns in use."""
+    if not isinstance(data, SparseTable) or data.is_small:
+        return check(data, exclude, costs)
+    named_roles(data.columns, target, roles)  # so that a misspelling is looked up among all columns
+    needed = [*list_targets(target), *roles.values(), *named, *_list_needed(formulas, previous)]
+    return _check_screened(data, check, needed, exclude, costs, seed)
+
+
+def _list_needed(formulas: Mapping[str, str] | None, previous: Any) -> list[str]:
     """The columns of a matrix that formulas or a previous selection may use."""
     in_formulas = re.findall(r"\bx\d+\b", " ".join((formulas or {}).values()).casefold())
     return [*in_formulas, *([] if previous is None else as_selection(previous).inputs)]
 
 
-def check_screened(
+def _check_screened(
     table: SparseTable,
     check: Check,
     named: Iterable[object],

@@ -12,7 +12,6 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.data.screened import require_unscreened
 from featsift.data.splits import Split, partition, subsample
 from featsift.data.units import find_units
 from featsift.errors import FeatsiftError
@@ -63,7 +62,6 @@ def by_lasso(
     workers: Workers,
 ) -> pl.DataFrame:
     """Each half picks the first columns to enter the lasso's path, or all at a fixed `alpha`."""
-    require_unscreened(data, "stability_scores")
     require_copies(data, 3, "stability_scores")
     chosen = None if alpha else rule(data, most_false)
     blocks, pairs = draw_halves(data, seed)
@@ -89,7 +87,6 @@ def by_ranking(
     data: CheckedData, most_false: float, ranker: Ranker, seed: int, workers: Workers
 ) -> pl.DataFrame:
     """Each half picks the top of its own ranking."""
-    require_unscreened(data, "stability_scores")
     chosen, rng, units = rule(data, most_false), np.random.default_rng(seed), _with_units(data)
     pairs = [partition(units, 0.5, rng) for _ in range(PAIRS)]
     shared = (replace(data, keep=frozenset()), ranker, chosen.picks, workers.deadline)

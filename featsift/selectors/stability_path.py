@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from featsift.data.dataset import CheckedData
-from featsift.data.screened import require_unscreened
 from featsift.data.splits import Split
 from featsift.execution.budget import Deadline
 from featsift.execution.workers import Workers
@@ -58,7 +57,6 @@ def trace(
     data: CheckedData, standardize: bool, random_scaling: bool, seed: int, workers: Workers
 ) -> pl.DataFrame:
     """On the halves of the rows that `stability_scores` uses, and on its scale of penalties."""
-    require_unscreened(data, "stability_path")
     require_copies(data, 3, "stability_path")
     blocks, pairs = draw_halves(data, seed)
     lasso = _Lasso.of(data, blocks, None, 1.0, standardize, random_scaling)

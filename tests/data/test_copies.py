@@ -190,3 +190,10 @@ def test_a_unique_number_that_is_named_as_an_id_is_set_aside_unless_kept():
     table = planted().sort("y").with_row_index("order_id")
     assert "order_id" not in get(table, "checked_data").names
     assert "order_id" in get(table, "checked_data", keep=["order_id"]).names
+
+
+def test_the_reason_of_a_copy_names_the_whole_target():
+    table = planted().rename({"y": "target"}).with_columns(again=pl.col("target"))
+    made = featsift.select(table, "target", method="univariate_scores", max_features=1, cv=2)
+    reason = made.decisions.filter(feature="again")["reason"].item()
+    assert reason == "an exact copy of the target `target`, which it would leak"

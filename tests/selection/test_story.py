@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 import runs
 from selections import selection_of
-from tables import verdict
+from tables import planted, select, verdict
 
 import featsift
 from featsift import FeatsiftError
@@ -125,3 +125,13 @@ def test_a_notebook_gets_hostile_names_as_text():
 
 def test_a_shortened_pair_keeps_its_operator():
     assert shortened("a" * 30 + "/" + "b" * 30, 13) == "aaaaa…/…bbbbb"
+
+
+@pytest.mark.parametrize("limit", [None, 1])
+def test_a_linear_selection_blames_a_limit_only_for_what_the_limit_cut(limit):
+    made = select(planted(), model="linear", operators="", max_features=limit)
+    causes = causes_of_drops(made)
+    assert made.decisions.filter(stage="frontier").height
+    assert ("to meet max_features=1" in causes) == bool(limit)
+    assert "not in the best set found with" in causes.partition("generated")[2]
+    assert "to meet" not in causes_of_drops(made.at(len(made.features) + 1))

@@ -9,7 +9,6 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
-from featsift.data.screened import require_unscreened
 from featsift.data.splits import subsample
 from featsift.execution.workers import Workers
 from featsift.messages.cautions import Caution
@@ -29,7 +28,6 @@ class Analysis(NamedTuple):
 def analyze(
     data: CheckedData, rate: float, max_rows: int | None, seed: int, workers: Workers
 ) -> Analysis:
-    require_unscreened(data, "discoveries")
     rows = data if max_rows else subsample(data, CONFIG.max_rows, seed)
     model = procedure.fit_target(rows, CONFIG)
     results = procedure.discover(rows, model, rate, seed, workers)
