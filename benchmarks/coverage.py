@@ -180,7 +180,7 @@ def report_intervals(runs: int) -> None:
             if design.test_rows:
                 folds = [split_off_test(data, design.rows, gap=0)]
             else:
-                folds = evaluation.outer_folds(data, None, settings)
+                folds = evaluation.outer_folds(data, None, scoring)
             selector: Any = TopCorrelated(model)
             held = hold_out({"": selector}, scoring, data, folds, lambda *_: None)[""]
             gains = [score_truly(a, design) - score_truly(b, design) for a, b in selector.models]

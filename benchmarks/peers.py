@@ -19,12 +19,12 @@ from sklearn.preprocessing import StandardScaler
 
 import featsift
 from featsift.settings.auto import AutoConfig
-from featsift.settings.linear import LinearConfig
+from featsift.settings.linear import AdditiveConfig
 
 Transform = Callable[[pl.DataFrame], pl.DataFrame]
 Selector = Callable[[pl.DataFrame, np.ndarray, str, int | None], Transform]
 
-_configs: dict[str, Any] = {"auto_config": AutoConfig(), "linear_config": LinearConfig()}
+_changes: dict[Any, dict[str, Any]] = {AutoConfig: {}, AdditiveConfig: {}}
 
 
 def numbers(frame: pl.DataFrame) -> np.ndarray:
@@ -47,7 +47,13 @@ def execute(outputs: list[str], frame: pl.DataFrame, y: np.ndarray, **settings: 
     """featsift's outputs on one thread, with the numbers that `retune` has changed."""
     driver = featsift.build_driver(n_jobs=1, **settings)
     inputs = {"data": frame.with_columns(target=y), "target": "target"}
-    overrides = {node: config for node, config in _configs.items() if node in driver.graph.nodes}
+    overrides = {}
+    if any(_changes.values()) and "auto_config" in driver.graph.nodes:
+        overrides = driver.execute(["auto_config", "additive_model", "checked_data"], inputs=inputs)
+        overrides["auto_config"] = replace(overrides["auto_config"], **_changes[AutoConfig])
+        if model := overrides["additive_model"]:
+            config = replace(model.config, **_changes[AdditiveConfig])
+            overrides["additive_model"] = replace(model, config=config)
     return driver.execute(outputs, overrides, inputs=inputs)
 
 
@@ -61,8 +67,9 @@ def ours(
 def retune(assignments: Iterable[str]) -> None:
     """For an ablation, give the searches other numbers from now on, such as `z=1.5`."""
     for name, value in (each.split("=") for each in assignments):
-        node = "auto_config" if hasattr(AutoConfig, name) else "linear_config"
-        _configs[node] = replace(_configs[node], **{name: json.loads(value)})
+        if not (owners := [each for each in _changes if name in each.__dataclass_fields__]):
+            raise SystemExit(f"{name} is a field of neither AutoConfig nor AdditiveConfig.")
+        _changes[owners[0]][name] = json.loads(value)
 
 
 def linear_model(task: str) -> Pipeline:

@@ -25,7 +25,7 @@ ABLATIONS = {
     "a tenth of the rate": ("selectors.sparse_screen.FALSE_DISCOVERY_RATE", 0.005),
     "no test: the room is filled": ("selectors.sparse_screen.FALSE_DISCOVERY_RATE", 1.0),
     "one round": ("selectors.sparse_screen.ROUNDS", 1),
-    "well-filled columns are tested too": ("decisions.sparse.WELL_FILLED", np.inf),
+    "well-filled columns are tested too": ("selectors.sparse_input.WELL_FILLED", np.inf),
     "rows are sampled as in a dense table": ("data.splits.SCREENED_ROWS", 0),
 }
 
