@@ -1,6 +1,7 @@
 """Methods and presets side by side, each repeated on the same folds and scored by one model."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ from featsift.execution.budget import with_share, within
 from featsift.process import restoring_filters
 from featsift.settings import PRESETS, Settings, lists_settings
 from featsift.settings.registry import COMPARED, METHODS, look_up, method_hint
-from featsift.stats.agreement import nogueira
 
 _SCHEMA: dict[str, Any] = {
     "method": pl.String,
@@ -180,3 +180,17 @@ def side_by_side(
             }
         )
     return pl.DataFrame(rows, _SCHEMA).fill_nan(None)
+
+
+def nogueira(chosen: Sequence[Collection[str]], total: int) -> float | None:
+    """Nogueira, Sechidis and Brown's index: 1 for identical sets, about 0 for random ones.
+
+    Each set is drawn from the same `total` columns. Fewer than two, or only empty ones, have none.
+    """
+    counts = Counter(name for names in chosen for name in names)
+    if len(chosen) < 2 or not counts:
+        return None
+    shares = np.array(list(counts.values())) / len(chosen)
+    variance = (shares * (1 - shares)).sum() * len(chosen) / (len(chosen) - 1)
+    by_chance = shares.sum() * (1 - shares.sum() / total)
+    return float(1 - variance / by_chance) if variance else 1.0

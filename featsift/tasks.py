@@ -13,7 +13,7 @@ import polars as pl
 from featsift import handover, reading
 from featsift.errors import FeatsiftError, did_you_mean, listed
 from featsift.files import check_outputs, local_path, replacing
-from featsift.report.cautions import find_new_warnings
+from featsift.messages.cautions import find_new_warnings
 from featsift.selection import Selection, document, load
 from featsift.selection.monitoring import list_warnings, measure_drift
 from featsift.selection.writing import write_features

@@ -11,8 +11,8 @@ import featsift
 from featsift import FeatsiftError
 from featsift.cli import main
 from featsift.cli.compare import _print_table
+from featsift.comparison import nogueira
 from featsift.models.learner import Learner
-from featsift.stats.agreement import nogueira
 
 
 def compare(table, methods, **settings):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args, get_origin
 
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.settings import Settings
-from featsift.settings.reading import READING, ReadingSettings
+from featsift.settings.shared import READING, ReadingSettings
 
 if TYPE_CHECKING:
     from featsift.reading import ReadOptions

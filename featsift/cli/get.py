@@ -28,7 +28,7 @@ def _get(arguments: argparse.Namespace) -> None:
     from featsift.cli.progress import Progress
     from featsift.driver import driver_for, name_warnings
     from featsift.evaluation.result import Evaluation, to_fields
-    from featsift.report.cautions import find_new_warnings
+    from featsift.messages.cautions import find_new_warnings
     from featsift.report.run import REPORTING
     from featsift.selection import Selection
 

@@ -19,8 +19,8 @@ from featsift.driver import driver_for
 from featsift.evaluation.plan import Plan
 from featsift.execution.budget import ending_by, find_deadline
 from featsift.files import check_outputs, local_path, replacing
+from featsift.messages.cautions import find_new_warnings
 from featsift.messages.text import printable
-from featsift.report.cautions import find_new_warnings
 from featsift.report.contents import check_drift, require_readable
 from featsift.report.page import page
 from featsift.report.run import REPORTING

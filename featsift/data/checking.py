@@ -23,6 +23,7 @@ from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.costs import sum_prices
 from featsift.features.feature import inputs_of
 from featsift.features.identifiers import is_named_as_id
+from featsift.features.levels import with_levels
 from featsift.features.types import ARITHMETIC, as_floats, type_of
 from featsift.memory import require_memory
 from featsift.messages import cautions, reasons
@@ -30,7 +31,6 @@ from featsift.messages.cautions import Caution
 from featsift.messages.reasons import Reason
 from featsift.reading import Spelling, Table, find_column, times
 from featsift.reading.fitted import settle
-from featsift.reading.levels import with_levels
 from featsift.schemas.frames import Roles
 from featsift.schemas.validation import validated
 from featsift.settings.shared import BASIC_TASKS

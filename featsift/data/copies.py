@@ -10,7 +10,7 @@ import scipy
 
 from featsift.data.columns import Column, encode
 from featsift.data.dataset import CheckedData
-from featsift.data.time_column import is_time
+from featsift.data.structure import is_time
 
 FEWEST_ROWS = 20  # among fewer distinct rows, a match may well be chance
 BEYOND_CHANCE = 10  # times as many matches as chance gives

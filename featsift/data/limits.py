@@ -2,12 +2,25 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError, listed
 from featsift.features.costs import sum_prices
 from featsift.features.feature import Feature, HasInputs, inputs_of
-from featsift.messages.reasons import OverLimit
+from featsift.messages.reasons import Reason
+
+
+@dataclass(frozen=True)
+class OverLimit(Reason):
+    code = "limit"
+    setting: Literal["max_features", "max_inputs", "max_cost"]
+    limit: float
+
+    def __str__(self) -> str:
+        if self.setting == "max_cost":
+            return f"it would take the total cost above max_cost={self.limit:g}"
+        return f"no room is left for it within {self.setting}={self.limit}"
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ import numpy as np
 
 from featsift.data.columns import Column
 from featsift.data.dataset import CheckedData
-from featsift.data.structure import find_row_numbers
-from featsift.data.time_column import is_time
+from featsift.data.structure import find_row_numbers, is_time
 from featsift.data.units import count_effective_rows
 from featsift.drift.bloom import BloomFilter
 from featsift.drift.profile import Grouping, Levels, Numbers, Profile, Times, digest_level

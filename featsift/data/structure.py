@@ -1,4 +1,4 @@
-"""Chosen features that suggest a missing `time` or `groups`, and so an optimistic score."""
+"""Columns that stand for `time` or `groups`. If those are not set, a score is optimistic."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,12 +7,12 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.data.subjects import find_subjects
-from featsift.data.time_column import is_time
 from featsift.errors import listed
 from featsift.features.feature import Feature, inputs_of
 from featsift.messages.cautions import Caution
 
 _TIMESTAMPS = ("date", "datetime")
+_GLANCED_ROWS = 100  # which rule out most columns
 
 
 @dataclass(frozen=True)
@@ -85,3 +85,19 @@ def find_row_numbers(data: CheckedData) -> Iterator[str]:
             by_target = np.diff(data.y[order])
             if counts_up or steps.mean() < 2 or (by_target >= 0).all() or (by_target <= 0).all():
                 yield data.names[position]
+
+
+def is_time(data: CheckedData, position: int) -> bool:
+    """Whether this is the `time` column, or another that rises with it."""
+    if data.time is None:
+        return False
+    for count in (_GLANCED_ROWS, data.height):
+        time, codes = data.time[:count], data.X[:count, position]
+        by_rank = np.full(time.max() + 1, np.nan)
+        by_rank[time] = codes
+        in_order = by_rank[~np.isnan(by_rank)]
+        if data.is_text[position]:  # whose codes are in alphabetical order
+            in_order = np.sort(in_order)
+        if not (np.array_equal(by_rank[time], codes) and (np.diff(in_order) > 0).all()):
+            return False
+    return True

@@ -8,9 +8,6 @@ from typing import Any, ClassVar
 from featsift.errors import listed
 from featsift.messages.text import counted, joined
 
-_NO_SIGNAL = "Nothing beats a constant prediction on held-out rows"
-TOO_FEW = "too few to tell real effects from chance. Treat the result as a guess."
-
 
 class Caution(ABC):
     """`code` names the kind of warning, and `str` gives its text."""
@@ -19,10 +16,6 @@ class Caution(ABC):
 
     @abstractmethod
     def __str__(self) -> str: ...
-
-
-def _it_or_each(names: Sequence[str]) -> str:
-    return "it" if len(names) == 1 else "each"
 
 
 # What was done to the input
@@ -106,92 +99,6 @@ class Sampled(Caution):
             f"The selection was made on a sample of {self.rows:,} of the {self.total:,} rows "
             f"({why}): {self.scheme}, drawn with seed {self.seed}."
         )
-
-
-# What looks wrong with the input
-
-
-@dataclass(frozen=True)
-class Identifiers(Caution):
-    code = "identifiers"
-    columns: Sequence[str]
-
-    def __str__(self) -> str:
-        look = "looks like an identifier" if len(self.columns) == 1 else "look like identifiers"
-        return (
-            f"{listed(self.columns)} {look}: {_it_or_each(self.columns)} differs "
-            "in nearly every row, and will say nothing of new rows. Leave it out with exclude. "
-            "If it counts time, name it as time, and if it names subjects, as groups."
-        )
-
-
-@dataclass(frozen=True)
-class TargetOutliers(Caution):
-    code = "target_outliers"
-    target: str
-    count: int
-    worst_value: float
-    worst_row: int  # from 0
-
-    def __str__(self) -> str:
-        return (
-            f"{self.target!r} has {counted(self.count, 'outlier')}, such as {self.worst_value:g} "
-            f"in row {self.worst_row + 1:,}, that can outweigh all other rows. Check for a "
-            "mistake, or replace a positive target by its logarithm."
-        )
-
-
-@dataclass(frozen=True)
-class DuplicateRows(Caution):
-    code = "duplicate_rows"
-    duplicates: int
-    rows: int
-
-    def __str__(self) -> str:
-        verb = "duplicates" if self.duplicates == 1 else "duplicate"
-        return (
-            f"{self.duplicates:,} of {self.rows:,} rows {verb} an earlier row. No fold trained "
-            "on a copy of its test rows. Do the same when you validate a model, or remove the "
-            "copies."
-        )
-
-
-@dataclass(frozen=True)
-class FewRows(Caution):
-    code = "few_rows"
-    rows: int
-
-    def __str__(self) -> str:
-        return f"{self.rows} rows are {TOO_FEW}"
-
-
-@dataclass(frozen=True)
-class UnevenWeights(Caution):
-    code = "uneven_weights"
-    effective_rows: float
-
-    def __str__(self) -> str:
-        rows = counted(round(self.effective_rows), "row")
-        return f"The weights are so uneven that the effective sample size is {rows}, {TOO_FEW}"
-
-
-@dataclass(frozen=True)
-class FewGroups(Caution):
-    code = "few_groups"
-    groups: int
-
-    def __str__(self) -> str:
-        return f"{self.groups} groups are {TOO_FEW}"
-
-
-@dataclass(frozen=True)
-class RareClass(Caution):
-    code = "rare_class"
-    label: object
-    rows: int
-
-    def __str__(self) -> str:
-        return f"Class {self.label!r} has {counted(self.rows, 'row')}, {TOO_FEW}"
 
 
 # The limits of a single method
@@ -284,53 +191,6 @@ class GivenRanking(Caution):
 
 
 @dataclass(frozen=True)
-class DenominatorCrossesZero(Caution):
-    code = "denominator_crosses_zero"
-    ratios: Sequence[str]
-
-    def __str__(self) -> str:
-        return (
-            f"The denominator of {listed(self.ratios)} crosses zero, so the ratio can jump to any "
-            "size on new rows. Check that it makes sense, or leave / out of operators."
-        )
-
-
-@dataclass(frozen=True)
-class NoSignal(Caution):
-    code = "no_signal"
-
-    def __str__(self) -> str:
-        return f"{_NO_SIGNAL}, so no feature was kept."
-
-
-@dataclass(frozen=True)
-class KeptWithoutSignal(Caution):
-    code = "kept_without_signal"
-
-    def __str__(self) -> str:
-        return f"{_NO_SIGNAL}, so these features may have been chosen by chance."
-
-
-@dataclass(frozen=True)
-class NothingKeptDespiteSignal(Caution):
-    code = "nothing_kept"
-    method: str | None  # None in the core flow
-
-    def __str__(self) -> str:
-        if self.method is None:
-            return "No feature is left. Check the overrides and the limits."
-        if self.method == "discoveries":  # trying other settings would void its rate
-            return (
-                "No single column could be shown to matter at this false discovery rate. To "
-                "predict, use the default selection."
-            )
-        return (
-            f"{self.method} kept no feature, though the columns do predict the target. "
-            "Loosen its settings, or use another method."
-        )
-
-
-@dataclass(frozen=True)
 class SearchStoppedEarly(Caution):
     code = "search_stopped_early"
     time_budget: float | None
@@ -359,55 +219,7 @@ class FittedRows(Caution):
         )
 
 
-@dataclass(frozen=True)
-class SettingsNotUsed(Caution):
-    code = "settings_not_used"
-    names: Sequence[str]
-    flow: str
-
-    def __str__(self) -> str:
-        return (
-            f"{self.flow} makes no use of {' or '.join(self.names)}. "
-            "For those features, use the preset auto without a method."
-        )
-
-
-# Tuning
-
-
-@dataclass(frozen=True)
-class ConstantModel(Caution):
-    code = "constant_model"
-
-    def __str__(self) -> str:
-        return "No feature was selected, so the model predicts a constant."
-
-
-@dataclass(frozen=True)
-class EstimatorNotTuned(Caution):
-    code = "estimator_not_tuned"
-
-    def __str__(self) -> str:
-        return "Your estimator chose the features, but is not tuned: the tuned model is LightGBM."
-
-
-@dataclass(frozen=True)
-class NoTrialScored(Caution):
-    code = "no_trial_scored"
-    trials: int
-
-    def __str__(self) -> str:
-        cause = "the metric was undefined in every fold" if self.trials else "time ran out"
-        return f"No trial was scored, as {cause}, so the model has untuned parameters."
-
-
-@dataclass(frozen=True)
-class TuningStoppedEarly(Caution):
-    code = "tuning_stopped_early"
-    trials: int
-
-    def __str__(self) -> str:
-        return f"Tuning stopped early, at time_budget, after {counted(self.trials, 'trial')}."
+# The target
 
 
 @dataclass(frozen=True)
@@ -429,15 +241,6 @@ class WholeNumbers(Caution):
 
 
 @dataclass(frozen=True)
-class FewEvents(Caution):
-    code = "few_events"
-    events: int
-
-    def __str__(self) -> str:
-        return f"Only {counted(self.events, 'row')} had the event, {TOO_FEW}"
-
-
-@dataclass(frozen=True)
 class EnrichedClass(Caution):
     code = "enriched_class"
     label: Any
@@ -451,13 +254,6 @@ class EnrichedClass(Caution):
         )
 
 
-@dataclass(frozen=True)
-class SortedByTarget(Caution):
-    code = "sorted_by_target"
-    target: str
-
-    def __str__(self) -> str:
-        return (
-            f"The rows are sorted by the target {self.target!r}, so the folds were shuffled and "
-            "not cut in row order. If the order is that of time, name its column with time."
-        )
+def find_new_warnings(warnings: Sequence[str], known: Sequence[str]) -> list[str]:
+    """An evaluation's warnings, less those known. One may start with how many folds gave it."""
+    return [each for each in warnings if not each.endswith(tuple(known))]

@@ -5,7 +5,7 @@ A selector picks the reason, and a `Verdict` carries it until a frame shows it.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from featsift.messages.text import counted, quoted
 
@@ -43,18 +43,6 @@ class LeftOutOfOverride(Reason):
 
     def __str__(self) -> str:
         return "left out of an artifact that was given as an override"
-
-
-@dataclass(frozen=True)
-class OverLimit(Reason):
-    code = "limit"
-    setting: Literal["max_features", "max_inputs", "max_cost"]
-    limit: float
-
-    def __str__(self) -> str:
-        if self.setting == "max_cost":
-            return f"it would take the total cost above max_cost={self.limit:g}"
-        return f"no room is left for it within {self.setting}={self.limit}"
 
 
 # The input check
@@ -151,47 +139,6 @@ class Duplicate(Reason):
 
     def __str__(self) -> str:
         return f"identical to `{self.original}`, which comes earlier"
-
-
-# The variance filter
-
-
-@dataclass(frozen=True)
-class _CommonestValue(Reason):
-    share: float
-
-    def __str__(self) -> str:
-        return f"has its most frequent value in {self.share:.1%} of the rows"
-
-
-class Varies(_CommonestValue):
-    code = "varies"
-    kept = True
-
-
-class NearConstant(_CommonestValue):
-    code = "near_constant"
-
-
-@dataclass(frozen=True)
-class HighVariance(Reason):
-    code = "varies"
-    kept = True
-    variance: float
-    threshold: float
-
-    def __str__(self) -> str:
-        return f"its variance, {self.variance:.4g}, is above {self.threshold:g}"
-
-
-@dataclass(frozen=True)
-class LowVariance(Reason):
-    code = "near_constant"
-    variance: float
-    threshold: float
-
-    def __str__(self) -> str:
-        return f"its variance, {self.variance:.4g}, is not above {self.threshold:g}"
 
 
 # Cutting a ranking
@@ -352,57 +299,6 @@ class NotInResults(Reason):
         return f"not among the results of {self.method}"
 
 
-@dataclass(frozen=True)
-class Shortlisted(Reason):
-    code = "shortlisted"
-    kept = True
-    place: Place
-
-    def __str__(self) -> str:
-        return f"{self.place} by its univariate score"
-
-
-@dataclass(frozen=True)
-class BelowUnivariateCut(Reason):
-    code = "low_rank"
-    place: Place
-    size: int
-
-    def __str__(self) -> str:
-        return f"{self.place} by its univariate score, outside the top {self.size:,}"
-
-
-# The shadow test
-
-
-@dataclass(frozen=True)
-class _ShadowRounds(Reason):
-    hits: int
-    rounds: int
-
-    def __str__(self) -> str:
-        return (
-            "was more important than every shuffled copy of a column in "
-            f"{self.hits} of {counted(self.rounds, 'round')}"
-        )
-
-
-class Relevant(_ShadowRounds):
-    code = "relevant"
-    kept = True
-
-
-class Irrelevant(_ShadowRounds):
-    code = "irrelevant"
-
-
-class Undecided(_ShadowRounds):
-    code = "undecided"
-
-    def __str__(self) -> str:
-        return f"{super().__str__()}, which is inconclusive"
-
-
 # Components
 
 
@@ -486,81 +382,6 @@ class BetterWithout(Reason):
         return f"the model overfits to it and has a lower held-out error without it{instead}"
 
 
-# Correlation pruning
-
-Precedence = Literal["keep", "relevance", "position", "importance"]  # why the partner went first
-_PRECEDENCE = {
-    "keep": "is named in keep",
-    "relevance": "is more strongly related to the target",
-    "position": "comes earlier",
-    "importance": "ranks higher by importance",
-}
-
-
-@dataclass(frozen=True)
-class Correlated(Reason):
-    code = "correlated"
-    partner: str
-    correlation: float
-    precedence: Precedence
-    by_rank: bool = False
-
-    @property
-    def related(self) -> str:
-        return self.partner
-
-    def __str__(self) -> str:
-        digits = 2 if abs(self.correlation) < 0.985 else 4
-        return (
-            f"has a {'rank ' * self.by_rank}correlation of {self.correlation:.{digits}f} with "
-            f"`{self.partner}`, which {_PRECEDENCE[self.precedence]}"
-        )
-
-
-@dataclass(frozen=True)
-class Distinct(Reason):
-    code = "distinct"
-    kept = True
-    threshold: float
-
-    def __str__(self) -> str:
-        return f"not redundant at a correlation threshold of {self.threshold:g}"
-
-
-# Clustering
-
-
-@dataclass(frozen=True)
-class Representative(Reason):
-    code = "representative"
-    kept = True
-    cluster: int
-    size: int
-
-    def __str__(self) -> str:
-        if self.size == 1:
-            return "alone in its cluster"
-        return f"represents a correlation cluster of {self.size:,} features (number {self.cluster})"
-
-
-@dataclass(frozen=True)
-class Clustered(Reason):
-    code = "clustered"
-    cluster: int
-    leader: str
-    precedence: Precedence
-
-    @property
-    def related(self) -> str:
-        return self.leader
-
-    def __str__(self) -> str:
-        return (
-            f"its correlation cluster (number {self.cluster}) is represented by "
-            f"`{self.leader}`, which {_PRECEDENCE[self.precedence]}"
-        )
-
-
 # Recursive elimination
 
 
@@ -591,23 +412,6 @@ class ShownByAllRows(Reason):
 
 
 @dataclass(frozen=True)
-class Eliminated(Reason):
-    code = "eliminated"
-    importance_share: float
-    among: int
-    best_size: int
-    limit: int | None  # None unless it ruled out some sizes
-
-    def __str__(self) -> str:
-        within = f" within max_features={self.limit}" if self.limit else ""
-        return (
-            f"eliminated with {self.importance_share:.1%} of the importance in a model of "
-            f"{counted(self.among, 'feature')}, as a model of {self.best_size:,} scored best"
-            f"{within}"
-        )
-
-
-@dataclass(frozen=True)
 class EliminatedAtNoCost(Reason):
     code = "eliminated"
     importance_share: float
@@ -631,16 +435,6 @@ class EliminatedForLimit(Reason):
             f"eliminated with {self.importance_share:.1%} of the importance, to meet "
             f"max_features={self.limit}"
         )
-
-
-@dataclass(frozen=True)
-class AtSize(Reason):
-    code = "selected"
-    kept = True
-    size: int
-
-    def __str__(self) -> str:
-        return f"in the best set found with {counted(self.size, 'feature')}"
 
 
 @dataclass(frozen=True)

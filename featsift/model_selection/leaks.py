@@ -8,9 +8,9 @@ import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample, subsample_rows
+from featsift.data.structure import is_time
 from featsift.data.subjects import find_subjects
 from featsift.data.target import winsorize
-from featsift.data.time_column import is_time
 from featsift.data.units import find_units
 from featsift.errors import listed
 from featsift.features.feature import Feature, distinctly_named, inputs_of

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from featsift.errors import FeatsiftError, listed
-from featsift.features.levels import match_numerals
+from featsift.features.levels import as_levels, match_numerals
 from featsift.features.types import ARITHMETIC, DTYPES, column, type_of
 from featsift.messages.text import counted
 from featsift.reading import time_formats, times
-from featsift.reading.levels import as_levels
 from featsift.reading.table import Expected, Spelling
 from featsift.reading.values import is_rare, typed
 from featsift.reading.zones import localize

@@ -13,8 +13,8 @@ from typing import Any
 import polars as pl
 
 from featsift.errors import FeatsiftError, did_you_mean
+from featsift.features.levels import with_levels
 from featsift.reading import columnar, delimited, excel, frames, pandas_index, streamed
-from featsift.reading.levels import with_levels
 from featsift.reading.table import DateFormat, Expected, ReadOptions, Scan, Source, Table
 from featsift.reading.times import read_times
 

@@ -11,10 +11,10 @@ from markupsafe import Markup, escape
 import featsift
 from featsift.evaluation import Evaluation
 from featsift.evaluation.verdict import describe_skill
+from featsift.messages.cautions import find_new_warnings
 from featsift.messages.text import counted, find_sign, printable
 from featsift.model_selection import nested
 from featsift.report import certainty, colours, features, gallery, sparkline
-from featsift.report.cautions import find_new_warnings
 from featsift.report.redaction import redact
 from featsift.report.usage import Files, write_usage
 from featsift.selection import Selection, story

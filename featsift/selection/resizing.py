@@ -2,12 +2,13 @@
 
 import numbers
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from featsift.errors import FeatsiftError, listed
 from featsift.features.feature import from_record, inputs_of
 from featsift.messages.outcomes import Shaped
-from featsift.messages.reasons import AtSize, BeyondSize, NamedInKeep
+from featsift.messages.reasons import BeyondSize, NamedInKeep, Reason
 from featsift.messages.text import counted
 from featsift.messages.verdict import Verdict
 from featsift.selection.decisions import Decisions
@@ -15,6 +16,16 @@ from featsift.selection.frontier import Frontier
 from featsift.selection.outcomes import mark_shaped
 
 STAGE = "frontier"
+
+
+@dataclass(frozen=True)
+class AtSize(Reason):
+    code = "selected"
+    kept = True
+    size: int
+
+    def __str__(self) -> str:
+        return f"in the best set found with {counted(self.size, 'feature')}"
 
 
 def find_size(frontier: Frontier, size: Any, max_cost: Any) -> int:

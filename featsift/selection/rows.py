@@ -10,10 +10,9 @@ import polars as pl
 from featsift import reading
 from featsift.errors import FeatsiftError, did_you_mean, listed
 from featsift.features.feature import Feature, inputs_of
-from featsift.features.levels import match_numerals
+from featsift.features.levels import as_levels, match_numerals
 from featsift.features.types import ARITHMETIC, DTYPES, column, type_of
 from featsift.reading.fitted import NewColumn, settle
-from featsift.reading.levels import as_levels
 from featsift.reading.times import find_format
 
 # The types that may stand in for each type that was fitted.

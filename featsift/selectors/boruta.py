@@ -1,6 +1,6 @@
 """All relevant columns, found as Boruta finds them: by beating shuffled copies, time after time."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from featsift.execution.budget import Deadline
 from featsift.execution.workers import Workers
 from featsift.messages import reasons
 from featsift.messages.reasons import Reason
+from featsift.messages.text import counted
 from featsift.models.learner import Learner
 from featsift.models.scaling import require_copies
 from featsift.models.trees.catalogue import make_shadow_forest
@@ -23,6 +24,34 @@ LEVEL = 0.05
 BATCH, MOST_ROUNDS = 6, 36
 FEWEST_SHADOWS = 20  # a lucky column beats the best of only a few shadows too easily
 CELLS, FEWEST_ROWS, MOST_ROWS = 1_000_000, 2000, 20_000
+
+
+@dataclass(frozen=True)
+class _ShadowRounds(Reason):
+    hits: int
+    rounds: int
+
+    def __str__(self) -> str:
+        return (
+            "was more important than every shuffled copy of a column in "
+            f"{self.hits} of {counted(self.rounds, 'round')}"
+        )
+
+
+class Relevant(_ShadowRounds):
+    code = "relevant"
+    kept = True
+
+
+class Irrelevant(_ShadowRounds):
+    code = "irrelevant"
+
+
+class Undecided(_ShadowRounds):
+    code = "undecided"
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}, which is inconclusive"
 
 
 def verdicts(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFrame:
@@ -55,11 +84,11 @@ def verdicts(data: CheckedData, learner: Learner, workers: Workers) -> pl.DataFr
         if data.must_keep[at]:
             reason = reasons.NamedInKeep()
         elif confirmed[at]:
-            reason = reasons.Relevant(*record)
+            reason = Relevant(*record)
         elif rejected[at]:
-            reason = reasons.Irrelevant(*record)
+            reason = Irrelevant(*record)
         else:
-            reason = reasons.Undecided(*record)
+            reason = Undecided(*record)
         found.append(Verdict.of(data.names[at], STAGE, reason))
     aside = result_frames.unscorable(data)
     score = pl.Series([*scores[order].tolist(), *[None] * len(aside)], dtype=pl.Float64)

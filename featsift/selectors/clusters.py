@@ -1,6 +1,7 @@
 """Hierarchical clusters of features by rank correlation, and one representative of each."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -8,10 +9,42 @@ import scipy
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.messages import reasons
+from featsift.messages.reasons import Reason
+from featsift.selectors.redundancy import PRECEDENCE_WORDS, Precedence
 from featsift.stats.correlation import correlation_matrix
 
 STAGE = "cluster"
+
+
+@dataclass(frozen=True)
+class Representative(Reason):
+    code = "representative"
+    kept = True
+    cluster: int
+    size: int
+
+    def __str__(self) -> str:
+        if self.size == 1:
+            return "alone in its cluster"
+        return f"represents a correlation cluster of {self.size:,} features (number {self.cluster})"
+
+
+@dataclass(frozen=True)
+class Clustered(Reason):
+    code = "clustered"
+    cluster: int
+    leader: str
+    precedence: Precedence
+
+    @property
+    def related(self) -> str:
+        return self.leader
+
+    def __str__(self) -> str:
+        return (
+            f"its correlation cluster (number {self.cluster}) is represented by "
+            f"`{self.leader}`, which {PRECEDENCE_WORDS[self.precedence]}"
+        )
 
 
 def tree(data: CheckedData, *, by_profile: bool = False) -> np.ndarray:
@@ -45,7 +78,7 @@ def representatives(
     members: dict[int, list[str]] = {}
     for name, label in clusters.select("feature", "cluster").iter_rows():
         members.setdefault(label, []).append(name)
-    leadership: reasons.Precedence = "position" if relevance is None else "importance"
+    leadership: Precedence = "position" if relevance is None else "importance"
     rows = []
     for label, names in sorted(members.items()):
         leader = max(names, key=lambda name: (name in keep, (relevance or {}).get(name, 0.0)))
@@ -53,8 +86,8 @@ def representatives(
             if name in keep:
                 rows.append(result_frames.protected(name, STAGE))
             elif name == leader:
-                rows.append(Verdict.of(name, STAGE, reasons.Representative(label, len(names))))
+                rows.append(Verdict.of(name, STAGE, Representative(label, len(names))))
             else:
-                reason = reasons.Clustered(label, leader, "keep" if leader in keep else leadership)
+                reason = Clustered(label, leader, "keep" if leader in keep else leadership)
                 rows.append(Verdict.of(name, STAGE, reason))
     return result_frames.verdicts(rows)

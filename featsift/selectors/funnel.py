@@ -1,5 +1,7 @@
 """The steps of `staged` between the variance filter and its last selector."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
@@ -9,8 +11,29 @@ from featsift.data.dataset import CheckedData, Verdict
 from featsift.features.feature import Feature, to_frame
 from featsift.generators import decomposition
 from featsift.messages import reasons
+from featsift.messages.reasons import Place, Reason
 
 FEWEST, MOST = 10, 200
+
+
+@dataclass(frozen=True)
+class Shortlisted(Reason):
+    code = "shortlisted"
+    kept = True
+    place: Place
+
+    def __str__(self) -> str:
+        return f"{self.place} by its univariate score"
+
+
+@dataclass(frozen=True)
+class BelowUnivariateCut(Reason):
+    code = "low_rank"
+    place: Place
+    size: int
+
+    def __str__(self) -> str:
+        return f"{self.place} by its univariate score, outside the top {self.size:,}"
 
 
 def shortlist(
@@ -23,13 +46,13 @@ def shortlist(
     places = {name: place for place, name in enumerate(scores["feature"])}
     rows = []
     for rank, name in enumerate(sorted(names, key=lambda n: places.get(n, len(places))), 1):
-        place = reasons.Place(rank, len(names))
+        place = Place(rank, len(names))
         if name in data.keep:
             rows.append(result_frames.protected(name, "filter"))
         elif not count or rank <= count:
-            rows.append(Verdict.of(name, "filter", reasons.Shortlisted(place)))
+            rows.append(Verdict.of(name, "filter", Shortlisted(place)))
         else:
-            rows.append(Verdict.of(name, "filter", reasons.BelowUnivariateCut(place, count)))
+            rows.append(Verdict.of(name, "filter", BelowUnivariateCut(place, count)))
     return result_frames.verdicts(rows)
 
 

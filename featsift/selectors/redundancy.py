@@ -1,14 +1,56 @@
 """Correlation pruning: dropping each feature that another all but repeats."""
 
+from dataclasses import dataclass
+from typing import Literal
+
 import numpy as np
 import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.messages import reasons
+from featsift.messages.reasons import Reason
 from featsift.stats.correlation import correlation_matrix, explained_share
 
 STAGE = "correlation"
+
+
+Precedence = Literal["keep", "relevance", "position", "importance"]  # why the partner went first
+PRECEDENCE_WORDS = {
+    "keep": "is named in keep",
+    "relevance": "is more strongly related to the target",
+    "position": "comes earlier",
+    "importance": "ranks higher by importance",
+}
+
+
+@dataclass(frozen=True)
+class Correlated(Reason):
+    code = "correlated"
+    partner: str
+    correlation: float
+    precedence: Precedence
+    by_rank: bool = False
+
+    @property
+    def related(self) -> str:
+        return self.partner
+
+    def __str__(self) -> str:
+        digits = 2 if abs(self.correlation) < 0.985 else 4
+        return (
+            f"has a {'rank ' * self.by_rank}correlation of {self.correlation:.{digits}f} with "
+            f"`{self.partner}`, which {PRECEDENCE_WORDS[self.precedence]}"
+        )
+
+
+@dataclass(frozen=True)
+class Distinct(Reason):
+    code = "distinct"
+    kept = True
+    threshold: float
+
+    def __str__(self) -> str:
+        return f"not redundant at a correlation threshold of {self.threshold:g}"
 
 
 def prune_by_target(data: CheckedData, threshold: float) -> pl.DataFrame:
@@ -23,7 +65,7 @@ def prune_later(data: CheckedData, threshold: float) -> pl.DataFrame:
 
 
 def _prune_all_pairs(
-    data: CheckedData, threshold: float, order: np.ndarray, precedence: reasons.Precedence
+    data: CheckedData, threshold: float, order: np.ndarray, precedence: Precedence
 ) -> pl.DataFrame:
     """A feature falls to any partner before it in the order, even one that is dropped too."""
     matrix, partners = correlation_matrix(data), np.full(data.width, -1)
@@ -55,7 +97,7 @@ def verdicts(
     matrix: np.ndarray,
     partners: np.ndarray,
     threshold: float,
-    precedence: reasons.Precedence,
+    precedence: Precedence,
     *,
     by_rank: bool = False,
 ) -> list[Verdict]:
@@ -64,10 +106,10 @@ def verdicts(
         if partner >= 0:
             other = data.names[partner]
             why = "keep" if other in data.keep else precedence
-            reason = reasons.Correlated(other, matrix[position, partner], why, by_rank)
+            reason = Correlated(other, matrix[position, partner], why, by_rank)
             rows.append(Verdict.of(name, STAGE, reason))
         elif name in data.keep:
             rows.append(result_frames.protected(name, STAGE))
         else:
-            rows.append(Verdict.of(name, STAGE, reasons.Distinct(threshold)))
+            rows.append(Verdict.of(name, STAGE, Distinct(threshold)))
     return rows

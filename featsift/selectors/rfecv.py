@@ -4,7 +4,7 @@ Ours, because that one cannot keep named columns, weight its scores or oversampl
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,11 +13,30 @@ import polars as pl
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.messages import reasons
+from featsift.messages.reasons import Reason
+from featsift.messages.text import counted
 from featsift.model_selection.evaluator import CVResult, Evaluator
 from featsift.selectors.elimination import Path, eliminate
 from featsift.selectors.size import smallest_size_on
 
 STAGE = "rfecv"
+
+
+@dataclass(frozen=True)
+class Eliminated(Reason):
+    code = "eliminated"
+    importance_share: float
+    among: int
+    best_size: int
+    limit: int | None  # None unless it ruled out some sizes
+
+    def __str__(self) -> str:
+        within = f" within max_features={self.limit}" if self.limit else ""
+        return (
+            f"eliminated with {self.importance_share:.1%} of the importance in a model of "
+            f"{counted(self.among, 'feature')}, as a model of {self.best_size:,} scored best"
+            f"{within}"
+        )
 
 
 def list_sizes(data: CheckedData, step: float, fewest: int, limit: int | None) -> list[int]:
@@ -62,7 +81,7 @@ def support(evaluator: Evaluator, curve: pl.DataFrame, limit: int | None) -> pl.
         elif among == size:
             reason = reasons.SurvivedElimination(share, size)
         else:
-            reason = reasons.Eliminated(share, among, size, binding_limit)
+            reason = Eliminated(share, among, size, binding_limit)
         rows.append(Verdict.of(name, STAGE, reason))
     shares = pl.Series([last_fit[name][0] for name in data.names], dtype=pl.Float64)
     return result_frames.verdicts(rows).with_columns(score=shares)

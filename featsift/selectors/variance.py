@@ -1,5 +1,7 @@
 """The filter that drops columns which hardly vary. It never looks at the target."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
@@ -10,6 +12,44 @@ from featsift.messages.reasons import Reason
 
 STAGE = "filter"
 NEAR_CONSTANT = 0.99
+
+
+@dataclass(frozen=True)
+class _CommonestValue(Reason):
+    share: float
+
+    def __str__(self) -> str:
+        return f"has its most frequent value in {self.share:.1%} of the rows"
+
+
+class Varies(_CommonestValue):
+    code = "varies"
+    kept = True
+
+
+class NearConstant(_CommonestValue):
+    code = "near_constant"
+
+
+@dataclass(frozen=True)
+class HighVariance(Reason):
+    code = "varies"
+    kept = True
+    variance: float
+    threshold: float
+
+    def __str__(self) -> str:
+        return f"its variance, {self.variance:.4g}, is above {self.threshold:g}"
+
+
+@dataclass(frozen=True)
+class LowVariance(Reason):
+    code = "near_constant"
+    variance: float
+    threshold: float
+
+    def __str__(self) -> str:
+        return f"its variance, {self.variance:.4g}, is not above {self.threshold:g}"
 
 
 def filtered(data: CheckedData, threshold: float | None) -> pl.DataFrame:
@@ -23,10 +63,10 @@ def filtered(data: CheckedData, threshold: float | None) -> pl.DataFrame:
         elif threshold is None or column.type == "text":
             share = _commonest_share(values, weights)
             varies = threshold is not None or share <= NEAR_CONSTANT
-            reason = reasons.Varies(share) if varies else reasons.NearConstant(share)
+            reason = Varies(share) if varies else NearConstant(share)
         else:
             spread = _spread(values, weights) * column.scale
-            outcome = reasons.HighVariance if spread > threshold**0.5 else reasons.LowVariance
+            outcome = HighVariance if spread > threshold**0.5 else LowVariance
             reason = outcome(spread * spread, threshold)
         rows.append(Verdict.of(column.name, STAGE, reason))
     return result_frames.verdicts([*rows, *result_frames.unscorable(data)])

@@ -8,13 +8,11 @@ from typing import Any, TypeVar
 from pydantic import ConfigDict, PrivateAttr, ValidationError
 
 from featsift.errors import FeatsiftError, did_you_mean
-from featsift.settings.constraints import ConstraintSettings
 from featsift.settings.flow import FlowSettings
 from featsift.settings.generation import GenerationSettings
 from featsift.settings.linear import LinearSettings
 from featsift.settings.listing import insert_section, list_settings
 from featsift.settings.methods import MethodSettings
-from featsift.settings.reading import ReadingSettings
 from featsift.settings.registry import (
     CORE_STAGES,
     METHODS,
@@ -23,8 +21,12 @@ from featsift.settings.registry import (
     method_hint,
     users_methods,
 )
-from featsift.settings.shared import SharedSettings
-from featsift.settings.tuning import TuningSettings
+from featsift.settings.shared import (
+    ConstraintSettings,
+    ReadingSettings,
+    SharedSettings,
+    TuningSettings,
+)
 
 _Documented = TypeVar("_Documented")
 

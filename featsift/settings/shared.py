@@ -1,10 +1,11 @@
-"""The settings that every stage honours."""
+"""The settings that belong to no one method or preset."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, NonNegativeFloat, field_validator
 
 BASIC_TASKS = ("regression", "classification")
 EVERY_TASK = (*BASIC_TASKS, "count", "survival", "multioutput")  # the last is a list of targets
@@ -156,3 +157,66 @@ def reusable_splits(cv: Any) -> Any:
             "use a fold count, a scikit-learn splitter, or a list of (train, test) row numbers"
         )
     return splits
+
+
+class ReadingSettings(BaseModel):
+    """How a table is read. Each is worked out from the table when not given."""
+
+    separator: str | None = Field(None, description="The character between fields, or `tab`.")
+    decimal: str | None = Field(None, description="The mark before a fraction: `.` or `,`.")
+    encoding: str | None = Field(None, description="Such as utf-8, cp1252 or shift_jis.")
+    sheet: str | int | None = Field(None, description="A sheet's name, or its number from 1.")
+    header: bool | None = Field(None, description="Whether the first row holds names.")
+    date_format: str | dict[str, str] | None = Field(
+        None, description="How dates are written, such as `%d/%m/%Y`: for all columns, or by name."
+    )
+
+    @field_validator("sheet", mode="before")
+    @classmethod
+    def _no_truth_value(cls, value: Any) -> Any:
+        if isinstance(value, bool):
+            raise ValueError("it should be a name or a number from 1")
+        return value
+
+
+READING = frozenset(ReadingSettings.model_fields)
+
+
+class ConstraintSettings(BaseModel):
+    """What holds a selection to its costs, and to an earlier selection."""
+
+    costs: dict[str, NonNegativeFloat] | None = Field(
+        None, description="The price of each raw column, paid once; 1 for a column not named."
+    )
+    max_cost: float | None = Field(
+        None, ge=0, description="The maximum total cost of the raw columns that the features need."
+    )
+    previous: Annotated[Any, "Selection or path"] = Field(
+        None,
+        description="An earlier selection, or its path. Its features stay unless others clearly "
+        "win.",
+    )
+
+    @field_validator("costs", mode="before")
+    @classmethod
+    def _prices(cls, value: Any) -> Any:
+        example = '{"scan": 40}, or on the command line scan=40'
+        return as_mapping(value, example, names_hold_equals=True)
+
+    @field_validator("previous")
+    @classmethod
+    def _selection_or_path(cls, value: Any) -> Any:
+        if not (value is None or isinstance(value, str | os.PathLike) or hasattr(value, "_chosen")):
+            raise ValueError("use a Selection, or the path of a saved one")
+        return value
+
+
+class TuningSettings(BaseModel):
+    tune_trials: int | None = Field(
+        None,
+        ge=1,
+        description="Maximum trials for `tuned_model`; else as many as suit the table's size.",
+    )
+    tune_seconds: float | None = Field(
+        None, gt=0, description="Seconds after which `tuned_model` stops searching and is fitted."
+    )

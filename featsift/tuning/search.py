@@ -13,8 +13,8 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
 from featsift.execution.budget import Deadline, ending_by, find_deadline
 from featsift.execution.workers import Workers
-from featsift.messages import cautions
 from featsift.messages.cautions import Caution
+from featsift.messages.text import counted
 from featsift.model_selection.cross_fitting import compute_for_training
 from featsift.model_selection.evaluator import Evaluator, Fold, Subset
 from featsift.model_selection.subsampling import map_sampled_folds
@@ -29,6 +29,41 @@ from featsift.tuning.space import Trial
 MOST_ROWS = 20_000  # on each side of a fold of the search; the final fit takes every row
 MOST_MEMBERS = 5
 DEFAULT_WORK = 40e6  # about two minutes of one core, in the units of `Plan.numbers`
+
+
+@dataclass(frozen=True)
+class ConstantModel(Caution):
+    code = "constant_model"
+
+    def __str__(self) -> str:
+        return "No feature was selected, so the model predicts a constant."
+
+
+@dataclass(frozen=True)
+class EstimatorNotTuned(Caution):
+    code = "estimator_not_tuned"
+
+    def __str__(self) -> str:
+        return "Your estimator chose the features, but is not tuned: the tuned model is LightGBM."
+
+
+@dataclass(frozen=True)
+class NoTrialScored(Caution):
+    code = "no_trial_scored"
+    trials: int
+
+    def __str__(self) -> str:
+        cause = "the metric was undefined in every fold" if self.trials else "time ran out"
+        return f"No trial was scored, as {cause}, so the model has untuned parameters."
+
+
+@dataclass(frozen=True)
+class TuningStoppedEarly(Caution):
+    code = "tuning_stopped_early"
+    trials: int
+
+    def __str__(self) -> str:
+        return f"Tuning stopped early, at time_budget, after {counted(self.trials, 'trial')}."
 
 
 @dataclass(frozen=True)
@@ -77,7 +112,7 @@ def tune(
         learner = learner.scoring_by_default("f1_weighted")
     metric = learner.metric.name(data)
     if not data.width:
-        notes = [str(cautions.ConstantModel())]
+        notes = [str(ConstantModel())]
         return TunedModel(
             selection, data, (), parameters=(), trials=0, metric=metric, warnings=notes
         )
@@ -211,8 +246,8 @@ def _refitted(member: tuple[int, Trial], data: CheckedData, learner: Learner) ->
 
 def _find_cautions(learner: Learner, count: int, scored: bool, hurried: bool) -> Iterator[Caution]:
     if learner.users_model:
-        yield cautions.EstimatorNotTuned()
+        yield EstimatorNotTuned()
     if not scored:
-        yield cautions.NoTrialScored(count)
+        yield NoTrialScored(count)
     elif hurried:
-        yield cautions.TuningStoppedEarly(count)
+        yield TuningStoppedEarly(count)

@@ -12,6 +12,13 @@ import featsift
 from featsift.data import result_frames
 from featsift.data.dataset import Verdict
 from featsift.messages import causes, cautions, reasons
+from featsift.model_selection.diagnostics import (
+    KeptWithoutSignal,
+    NoSignal,
+    NothingKeptDespiteSignal,
+)
+from featsift.selectors.redundancy import Correlated
+from featsift.tuning.search import TuningStoppedEarly
 
 
 def list_classes(base):
@@ -26,7 +33,7 @@ def list_classes(base):
 
 
 def test_a_verdict_keeps_its_evidence_until_a_frame_shows_it():
-    verdict = Verdict.of("b", "correlation", reasons.Correlated("a", -0.9912, "position"))
+    verdict = Verdict.of("b", "correlation", Correlated("a", -0.9912, "position"))
     assert verdict.reason.correlation == -0.9912
     assert result_frames.verdicts([verdict]).row(0) == (
         *("b", False, "correlation", "correlated", "a"),
@@ -65,15 +72,15 @@ def test_a_place_tells_only_what_is_known(place, text):
 
 @pytest.mark.parametrize(("count", "ending"), [(1, "1 trial."), (1200, "1,200 trials.")])
 def test_a_count_agrees_with_its_noun(count, ending):
-    assert str(cautions.TuningStoppedEarly(count)).endswith(ending)
+    assert str(TuningStoppedEarly(count)).endswith(ending)
 
 
 @pytest.mark.parametrize(
     ("table", "settings", "expected"),
     [
-        (planted(), {"lasso_alpha": 1e6}, cautions.NothingKeptDespiteSignal("lasso_coefficients")),
-        (noise(100, 4), {"lasso_alpha": 1e-6}, cautions.KeptWithoutSignal()),
-        (noise(100, 4), {}, cautions.NoSignal()),
+        (planted(), {"lasso_alpha": 1e6}, NothingKeptDespiteSignal("lasso_coefficients")),
+        (noise(100, 4), {"lasso_alpha": 1e-6}, KeptWithoutSignal()),
+        (noise(100, 4), {}, NoSignal()),
     ],
 )
 def test_a_doubtful_outcome_gets_exactly_one_warning(table, settings, expected):
