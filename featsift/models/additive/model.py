@@ -84,6 +84,10 @@ class AdditiveModel:
             terms.append(self._terms[key])
         return backfit(train, terms, likelihood, self.config)
 
+    def __getstate__(self) -> dict[str, object]:
+        """Hashes of bytes differ between processes, so another could not use what is remembered."""
+        return {name: value for name, value in vars(self).items() if name != "_terms"}
+
     @cached_property
     def _terms(self) -> dict[tuple[int, Column, int], Term]:
         """A search fits each column on the same rows many times, and its knots stay the same."""
