@@ -39,9 +39,8 @@ def final_elimination(
     auto_config: AutoConfig,
 ) -> pl.DataFrame:
     """The representatives by how long each survives elimination, and the size rule's cut."""
-    defined = from_frame(feature_definitions)
     return final.eliminate_finalists(
-        search_evaluator, finalists, defined, max_features, auto_config
+        search_evaluator, finalists, feature_definitions, max_features, auto_config
     )
 
 

@@ -329,6 +329,8 @@ class Definitions(_Frame):
     outcome : str
         Optional. How far a candidate of `auto` got: `"accepted"`, `"rejected"` by cross-validation,
         or `"screened_out"`.
+    in_folds : str
+        Optional. A JSON list of what each fold found in the place of an accepted feature.
     harmful_inputs : list of str
         Optional. Its inputs that, as features themselves, raise the held-out error.
     tried : int
@@ -353,6 +355,7 @@ class Definitions(_Frame):
     parameters: str | None = pa.Field(nullable=True)
     share: float | None = pa.Field(nullable=True)
     outcome: str | None = pa.Field(nullable=True, isin=["accepted", "rejected", "screened_out"])
+    in_folds: str | None = pa.Field(nullable=True)
     harmful_inputs: pl.List | None = pa.Field(nullable=True, dtype_kwargs={"inner": pl.String()})
     tried: int | None = pa.Field(nullable=True)
 

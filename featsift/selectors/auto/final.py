@@ -2,17 +2,19 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.features.feature import Feature, inputs_of
+from featsift.features.feature import Feature, from_frame, inputs_of
 from featsift.messages import reasons
-from featsift.model_selection.evaluator import Evaluator, as_subset
+from featsift.model_selection.evaluator import Evaluator, Subset, as_subset
 from featsift.models.encoders.relearning import find_encoder
 from featsift.selectors.auto.confirmation import find_missed
+from featsift.selectors.auto.generation import read_folds
 from featsift.selectors.auto.path import (
     add_curve,
     choose_given_size,
@@ -30,7 +32,7 @@ STAGE = "rfecv"
 def eliminate_finalists(
     evaluator: Evaluator,
     finalists: CheckedData,
-    defined: Sequence[Feature],
+    definitions: pl.DataFrame,
     max_features: int | None,
     config: AutoConfig,
 ) -> pl.DataFrame:
@@ -39,14 +41,14 @@ def eliminate_finalists(
     columns = [name for name in data.names if name in finalists.types]
     computed = [name for name in finalists.names if name not in data.types]
     # An encoding is learned again in each fold. The others' values are taken as they are.
-    encoders = {each.name: each for each in map(find_encoder, defined) if each}
+    encoders = {each.name: each for each in map(find_encoder, from_frame(definitions)) if each}
     subset = (*as_subset(columns), *(encoders.get(name) or Feature.raw(name) for name in computed))
+    subsets = _list_subsets(subset, definitions, len(evaluator.splits))
     if computed:
-        inputs = [name for name in inputs_of(subset) if name in data.types]
+        inputs = [name for name in inputs_of(chain(*subsets)) if name in data.types]
         given = finalists.only(name for name in computed if name not in encoders)
         wider = data.only([*columns, *inputs]).beside(given)
         evaluator = replace(evaluator, data=wider, given_splits=evaluator.splits)
-    subsets = [subset] * len(evaluator.all_splits)
     path = trace(
         evaluator, subsets, make_ladder(len(subset), config.step), config, limit=max_features
     )
@@ -67,6 +69,18 @@ def eliminate_finalists(
     )
     is_sufficient = pl.col("rank") == (path.sufficient_size or 0)
     return add_curve(ranked, path, size).with_columns(sufficient=is_sufficient)
+
+
+def _list_subsets(finalists: Subset, definitions: pl.DataFrame, folds: int) -> list[Subset]:
+    """In place of the accepted features, which saw every row, each fold starts with its own."""
+    accepted, by_fold = read_folds(definitions)
+    if len(by_fold) != folds:
+        return [finalists] * (folds + 1)
+    fixed = tuple(each for each in finalists if each.name not in accepted)
+    left_out = accepted.difference(each.name for each in finalists) | {each.name for each in fixed}
+    room = len(finalists) - len(fixed)
+    own = ([find_encoder(f) or f for f in found if f.name not in left_out] for found in by_fold)
+    return [*((*fixed, *each[:room]) for each in own), finalists]
 
 
 def support(

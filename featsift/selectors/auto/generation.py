@@ -1,14 +1,16 @@
 """The second stage of `auto`: generated features, which must clearly lower the held-out error."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 import polars as pl
 
 from featsift.data.dataset import CheckedData
-from featsift.features.feature import Feature, inputs_of, to_frame
+from featsift.features.feature import Feature, from_record, inputs_of, to_frame
+from featsift.features.kinds.categories import without_levels
 from featsift.features.types import ARITHMETIC
 from featsift.generators.protocol import Generator, propose_all
 from featsift.generators.rounds import Rounds
@@ -49,7 +51,10 @@ def generate(
     search.add_encodings(rounds.encodings)
     search.add_screened("categories", rounds.categories)
 
-    accepted = [each for each in search.trial.subsets[-1] if each.name not in all_rows.types]
+    *by_fold, accepted = (
+        [each for each in subset if each.name not in all_rows.types]
+        for subset in search.trial.subsets
+    )
     screened_out = [*search.runners_up, *evaluator.data.formulas]
     outcomes = {ACCEPTED: accepted, REJECTED: search.rejected, SCREENED_OUT: screened_out}
     seen: set[str] = set()
@@ -60,15 +65,37 @@ def generate(
         rows = all_rows if outcome == ACCEPTED else evaluator.data
         frame = to_frame(each.fit(rows) for each in unseen.values())
         frames.append(frame.with_columns(outcome=pl.lit(outcome)))
+    frames[0] = frames[0].with_columns(_record_folds(by_fold, len(accepted), evaluator.data))
     harmful = pl.Series(sorted(set(search.base) - search.trial.names), dtype=pl.String).implode()
     is_harmful = pl.element().is_in(harmful)
     harmful_inputs = pl.col("inputs").list.filter(is_harmful)
-    return pl.concat(frames).with_columns(harmful_inputs=harmful_inputs, tried=pl.len())
+    return pl.concat(frames, how="diagonal").with_columns(
+        harmful_inputs=harmful_inputs, tried=pl.len()
+    )
+
+
+def _record_folds(
+    by_fold: Sequence[Sequence[Candidate]], count: int, data: CheckedData
+) -> pl.Series:
+    """For the nth accepted feature, the nth that each fold found on its own training rows."""
+    fitted = {each: each.fit(data) for each in set(chain(*by_fold))}
+    records = {c: vars(f) | {"parameters": without_levels(f.parameters)} for c, f in fitted.items()}
+    rows = ([records[own[n]] if n < len(own) else None for own in by_fold] for n in range(count))
+    return pl.Series("in_folds", list(map(json.dumps, rows)), pl.String)
+
+
+def read_folds(definitions: pl.DataFrame) -> tuple[set[str], list[list[Feature]]]:
+    """The names of the accepted features, and what each fold found in their place."""
+    if not _has_outcomes(definitions):
+        return set(), []
+    accepted = definitions.filter(outcome=ACCEPTED)
+    by_fold = zip(*map(json.loads, accepted["in_folds"]), strict=True)
+    return set(accepted["feature"]), [list(map(from_record, filter(None, own))) for own in by_fold]
 
 
 def _has_outcomes(definitions: pl.DataFrame) -> bool:
     """Whether this is a whole result of `generate`. Of any other, every feature goes on."""
-    if not {"outcome", "harmful_inputs", "tried"} <= set(definitions.columns):
+    if not {"outcome", "in_folds", "harmful_inputs", "tried"} <= set(definitions.columns):
         return False
     return definitions["tried"].eq_missing(definitions.height).all()
 
