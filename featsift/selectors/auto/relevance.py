@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 
 from featsift.data.dataset import CheckedData
+from featsift.data.structure import is_time
 from featsift.features.feature import inputs_of
 from featsift.generators.protocol import Generator
 from featsift.model_selection.evaluator import Candidate, CVResult, Evaluator, Subset, as_subset
@@ -109,18 +110,22 @@ def _are_significant_together(data: CheckedData, marginal: Dependence, config: A
 def _is_spread_thinly(
     evaluator: Evaluator, path: Path, marginal: Dependence, relevant: np.ndarray, config: AutoConfig
 ) -> bool:
-    """Whether the columns that failed their own tests are significant together."""
+    """Whether the columns that failed their own tests are significant together.
+
+    The time itself is left out: a drift in the target says nothing for the other columns.
+    """
     data = evaluator.data
-    if not marginal.joint_p_value(np.flatnonzero(~relevant)) < config.joint_level:
+    failed = ~relevant & [not is_time(data, at) for at in range(data.width)]
+    if not marginal.joint_p_value(np.flatnonzero(failed)) < config.joint_level:
         return False
     odds = evaluator.measure_odds(evaluator.find_best(path.steps))
     # Given the relevant columns, the test has less power: it could miss this share of the skill.
-    detectable = config.z * np.sqrt(2 * (~relevant).sum()) / data.height / odds
+    detectable = config.z * np.sqrt(2 * failed.sum()) / data.height / odds
     if detectable > config.max_loss or not relevant.any():
         return True
     # Faint echoes of the relevant columns would pass too, and bring all the noise in with them.
     given = _rank_relevant(data, path, relevant)[: config.max_tested]
-    part = data.only([*given, *compress(data.names, ~relevant)])
+    part = data.only([*given, *compress(data.names, failed)])
     is_given = np.arange(part.width) < len(given)
     beyond = measure_conditional_dependence(part, is_given, data.outcomes(), evaluator.learner.seed)
     return beyond.joint_p_value(np.arange(len(beyond.p_values))) < config.joint_level
