@@ -1,7 +1,7 @@
 """The last stage of `auto`: eliminate among the columns and generated features that are left."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -11,6 +11,7 @@ from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.features.feature import Feature, from_frame, inputs_of
 from featsift.messages import reasons
+from featsift.messages.text import counted
 from featsift.model_selection.evaluator import Evaluator, Subset, as_subset
 from featsift.models.encoders.relearning import find_encoder
 from featsift.selectors.auto.confirmation import find_missed
@@ -27,6 +28,15 @@ from featsift.selectors.auto.sufficiency import find_sufficient_size, is_suffici
 from featsift.settings.auto import AutoConfig
 
 STAGE = "rfecv"
+
+
+@dataclass(frozen=True)
+class BeyondGivenCurve(reasons.Reason):
+    code = "eliminated"
+    size: int
+
+    def __str__(self) -> str:
+        return f"eliminated, as the given rfecv_curve calls for {counted(self.size, 'feature')}"
 
 
 def eliminate_finalists(
@@ -88,8 +98,8 @@ def support(
 ) -> pl.DataFrame:
     """Verdicts, most useful first, with each feature's share of importance in its last fit."""
     measured, size = read_curve(elimination)
-    size = choose_given_size(curve, measured, max_features or elimination.height) or size
-    size = min(max(size, len(keep)), elimination.height)
+    given = choose_given_size(curve, measured, max_features or elimination.height)
+    size = min(max(given or size, len(keep)), elimination.height)
     shares = dict(elimination.select("feature", pl.col("score").fill_null(0)).iter_rows())
     order = list(shares)
     kept = sorted(order[:size], key=lambda name: -shares[name])
@@ -103,6 +113,8 @@ def support(
             reason = reasons.SurvivedElimination(shares[name], size)
         elif size == max_features:
             reason = reasons.EliminatedForLimit(shares[name], size)
+        elif given:
+            reason = BeyondGivenCurve(size)
         else:
             reason = reasons.EliminatedAtNoCost(shares[name], size)
         rows.append(Verdict.of(name, STAGE, reason))
