@@ -31,6 +31,9 @@ def parse_candidates(formulas: Mapping[str, str], data: CheckedData) -> tuple[Fe
         )
     if not formulas:
         return ()
+    for name in formulas:
+        if not isinstance(name, str) or not name.strip():
+            raise FeatsiftError(f"candidate_formulas has the key {name!r}. Use a name, as text.")
     if taken := sorted(formulas.keys() & set(list_taken_names(data))):
         raise FeatsiftError(
             f"candidate_formulas gives {taken[0]!r}, the name of a column or a formula. Rename it."
