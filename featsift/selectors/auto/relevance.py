@@ -52,8 +52,10 @@ def find_relevant(
         or has_signal(evaluator, marginal.p_values, config.level, config.z, path.steps)
     )
     columns = _test_columns(evaluator, path, marginal, derived, config) if found_signal else set()
+    unseen = _find_unseen_categories(evaluator)
+    columns -= unseen
     kept = (*as_subset(name for name in table.names if name in columns), *generated)
-    dropped = [name for name in table.names if name not in columns]
+    dropped = [name for name in table.names if name not in columns and name not in unseen]
     faint = frozenset(find_missed(evaluator, table, kept, dropped, config))
     through = {
         name: tuple(each.name for each in generated if name in each.inputs)
@@ -97,6 +99,19 @@ def _test_columns(
     ranked = _rank_relevant(data, path, relevant)
     idle = set(find_censoring_only(evaluator, ranked, generated, config)) - {*inputs_of(derived)}
     return set(ranked) - idle
+
+
+def _find_unseen_categories(evaluator: Evaluator) -> set[str]:
+    """Those of which no held-out row has a level that its fold trained on, as a group's label.
+
+    Such a column explains the training rows and the residuals, and can predict nothing.
+    """
+    data, unseen = evaluator.data, set()
+    for at in np.flatnonzero(data.is_text):
+        codes = np.nan_to_num(data.X[:, at], nan=-1)
+        if not any(np.isin(codes[test], codes[train]).any() for train, test in evaluator.splits):
+            unseen.add(data.names[at])
+    return unseen
 
 
 def _are_significant_together(data: CheckedData, marginal: Dependence, config: AutoConfig) -> bool:
