@@ -69,7 +69,10 @@ def selection__linear(
 ) -> Selection:
     """The chosen features, and the reason for every column and candidate."""
     assert additive_model
-    shaped = search_result.with_shapes(shapes, checked_data, additive_model)
+    limits = Limits(
+        settings.max_features, settings.max_inputs, settings.max_cost, checked_data.costs
+    )
+    shaped = search_result.with_shapes(shapes, checked_data, additive_model, limits)
     return shaped.conclude(checked_data, data_warnings, settings, workers, tracer)
 
 

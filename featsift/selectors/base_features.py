@@ -65,8 +65,8 @@ def explain_cut(
     """Why each column is or is not a base feature. `noise` has those that failed every test."""
     places = {} if ranking is None else dict(ranking.select("feature", "rank").iter_rows())
     chosen, verdicts = set(data.usable(base)), {}
-    from_top = sum(places.get(name, data.width + 1) <= len(chosen) for name in chosen)
-    by_rank = bool(places and chosen) and from_top >= len(chosen) - len(data.keep)
+    free, ranked = chosen - data.keep, [n for n in data.usable(places) if n not in data.keep]
+    by_rank = bool(places and chosen) and free == set(ranked[: len(free)])
     for name in data.usable([*places, *data.names]):
         place = reasons.Place(places.get(name), data.width)
         reason: reasons.Reason

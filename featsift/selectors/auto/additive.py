@@ -27,7 +27,7 @@ def make_model(data: CheckedData, monotone: Mapping[str, int]) -> AdditiveModel:
 def use_model(evaluator: Evaluator, model: AdditiveModel) -> Evaluator:
     """The user's own estimator is trained on the shapes, and so is a model with oversampling."""
     learner = evaluator.learner
-    if learner.users_model or learner.oversampling != "none":
+    if learner.users_model or (learner.oversampling != "none" and evaluator.data.classes):
         model = replace(model, downstream=learner.by_default(fit_light_ridge).fit)
     return replace(evaluator, learner=replace(learner, model=model))
 

@@ -176,8 +176,12 @@ def describe_changes(previous: PreviousFeatures, support: pl.DataFrame) -> list[
     before = [each.name for each in previous.features]
     if not before and not previous.unavailable:
         return []
-    lost = (verdicts[name] for name in before if name in verdicts and not verdicts[name].kept)
-    dropped = {**previous.unavailable, **{each.feature: each.reason for each in lost}}
+    dropped: dict[str, Reason | str] = dict(previous.unavailable)
+    for name in before:
+        if name not in verdicts:
+            dropped[name] = reasons.LeftOutOfOverride()
+        elif not verdicts[name].kept:
+            dropped[name] = verdicts[name].reason
     added = {name: v.reason for name, v in verdicts.items() if v.kept and name not in before}
     count = len(before) + len(previous.unavailable)
     return [ChangedSincePrevious(count, dropped, added)] if dropped or added else []

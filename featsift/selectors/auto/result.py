@@ -8,6 +8,7 @@ import polars as pl
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
+from featsift.data.limits import Limits
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature, from_frame
 from featsift.messages.cautions import Caution
@@ -43,14 +44,16 @@ class SearchResult:
         stages = [list(account.verdicts.values()), *map(result_frames.verdicts_in, earlier)]
         return cls(account, defined, stages, last, warnings)
 
-    def with_shapes(self, fitted: pl.DataFrame, data: CheckedData, model: AdditiveModel) -> Self:
+    def with_shapes(
+        self, fitted: pl.DataFrame, data: CheckedData, model: AdditiveModel, limits: Limits
+    ) -> Self:
         """With one more stage. No column is then a feature, so `keep` passes to its shape."""
         *stages, support = (
             list(shapes.restate(verdicts, data, model, self.account.noise))
             for verdicts in (*self.stages, result_frames.verdicts_in(self.last))
         )
         features = from_frame(fitted)
-        last = shapes.decide(fitted, features, support, data)
+        last = shapes.decide(fitted, features, support, self.defined, data, limits)
         return replace(
             self,
             defined=list({each.name: each for each in (*self.defined, *features)}.values()),

@@ -51,14 +51,6 @@ class InTheModel(Reason):
 
 
 @dataclass(frozen=True)
-class NoRoomForShape(Reason):
-    code = "limit"
-
-    def __str__(self) -> str:
-        return "passed the search, but the limits or the given shapes leave no room for its shape"
-
-
-@dataclass(frozen=True)
 class CouldUndoDirection(Reason):
     code = "redundant"
 
@@ -193,10 +185,16 @@ def restate(
 
 
 def decide(
-    shapes: pl.DataFrame, features: Sequence[Feature], support: Sequence[Verdict], data: CheckedData
+    shapes: pl.DataFrame,
+    features: Sequence[Feature],
+    support: Sequence[Verdict],
+    defined: Sequence[Feature],
+    data: CheckedData,
+    limits: Limits,
 ) -> pl.DataFrame:
     """The deciding Verdicts: the shapes are kept, and what the search chose is not itself."""
     keep = data.keeping_formulas().keep
+    _require_shapes(features, keep)
     shares = shapes["share"] if "share" in shapes.columns else [None] * len(features)
     verdicts: dict[str, Verdict] = {}
     for feature, share in zip(features, shares, strict=True):
@@ -205,10 +203,29 @@ def decide(
         reason = reasons.NamedInKeep() if is_forced else InTheModel(share)
         verdicts.setdefault(source, Verdict.of(source, STAGE, Shaped(feature.name)))
         verdicts[feature.name] = Verdict.of(feature.name, STAGE, reason)
-    for each in support:
-        left_out = Verdict.of(each.feature, STAGE, NoRoomForShape())
-        verdicts.setdefault(each.feature, left_out if each.kept else each)
+    known = {each.name: each for each in defined}
+    for verdict in support:
+        name = verdict.feature
+        if verdict.kept and name not in verdicts:
+            broken = limits.find_broken([*features, known.get(name, Feature.raw(name))])
+            verdicts[name] = Verdict.of(name, STAGE, broken or reasons.LeftOutOfOverride())
+        verdicts.setdefault(name, verdict)
     return result_frames.verdicts(verdicts.values())
+
+
+def _require_shapes(features: Sequence[Feature], keep: frozenset[str]) -> None:
+    """Refuse given shapes that are none, or that lack one for a name in `keep`."""
+    for feature in features:
+        if find_source(feature) is feature:
+            raise FeatsiftError(
+                f"shapes has {feature.name!r}, which is no fitted shape or table. To have one "
+                "fitted, override feature_definitions or refit_support instead."
+            )
+    if lacking := sorted(keep - {find_source(each).name for each in features}):
+        raise FeatsiftError(
+            f"shapes has no shape of {lacking[0]!r}, which keep names. Remove it from keep, or "
+            "compute shapes with that setting."
+        )
 
 
 def list_warnings(data: CheckedData) -> list[Caution]:
