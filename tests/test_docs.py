@@ -22,7 +22,7 @@ def examples(page):
 
 
 def table_rows(name):
-    text = (ROOT / "docs" / name).read_text("utf-8")
+    text = (ROOT / "docs" / name).read_text("utf-8").partition("\n## Shapes")[0]
     return {row[0]: row[1:] for row in re.findall(r"^\| `(\w+)` \| (.*?) \| (.*) \|$", text, re.M)}
 
 

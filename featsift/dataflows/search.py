@@ -1,13 +1,18 @@
 """The rows, folds and model that the core flow searches with."""
 
+from typing import Any
+
 import numpy as np
+import polars as pl
+from hamilton.function_modifiers import config
 
 from featsift.data.dataset import CheckedData
-from featsift.dataflows.artifact import artifact, for_auto, for_recipes
+from featsift.dataflows.artifact import AUTO_PRESETS, artifact, for_auto, for_recipes
 from featsift.generators.rounds import Rounds
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.prefilter import prefilter
 from featsift.models.additive.model import AdditiveModel
+from featsift.schemas import BoosterCapacity
 from featsift.selectors.auto import additive, search
 from featsift.settings.auto import FOR_LINEAR, AutoConfig
 
@@ -71,19 +76,44 @@ def additive_model(
     return additive.make_model(checked_data, monotone or {}) if model == "linear" else None
 
 
-@for_auto
-@artifact("input", internal=True)
-def search_evaluator(
+def _grows_trees(given: dict[str, Any]) -> bool:
+    return given.get("model") == "trees" and given.get("estimator") is None
+
+
+_with_trees = config(lambda given: given.get("preset") in AUTO_PRESETS and _grows_trees(given))
+_without_trees = config(
+    lambda given: given.get("preset") in AUTO_PRESETS and not _grows_trees(given)
+)
+
+
+@_with_trees
+@artifact("base", BoosterCapacity)
+def booster_capacity__trees(
     search_folds: Evaluator,
     prefiltered_columns: list,
     generators: Rounds,
-    additive_model: AdditiveModel | None,
     booster: str,
     auto_config: AutoConfig,
-) -> Evaluator:
-    """Those folds, with the additive model, or with trees of the capacity that predicts best."""
-    if additive_model:
-        return additive.use_model(search_folds, additive_model)
+) -> pl.DataFrame:
+    """The size of the search's trees that predicts best."""
     return search.fit_capacity(
         search_folds, prefiltered_columns, generators.direct, booster, auto_config
     )
+
+
+@_with_trees
+@artifact("input", internal=True)
+def search_evaluator__trees(
+    search_folds: Evaluator, booster_capacity: pl.DataFrame, booster: str, auto_config: AutoConfig
+) -> Evaluator:
+    """The search's folds, with trees of that size."""
+    return search.use_trees(search_folds, booster_capacity, booster, auto_config)
+
+
+@_without_trees
+@artifact("input", internal=True)
+def search_evaluator__other(
+    search_folds: Evaluator, additive_model: AdditiveModel | None
+) -> Evaluator:
+    """The search's folds, with the additive model or with the user's estimator."""
+    return additive.use_model(search_folds, additive_model) if additive_model else search_folds

@@ -9,45 +9,47 @@ from dataclasses import replace
 
 from featsift.model_selection.evaluator import Evaluator, Subset
 from featsift.model_selection.prefilter import prefilter
-from featsift.models.metrics import Metric
 from featsift.models.trees.catalogue import SearchTrees
 from featsift.settings.auto import AutoConfig, Capacity
 
 
-def with_best_capacity(
+def choose_capacity(
     evaluator: Evaluator,
     config: AutoConfig,
     subsets: Sequence[Subset] | None = None,
     booster: str = "builtin",
-) -> Evaluator:
-    """The evaluator with ever smaller trees, for as long as that lowers the subsets' held-out loss.
+) -> Capacity:
+    """Ever smaller trees, for as long as that lowers the subsets' held-out loss.
 
-    By default the subsets are all the columns. A user's own model stays. A user's metric has no
-    say, as it may be undefined for trees that are then not chosen. Nor has oversampling, under
-    which trees that overfit are the better calibrated.
+    By default the subsets are all the columns. A user's metric has no say, as it may be undefined
+    for trees that are then not chosen. Nor has oversampling, under which trees that overfit are
+    the better calibrated.
     """
-    if evaluator.learner.users_model:
-        return evaluator
     subsets = subsets or prefilter(evaluator, config)
-    plain = replace(evaluator.learner, metric=Metric(), oversampling="none")
-    best, *smaller = (
-        replace(evaluator, learner=plain.by_default(SearchTrees(config, capacity, booster)))
-        for capacity in config.capacities
-    )
 
-    def measure_loss(each: Evaluator) -> float:
-        return each.cross_validate(subsets, importances=True).losses.sum()
+    def measure_loss(capacity: Capacity) -> float:
+        plain = evaluator.with_plain_model(SearchTrees(config, capacity, booster))
+        return plain.cross_validate(subsets, importances=True).losses.sum()
 
+    best, *smaller = config.capacities
     for each in smaller:
         if evaluator.deadline.passed or measure_loss(each) > measure_loss(best):
             break
         best = each
-    if evaluator.learner.metric.scorer is None and evaluator.learner.oversampling == "none":
-        return best  # which remembers its fit, where an elimination starts
-    return replace(evaluator, learner=evaluator.learner.by_default(best.learner.model))
+    return best
 
 
-def get_capacity(evaluator: Evaluator) -> Capacity:
-    """What `with_best_capacity` chose."""
-    assert isinstance(evaluator.learner.model, SearchTrees)
-    return evaluator.learner.model.capacity
+def with_trees(evaluator: Evaluator, trees: SearchTrees) -> Evaluator:
+    learner = evaluator.learner
+    if learner.metric.scorer is None and learner.oversampling == "none":
+        return evaluator.with_plain_model(trees)  # which has the fit where an elimination starts
+    return replace(evaluator, learner=learner.by_default(trees))
+
+
+def with_best_capacity(
+    evaluator: Evaluator, config: AutoConfig, subsets: Sequence[Subset] | None = None
+) -> Evaluator:
+    """A user's own model stays."""
+    if evaluator.learner.users_model:
+        return evaluator
+    return with_trees(evaluator, SearchTrees(config, choose_capacity(evaluator, config, subsets)))

@@ -16,6 +16,7 @@ from featsift.errors import FeatsiftError
 from featsift.execution.budget import NEVER, Deadline, ending_by
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature
+from featsift.models.boosting import Model
 from featsift.models.encoders.relearning import find_encoder
 from featsift.models.learner import Learner
 from featsift.stats.correlation import correlation_matrix
@@ -145,6 +146,15 @@ class Evaluator:
 
         splits = [(cut(first, train), cut(second, test)) for first, second in self.splits]
         return replace(self, given_splits=splits)
+
+    def with_plain_model(self, model: Model) -> "Evaluator":
+        """The same folds with this model, the target's own metric and no oversampling.
+
+        An equal model gives the same evaluator, with the fits that it remembers.
+        """
+        if model not in self._by_model:
+            self._by_model[model] = replace(self, learner=Learner(model, seed=self.learner.seed))
+        return self._by_model[model]
 
     def in_every_fold(self, names: Iterable[str]) -> list[Subset]:
         """The same columns for each fold."""
@@ -279,6 +289,10 @@ class Evaluator:
 
     @cached_property
     def _memo(self) -> dict[tuple[tuple[Subset, ...], bool], CVResult]:
+        return {}
+
+    @cached_property
+    def _by_model(self) -> dict[Model, "Evaluator"]:
         return {}
 
     @cached_property

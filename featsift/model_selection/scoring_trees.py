@@ -6,7 +6,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample
 from featsift.errors import FeatsiftError
 from featsift.execution.workers import Workers
-from featsift.model_selection.capacity import get_capacity, with_best_capacity
+from featsift.model_selection.capacity import choose_capacity
 from featsift.model_selection.evaluator import Evaluator
 from featsift.models.fitted import Fitted
 from featsift.models.learner import Learner
@@ -41,7 +41,7 @@ class ScoringTrees:
         sample = subsample(train, _CONFIG.screen_rows if self.is_quick else _CONFIG.max_rows, seed)
         folds = Evaluator(sample, learner, Workers(), gap=self.gap, default_folds=3)
         try:
-            return replace(self, capacity=get_capacity(with_best_capacity(folds, _CONFIG)))
+            return replace(self, capacity=choose_capacity(folds, _CONFIG))
         except FeatsiftError:  # too few rows, groups or times to split again
             return self
 

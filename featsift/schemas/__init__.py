@@ -7,6 +7,7 @@ override; `execute` makes the same check.
 
 from featsift.schemas.frames import (
     Analyses,
+    BoosterCapacity,
     Clusters,
     Curve,
     Definitions,
@@ -23,6 +24,7 @@ from featsift.schemas.paths import LassoPath, StabilityPath
 
 __all__ = [
     "Analyses",
+    "BoosterCapacity",
     "Clusters",
     "Curve",
     "Definitions",

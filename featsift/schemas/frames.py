@@ -198,6 +198,34 @@ class Verdicts(_Frame):
     score: float | None = pa.Field(nullable=True)
 
 
+class BoosterCapacity(_Frame):
+    """The artifact `booster_capacity`: one row that says how closely the search's trees may fit.
+
+    Attributes
+    ----------
+    leaves : int
+        The most leaves of a tree.
+    total_rate : float
+        The learning rate times the number of rounds.
+
+    Examples
+    --------
+    >>> import featsift
+    >>> from sklearn.datasets import load_diabetes
+    >>> inputs = {"data": load_diabetes(as_frame=True, scaled=False).frame, "target": "target"}
+    >>> result = featsift.build_driver().execute(["booster_capacity"], inputs=inputs)
+    >>> result["booster_capacity"]["leaves"].item()
+    3
+    """
+
+    leaves: int = pa.Field(ge=2, le=255)
+    total_rate: float = pa.Field(gt=0, le=50)
+
+    @pa.dataframe_check(error="it has one row")
+    def _has_one_row(cls, data: pa.PolarsData) -> pl.LazyFrame:
+        return data.lazyframe.select(pl.len() == 1)
+
+
 class Curve(_Frame):
     """The score at each number of features, as in `forward_curve` or `rfecv_curve`.
 

@@ -86,6 +86,7 @@ def conclude(
         data=_describe_data(data, chosen, offered, associated),
         profile=profile_columns(data, inputs_of(offered)),
         frontier=frontier,
+        was_cut_short=was_cut_short,
     )
 
 

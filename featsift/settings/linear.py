@@ -47,7 +47,6 @@ class AdditiveConfig:
     tail_share: float = 0.01  # of the rows at each end, beyond which lies the fence
     fence: float = 0.25  # of the range between the tails: how far out a knot may lie
     trend_correlation: float = 0.9  # with `time`, from which a curve must be straight
-    slope_freedom: float = 4.0  # the degrees of freedom of the slopes' Student's t prior
     min_evidence: float = 0.5  # the log Bayes factor that a curve needs to bend in the search
 
     # Special values
@@ -72,10 +71,6 @@ class AdditiveConfig:
     max_rows: int = 200_000
     final_sweeps: int = 30  # of backfitting, all of which are run
     max_listed_sizes: int = 40  # beyond it, the frontier has only the sizes that were scored
-
-    # Importances
-    max_eliminated: int = 100  # terms; the others' importance is their variance
-    importance_rows: int = 2000
 
     # Backfitting
     max_sweeps: int = 12

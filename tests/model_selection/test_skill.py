@@ -8,7 +8,6 @@ from sklearn.metrics import r2_score
 from tables import QUICK, get, linear, noise
 
 import featsift
-from featsift.model_selection.capacity import get_capacity
 from featsift.settings.auto import AutoConfig
 
 CAPACITIES = AutoConfig().capacities
@@ -43,9 +42,9 @@ def test_a_shortfall_is_a_share_of_the_error_where_that_is_less_than_the_skill()
 
 
 def test_a_weak_signal_gets_small_trees_and_an_intricate_one_large_trees():
-    assert get_capacity(get(weak(1500, 10), "search_evaluator")).leaves == CAPACITIES[-1].leaves
+    assert get(weak(1500, 10), "booster_capacity")["leaves"].item() == CAPACITIES[-1].leaves
     intricate = noise(3000, 2).with_columns(y=(3 * x0).sin() * (3 * x1).sin() + y / 10)
-    assert get_capacity(get(intricate, "search_evaluator")) == CAPACITIES[0]
+    assert get(intricate, "booster_capacity").row(0) == CAPACITIES[0]
 
 
 def test_a_signal_in_the_parts_of_a_timestamp_gets_trees_that_can_fit_it():
@@ -54,7 +53,7 @@ def test_a_signal_in_the_parts_of_a_timestamp_gets_trees_that_can_fit_it():
     )
     at = pl.col("at").dt
     table = table.with_columns(y=((at.hour() // 4 + at.weekday()) % 2) + y / 10)
-    assert get_capacity(get(table, "search_evaluator")).leaves > CAPACITIES[-1].leaves
+    assert get(table, "booster_capacity")["leaves"].item() > CAPACITIES[-1].leaves
 
 
 def test_the_scoring_model_has_most_of_the_skill_that_a_weak_table_allows():

@@ -104,13 +104,11 @@ def test_a_model_that_remembers_its_knots_fits_other_rows_as_a_new_one_does():
         assert (model.fit(other).margins == AdditiveModel().fit(other).margins).all()
 
 
-def test_of_two_copies_one_gets_the_importance_and_columns_that_cancel_get_no_more():
-    a, b, c, e = np.random.default_rng(2).normal(size=(4, 2000))
-    columns = {"a": a, "copy": a + 1e-3 * e, "b": b, "near": b + 0.1 * c}
-    data = check(pl.DataFrame(columns).with_columns(y=2 * a + c + 0.1 * e))
-    importances = AdditiveModel()(data, 0).importances
-    assert sorted(importances[:2]) == pytest.approx([0, 0.8], abs=0.03)
-    assert importances[2:].sum() == pytest.approx(0.2, abs=0.03)
+def test_a_stray_value_takes_no_knots_from_the_others():
+    values = np.r_[np.random.default_rng(2).uniform(0, 1, 2000), 1e9]
+    knots = Curve.learn(values, 24, AdditiveConfig()).knots
+    assert knots.max() < 1.3
+    assert len(knots) > 20
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,9 @@ def check_reasons(selection, given):
             assert set(re.findall("`([^`]+)`", users)) <= kept, reason
         gone = re.findall(r"`([^`]+)`(?:, which)? (?:was|were) dropped", reason)
         assert (kept | needed).isdisjoint(gone), reason
-        assert reason.startswith("used in") == (name in needed - kept), reason
+        assert reason.startswith("used in") == (name in needed - kept or row["code"] == "shaped"), (
+            reason
+        )
         assert set(re.findall(r"max_[a-z]+", reason)) <= set(given), reason
         assert not re.search(r"\b1 (features|columns)", reason)
         if row["related"] and row["code"] in GAVE_WAY | LOST_TO_INPUTS:

@@ -19,6 +19,7 @@ from featsift.settings.linear import AdditiveConfig
 _MAX_HALVINGS = 4
 _STALE = 0.15  # the relative change in the rows' curvature at which a Gram matrix is made again
 _TINY = 1e-12
+_VARIANCES = (1e-6, 1e4)  # of a standardised slope: it stays finite even for separable classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +71,7 @@ def backfit(
         _Smoother(term, codes, len(intercepts), max_step, config)
         for term, codes in zip(terms, train.X.T, strict=True)
     ]
-    lines = _Lines(
-        [each for each in smoothers if each.term.line is not None], likelihood, max_step, config
-    )
+    lines = _Lines([each for each in smoothers if each.term.line is not None], likelihood, max_step)
     tables = [each for each in smoothers if len(each.term.axes) > 1]
     parts: list[_Smoother | _Lines] = [*tables, lines, *(s for s in smoothers if s not in tables)]
     margins = np.tile(intercepts, (train.height, 1))
@@ -153,28 +152,19 @@ class _Smoother:
 
 
 class _Lines:
-    """The slopes of all curves, by ridge regression with a penalty for each.
-
-    Each slope's prior variance lies between its own estimate and the others', as under a Student's
-    t prior: large slopes are hardly shrunk, and many small ones are shrunk together.
-    """
+    """The intercept and the slopes of all curves, by ridge regression."""
 
     def __init__(
-        self,
-        members: Sequence[_Smoother],
-        likelihood: Likelihood,
-        max_step: float,
-        config: AdditiveConfig,
+        self, members: Sequence[_Smoother], likelihood: Likelihood, max_step: float
     ) -> None:
         self.members = members
-        self._prior_freedom = config.slope_freedom
         self.values = np.zeros(
             (1 + len(members), likelihood.targets.shape[1])
         )  # a level, then slopes
         self.freedom = 0.0
         self._outputs = likelihood.outputs
         self._max_step = max_step
-        self._variances = np.full(len(members), 1 / max(1, len(members)))
+        self._variance = 1 / max(1, len(members))  # of the slopes' prior
         self._curvature = np.zeros(len(likelihood.weights))  # that `_gram` was made with
         self._design = np.empty((len(members), len(likelihood.weights)))
         for at, member in enumerate(members):
@@ -187,6 +177,7 @@ class _Lines:
             self._curvature, means = curvature, self._design @ curvature / curvature.sum()
             weighted = (self._design - means[:, None]) * np.sqrt(curvature)
             self._gram = weighted @ weighted.T
+            self._sizes, self._directions = np.linalg.eigh(self._gram)
         means = self._design @ curvature / curvature.sum()
         total = sweep.gradient.sum(axis=0)
         step = self._design @ sweep.gradient - np.outer(means, total) + self._gram @ self.values[1:]
@@ -203,18 +194,11 @@ class _Lines:
             member.values = member.values + member.term.line * slopes
 
     def _solve(self, scores: np.ndarray, noise: float) -> np.ndarray:
-        """The slopes, after which their variances take one of MacKay's fixed-point steps."""
-        roots = np.sqrt(self._variances / noise)
-        precision = self._gram * np.outer(roots, roots) + np.eye(len(roots))
-        factor = scipy.linalg.lapack.dpotrf(precision, lower=True)[0]
-        inverse = scipy.linalg.lapack.dtrtri(factor, lower=True)[0]
-        slopes = roots[:, None] * (inverse.T @ (inverse @ (roots[:, None] * scores)))
-        freedoms = (1 - np.square(inverse).sum(axis=0)).clip(_TINY)
-        self.freedom = float(freedoms.sum())
-        squares = np.square(slopes).sum(axis=1) / self._outputs
-        common = np.exp(freedoms @ np.log(self._variances) / self.freedom)
-        common *= (squares / self._variances).sum() / self.freedom
-        self._variances = (
-            (squares + self._prior_freedom * common) / (freedoms + self._prior_freedom)
-        ).clip(1e-6, 1e4)
+        """The slopes, after which their variance takes one of MacKay's fixed-point steps."""
+        sizes = self._sizes.clip(0)
+        precisions = sizes + noise / self._variance
+        slopes = self._directions @ (self._directions.T @ scores / precisions[:, None])
+        self.freedom = float((sizes / precisions).sum())
+        variance = np.square(slopes).sum() / (self._outputs * self.freedom + _TINY)
+        self._variance = float(np.clip(variance, *_VARIANCES))
         return slopes

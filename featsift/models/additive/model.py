@@ -9,7 +9,6 @@ import numpy as np
 
 from featsift.data.columns import Column
 from featsift.data.dataset import CheckedData
-from featsift.data.result_frames import best_first
 from featsift.models.additive.export import list_shapes
 from featsift.models.additive.likelihood import Likelihood
 from featsift.models.additive.terms import Term, TermLearner
@@ -18,8 +17,6 @@ from featsift.settings.linear import AdditiveConfig
 
 if TYPE_CHECKING:
     from featsift.models.additive.fitting import AdditiveFit
-
-_RIDGE = 1e-4  # of a term's variance, so that copies can be told apart
 
 
 @dataclass(frozen=True)
@@ -41,12 +38,8 @@ class AdditiveModel:
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
         used = np.flatnonzero([name not in self.shapeless for name in train.names])
         fit = self.fit(train.take(columns=used) if len(used) < train.width else train)
-
-        def measure() -> np.ndarray:
-            importances = np.zeros(train.width)
-            importances[used] = measure_importances(fit, train.X[:, used], self.config)
-            return importances
-
+        importances = np.zeros(train.width)
+        importances[used] = [term.variance for term in fit.terms]
         first: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # a permutation changes one column
 
         def predict(X: np.ndarray) -> np.ndarray:
@@ -60,7 +53,7 @@ class AdditiveModel:
             return fit.likelihood.to_output(margins)
 
         if self.downstream is None:
-            return Fitted(predict, measure, np.arange(len(train.classes)))
+            return Fitted(predict, lambda: importances, np.arange(len(train.classes)))
         shapes = list_shapes(fit, self.max_shapes)
 
         def transform(X: np.ndarray) -> np.ndarray:
@@ -69,7 +62,7 @@ class AdditiveModel:
 
         columns = tuple(Column(each.name, "float") for each in shapes)
         fitted = self.downstream(replace(train, columns=columns, X=transform(train.X)))
-        return Fitted(lambda X: fitted.output(transform(X)), measure, fitted.classes_)
+        return Fitted(lambda X: fitted.output(transform(X)), lambda: importances, fitted.classes_)
 
     def fit(self, train: CheckedData) -> "AdditiveFit":
         from featsift.models.additive.fitting import backfit  # Numba is slow to import
@@ -92,31 +85,3 @@ class AdditiveModel:
     def _terms(self) -> dict[tuple[int, Column, int], Term]:
         """A search fits each column on the same rows many times, and its knots stay the same."""
         return {}
-
-
-def measure_importances(fit: "AdditiveFit", X: np.ndarray, config: AdditiveConfig) -> np.ndarray:
-    """The rise in squared error as each term goes, in a backward elimination of their values.
-
-    A term's own variance would flatter columns that cancel each other out. These rises add up to
-    the variance of the whole model, and of two copies one gets all, as with trees.
-    """
-    importances = np.array([each.variance for each in fit.terms])
-    left = best_first(importances)[: config.max_eliminated]
-    left = left[importances[left] > 0]
-    if not len(left):
-        return importances
-    step = -(-len(X) // config.importance_rows)
-    roots = np.sqrt(fit.likelihood.weights[::step, None] / fit.likelihood.weights[::step].sum())
-    values = np.array([(fit.terms[at].predict(X[::step, at]) * roots).ravel() for at in left])
-    gram = values @ values.T
-    inverse = np.linalg.inv(gram + np.diag(_RIDGE * importances[left]))
-    coefficients = inverse @ gram.sum(axis=1)
-    is_left = np.ones(len(left), bool)
-    for _ in left:
-        rises = np.where(is_left, coefficients**2 / inverse.diagonal().clip(1e-300), np.inf)
-        at = rises.argmin()
-        importances[left[at]], is_left[at] = rises[at], False
-        along = inverse[at] / inverse[at, at]
-        coefficients -= along * coefficients[at]
-        inverse -= np.outer(along, inverse[at])
-    return importances

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample_rows
 from featsift.generators.protocol import Generator
-from featsift.model_selection.capacity import with_best_capacity
+from featsift.model_selection.capacity import choose_capacity, with_trees
 from featsift.model_selection.evaluator import Evaluator, Subset
+from featsift.models.trees.catalogue import SearchTrees
 from featsift.selectors.auto.permutation import list_candidates
-from featsift.settings.auto import AutoConfig
+from featsift.settings.auto import AutoConfig, Capacity
 
 
 def sample_rows(data: CheckedData, config: AutoConfig, seed: int) -> np.ndarray:
@@ -43,11 +45,19 @@ def fit_capacity(
     generators: Sequence[Generator],
     booster: str,
     config: AutoConfig,
-) -> Evaluator:
-    """With the trees that predict best from each fold's columns and the generators' candidates.
+) -> pl.DataFrame:
+    """That of the trees which predict best from each fold's columns and the generators' candidates.
 
     By its columns alone, a table whose signal is in the hour of a timestamp would look weak.
     """
     order = -np.arange(folds.data.width)
     candidates = list_candidates(folds.data, generators, order, config, folds.learner.seed)
-    return with_best_capacity(folds, config, [(*each, *candidates) for each in columns], booster)
+    best = choose_capacity(folds, config, [(*each, *candidates) for each in columns], booster)
+    return pl.DataFrame([best._asdict()])
+
+
+def use_trees(
+    folds: Evaluator, capacity: pl.DataFrame, booster: str, config: AutoConfig
+) -> Evaluator:
+    chosen = Capacity(*capacity.select(Capacity._fields).row(0))
+    return with_trees(folds, SearchTrees(config, chosen, booster))
