@@ -19,10 +19,10 @@ class Capacity(NamedTuple):
 class AutoConfig:
     # The search model
     capacities: tuple[Capacity, ...] = (  # tried in this order, while each beats the one before
-        Capacity(31, 10),
-        Capacity(10, 10),
-        Capacity(3, 10),
-        Capacity(3, 5),
+        Capacity(31, 10.0),
+        Capacity(10, 10.0),
+        Capacity(3, 10.0),
+        Capacity(3, 5.0),
         Capacity(3, 2.5),
     )
     rounds: int = 50
