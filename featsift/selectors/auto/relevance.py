@@ -8,7 +8,9 @@ import numpy as np
 import scipy
 
 from featsift.data.dataset import CheckedData
+from featsift.data.splits import time_blocks
 from featsift.data.structure import is_time
+from featsift.data.units import TIME_BLOCKS
 from featsift.features.feature import inputs_of
 from featsift.generators.protocol import Generator
 from featsift.model_selection.evaluator import Candidate, CVResult, Evaluator, Subset, as_subset
@@ -205,6 +207,7 @@ def _test_residuals(
         result = _cross_validate(evaluator, relevant, generated)
         rows, residuals = evaluator.get_row_residuals(result)
         part = evaluator.data.take(rows, others)
+        residuals = _remove_drift(part, residuals)
         p_values = measure_dependence(part, residuals, evaluator.learner.seed).p_values
         passed[others] = p_values * len(others) < config.level
         gains = (scipy.stats.chi2.isf(p_values, 1) - AKAIKE_PENALTY) / len(rows)
@@ -213,6 +216,22 @@ def _test_residuals(
         all_p_values[others] = p_values
         passed[others] |= worth_it & (adjusted(all_p_values)[others] < config.lenient_rate)
     return passed
+
+
+def _remove_drift(data: CheckedData, residuals: np.ndarray) -> np.ndarray:
+    """The residuals less their mean in each block of time.
+
+    A drift can pass for the effect of any slow column, so it leaves the test no power for one.
+    What such a column explains within the blocks is its own.
+    """
+    if data.time is None:
+        return residuals
+    blocks = time_blocks(data.time, TIME_BLOCKS)
+    centered = residuals.copy()
+    for rows in (blocks == block for block in np.unique(blocks)):
+        weights = None if data.weights is None else data.weights[rows]
+        centered[rows] -= np.average(residuals[rows], axis=0, weights=weights)
+    return centered
 
 
 def _test_products(

@@ -39,6 +39,28 @@ def test_a_weak_effect_that_strong_ones_hide_is_relevant():
     assert set(relevant["feature"]) == {"x0", "x1", "x4"}
 
 
+def drifting(seed):
+    """The target drifts. `season` is a slow cause of it, and `walk` is as slow and unrelated."""
+    rng = np.random.default_rng(seed)
+    drift, walk = rng.normal(0, 0.05, (2, 1000)).cumsum(axis=1)
+    season = np.sin(np.arange(1000) / 160) + rng.normal(0, 0.3, 1000)
+    table = linear(rows=1000).with_columns(t=np.arange(1000), season=season, walk=walk)
+    return table.with_columns(y + drift + pl.col("season") / 2)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_slow_cause_is_relevant_beside_a_drift_and_a_random_walk_is_not(seed):
+    relevant = find_relevant(drifting(seed), time="t", cv=3)
+    assert set(relevant["feature"]) - {"t"} == {"x0", "x1", "season"}
+
+
+def test_a_label_of_the_group_is_not_relevant():
+    group = np.arange(400) // 10
+    effects = np.random.default_rng(0).normal(0, 2, 40)[group]
+    table = linear(rows=400).with_columns(y + effects, group=group, label=group.astype(str))
+    assert "label" not in find_relevant(table, groups="group", categorical=["label"])["feature"]
+
+
 def test_where_the_signal_is_spread_thinly_no_column_counts_as_noise():
     relevant = find_relevant(
         noise(300, 40).with_columns(y + pl.sum_horizontal(pl.exclude("y")) / 4)
