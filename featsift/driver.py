@@ -93,13 +93,14 @@ class Driver(driver.Driver):
         self._settings, self._modules, self._adapters = settings, modules, list(adapters)
         self._aliases: dict[str, str] = {}
         self._replaced: list[str] = []
-        dataflows = [*DATAFLOWS, *modules.further]
+        dataflows, config = [*DATAFLOWS, *modules.further], settings.to_config()
         if modules.users:
             extensions = Extensions(modules.users, settings, dataflows)
             dataflows += extensions.modules
+            config |= extensions.config
             self._aliases, self._replaced = extensions.aliases, extensions.replaced
         super().__init__(
-            settings.to_config(),
+            config,
             *dataflows,
             adapter=[*self._adapters, base.DictResult()],
             allow_module_overrides=True,

@@ -47,6 +47,13 @@ class Extensions:
         self._refuse_ambiguous(own, reserved, config_keys, settings)
         taken = {name for each in functions for name in inspect.signature(each).parameters}
         _check_keys(settings._own_config, {*taken, *nodes, *config_keys} - {*names, *own}, ours)
+        # Hamilton refuses 7 for a parameter of type float, where Python's users expect it to do.
+        self.config = {
+            key: float(value)
+            if type(value) is int and key in nodes and nodes[key].type is float
+            else value
+            for key, value in settings._own_config.items()
+        }
 
     def _adapt_module(self, module: ModuleType) -> ModuleType:
         adapted = ModuleType(module.__name__)  # by which name Hamilton knows its functions

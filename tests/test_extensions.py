@@ -118,6 +118,10 @@ def test_config_keys_reach_parameters_and_choose_variants():
     assert run(build(rate__north, rate__south, region="south", **keys), "rate") == -3
 
 
+def test_a_whole_number_serves_a_config_key_of_type_float():
+    assert run(build(rate__north, region="north", factor=2), "rate") == 2
+
+
 @pytest.mark.parametrize(
     ("key", "words"),
     [

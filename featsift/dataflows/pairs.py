@@ -122,6 +122,8 @@ def candidates(
     search_data: CheckedData,
     base_features: list[str],
     pair_features: pl.DataFrame,
+    additive_model: AdditiveModel | None,
 ) -> CheckedData:
-    """The base features, then the generated ones."""
-    return pairs.candidates(checked_data, search_rows, search_data, base_features, pair_features)
+    """The base features that the model can use, then the generated ones."""
+    usable = additive_model.drop_shapeless(base_features) if additive_model else base_features
+    return pairs.candidates(checked_data, search_rows, search_data, usable, pair_features)

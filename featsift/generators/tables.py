@@ -36,13 +36,15 @@ class TableGenerator:
         leaders = find_leaders(importances, np.ones(train.width, bool), self.model.config.max_axes)
         return self.propose_beside(train, as_subset(train.names[at] for at in leaders), train.names)
 
-    def propose_beside(self, train: CheckedData, held: Subset, columns: Sequence[str]) -> Proposals:
-        """Tables of these features and columns that a model of the `held` features lacks."""
+    def propose_beside(
+        self, train: CheckedData, chosen: Subset, columns: Sequence[str]
+    ) -> Proposals:
+        """Tables of these features and columns that a model of the `chosen` features lacks."""
         config = self.model.config
-        held = tuple(each for each in held if each.name not in self.model.shapeless)
+        chosen = tuple(each for each in chosen if each.name not in self.model.shapeless)
         rows = np.arange(train.height)
-        fit = self.model.fit(*fit_subset(train, held, rows, rows))
-        ranked = [held[at] for at in best_first(np.array([term.variance for term in fit.terms]))]
+        fit = self.model.fit(*fit_subset(train, chosen, rows, rows))
+        ranked = [chosen[at] for at in best_first(np.array([term.variance for term in fit.terms]))]
         free = [name for name in columns if name not in self.model.constrained]
         rhythms = self._list_rhythms(train.only(free))
         usable = [each for each in ranked if isinstance(each, Feature) and self._can_be_axis(each)]

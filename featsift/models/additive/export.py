@@ -120,16 +120,16 @@ def _describe_axis(
     if column.type in _TIME_UNITS:
         unit, ticks = _TIME_UNITS[column.type]
         knots, kind, parameters = knots / ticks, "elapsed", {"unit": unit, "zone": column.zone}
-    return {**common, "kind": kind, "parameters": parameters, "knots": _part(knots)}
+    return {**common, "kind": kind, "parameters": parameters, "knots": _separate(knots)}
 
 
-def _part(knots: np.ndarray) -> list[float]:
+def _separate(knots: np.ndarray) -> list[float]:
     """Knots that still rise, though the column's own units may be too coarse or too vast."""
-    parted = knots.clip(-LARGEST / 2, LARGEST / 2).tolist()
-    for at in range(1, len(parted)):
-        least = parted[at - 1] + max(2 / LARGEST, abs(float(np.spacing(parted[at - 1]))))
-        parted[at] = max(parted[at], least)
-    return parted
+    separated = knots.clip(-LARGEST / 2, LARGEST / 2).tolist()
+    for at in range(1, len(separated)):
+        least = separated[at - 1] + max(2 / LARGEST, abs(float(np.spacing(separated[at - 1]))))
+        separated[at] = max(separated[at], least)
+    return separated
 
 
 def _pass_means_through(

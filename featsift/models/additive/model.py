@@ -1,6 +1,6 @@
 """The additive model as a `Model`, which the search fits as it does boosted trees."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -34,6 +34,9 @@ class AdditiveModel:
     def constrained(self) -> frozenset[str]:
         """The names of which no feature may be generated, or it could undo a direction."""
         return self.shapeless.union(name for name, _ in self.monotone)
+
+    def drop_shapeless(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if name not in self.shapeless]
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
         used = np.flatnonzero([name not in self.shapeless for name in train.names])

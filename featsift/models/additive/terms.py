@@ -15,6 +15,7 @@ from featsift.settings.linear import AdditiveConfig
 from featsift.stats.levels import level_codes
 
 FEWEST_KNOTS = 4
+COMMON_SHARE = 0.25  # a level with this share of the rows has its own value, however few they are
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,7 +154,7 @@ class TermLearner:
         count = len(column.levels) + 1
         codes = level_codes(values, count - 1)
         needed = np.clip(self._measure_noise_ratio(codes), *self.config.level_rows)
-        needed = min(needed, self._size / FEWEST_KNOTS)
+        needed = min(needed, self._size * COMMON_SHARE)
         return Levels.learn(codes, self._count_units(codes, count), needed, most)
 
     def _measure_noise_ratio(self, codes: np.ndarray) -> float:

@@ -1,11 +1,15 @@
 """What `model="linear"` supplies to the search: its learner, and the rules of `monotone`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError, did_you_mean
+from featsift.features.feature import Feature
 from featsift.model_selection.evaluator import Evaluator
+from featsift.models.additive.export import list_sources
 from featsift.models.additive.model import AdditiveModel
 from featsift.models.linear import fit_light_ridge
 
@@ -20,8 +24,9 @@ def make_model(data: CheckedData, monotone: Mapping[str, int]) -> AdditiveModel:
             "seconds or days."
         )
     inputs = {name for each in data.formulas if each.name in monotone for name in each.inputs}
-    shapeless = durations | inputs - {*monotone, *data.keep}
-    return AdditiveModel(monotone=tuple(monotone.items()), shapeless=frozenset(shapeless))
+    covered = inputs - {*monotone, *data.keep}
+    _check_formulas(data, monotone, covered)
+    return AdditiveModel(monotone=tuple(monotone.items()), shapeless=frozenset(durations | covered))
 
 
 def use_model(evaluator: Evaluator, model: AdditiveModel) -> Evaluator:
@@ -57,10 +62,34 @@ def _check_directions(data: CheckedData, monotone: Mapping[str, int]) -> None:
             f"monotone needs a target that can rise or fall, and {data.target!r} has "
             f"{len(data.classes)} classes. Unset monotone, or use task 'regression'."
         )
+
+
+def _check_formulas(data: CheckedData, monotone: Mapping[str, int], covered: set[str]) -> None:
+    """Refuse a free formula of a monotone column, or of one that a monotone formula covers."""
     for formula in data.formulas:
-        bound = [name for name in formula.inputs if name in monotone]
+        bound = [name for name in formula.inputs if name in monotone or name in covered]
         if bound and formula.name not in monotone:
+            whose = "its" if bound[0] in monotone else "a monotone formula's"
             raise FeatsiftError(
-                f"the formula {formula.name!r} reads {bound[0]!r}, and could undo its direction. "
-                f"Give {formula.name!r} a direction in monotone too, or remove one of them."
+                f"the formula {formula.name!r} reads {bound[0]!r}, and could undo {whose} "
+                f"direction. Give {formula.name!r} a direction in monotone too, or remove one of "
+                "them."
+            )
+
+
+def require_directions(shapes: Sequence[Feature], model: AdditiveModel) -> None:
+    """Refuse shapes that an override brought in, if they could go against a direction."""
+    directions = dict(model.monotone)
+    for shape in shapes:
+        sources = list_sources(shape)
+        if shape.kind == "shape" and sources[0].name in directions:
+            steps = np.diff(shape.parameters["values"][:-1])  # the last is for a missing value
+            broken = [sources[0].name] if (directions[sources[0].name] * steps < 0).any() else []
+        else:
+            used = (*shape.inputs, *(each.name for each in sources))
+            broken = [name for name in used if name in model.constrained]
+        if broken:
+            raise FeatsiftError(
+                f"{shape.name!r} comes from an override, and could go against the direction that "
+                f"monotone sets for {broken[0]!r}. Make the override with the same monotone."
             )

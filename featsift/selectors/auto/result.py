@@ -16,7 +16,7 @@ from featsift.messages.verdict import Verdict
 from featsift.models.additive.model import AdditiveModel
 from featsift.selection import Selection
 from featsift.selectors import conclusion
-from featsift.selectors.auto import shapes
+from featsift.selectors.auto import additive, shapes
 from featsift.selectors.base_features import Account
 from featsift.selectors.frontier import Tracer
 from featsift.settings import Settings
@@ -54,9 +54,13 @@ class SearchResult:
         )
         features = from_frame(fitted)
         last = shapes.decide(fitted, features, support, self.defined, data, limits)
+        additive.require_directions(features, model)
+        # Given shapes may be of generated features that this search did not make.
+        sources = [each for each in map(shapes.find_source, features) if each.kind != "column"]
+        defined = {each.name: each for each in (*sources, *self.defined, *features)}
         return replace(
             self,
-            defined=list({each.name: each for each in (*self.defined, *features)}.values()),
+            defined=list(defined.values()),
             stages=[*stages, support],
             last=last,
             warnings=[*self.warnings, *shapes.list_warnings(data)],

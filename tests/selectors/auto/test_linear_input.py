@@ -92,6 +92,51 @@ def test_previous_features_cannot_undo_the_direction_of_a_formula():
     assert np.diff(total(bound, **rows)).max() <= 1e-9
 
 
+def bowl():
+    """`y` falls and then rises with `a`."""
+    a, b, noise = np.random.default_rng(0).uniform(1, 3, (3, 400))
+    return pl.DataFrame({"a": a, "b": b, "y": a / b + 4 * (a - 2) ** 2 + noise / 4})
+
+
+def execute(output, overrides=None, **settings):
+    driver = featsift.build_driver(model="linear", cv=3, n_jobs=1, **settings)
+    return driver.execute([output], overrides, inputs={"data": bowl(), "target": "y"})[output]
+
+
+def test_a_monotone_formula_is_not_pruned_as_a_copy_of_its_column():
+    table = bowl().with_columns(y=3 * pl.col("a").log() + pl.col("b") + pl.col("y") / 20)
+    selection = select(table, formulas={"log_a": "ln(a)"}, monotone={"log_a": 1}, operators="")
+    assert set(selection.features) == {"shape(log_a)", "shape(b)"}
+
+
+def test_a_free_formula_of_a_monotone_formulas_column_is_refused():
+    formulas = {"ratio": "a / b", "bend": "abs(a - 2)"}
+    with pytest.raises(featsift.FeatsiftError, match=r"'bend' reads 'a'.*monotone formula's"):
+        select(bowl(), formulas=formulas, monotone={"ratio": 1})
+
+
+def test_given_definitions_cannot_undo_a_direction():
+    made = execute("feature_definitions", formulas={"bend": "abs(a - 2)"}, keep=["bend"])
+    given = made.filter(feature="bend").select("feature", "kind", "inputs", "parameters")
+    with pytest.raises(featsift.FeatsiftError, match=r"'shape\(bend\)'.*direction.*'a'"):
+        execute("selection", {"feature_definitions": given}, monotone={"a": 1})
+
+
+def test_given_shapes_must_follow_the_directions():
+    bound = {"monotone": {"a": 1}, "keep": ["a"], "operators": ""}
+    with pytest.raises(featsift.FeatsiftError, match=r"'shape\(a\)'.*direction.*'a'"):
+        execute("selection", {"shapes": execute("shapes", operators="")}, **bound)
+    rising = execute("selection", {"shapes": execute("shapes", **bound)}, **bound)
+    assert np.diff(total(rising, a=np.linspace(1, 3, 20), b=2.0)).min() >= 0
+
+
+def test_given_shapes_may_be_of_features_that_the_search_did_not_make():
+    shapes = execute("shapes", formulas={"ratio": "a / b"}, keep=["ratio"], operators="")
+    selection = execute("selection", {"shapes": shapes}, operators="")
+    assert selection.features == shapes["feature"].to_list()
+    assert "shape(ratio)" in selection.features
+
+
 @pytest.mark.parametrize("kind", ["numbers", "categories"])
 def test_an_interaction_without_main_effects_is_found(kind):
     rng = np.random.default_rng(0)
