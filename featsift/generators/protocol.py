@@ -60,9 +60,9 @@ class Proposals(NamedTuple):
 
 class Generator(Protocol):
     def propose(self, train: CheckedData, importances: np.ndarray, count: int) -> Proposals:
-        """At most about `count` candidates, from one fold's training rows alone.
+        """At most about `count` candidates, from these rows alone.
 
-        `importances` are those of the columns in that fold's model. A candidate has the same name
+        `importances` are those of the columns in a model of them. A candidate has the same name
         in every fold, and none that a column of the table has.
         """
 
