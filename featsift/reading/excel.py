@@ -3,9 +3,11 @@
 import io
 import re
 import zipfile
+from collections.abc import Mapping
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
@@ -24,50 +26,69 @@ _LARGEST_EXACT = 2**53
 _Range = tuple[tuple[int, int], tuple[int, int]]  # the first and the last cell, as row and column
 
 
+class Sheet(NamedTuple):
+    """A sheet from its first row and its first column in use. Rows are counted from 0."""
+
+    name: str
+    cells: pl.DataFrame  # as text, null where empty, in the columns "0", "1", ...
+    merged: set[int]  # the rows with cells merged across columns
+    fractions: Mapping[str, list[int]]  # where a column holds a number that is not whole, if at all
+
+
 def read(path: Path, options: ReadOptions, expected: Expected) -> Table:
     """The table on the chosen sheet, or on the only visible one that holds anything."""
+    sheet = read_sheet(path, options.sheet)
+    sample = [list(row) for row in sheet.cells.head(layout.SAMPLE_ROWS).fill_null("").rows()]
+    top = layout.find_top(sample, options.header, path.name, expected, sheet.merged)
+    cells = sheet.cells[top.body :, : top.width]
+    native = {name for name, rows in sheet.fractions.items() if rows[-1] >= top.body}
+    body = find_body(cells, top.body, expected.every_row)
+    return layout.tidy(cells, body, top, options, expected, native=native)
+
+
+def read_sheet(path: Path, wanted: str | int | None, usual: str | None = None) -> Sheet:
+    """The wanted sheet; else the usual one, or the only visible one, that holds anything."""
     from python_calamine import CalamineWorkbook
 
     data = path.read_bytes()
     if data.startswith(b"PK"):
         require_memory(_unpacked_size(path), f"unpacking {path.name}", TOO_LARGE)
-    sheet = _choose_sheet(
-        CalamineWorkbook.from_filelike(io.BytesIO(data)), options.sheet, path.name
-    )
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    sheet = _choose_sheet(book, wanted, usual, path.name)
     grid = sheet.to_python(skip_empty_area=False)
-    merged = sheet.merged_cell_ranges or []
-    _fill_down(grid, merged)
+    _fill_down(grid, sheet.merged_cell_ranges)
     left = sheet.start[1] if sheet.start else 0
-    sample = [list(map(_as_text, row[left:])) for row in grid[: layout.SAMPLE_ROWS]]
-    across = {first[0] for first, last in merged if first[1] < last[1]}
-    top = layout.find_top(sample, options.header, path.name, expected, across)
-    columns, native = {}, set()
-    for place in range(top.width):
-        values = [row[left + place] for row in grid[top.body :]]
+    columns, fractions = {}, {}
+    for place in range(sheet.width):
+        values = [row[left + place] for row in grid]
         columns[str(place)] = pl.Series(map(_as_text, values), dtype=pl.String).replace("", None)
-        if any(type(value) is float and not value.is_integer() for value in values):
-            native.add(str(place))
-    cells = pl.DataFrame(columns)
-    body = find_body(cells, top.body, expected.every_row)
-    return layout.tidy(cells, body, top, options, expected, native=native)
+        if rows := [row for row, value in enumerate(values) if _is_fraction(value)]:
+            fractions[str(place)] = rows
+    across = {first[0] for first, last in sheet.merged_cell_ranges if first[1] < last[1]}
+    return Sheet(sheet.name, pl.DataFrame(columns), across, fractions)
 
 
-def _choose_sheet(book: "CalamineWorkbook", wanted: str | int | None, file: str) -> "CalamineSheet":
+def _choose_sheet(
+    book: "CalamineWorkbook", wanted: str | int | None, usual: str | None, file: str
+) -> "CalamineSheet":
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     names = book.sheet_names
+    load = partial(book.get_sheet_by_name, load_merged_cells=True)
     if wanted is not None:
         known: dict[str, str] = {str(number): name for number, name in enumerate(names, 1)}
         if isinstance(wanted, str):  # a sheet called "2" goes before the second sheet
             known |= {name.casefold(): name for name in names}
         if found := known.get(str(wanted).casefold()):
-            return book.get_sheet_by_name(found)
+            return load(found)
         raise FeatsiftError(
             f"no sheet {wanted!r} in {file}. Its sheets, counted from 1, are {listed(names, 20)}."
         )
+    if usual in names and (sheet := load(usual)).width:
+        return sheet
     listing = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     hidden = {each.name for each in listing if each.visible != SheetVisibleEnum.Visible}
-    sheets = [sheet for each in listing if (sheet := book.get_sheet_by_name(each.name)).width]
+    sheets = [sheet for each in listing if (sheet := load(each.name)).width]
     sheets = [sheet for sheet in sheets if sheet.name not in hidden] or sheets
     if not sheets:
         raise FeatsiftError(f"{file} is empty.")
@@ -87,6 +108,10 @@ def _fill_down(grid: list[list[Any]], merged: list[_Range]) -> None:
         for row in grid[first + 1 : last + 1]:
             if column < len(row) and any(cell != "" for cell in row):
                 row[column] = grid[first][column]
+
+
+def _is_fraction(value: object) -> bool:
+    return type(value) is float and not value.is_integer()
 
 
 def _as_text(value: object) -> str:

@@ -12,6 +12,7 @@ from polars.testing import assert_frame_equal
 from featsift import memory
 from featsift.errors import FeatsiftError
 from featsift.reading import ReadOptions, load, scan
+from featsift.reading.excel import read_sheet
 
 PUBLISHED = Path(__file__).parents[3] / "shared" / "data" / "files"
 FRAME = pl.DataFrame(
@@ -185,6 +186,21 @@ def test_several_sheets_need_the_sheet_option(tmp_path):
         assert load(path, ReadOptions(sheet=sheet)).frame.item() == 2
     with pytest.raises(FeatsiftError, match="no sheet 0"):
         load(path, ReadOptions(sheet=0))
+
+
+def test_a_sheet_keeps_its_row_numbers_and_tells_its_fractions(tmp_path):
+    sheet = read_sheet(workbook(tmp_path / "a.xlsx", homes=[[], ["a", "b"], [1, 2.5]]), None)
+    assert sheet.cells.to_dict(as_series=False) == {"0": [None, "a", "1"], "1": [None, "b", "2.5"]}
+    assert (sheet.name, sheet.merged, sheet.fractions) == ("homes", set(), {"1": [2]})
+
+
+def test_the_usual_sheet_is_taken_unless_it_is_empty_or_another_is_wanted(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", old=[["a"], [1]], new=[["a"], [2]], blank=[])
+    assert read_sheet(path, None, "new").name == "new"
+    assert read_sheet(path, "old", "new").name == "old"
+    for usual in ("blank", "absent"):
+        with pytest.raises(FeatsiftError, match="data on 2 sheets"):
+            read_sheet(path, None, usual)
 
 
 @pytest.mark.parametrize("read", [load, scan])
