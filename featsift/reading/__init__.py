@@ -1,5 +1,6 @@
 """Tables as they come, in memory or in files, turned into Polars frames."""
 
+from featsift.reading.options import ReadOptions, Source
 from featsift.reading.sources import (
     can_scan,
     convert,
@@ -14,10 +15,11 @@ from featsift.reading.sources import (
     scan,
     with_options,
 )
-from featsift.reading.table import Expected, ReadOptions, Source, Spelling, Table, find_column
+from featsift.reading.table import Expected, Layout, Spelling, Table, find_column
 
 __all__ = [
     "Expected",
+    "Layout",
     "ReadOptions",
     "Source",
     "Spelling",

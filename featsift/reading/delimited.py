@@ -20,7 +20,8 @@ from featsift.messages.text import counted
 from featsift.process import Shared
 from featsift.reading import layout
 from featsift.reading.body import Body, find_body, find_empty
-from featsift.reading.table import TOO_LARGE, Expected, ReadOptions, Table, flag
+from featsift.reading.options import ReadOptions
+from featsift.reading.table import TOO_LARGE, Expected, Table, flag
 from featsift.reading.values import is_value
 
 GZIP = b"\x1f\x8b"

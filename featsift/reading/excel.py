@@ -15,7 +15,8 @@ from featsift.errors import FeatsiftError, listed
 from featsift.memory import require_memory
 from featsift.reading import layout
 from featsift.reading.body import find_body
-from featsift.reading.table import TOO_LARGE, Expected, ReadOptions, Table, flag
+from featsift.reading.options import ReadOptions
+from featsift.reading.table import TOO_LARGE, Expected, Table, flag
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook

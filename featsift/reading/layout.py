@@ -8,7 +8,8 @@ import polars as pl
 
 from featsift.errors import FeatsiftError, listed
 from featsift.reading.body import Body, is_blank
-from featsift.reading.table import Expected, ReadOptions, Table
+from featsift.reading.options import ReadOptions
+from featsift.reading.table import Expected, Table
 from featsift.reading.times import read_times
 from featsift.reading.values import MISSING, is_value, typed
 

@@ -15,7 +15,8 @@ import polars as pl
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.levels import with_levels
 from featsift.reading import columnar, delimited, excel, frames, pandas_index, streamed
-from featsift.reading.table import DateFormat, Expected, ReadOptions, Scan, Source, Table
+from featsift.reading.options import ReadOptions, Source
+from featsift.reading.table import DateFormat, Expected, Scan, Table
 from featsift.reading.times import read_times
 
 _UNSAID = ReadOptions()

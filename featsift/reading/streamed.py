@@ -14,7 +14,8 @@ from featsift import memory
 from featsift.errors import FeatsiftError
 from featsift.reading import delimited, time_formats
 from featsift.reading.body import EMPTY_ROWS_KEPT
-from featsift.reading.table import Expected, ReadOptions, Scan, Spelling
+from featsift.reading.options import ReadOptions
+from featsift.reading.table import Expected, Scan, Spelling
 from featsift.reading.values import MISSING
 
 START_BYTES = 8_000_000

@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from featsift.errors import FeatsiftError
-
 TOO_LARGE = "Use fewer rows or columns, or a machine with more memory."
 MOST_SAVED_WORDS = 20
 _NOT_A_QUANTITY = r"^\s*(0[0-9]+|[0-9]{20,})\s*$"
@@ -31,49 +29,6 @@ def find_column(name: object, columns: Collection[str]) -> str | None:
         return wanted
     fits = [each for each in columns if each.strip().casefold() == wanted.strip().casefold()]
     return fits[0] if len(fits) == 1 else None
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the user has said about a file. None leaves it to be worked out."""
-
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    sheet: str | int | None = None
-    header: bool | None = None
-    date_format: DateFormat = None
-
-    def __post_init__(self) -> None:
-        if self.separator in ("\\t", "tab"):  # a real tab is hard to type in a shell
-            object.__setattr__(self, "separator", "\t")
-        mark = self.separator
-        if mark is not None and (not isinstance(mark, str) or len(mark) != 1 or mark in '"\r\n'):
-            raise FeatsiftError(f"separator must be one character, or 'tab', not {mark!r}.")
-        if self.decimal not in (None, ".", ","):
-            raise FeatsiftError(f"decimal must be '.' or ',', not {self.decimal!r}.")
-        if isinstance(self.sheet, bool) or not isinstance(self.sheet, str | int | None):
-            raise FeatsiftError(f"sheet must be a name or a number from 1, not {self.sheet!r}.")
-        if not isinstance(self.header, bool | None):
-            raise FeatsiftError(f"header must be True, False or None, not {self.header!r}.")
-        if self.encoding is not None:
-            try:
-                "".encode(self.encoding)
-            except (LookupError, TypeError, ValueError):
-                raise FeatsiftError(
-                    f"no encoding named {self.encoding!r}. Try utf-8, cp1252 or shift_jis."
-                ) from None
-        by_column = self.date_format if isinstance(self.date_format, Mapping) else {}
-        for each in by_column.values() or [self.date_format or "%Y"]:
-            if not is_date_format(each):
-                raise FeatsiftError(
-                    f"date_format must be a strptime format with a year, such as '%d/%m/%Y', "
-                    f"not {each!r}."
-                )
-
-    def over(self, other: "ReadOptions") -> "ReadOptions":
-        """These options, and the other's where these say nothing."""
-        return replace(other, **{k: v for k, v in vars(self).items() if v is not None})
 
 
 def is_date_format(text: object) -> bool:
@@ -109,6 +64,25 @@ class Spelling:
 
 
 @dataclass(frozen=True)
+class Layout:
+    """What was settled about a text file or a sheet when fitting, by which new files are read."""
+
+    encoding: str | None = None  # unless it was Unicode
+    separator: str | None = None
+    quotes: bool | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    width: int | None = None  # set if there was no header
+    gap: int = 0  # the lines between the header and the data, such as units
+    gap_digest: str | None = None
+    has_holes: bool = False  # lines within the data were left out, as a repeated header is
+    has_more_below: bool = False  # lines below the data were left out, as a second table is
+
+    def to_saved(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if value != getattr(Layout, key)}
+
+
+@dataclass(frozen=True)
 class Expected:
     """What the caller knows of the columns."""
 
@@ -119,6 +93,7 @@ class Expected:
     # For new rows, the only columns beside `codes` that are needed.
     fitted: Mapping[str, Spelling] | None = None
     every_row: bool = False  # no row that may be data is dropped
+    layout: Layout | None = None  # for new rows, that of the fitted file
 
     @property
     def labels(self) -> set[str | None]:
@@ -139,6 +114,7 @@ class Expected:
             spell(self.time),
             self.fitted and {spell(name): each for name, each in self.fitted.items()},
             self.every_row,
+            self.layout,
         )
 
     def covers(self, name: str, cells: pl.Series) -> bool:
@@ -152,20 +128,13 @@ class Expected:
         return self.fitted is not None
 
 
-@dataclass(frozen=True)
-class Source:
-    """A table that is yet to be read, with what the user has said about it."""
-
-    data: object
-    options: ReadOptions = ReadOptions()
-
-
 class Scan(NamedTuple):
     """As `Table`, for rows that may be read in parts."""
 
     rows: pl.LazyFrame
     notes: tuple[str, ...] = ()
     spellings: Mapping[str, Spelling] = {}
+    layout: Layout | None = None
 
 
 @dataclass(frozen=True)
@@ -178,10 +147,11 @@ class Table:
     categories: frozenset[str] = frozenset()  # columns of numbers that pandas held as categories
     has_times_read: bool = False
     index: tuple[str, ...] = ()  # columns that were the index of a pandas frame
+    layout: Layout | None = None
 
     @property
     def columns(self) -> list[str]:
         return self.frame.columns
 
     def lazy(self) -> Scan:
-        return Scan(self.frame.lazy(), self.notes, self.spellings)
+        return Scan(self.frame.lazy(), self.notes, self.spellings, self.layout)
