@@ -77,7 +77,7 @@ def draw(
     loaded = None if reading.can_scan(data) else reading.load(data, expected=expected)
     if loaded is not None and loaded.frame.height <= (max_rows or loaded.frame.height):
         return Sample(loaded)
-    lazy, _, spellings = reading.scan(data, expected) if loaded is None else loaded.lazy()
+    lazy, _, spellings, _ = reading.scan(data, expected) if loaded is None else loaded.lazy()
     with reading.explained(data):
         total = _count(lazy)
         max_samples = max_rows or _rows_that_fit(lazy, total)
@@ -92,7 +92,11 @@ def draw(
     sampled = cautions.Sampled(frame.height, total, max_samples, max_rows is None, scheme, seed)
     rows = frame.drop_in_place(_ROW).to_numpy().astype(np.intp)
     rates = frame.drop_in_place(_RATE).to_numpy() if _RATE in frame.columns else None
-    table = read_collected(frame) if loaded is None else replace(loaded, frame=frame)
+    if loaded is None:
+        table = read_collected(frame)
+    else:
+        offsets = {name: each.gather(rows) for name, each in loaded.offsets.items()}
+        table = replace(loaded, frame=frame, offsets=offsets)
     return Sample(replace(table, notes=(*table.notes, *notes, str(sampled))), rows, total, rates)
 
 

@@ -3,12 +3,9 @@
 import importlib.util
 import json
 import re
-from datetime import timedelta
 from typing import Any
 
 import polars as pl
-
-from featsift.reading.zones import find_zone
 
 _PERIOD = "pandas.period"
 
@@ -46,11 +43,10 @@ def to_series(values: Any) -> pl.Series | None:
     if getattr(kind, "extension_name", None) == "pandas.interval":
         return None
     if (offset := _find_offset(kind)) is not None:
-        instants = pl.Series(values.cast(pa.timestamp(kind.unit)))
-        zone = find_zone(instants, pl.repeat(offset, len(instants), eager=True))
-        if zone is None:  # the clock's reading matters more to features than the instant
-            return instants + offset
-        return instants.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+        sign = -1 if offset.startswith("-") else 1
+        minutes = sign * (int(offset[1:3]) * 60 + int(offset[-2:]))
+        local = pl.Series(values.cast(pa.timestamp(kind.unit))).dt.offset_by(f"{minutes}m")
+        return local.dt.to_string("iso") + offset  # which is read as a file's times are
     column = pl.Series(values)
     return column.cast(pl.Float32) if column.dtype == pl.Float16 else column
 
@@ -79,12 +75,10 @@ def _from_dictionary(values: Any) -> pl.Series | None:
     return levels.gather(pl.Series(whole.indices))
 
 
-def _find_offset(kind: Any) -> timedelta | None:
+def _find_offset(kind: Any) -> str | None:
     """The offset of a timestamp's zone, if it is one such as +05:30, which Polars refuses."""
-    found = re.fullmatch(r"([+-])(\d\d):?(\d\d)", getattr(kind, "tz", None) or "")
-    if not found or not int(found[3]):
-        return None
-    return timedelta(hours=int(found[2]), minutes=int(found[3])) * (-1 if found[1] == "-" else 1)
+    found = re.fullmatch(r"([+-]\d\d):?(\d\d)", getattr(kind, "tz", None) or "")
+    return f"{found[1]}:{found[2]}" if found and int(found[2]) else None
 
 
 def _find_frequency(field: Any) -> str | None:

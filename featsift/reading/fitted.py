@@ -10,10 +10,12 @@ from featsift.errors import FeatsiftError, listed
 from featsift.features.levels import as_levels, match_numerals
 from featsift.features.types import ARITHMETIC, DTYPES, column, type_of
 from featsift.messages.text import counted
-from featsift.reading import time_formats, times
-from featsift.reading.table import Expected, Spelling
-from featsift.reading.values import is_rare, typed
-from featsift.reading.zones import localize
+from featsift.reading import times, zones
+from featsift.reading.columns import read_numbers
+from featsift.reading.spellings import apply_spelling
+from featsift.reading.table import ISO, Expected, FormatParts, Spelling
+from featsift.reading.time_formats import as_text, is_of_digits
+from featsift.reading.values import is_rare
 
 _INSPECTED_ROWS = 100_000
 _NUMBER_OR_TRUTH = re.compile(r"(?i)[+-]?\d+(\.\d*)?|true|false", re.ASCII)
@@ -22,8 +24,18 @@ _MISSING_TO_PANDAS = frozenset(
     ("NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "None", "NaN", "nan")
 )
 _EXAMPLES = {"time": "13:30:00", "duration": "26:30:00"}
+# What a column of new times holds, in so few distinct rows that any length can be surveyed.
+_SEEN = pl.Struct(
+    {
+        "is_read": pl.Boolean,
+        "word": pl.String,
+        "year": pl.Date,
+        "offset": pl.Int16,
+        "is_utc": pl.Boolean,
+    }
+)
 
-Reading = tuple[pl.Expr | None, list[str]]  # the column's new values, if any, and notes
+Change = tuple[pl.Expr | None, list[str]]  # the column's new values, if any, and notes
 
 
 def settle(
@@ -32,10 +44,13 @@ def settle(
     """All that new rows need to know of a fitted column, given how it was read."""
     markers = [level for level in levels if level in _MISSING_TO_PANDAS]
     is_marker_sure = spelling.from_text and len(markers) == 1 and not has_missing
+    is_time = kind not in {*ARITHMETIC, "text"}
     return replace(
         spelling,
         decimal=spelling.decimal if kind in ARITHMETIC else None,
+        date_format=spelling.date_format if is_time else None,
         zone=zone,
+        offsets=(spelling.offsets or zones.list_fixed_offsets(zone)) if is_time else (),
         codes=tuple(filter(_NUMBER_OR_TRUTH.fullmatch, levels)),
         missing_level=markers[0] if is_marker_sure else None,
     )
@@ -54,7 +69,7 @@ class NewColumn:
     is_typed: bool  # the source tells text from numbers
     is_pandas: bool
 
-    def read(self) -> Reading:
+    def read(self) -> Change:
         found = type_of(self.dtype)
         if found is None or self.dtype == pl.Null:
             return None, []
@@ -62,7 +77,8 @@ class NewColumn:
             return self._read_levels()
         if self.kind in ARITHMETIC:
             return self._read_numbers() if found == "text" else (None, [])
-        if found == "text" or (self.dtype.is_numeric() and self._is_format_of_digits):
+        has_digits = is_of_digits(self.date_format or self._saved.date_format)
+        if found == "text" or (self.dtype.is_numeric() and has_digits):
             return self._read_times()
         return self._move_to_zone() if found == "datetime" else (None, [])
 
@@ -71,10 +87,10 @@ class NewColumn:
         return self.spelling or Spelling()
 
     @property
-    def _is_format_of_digits(self) -> bool:
-        return times.is_of_digits(self.date_format or self._saved.date_format)
+    def _named_zone(self) -> str | None:
+        return FormatParts.of(self.date_format or "").zone
 
-    def _read_levels(self) -> Reading:
+    def _read_levels(self) -> Change:
         """A number is the level that it spells, where only one does."""
         saved = self._saved
         if self.dtype.is_temporal():
@@ -101,14 +117,14 @@ class NewColumn:
         )
         return levels.fill_null(saved.missing_level), [note]
 
-    def _read_numbers(self) -> Reading:
+    def _read_numbers(self) -> Change:
         """Text that another reader left as it was in the file, such as $12."""
         if not (self._saved.from_text and self.is_typed):
             return None, []
         text = column(self.name).cast(pl.String)
         cells = self._collect(self.rows.select(text))
         rows = pl.int_range(1, cells.height + 1, eager=True)
-        table = typed(cells, rows, Expected(fitted={self.name: self._saved}))
+        table = read_numbers(cells, rows, Expected(fitted={self.name: self._saved}))
         written, numbers = cells.to_series(), table.frame.to_series()
         if not numbers.count():
             numbers = numbers.cast(DTYPES[self.kind])
@@ -118,86 +134,119 @@ class NewColumn:
         )
         return values, list(table.notes)
 
-    def _read_times(self) -> Reading:
-        saved, name = self._saved, self.name
-        date_format = self.date_format or saved.date_format
-        text = times.present(column(name), self.dtype, date_format).alias("text")
-        first = self._collect(self.rows.select(text).drop_nulls().head(_INSPECTED_ROWS))
-        dtype = DTYPES[self.kind]
-        notes = []
-        if self.kind in ("date", "datetime"):
-            date_format = self._choose_format(first)
-        if self.kind == "datetime":
-            stamps = time_formats.parse_stamp(pl.col("text"), date_format or time_formats.ISO)
-            stamps = stamps.struct.unnest()
-            offsets = first.select(stamps).drop_nulls("local")["offset"]
-            zone = saved.zone or ("UTC" if self.spelling is None and offsets.count() else None)
-            dtype = pl.Datetime("us", zone)
-            if offsets.null_count() if zone else offsets.count():
-                notes.append(self._describe_shift(zone))
-        values = time_formats.parse(text, dtype, date_format or time_formats.ISO)
-        unread = self.rows.filter(text.is_not_null() & values.is_null()).group_by(text).len()
-        if (words := self._collect(unread).sort("text")).height:
-            notes.append(self._check_unread(words, text, date_format))
-        return values, notes
+    def _read_times(self) -> Change:
+        spelling = Spelling(self.kind, date_format=self._choose_format())
 
-    def _choose_format(self, first: pl.DataFrame) -> str:
-        """The fitted format, unless these values are plainly in another."""
-        usual = self._saved.date_format or time_formats.ISO
-        for each in filter(None, (self.date_format, usual)):
-            read = first.select(time_formats.parse(pl.col("text"), pl.Date(), each)).to_series()
-            if 2 * read.count() >= len(read):
+        def survey(cells: pl.Series) -> pl.Series:
+            values, unread, offsets = apply_spelling(cells, spelling)
+            words = as_text(cells, spelling.date_format).set(~unread, None)
+            return _survey(values, offsets, words)
+
+        seen = self._count(column(self.name).map_batches(survey, _SEEN, is_elementwise=True))
+        notes = self._check_unread(seen, spelling.date_format)
+        if doubt := times.describe_century(self.name, seen["year"], spelling.date_format or ISO):
+            notes.append(f"Column {doubt} They were read as 1970 to 2069.")
+        if self.kind != "datetime":
+            zone = None
+        elif self.spelling is None and seen["offset"].count():
+            zone = "UTC"
+        else:
+            zone = self._named_zone or self._saved.zone
+            notes += self._check_offsets(seen)
+        dtype = pl.Datetime("us", zone) if zone else DTYPES[self.kind]
+
+        def read(cells: pl.Series) -> pl.Series:
+            return apply_spelling(cells, replace(spelling, zone=zone)).values.cast(dtype)
+
+        values = column(self.name).map_batches(read, dtype, is_elementwise=True)
+        return (self._to_fitted_zone(values, zone) if zone and self.spelling else values), notes
+
+    def _choose_format(self) -> str:
+        """The format that is given or was fitted, unless these values are plainly in another."""
+        given = FormatParts.of(self.date_format or "").without_zone
+        usual = self._saved.date_format or ISO
+        if self.kind in _EXAMPLES:
+            return ISO
+        cells = self.rows.select(column(self.name)).drop_nulls().head(_INSPECTED_ROWS)
+        first = as_text(self._collect(cells).to_series(), given or usual).drop_nulls()
+        first = first.filter(~first.is_in(list(self._saved.missing))).alias(self.name)
+        for each in filter(None, (given, usual)):
+            dates = apply_spelling(first, Spelling("date", date_format=each)).values
+            if 2 * dates.count() >= len(dates):
                 return each
-        found = times.detect(first.to_series(), self.name)
-        if found.dtype is None or times.are_rivals(found.date_format, usual):
-            return self.date_format or usual
-        return found.date_format
+        found = times.detect(first).spelling.date_format
+        return given or usual if not found or times.are_rivals(found, usual) else found
 
-    def _check_unread(self, words: pl.DataFrame, text: pl.Expr, date_format: str | None) -> str:
-        """A note on the stray words among times. More than a few are refused."""
-        new = words.filter(~pl.col("text").is_in(list(self._saved.missing)))
+    def _check_unread(self, seen: pl.DataFrame, date_format: str | None) -> list[str]:
+        """A note on the stray words among times. More than a few new ones are refused."""
+        words = seen.drop_nulls("word").group_by("word").agg(pl.sum("len")).sort("word")
+        if words.is_empty():
+            return []
+        new = words.filter(~pl.col("word").is_in(list(self._saved.missing)))
+        if self._saved.has_unsaved_words:
+            new = new.filter(pl.col("word").str.contains("[0-9]"))
         count = int(new["len"].sum())
-        values = self._collect(self.rows.select(text.count())).item() - int(words["len"].sum())
-        levels = 0 if new["text"].str.contains("[0-9]").any() else values
+        values = int(seen.filter("is_read")["len"].sum())
+        levels = 0 if new["word"].str.contains("[0-9]").any() else values
         if count and (count >= values or not is_rare(count, new.height, values, levels)):
             if self.kind in _EXAMPLES:
                 advice = f"Write such values as in {_EXAMPLES[self.kind]}, or leave them empty."
             else:
                 advice = (
                     f"That is not {date_format!r}. Mend such values or, if the format is another, "
-                    f"name it, as with {times.advise(self.name, times.suggest(new['text']))}."
+                    f"name it, as with {times.advise(self.name, times.suggest(new['word']))}."
                 )
             raise FeatsiftError(
                 f"column {self.name!r} held {self.kind} values when the selection was made, and "
-                f"now holds text such as {new['text'][0]!r:.60}. {advice}"
+                f"now holds text such as {new['word'][0]!r:.60}. {advice}"
             )
-        return (
-            f"Column {self.name!r} holds dates or times, so {listed(words['text'])} in "
+        return [
+            f"Column {self.name!r} holds dates or times, so {listed(words['word'])} in "
             f"{counted(int(words['len'].sum()), 'row')} was read as missing."
-        )
+        ]
 
-    def _move_to_zone(self) -> Reading:
-        values, zone = column(self.name), self._saved.zone
-        own_zone = getattr(self.dtype, "time_zone", None)
+    def _move_to_zone(self) -> Change:
+        values, own_zone = column(self.name), getattr(self.dtype, "time_zone", None)
         if self.kind == "date":
             return values.dt.date(), []
-        if self.kind != "datetime" or self.spelling is None or zone == own_zone:
+        if self.kind != "datetime" or self.spelling is None:
             return None, []
-        if zone and own_zone:
-            return values.dt.convert_time_zone(zone), []
-        notes = [self._describe_shift(zone)] if self._has(values.is_not_null()) else []
-        return (localize(values, zone) if zone else values.dt.replace_time_zone(None)), notes
+        if zone := self._named_zone:
+            return self._to_fitted_zone(zones.move(values, own_zone, zone), zone), []
+        if own_zone == self._saved.zone:
+            return None, []
 
-    def _describe_shift(self, zone: str | None) -> str:
-        if zone:
-            return (
-                f"Column {self.name!r} has times without a zone, which were read in {zone}, the "
-                "zone that the selection was made in."
+        def survey(cells: pl.Series) -> pl.Series:
+            return _survey(*zones.to_stamps(cells), None)
+
+        seen = self._count(values.map_batches(survey, _SEEN, is_elementwise=True))
+        return self._to_fitted_zone(values, own_zone), self._check_offsets(seen)
+
+    def _to_fitted_zone(self, values: pl.Expr, own_zone: str | None) -> pl.Expr:
+        zone = self._saved.zone
+        return values if zone == own_zone else zones.move(values, own_zone, zone)
+
+    def _check_offsets(self, seen: pl.DataFrame) -> list[str]:
+        """What the user must know of times that have a zone or offsets unlike the fitted ones."""
+        saved, offsets = self._saved, seen.filter("is_read")["offset"]
+        if self._named_zone:
+            return []
+        notes = zones.check_new(self.name, saved, set(offsets.drop_nulls()), seen["is_utc"].any())
+        if saved.zone and offsets.null_count():
+            notes.append(
+                f"Column {self.name!r} has times without a zone, which were read in {saved.zone}, "
+                "the zone that the selection was made in."
             )
-        return (
-            f"Column {self.name!r} had no time zone when the selection was made, so its times "
-            "were read as their own clocks show them."
-        )
+        elif not (saved.zone or saved.offsets) and offsets.count():
+            notes.append(
+                f"Column {self.name!r} had no time zone when the selection was made, so its times "
+                "were read as their own clocks show them."
+            )
+        return notes
+
+    def _count(self, survey: pl.Expr) -> pl.DataFrame:
+        seen = self.rows.select(survey.alias("seen")).unnest("seen")
+        return self._collect(seen.group_by(pl.all()).len())
 
     def _has(self, condition: pl.Expr) -> bool:
         return bool(self._collect(self.rows.head(_INSPECTED_ROWS).select(condition.any())).item())
@@ -205,3 +254,12 @@ class NewColumn:
     @staticmethod
     def _collect(rows: pl.LazyFrame) -> pl.DataFrame:
         return rows.collect(engine="streaming")
+
+
+def _survey(values: pl.Series, offsets: pl.Series | None, words: pl.Series | None) -> pl.Series:
+    """A row of `_SEEN` for each of these times, which are as their clocks show them."""
+    local = values if offsets is not None else pl.Series(dtype=pl.Date).clear(len(values))
+    stamps = pl.select(is_read=values.is_not_null(), word=words, local=local, offset=offsets)
+    year = pl.col("local").dt.date().dt.truncate("1y")
+    seen = pl.struct("is_read", "word", year.alias("year"), "offset", is_utc=zones.IS_UTC_IN_SUMMER)
+    return stamps.select(seen.cast(_SEEN)).to_series()

@@ -8,10 +8,10 @@ import polars as pl
 
 from featsift.errors import FeatsiftError
 from featsift.reading import arrow
+from featsift.reading.columns import read_numbers
 from featsift.reading.layout import unique_names
 from featsift.reading.sparse import SparseTable, is_sparse
 from featsift.reading.table import Expected, Table
-from featsift.reading.values import typed
 
 
 def convert(source: Any, expected: Expected) -> Table:
@@ -95,12 +95,14 @@ def _assembled(names: list[str], arrays: list[Any], expected: Expected, notes: l
         elif arrow.holds_codes(values):
             categories.add(name)
         columns[name] = column
+    spellings = {}
     if mixed:
         rows = pl.int_range(1, len(arrays[0]) + 1, eager=True)
-        table = typed(pl.DataFrame(mixed), rows, expected, native=mixed)
+        table = read_numbers(pl.DataFrame(mixed), rows, expected, native=mixed)
         columns |= table.frame.to_dict()
         notes = [*notes, *table.notes]
-    return Table(pl.DataFrame(columns), tuple(notes), categories=frozenset(categories))
+        spellings = {name: each for name, each in table.spellings.items() if each.type != "text"}
+    return Table(pl.DataFrame(columns), tuple(notes), spellings, frozenset(categories))
 
 
 def _to_arrow(array: Any) -> Any:

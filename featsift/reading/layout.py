@@ -8,10 +8,10 @@ import polars as pl
 
 from featsift.errors import FeatsiftError, listed
 from featsift.reading.body import Body, is_blank
+from featsift.reading.columns import read_columns
 from featsift.reading.options import ReadOptions
 from featsift.reading.table import Expected, Table
-from featsift.reading.times import read_times
-from featsift.reading.values import MISSING, is_value, typed
+from featsift.reading.values import MISSING, is_value
 
 SAMPLE_ROWS = 200
 
@@ -179,6 +179,5 @@ def tidy(
     columns = {name: column for name, (_, column) in zip(names, used, strict=True)}
     native = {name for name, column in columns.items() if column.name in native}
     named = pl.DataFrame(columns)
-    table = typed(named, rows, expected, options.decimal, native=native, doubt_points=doubt_points)
-    table = replace(table, notes=(*notes, *body.notes, *renamed, *table.notes))
-    return read_times(table, options.date_format, expected, rows=rows)
+    table = read_columns(named, rows, expected, options, native=native, doubt_points=doubt_points)
+    return replace(table, notes=(*notes, *body.notes, *renamed, *table.notes))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from featsift.errors import FeatsiftError
-from featsift.reading.table import DateFormat, is_date_format
+from featsift.reading.table import DateFormat, find_format_fault
 from featsift.settings.lines import Lines
 
 
@@ -46,11 +46,8 @@ class ReadOptions:
                 ) from None
         by_column = self.date_format if isinstance(self.date_format, Mapping) else {}
         for each in by_column.values() or [self.date_format or "%Y"]:
-            if not is_date_format(each):
-                raise FeatsiftError(
-                    f"date_format must be a strptime format with a year, such as '%d/%m/%Y', "
-                    f"not {each!r}."
-                )
+            if fault := find_format_fault(each):
+                raise FeatsiftError(f"date_format is {each!r}: {fault}.")
 
     def _check_lines(self) -> None:
         if self.header_row is not None:

@@ -6,15 +6,17 @@ over the rest then makes sure that a plain conversion reads every value.
 
 import codecs
 import mmap
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from featsift import memory
 from featsift.errors import FeatsiftError
-from featsift.reading import delimited, time_formats
+from featsift.reading import delimited
 from featsift.reading.body import EMPTY_ROWS_KEPT
 from featsift.reading.options import ReadOptions
+from featsift.reading.spellings import apply_spelling
 from featsift.reading.table import Expected, Scan, Spelling
 from featsift.reading.values import MISSING
 
@@ -104,12 +106,14 @@ def _conversions(place: str, known: pl.Series, spelling: Spelling, is_label: boo
         truths = {"true": True, "false": False}
         return [cells.str.to_lowercase().replace_strict(truths, default=None)]
     if known.dtype.is_temporal() and is_label:
-        date_format = spelling.date_format or time_formats.ISO
-        values = time_formats.parse(cells, known.dtype, date_format)
-        if known.dtype != pl.Date:
-            return [values, written]
-        times = time_formats.parse(cells, pl.Datetime("us"), date_format)
-        return [pl.when(values == times).then(values), times, written]
+        exact = replace(spelling, type="datetime")
+        times = cells.map_batches(
+            lambda part: apply_spelling(part, exact).values,
+            pl.Datetime("us", spelling.zone),
+            is_elementwise=True,
+        )
+        days = pl.when(times.dt.date() == times).then(times.dt.date())
+        return [days, times, written] if known.dtype == pl.Date else [times, written]
     if known.dtype == pl.String or known.dtype.is_temporal():  # later rows may settle the format
         return [written]
     if spelling.decimal == ",":  # a point becomes a comma, and so fails the cast

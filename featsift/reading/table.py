@@ -8,8 +8,12 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from featsift.features.kinds.times import require_zone
+
 TOO_LARGE = "Use fewer rows or columns, or a machine with more memory."
-MOST_SAVED_WORDS = 20
+ISO = "%Y-%m-%d"
+_MOST_SAVED_WORDS = 20
+_FORMAT_PARTS = re.compile(r"(?s)(.*?)(?:\[(\d{4})-(\d{4})\])?(?:\[([A-Za-z][\w/+-]*)\])?")
 _NOT_A_QUANTITY = r"^\s*(0[0-9]+|[0-9]{20,})\s*$"
 
 DateFormat = str | Mapping[str, str] | None  # for every column that it fits, or by column
@@ -31,22 +35,51 @@ def find_column(name: object, columns: Collection[str]) -> str | None:
     return fits[0] if len(fits) == 1 else None
 
 
-def is_date_format(text: object) -> bool:
-    """Whether this names a year, an hour only with its minute, and no unknown directive."""
-    if not isinstance(text, str) or not re.search("%[YyFDs]", text):
-        return False
-    has_hour, has_minute = bool(re.search("%[HI]", text)), "%M" in text
-    return has_hour == has_minute and not re.search("%([^YymdejbBaAFDHIMSTRpfzZsq]|$)", text)
+class FormatParts(NamedTuple):
+    """A date format, and what may follow it in brackets: `%d/%m/%y[1930-2029][Europe/Berlin]`."""
+
+    pattern: str
+    first_year: int | None = None  # of the hundred that two digits stand for
+    zone: str | None = None
+
+    @classmethod
+    def of(cls, date_format: str) -> "FormatParts":
+        pattern, first, last, zone = _FORMAT_PARTS.fullmatch(date_format).groups()  # type: ignore[union-attr]
+        if first and int(last) != int(first) + 99:
+            raise ValueError(f"two digits stand for 100 years, such as [{first}-{int(first) + 99}]")
+        return cls(pattern, int(first) if first else None, zone)
+
+    @property
+    def without_zone(self) -> str:
+        first = self.first_year
+        return self.pattern + (f"[{first}-{first + 99}]" if first else "")
+
+
+def find_format_fault(text: object) -> str | None:
+    """What keeps this from being a date format, if anything does."""
+    try:
+        pattern, _, zone = FormatParts.of(text if isinstance(text, str) else "")
+        require_zone(zone)
+    except ValueError as error:
+        return str(error)
+    has_hour, has_minute = bool(re.search("%[HI]", pattern)), "%M" in pattern
+    is_unknown = re.search("%([^YyGVumdejbBaAFDHIMSTRpfzZsq]|$)", pattern)
+    if not re.search("%[YyGFDs]", pattern) or has_hour != has_minute or is_unknown:
+        return "it must be a strptime format with a year, such as '%d/%m/%Y'"
+    return None
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """What was settled about one column when fitting, by which new rows are read."""
+    """What was settled about one column when fitting, by which any further rows are read."""
 
+    type: str = "text"  # one of `DTYPES`; a selection saves it with its inputs
     from_text: bool = False  # it came from delimited text or a workbook
     decimal: str | None = None
+    both_marks: bool = False  # the file had the other decimal mark too
     date_format: str | None = None  # set for every column of times that was text
     zone: str | None = None
+    offsets: tuple[int, ...] = ()  # minutes from UTC, of times that came with these and no zone
     missing: tuple[str, ...] = ()  # stray words that were read as missing
     codes: tuple[str, ...] = ()  # the levels that another reader would take for numbers
     missing_level: str | None = None  # the level that pandas would take for missing
@@ -57,10 +90,14 @@ class Spelling:
         return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in known.items()})  # type: ignore[arg-type]
 
     def to_saved(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if value}
+        return {key: value for key, value in vars(self).items() if value and key != "type"}
 
     def with_missing(self, words: pl.Series) -> "Spelling":
-        return replace(self, missing=tuple(words.unique().sort().head(MOST_SAVED_WORDS)))
+        return replace(self, missing=tuple(words.unique().sort().head(_MOST_SAVED_WORDS)))
+
+    @property
+    def has_unsaved_words(self) -> bool:
+        return len(self.missing) >= _MOST_SAVED_WORDS
 
 
 @dataclass(frozen=True)
@@ -148,6 +185,8 @@ class Table:
     has_times_read: bool = False
     index: tuple[str, ...] = ()  # columns that were the index of a pandas frame
     layout: Layout | None = None
+    # For times that were read by their clocks, each row's minutes from UTC.
+    offsets: Mapping[str, pl.Series] = field(default_factory=dict)
 
     @property
     def columns(self) -> list[str]:

@@ -1,17 +1,24 @@
-"""Text as dates, times of day and durations: Polars expressions, for a format that is known.
+"""Text as dates, times of day and durations, in a format that is known.
 
 A format is a strptime pattern, mostly of the date alone: a time and a UTC offset may follow any
 date. ISO 8601 is read beside every format. What cannot be read is null.
 """
 
 import re
+from collections.abc import Callable
+from datetime import date
 
 import polars as pl
 
-from featsift.reading.zones import localize
+from featsift.reading.table import ISO, FormatParts
+from featsift.reading.values import MISSING
 
-ISO = "%Y-%m-%d"
 QUARTER = "%YQ%q"  # as pandas writes a Period; strptime has no such directive
+_TEXT = pl.col("text")
+_PLAIN_ISO = (
+    r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]+)?"
+    r"(?:Z|[+-][0-9]{2}:[0-9]{2})?$"
+)
 _CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[AaPp]\.?[Mm]\.?)?"
 _OFFSET = r"Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9]{2}(?::?[0-9]{2})?"
 _STAMP = rf"^(?P<day>.+?)(?:(?:T|,? +)(?P<clock>{_CLOCK}) ?(?P<offset>{_OFFSET})?)?$"
@@ -31,48 +38,117 @@ _CLOCK_DURATION = (  # as pandas, Python and spreadsheets write it
 )
 
 
+def as_text(cells: pl.Series, date_format: str | None) -> pl.Series:
+    """The cells as stripped text, with null for each marker of a missing value."""
+    cells = cells.alias("text")
+    text = (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
+    text = text.str.strip_chars()
+    text = text.set(text.is_in(list(MISSING)), None)
+    if date_format is None or not is_of_digits(date_format):
+        return text
+    # 01022024 has lost its zero, and beside a gap it has gained a fraction.
+    pattern = FormatParts.of(date_format).pattern
+    digits = 0 if re.match("%[YGs]", pattern) else len(date(2000, 1, 10).strftime(pattern))
+    text = text.str.strip_suffix(".0")
+    return text.str.zfill(digits).zip_with(text.str.contains("^[0-9]+$"), text)
+
+
+def is_of_digits(date_format: str | None) -> bool:
+    """Whether dates in this format, such as 20240131, may be held as numbers."""
+    return bool(re.fullmatch(r"(%[YyGVmdHMSjs])+", FormatParts.of(date_format or "").pattern))
+
+
+def parse_stamps(text: pl.Series, date_format: str) -> pl.DataFrame:
+    """The `local` time as it is written, and its `offset` from UTC in minutes if it has one."""
+    text = text.alias("text")
+    if date_format != ISO or not (is_plain := text.str.contains(_PLAIN_ISO)).any():
+        return _for_distinct(text, lambda each: _parse_stamp(each, date_format)).struct.unnest()
+    stamps = text.to_frame().lazy().select(**_parse_plain_iso(_TEXT)).collect()
+    if is_plain.all():
+        return stamps
+    rest = parse_stamps(text.set(is_plain.fill_null(False), None), ISO)
+    return pl.DataFrame([each.zip_with(is_plain, rest[each.name]) for each in stamps])
+
+
+def parse_clocks(text: pl.Series, kind: str) -> pl.Series:
+    """The text as the type `time` or `duration`."""
+    return _for_distinct(text.alias("text"), _parse_clock if kind == "time" else _parse_duration)
+
+
 def split(text: pl.Expr) -> pl.Expr:
     """A struct of the `day`, `clock` and `offset` as text. A week stands for its first day."""
-    return text.str.strip_chars().str.replace(_WEEK_PERIOD, "${1}").str.extract_groups(_STAMP)
+    return text.str.replace(_WEEK_PERIOD, "${1}").str.extract_groups(_STAMP)
 
 
 def parse_day(day: pl.Expr, date_format: str) -> pl.Expr:
-    """The `day` of `split`, as a date."""
-    if date_format == QUARTER:
-        month = day.str.replace_many(["Q1", "Q2", "Q3", "Q4"], ["-01", "-04", "-07", "-10"])
-        month = month.str.replace(r"^([0-9]{4})[ -]?-", "${1}-")
-        return pl.when(day.str.contains("Q")).then(month.str.to_date("%Y-%m", strict=False))
-    day_format = re.sub(r"[ T,]*%[HIRT].*", "", _for_polars(date_format))
-    dates = day.str.to_date(day_format, strict=False)
-    # Polars would read 23 as the year 23.
-    return pl.when(day.str.contains("[0-9]{4}")).then(dates) if "%Y" in day_format else dates
+    """The `day` of `split`, as a date. A week, a month, a quarter or a year is its first day."""
+    pattern = re.sub(r"[ T,]*%[HIRT].*", "", _for_polars(FormatParts.of(date_format).pattern))
+    if "%q" in pattern:  # read as a month, and moved on
+        as_month = re.sub("[ -]Q", "Q", pattern).replace("%q", "%m")
+        dates = parse_day(day.str.replace("[ -]Q", "Q"), as_month)
+        moved = dates.dt.offset_by(pl.format("{}mo", 2 * (dates.dt.month() - 1)))
+        return _in_century(pl.when(dates.dt.month() <= 4).then(moved), date_format)
+    if "%V" in pattern:
+        pattern, absent = pattern.replace("%Y", "%G"), [] if re.search("%[uA]", pattern) else ["%u"]
+    elif re.search("%[dejFDs]", pattern):
+        absent = []
+    else:
+        absent = ["%d"] if re.search("%[mB]", pattern) else ["%m", "%d"]
+    dates = (day + "|1" * len(absent)).str.to_date("|".join([pattern, *absent]), strict=False)
+    if re.search("%[YG]", pattern):  # Polars would read 23 as the year 23
+        return pl.when(day.str.contains("[0-9]{4}")).then(dates)
+    return _in_century(dates, date_format)
 
 
-def parse_stamp(text: pl.Expr, date_format: str) -> pl.Expr:
-    """A struct of the `local` time as it is written, and its `offset` from UTC if it has one."""
-    day = pl.coalesce(parse_day(pl.field("day"), each) for each in (date_format, ISO))
-    clock = parse_clock(pl.field("clock").fill_null("00:00"))
-    local = day.dt.combine(clock, "us")
-    offset = pl.field("offset")
-    if re.search("%[HIRTs]", date_format):  # the user's own way of writing the time
-        whole = text.str.strip_chars()
-        if date_format.endswith("%z"):
+def _for_distinct(text: pl.Series, parse: Callable[[pl.Expr], pl.Expr]) -> pl.Series:
+    """Each distinct value is parsed once."""
+    rows = text.to_frame().lazy()
+    parsed = rows.unique().with_columns(value=parse(_TEXT))
+    joined = rows.join(parsed, on="text", how="left", maintain_order="left")
+    return joined.collect(engine="in-memory")["value"]
+
+
+def _in_century(times: pl.Expr, date_format: str) -> pl.Expr:
+    pattern, first_year, _ = FormatParts.of(date_format)
+    if first_year is None or not re.search("%[yD]", pattern):
+        return times
+    return times.dt.offset_by(pl.format("{}y", (first_year + 99 - times.dt.year()) // 100 * 100))
+
+
+def _parse_plain_iso(text: pl.Expr) -> dict[str, pl.Expr]:
+    """What `_parse_stamp` gives for the commonest timestamps, many times faster."""
+    offset = text.str.slice(19).str.strip_chars_start(".0123456789")
+    clock = text.str.strip_suffix(offset).str.replace("T", " ", literal=True)
+    local = clock.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+    return {"local": local, "offset": _parse_offset(pl.when(offset != "").then(offset))}
+
+
+def _parse_stamp(text: pl.Expr, date_format: str) -> pl.Expr:
+    day = pl.coalesce(
+        parse_day(pl.field("day"), each) for each in dict.fromkeys((date_format, ISO))
+    )
+    local = day.dt.combine(_parse_clock(pl.field("clock").fill_null("00:00")), "us")
+    offset, pattern = pl.field("offset"), FormatParts.of(date_format).pattern
+    if re.search("%[HIRTs]", pattern):  # the user's own way of writing the time
+        whole = text
+        if pattern.endswith("%z"):
             offset = whole.str.extract(f"({_OFFSET})$")
             whole = whole.str.replace(f" ?(?:{_OFFSET})$", "")
-        own_format = _for_polars(date_format.removesuffix("%z").rstrip())
+        own_format = _for_polars(pattern.removesuffix("%z").rstrip())
         own = whole.str.to_datetime(own_format, time_unit="us", strict=False)
-        local = pl.coalesce(own, local)
-    return split(text).struct.with_fields(local=local, offset=_parse_offset(offset))
+        local = pl.coalesce(_in_century(own, date_format), local)
+    stamp = split(text).struct.with_fields(local=local, offset=_parse_offset(offset))
+    return stamp.struct.drop(["day", "clock"])
 
 
-def parse_clock(text: pl.Expr) -> pl.Expr:
+def _parse_clock(text: pl.Expr) -> pl.Expr:
     """A time of day, on a clock of 12 or 24 hours."""
     clock = text.str.replace(r"(?i) ?([ap])\.?m\.?$", " ${1}m").str.replace(",", ".")
     times = pl.coalesce(clock.str.to_time(each, strict=False) for each in _CLOCK_FORMATS)
     return pl.when(text.str.contains(f"^{_CLOCK}$")).then(times)
 
 
-def parse_duration(text: pl.Expr) -> pl.Expr:
+def _parse_duration(text: pl.Expr) -> pl.Expr:
     """A duration such as `PT26H5M`, `1 days 02:05:00` or `26:05:00`."""
     ticks = (
         pl.field(unit).cast(pl.Float64).mul(seconds * 1e6).round().cast(pl.Int64, strict=False)
@@ -89,25 +165,10 @@ def parse_duration(text: pl.Expr) -> pl.Expr:
     return pl.coalesce(readings).cast(pl.Duration("us"))
 
 
-def parse(text: pl.Expr, dtype: pl.DataType, date_format: str = ISO) -> pl.Expr:
-    """The text as this type. In a zoned type, a time without an offset is a local time there."""
-    if dtype == pl.Time:
-        return parse_clock(text.str.strip_chars())
-    if dtype == pl.Duration:
-        return parse_duration(text.str.strip_chars())
-    value = local = pl.field("local")
-    if dtype == pl.Date:
-        value = local.dt.date()
-    elif zone := getattr(dtype, "time_zone", None):
-        instant = (local - pl.field("offset")).dt.replace_time_zone("UTC")
-        value = pl.coalesce(instant.dt.convert_time_zone(zone), localize(local, zone))
-    return parse_stamp(text, date_format).struct.with_fields(value=value).struct.field("value")
-
-
 def _parse_offset(offset: pl.Expr) -> pl.Expr:
-    digits = offset.str.replace_all("[^0-9]", "").str.pad_end(4, "0").cast(pl.Int64)
-    sign = pl.when(offset.str.contains("-")).then(-1).otherwise(1)
-    return pl.duration(minutes=sign * (digits // 100 * 60 + digits % 100), time_unit="us")
+    digits = offset.str.replace_all("[^0-9]", "").str.pad_end(4, "0").cast(pl.Int16, strict=False)
+    sign = pl.when(offset.str.contains("-", literal=True)).then(-1).otherwise(1)
+    return (sign * (digits // 100 * 60 + digits % 100)).cast(pl.Int16)
 
 
 def _for_polars(date_format: str) -> str:

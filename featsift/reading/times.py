@@ -2,16 +2,27 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from datetime import date
+from dataclasses import replace
+from typing import NamedTuple
 
 import polars as pl
 
 from featsift.errors import FeatsiftError, did_you_mean
+from featsift.features.types import column
 from featsift.reading import time_formats, zones
-from featsift.reading.table import DateFormat, Expected, Spelling, Table, find_column, flag
-from featsift.reading.time_formats import ISO, QUARTER
-from featsift.reading.values import MISSING, describe_strays, is_rare, quote_example
+from featsift.reading.spellings import Reading, apply_spelling
+from featsift.reading.table import (
+    ISO,
+    DateFormat,
+    Expected,
+    FormatParts,
+    Spelling,
+    Table,
+    find_column,
+    flag,
+)
+from featsift.reading.time_formats import QUARTER, as_text, is_of_digits
+from featsift.reading.values import describe_strays, is_rare, quote_example
 
 # The formats that only the other values of a column can tell apart.
 _DAY_OR_MONTH_FIRST = tuple(
@@ -20,7 +31,6 @@ _DAY_OR_MONTH_FIRST = tuple(
     for year in ("%Y", "%y")
     for order in (("%d", "%m"), ("%m", "%d"))
 )
-_YEAR_FIRST = "%y/%m/%d"
 _FORMATS = (
     ISO,
     *("%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%d.%m.%y"),
@@ -34,16 +44,15 @@ _SHAPES |= {".": r"\.", "%B": "[A-Za-z]{3,9}", "%A": "[A-Za-z]{3,9}"}
 _MAY_BE_A_TIME = r"\d[-/.:年]\d|\d[ -]?Q\d|\d[ /-]\w{3,9}[ /-]\d|\w,?[ -]\d{4}|^-?PT?\d|\d days?\b"
 _NUMERIC_DATE = r"^\d{1,4}[-/.]\d\d?[-/.](\d\d|\d{4})$"
 _FIRST_VALUES = 100  # most columns of text show here that they hold no times
-_DOUBTFUL_YEAR = 2045  # from which a year of two digits more likely means the 1900s
+_LAST_PLAIN_YEAR = 2035  # after which a year of two digits may as well mean the 1900s
 _TEXT = pl.col("text")
 
 
-@dataclass(frozen=True)
-class Finding:
-    """How a column of text reads. Without a `dtype` it stays text, and `note` may say why."""
+class Finding(NamedTuple):
+    """How a column of text reads, before any zone. Without a `reading`, `note` may say why not."""
 
-    dtype: pl.DataType | None = None
-    date_format: str = ISO
+    spelling: Spelling = Spelling()
+    reading: Reading | None = None
     note: str | None = None
 
 
@@ -61,34 +70,60 @@ def read_times(
     frame, spellings, notes = table.frame, dict(table.spellings), list(table.notes)
     names = frame.columns  # Polars makes this list anew each time
     expected = expected.match(names)
-    converted = {}
+    found, converted, offsets = {}, {}, {}
     for name, dtype in frame.schema.items():
         given = find_format(date_format, name, names)
-        if not (dtype == pl.String or given or name == expected.time):
+        if dtype == pl.Datetime and expected.fitted is None and given:
+            if zone := FormatParts.of(given).zone:
+                moved = zones.move(column(name), getattr(dtype, "time_zone", None), zone)
+                frame = frame.with_columns(moved.alias(name))
+        elif dtype == pl.String or given or name == expected.time:
+            found[name] = _find(frame[name], date_format, names, expected, rows is not None)
+    stamps = {
+        name: reading.stamps
+        for name, (_, reading, _) in found.items()
+        if reading and reading.offsets is not None and reading.offsets.count()
+    }
+    if stamps:
+        zoned = (each for each in frame if getattr(each.dtype, "time_zone", None))
+        stamps |= {each.name: zones.to_stamps(each) for each in zoned}
+    for name, (spelling, reading, note) in found.items():
+        notes += [note] if note else []
+        if reading is None:
             continue
-        column = frame.get_column(name)
-        is_label = name in expected.labels and not is_named(date_format, name, names)
-        if not _may_convert(column, expected, given) or (is_label and rows is None):
-            continue
-        text = as_text(column.alias("text"), given)
-        finding = detect(text, name, given, insist=is_named(date_format, name, names))
-        if is_label and not _names_one_day(finding):
-            continue
-        if finding.note:
-            notes.append(finding.note)
-        if finding.dtype is None:
-            continue
-        converted[name] = _parse(text, finding).alias(name)
-        strays = text.is_not_null() & converted[name].is_null()
-        if strays.any():
-            notes.append(describe_strays(text.alias(name), strays, "dates or times", rows))
-        spelling = spellings.get(name, Spelling()).with_missing(text.filter(strays))
-        spellings[name] = replace(spelling, date_format=finding.date_format)
+        if name in stamps and not spelling.zone:
+            spelling, more = zones.settle(name, spelling, stamps)
+            notes += more
+            offsets |= {} if spelling.zone else {name: stamps[name]["offset"]}
+        if reading.unread.any():
+            text = as_text(frame[name], spelling.date_format).alias(name)
+            notes.append(describe_strays(text, reading.unread, "dates or times", rows))
+            spelling = spelling.with_missing(text.filter(reading.unread))
+        zone = spelling.zone
+        converted[name] = zones.from_stamps(reading.stamps, zone) if zone else reading.values
+        spellings[name] = replace(spelling, from_text=spellings.get(name, Spelling()).from_text)
     if expected.fitted is None:
-        _require_columns(date_format, frame.columns)
+        _require_columns(date_format, names)
     if converted:
         frame = pl.DataFrame(frame.to_dict() | converted)
-    return Table(frame, tuple(notes), spellings, table.categories, has_times_read=True)
+    read = replace(table, frame=frame, notes=tuple(notes), spellings=spellings, offsets=offsets)
+    return replace(read, has_times_read=True)
+
+
+def list_like_numbers(
+    cells: pl.DataFrame, date_format: DateFormat, expected: Expected
+) -> list[str]:
+    """The columns of a file that could be taken for numbers, and hold times such as 01022024."""
+    names, dated = cells.columns, []
+    for name in names if date_format else ():
+        given = find_format(date_format, name, names)
+        is_meant = (
+            is_of_digits(given) or is_named(date_format, name, names) or name == expected.time
+        )
+        may_be_numbers = is_meant and cells[name].str.contains(r"^\s*[0-9]+\.?[0-9]*\s*$").any()
+        if may_be_numbers and _find(cells[name], date_format, names, expected, True).reading:
+            dated.append(name)
+    return dated
 
 
 def find_format(date_format: DateFormat, name: str, columns: list[str]) -> str | None:
@@ -102,43 +137,54 @@ def is_named(date_format: DateFormat, name: str, columns: list[str]) -> bool:
     return isinstance(date_format, Mapping) and bool(find_format(date_format, name, columns))
 
 
-def present(values: pl.Expr, dtype: pl.DataType, date_format: str | None) -> pl.Expr:
-    """The values as stripped text, with null for each marker of a missing one."""
-    text = values.cast(pl.String).str.strip_chars()
-    if dtype.is_numeric():  # 01022024 has lost its zero, and beside a gap it has gained a fraction
-        digits = len(date(2000, 1, 1).strftime((date_format or "").replace("%s", "")))
-        text = values.cast(pl.Float64).fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        text = text.str.zfill(digits)
-    return pl.when(~text.is_in(sorted(MISSING))).then(text)
-
-
-def as_text(column: pl.Series, date_format: str | None) -> pl.Series:
-    values = present(_TEXT, column.dtype, date_format)
-    return column.alias("text").to_frame().select(values).to_series()
-
-
-def detect(text: pl.Series, name: str, given: str | None = None, insist: bool = False) -> Finding:
-    """How the values of `as_text` read. With `insist`, the `given` format must read them."""
-    known = text.drop_nulls()
-    first = known.head(_FIRST_VALUES)
-    if known.is_empty() or not (given or first.str.contains(_MAY_BE_A_TIME).mean() > 0.5):  # type: ignore[operator]
+def detect(cells: pl.Series, given: str | None = None, insist: bool = False) -> Finding:
+    """How the cells read. With `insist`, the `given` format must read them."""
+    name, parts = cells.name, FormatParts.of(given or "")
+    first = as_text(cells.drop_nulls().head(10 * _FIRST_VALUES), given).drop_nulls()
+    if len(first) < _FIRST_VALUES:
+        first = as_text(cells, given).drop_nulls()
+    first = first.head(_FIRST_VALUES)
+    if first.is_empty() or not (given or first.str.contains(_MAY_BE_A_TIME).mean() > 0.5):  # type: ignore[operator]
         return Finding()
-    distinct = known.value_counts(name="rows")
-    if given:
-        unread = _find_unread(distinct, pl.Datetime("us"), given)
-        as_iso = _find_unread(distinct, pl.Datetime("us"), ISO)
-        if _are_slips(unread, distinct) and (insist or unread.height < as_iso.height):
-            return _find_type(distinct, name, given)
+    text = as_text(cells, given).alias(name)
+    if given and (insist or _try_format(first, given)[0].values.count()):
+        reading, unread = _try_format(text, parts.without_zone)
+        if _are_slips(unread, text) and (insist or len(unread) < len(_try_format(text, ISO)[1])):
+            return _find_type(reading, parts.without_zone, parts.zone)
         if insist:
             raise FeatsiftError(
-                f"date_format {given!r} does not read {unread['text'].min()!r:.60} in column "
+                f"date_format {given!r} does not read {unread.min()!r:.60} in column "
                 f"{name!r}. Mend the format, or that value."
             )
-    for dtype in (pl.Time(), pl.Duration("us")):
-        unread = _find_unread(distinct, dtype)
-        if _are_slips(unread, distinct) and not unread["text"].str.contains(r"\d:\d").any():
-            return Finding(dtype)
-    return _detect_dates(distinct, name)
+    if cells.dtype.is_numeric() or not first.str.contains(_MAY_BE_A_TIME).any():
+        return Finding()
+    if first.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}").any():  # the usual case, and so first
+        reading, unread = _try_format(text, ISO)
+        if not unread.str.contains("[0-9]").any() and _are_slips(unread, text):
+            return _find_type(reading, ISO, parts.zone)
+    for spelling in (Spelling(kind, date_format=ISO) for kind in ("time", "duration")):
+        if apply_spelling(first, spelling).values.count():
+            unread = text.filter((reading := apply_spelling(text, spelling)).unread)
+            if _are_slips(unread, text) and not unread.str.contains(r"\d:\d").any():
+                return Finding(spelling, reading)
+    return _detect_dates(text, parts.zone)
+
+
+def describe_century(name: str, dates: pl.Series, date_format: str) -> str | None:
+    """That years of two digits are not plainly recent, with the way to name their century."""
+    pattern, first_year, _ = FormatParts.of(date_format)
+    if first_year or not re.search("%[yD]", pattern):
+        return None
+    years = dates.dt.year().drop_nulls().unique().sort()
+    if not (years > _LAST_PLAIN_YEAR).any():
+        return None
+    digits = (years % 100).sort()
+    first = 1900 + digits[((digits - digits.shift(1, fill_value=digits[-1])) % 100).arg_max() or 0]
+    example = advise(name, f"{pattern}[{first}-{first + 99}]")
+    return (
+        f"{name!r} has years of two digits that may be {years[-1] - 100} or {years[-1]}. Name the "
+        f"hundred years that they lie in, as with {example}, or write all four digits."
+    )
 
 
 def advise(name: str, date_format: str) -> str:
@@ -148,7 +194,7 @@ def advise(name: str, date_format: str) -> str:
 
 def explain_no_order(text: pl.Series, name: str) -> str:
     """Why a column of text cannot give the order of time."""
-    if note := detect(text.alias("text"), name).note:
+    if note := detect(text.alias(name)).note:
         return f"time column {name!r} must hold dates or numbers. {note}"
     return (
         f"time column {name!r} holds text such as {text[0]!r:.60}, whose order is unclear. Make it "
@@ -162,37 +208,40 @@ def suggest(text: pl.Series) -> str:
     return max(_FORMATS, key=lambda each: _read_days(days, each).count())
 
 
-def is_of_digits(date_format: str | None) -> bool:
-    """Whether dates in this format, such as 20240131, may be held as numbers."""
-    return re.fullmatch(r"(%[YymdHMSjs])+", date_format or "") is not None
-
-
 def are_rivals(first: str, second: str) -> bool:
     """Whether two formats put the day and the month in opposite places."""
     return {first[:2], second[:2]} == {"%d", "%m"}
 
 
-def _may_convert(column: pl.Series, expected: Expected, given: str | None) -> bool:
-    if expected.covers(column.name, column):
-        return False
-    if expected.fitted is not None and column.name not in expected.codes:
-        return False  # a selection reads its inputs as it was fitted
-    if column.dtype.is_numeric():
-        return is_of_digits(given)
-    return column.dtype in (pl.String, pl.Categorical)
+def _find(
+    cells: pl.Series, date_format: DateFormat, names: list[str], expected: Expected, is_file: bool
+) -> Finding:
+    """As `detect`, for a column that the caller does not want as it is."""
+    name = cells.name
+    given, insist = find_format(date_format, name, names), is_named(date_format, name, names)
+    is_label = name in expected.labels and not insist
+    is_input = expected.fitted is not None and name not in expected.codes  # read as it was fitted
+    if expected.covers(name, cells) or is_input or (is_label and not is_file):
+        return Finding()
+    is_text = cells.dtype in (pl.String, pl.Categorical) or (cells.dtype == pl.Enum and given)
+    if not (is_text or (cells.dtype.is_numeric() and is_of_digits(given))):
+        return Finding()
+    finding = detect(cells, given, insist)
+    return Finding() if is_label and not _names_one_day(finding.spelling) else finding
 
 
-def _names_one_day(finding: Finding) -> bool:
+def _names_one_day(spelling: Spelling) -> bool:
     """Whether a value would be this date in any table. Other labels are left as they are."""
-    is_date = finding.dtype in (pl.Date, pl.Datetime) and "%d" in finding.date_format
-    return is_date and finding.date_format not in _DAY_OR_MONTH_FIRST
+    is_date = spelling.type in ("date", "datetime") and "%d" in (spelling.date_format or "")
+    return is_date and spelling.date_format not in _DAY_OR_MONTH_FIRST
 
 
-def _detect_dates(distinct: pl.DataFrame, name: str) -> Finding:
-    days = distinct.group_by(time_formats.split(_TEXT).struct.field("day").alias("text")).agg(
-        pl.sum("rows")
+def _detect_dates(text: pl.Series, zone: str | None) -> Finding:
+    name, text = text.name, text.alias("text")
+    day = time_formats.split(_TEXT).struct.field("day").alias("text")
+    days = (
+        text.drop_nulls().value_counts(name="rows").group_by(day).agg(pl.sum("rows")).sort("text")
     )
-    days = days.sort("text")
     readings = {
         each: _read_days(days, each) for each in _FORMATS if _has_shape(days["text"], each).any()
     }
@@ -203,26 +252,27 @@ def _detect_dates(distinct: pl.DataFrame, name: str) -> Finding:
         return Finding()
     best = max(counts, key=counts.__getitem__)
     rivals = [each for each in counts if not readings[each].equals(readings[best])]
-    unread = _find_unread(distinct, pl.Datetime("us"), best)
+    reading, unread = _try_format(text.alias(name), best)
     lost = readings[best].is_null()
     is_mixed = any(
         readings[each].filter(lost).count() for each in rivals if each in _DAY_OR_MONTH_FIRST
     )
     doubts = [each for each in rivals if counts[each] == counts[best]]
-    if best == "%d/%m/%y" and _has_fewer_years(_read_days(days, _YEAR_FIRST), readings[best]):
-        doubts.append(_YEAR_FIRST)
-    if doubts and _are_slips(unread, distinct):
+    if re.fullmatch("%d.%m.%y", best):
+        year_first = best[2].join(["%y", "%m", "%d"])
+        doubts += [year_first] * _has_fewer_years(_read_days(days, year_first), readings[best])
+    if doubts and _are_slips(unread, text):
         example = days["text"].filter(readings[best] != _read_days(days, doubts[0]))[0]
         return Finding(
             note=f"Column {name!r} was read as text: {example!r} may be {best!r} or "
             f"{doubts[0]!r}, and no other value settles it. Name the format, as with "
             f"{advise(name, best)}."
         )
-    if _are_slips(unread, distinct) and not is_mixed:
-        return _find_type(distinct, name, best)
+    if _are_slips(unread, text) and not is_mixed:
+        return _find_type(reading, best, zone)
     looks_numeric = days["rows"].filter(days["text"].str.contains(_NUMERIC_DATE)).sum()
-    if unread.height and 2 * max(counts[best], looks_numeric) > distinct["rows"].sum():
-        example = quote_example(name, unread["text"], str(unread["text"].min()))
+    if len(unread) and 2 * max(counts[best], looks_numeric) > text.count():
+        example = quote_example(name, unread, str(unread.min()))
         return Finding(
             note=f"Column {name!r} was read as text: beside dates, it has "
             f"{example}, which is not {best!r}. Mend such values or, if the "
@@ -251,49 +301,30 @@ def _has_fewer_years(dates: pl.Series, usual: pl.Series) -> bool:
     return is_whole and dates.dt.year().n_unique() < usual.dt.year().n_unique()
 
 
-def _find_unread(
-    distinct: pl.DataFrame, dtype: pl.DataType, date_format: str = ISO
-) -> pl.DataFrame:
-    return distinct.filter(time_formats.parse(_TEXT, dtype, date_format).is_null())
+def _try_format(text: pl.Series, date_format: str) -> tuple[Reading, pl.Series]:
+    """The reading in this format, and the values that it does not read."""
+    reading = apply_spelling(text, Spelling("date", date_format=date_format))
+    return reading, text.filter(reading.unread)
 
 
-def _are_slips(unread: pl.DataFrame, distinct: pl.DataFrame) -> bool:
+def _are_slips(unread: pl.Series, text: pl.Series) -> bool:
     """Whether the column still holds times. A value with digits may be one in another format."""
-    count, total = int(unread["rows"].sum()), int(distinct["rows"].sum())
-    has_digits = unread["text"].str.contains("[0-9]").any()
-    levels = 0 if has_digits else distinct.height - unread.height
-    return 2 * count < total and is_rare(count, unread.height, total - count, levels)
+    if unread.is_empty():
+        return True
+    count, words, total = len(unread), unread.n_unique(), text.count()
+    levels = 0 if unread.str.contains("[0-9]").any() else text.drop_nulls().n_unique() - words
+    return 2 * count < total and is_rare(count, words, total - count, levels)
 
 
-def _find_type(distinct: pl.DataFrame, name: str, date_format: str) -> Finding:
-    stamps = distinct.select(time_formats.parse_stamp(_TEXT, date_format).alias("stamp"))
-    stamps = stamps.unnest("stamp").drop_nulls("local")
-    local, offsets = stamps["local"], stamps["offset"]
-    note = None
-    if "%y" in date_format and (local.dt.year() >= _DOUBTFUL_YEAR).any():
-        note = (
-            f"Years of two digits in column {name!r} were read as 1970 to 2069, up to "
-            f"{local.dt.year().max()!s}. If some are earlier, write all four digits."
-        )
-    if not offsets.count():
-        is_date = (local == local.dt.truncate("1d")).all()  # Excel has no date without a time
-        return Finding(pl.Date() if is_date else pl.Datetime("us"), date_format, note)
-    zone = zones.find_zone(local - offsets, offsets)
-    if zone is None:
-        note = f"Column {name!r} has UTC offsets of no one time zone, so it was read in UTC."
-    elif offsets.null_count():
-        note = f"Times without a UTC offset in column {name!r} were read in {zone}, as the rest."
-    return Finding(pl.Datetime("us", zone or "UTC"), date_format, note)
-
-
-def _parse(text: pl.Series, finding: Finding) -> pl.Series:
-    """Each distinct value is parsed once."""
-    assert finding.dtype is not None
-    distinct = text.unique().to_frame()
-    values = distinct.with_columns(
-        value=time_formats.parse(_TEXT, finding.dtype, finding.date_format)
-    )
-    return text.to_frame().join(values, on="text", how="left", maintain_order="left")["value"]
+def _find_type(reading: Reading, date_format: str, zone: str | None) -> Finding:
+    name = reading.values.name
+    if doubt := describe_century(name, reading.values, date_format):
+        raise FeatsiftError(f"column {doubt}")
+    if reading.values.dtype == pl.Date:
+        return Finding(Spelling("date", date_format=date_format), reading)
+    note = f"The names of zones in column {name!r} were ignored. Write UTC offsets in their place."
+    spelling = Spelling("datetime", date_format=date_format, zone=zone)
+    return Finding(spelling, reading, note if "%Z" in date_format and not zone else None)
 
 
 def _require_columns(date_format: DateFormat, columns: list[str]) -> None:

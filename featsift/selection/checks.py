@@ -12,7 +12,7 @@ from featsift.features.feature import Feature
 from featsift.features.kinds import ALL_KINDS
 from featsift.features.kinds.times import require_zone
 from featsift.features.types import DTYPES
-from featsift.reading.table import is_date_format
+from featsift.reading.table import find_format_fault
 
 
 class _Record(BaseModel):
@@ -75,8 +75,10 @@ class _Frontier(_Record):
 class _Spelling(_Record):
     from_text: bool = False
     decimal: Literal[".", ","] | None = None
+    both_marks: bool = False
     date_format: str | None = None
     zone: str | None = None
+    offsets: list[int] = []
     missing: list[str] = []
     codes: list[str] = []
     missing_level: str | None = None
@@ -205,7 +207,7 @@ def _check_frontier(frontier: _Frontier, document: _Document) -> Iterator[str]:
 
 
 def _check_spelling(spelling: _Spelling) -> str | None:
-    if spelling.date_format is not None and not is_date_format(spelling.date_format):
+    if spelling.date_format is not None and find_format_fault(spelling.date_format):
         return f"{spelling.date_format!r:.60} is not a date format"
     try:
         require_zone(spelling.zone)

@@ -93,7 +93,9 @@ def with_inputs_read(
     """The feature's expression, which reads text as times, zones and codes as `opened` does."""
     plain = feature.expression(types)
     saved = [reading.Spelling.from_saved(spellings.get(name, {})) for name in feature.inputs]
-    has_times = feature.kind != "column" and any(each.date_format or each.zone for each in saved)
+    has_times = feature.kind != "column" and any(
+        each.date_format or each.zone or each.offsets for each in saved
+    )
     has_codes = feature.kind in ("column", "formula") and any(  # a lookup matches its own levels
         number != level for each in saved for number, level in match_numerals(each.codes).items()
     )

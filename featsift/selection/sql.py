@@ -9,8 +9,7 @@ from featsift.features.expression import Column
 from featsift.features.feature import Feature, inputs_of
 from featsift.features.sql.dialects import find_dialect
 from featsift.features.to_sql import to_sql
-from featsift.reading.table import find_column
-from featsift.reading.time_formats import ISO
+from featsift.reading.table import ISO, find_column
 from featsift.selection.passthrough import list_copied
 
 _PART = r'"(?:[^"]|"")+"|[^."]+'
@@ -79,7 +78,17 @@ def _check_spellings(
                 f"{name!r} was read from text as {written}, which the query does not parse: "
                 "store it as a date or a timestamp, or in SQLite as ISO text."
             )
-        elif spelling.get("decimal") == ",":
+        if spelling.get("offsets") and not spelling.get("zone"):
+            yield (
+                f"{name!r} was read as its clock shows, and a database would convert it by its UTC "
+                "offset: store the local time, without an offset or a zone."
+            )
+        elif any(spelling.get("offsets", ())):
+            yield (
+                f"{name!r} had one UTC offset when the selection was made, and the query converts "
+                "every time to that, with no allowance for summer time."
+            )
+        if spelling.get("decimal") == ",":
             yield (
                 f"{name!r} was read from text with decimal commas, which the query does not "
                 "parse: store it as a number."

@@ -1,6 +1,8 @@
 """The same dates give the same result however they come, and one new row reads as in a batch."""
 
+import ast
 import datetime as dt
+import re
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -30,6 +32,10 @@ CHEAP = {"max_features": 2, "operators": ""}
 def read(values, **options):
     table = load(pl.DataFrame({"t": values}), ReadOptions(**options))
     return table.frame["t"], table.notes
+
+
+def advised(message):
+    return ast.literal_eval(re.search(r"\(date_format=(.+?) in Python", str(message))[1])
 
 
 def saved_as(frame, form, folder):
@@ -114,6 +120,7 @@ def test_text_that_only_resembles_times_stays_text(values):
     [
         ["01/02/2024", "03/04/2024"],
         ["23/01/31", "23/02/01"],
+        ["23-01-31", "23-02-01"],
         ["13/02/2024"] * 200 + ["02/13/2024"],
     ],
 )
@@ -144,6 +151,8 @@ def test_date_format_says_how_they_read(written, date_format):
         ({"tt": "%d/%m/%Y"}, "Did you mean 't'"),
         ({"t": "%Y%m%d"}, "does not read '01/02/2024'"),
         ("dd/mm/yyyy", "strptime"),
+        ("%d/%m/%y[1930-1999]", r"100 years, such as \[1930-2029\]"),
+        ("%d/%m/%Y[Mars]", "not a time zone"),
     ],
 )
 def test_a_wrong_date_format_is_refused(date_format, cause):
@@ -151,8 +160,34 @@ def test_a_wrong_date_format_is_refused(date_format, cause):
         read(["01/02/2024"], date_format=date_format)
 
 
-def test_a_year_of_two_digits_far_ahead_is_told():
-    assert "1970 to 2069" in read(["01/31/55"])[1][0]
+@pytest.mark.parametrize("form", ["%d/%m/%y", "%d-%b-%y", "%m/%d/%y %H:%M"])
+@pytest.mark.parametrize(("first", "last"), [(1940, 1999), (1921, 1944), (1932, 2019)])
+def test_years_of_two_digits_that_are_not_plainly_recent_need_their_century(form, first, last):
+    days = pd.Series(pd.date_range(f"{first}-01-01", f"{last}-12-31", freq="97D"))
+    with pytest.raises(FeatsiftError, match="'t' has years of two digits") as refusal:
+        read(days.dt.strftime(form))
+    values, notes = read(days.dt.strftime(form), date_format=advised(refusal.value))
+    assert (values.to_list(), notes) == (days.dt.date.tolist(), ())
+
+
+def test_plainly_recent_years_of_two_digits_are_read_without_a_word():
+    values, notes = read(["31/01/70", "31/01/99", "31/01/35"])
+    assert (values.dt.year().to_list(), notes) == ([1970, 1999, 2035], ())
+
+
+def test_the_century_is_saved_for_new_rows(tmp_path):
+    table = REST.assign(t=(DAYS - pd.DateOffset(years=70)).dt.strftime("%d/%m/%y"))
+    selection = select(table, keep=["t"], date_format={"t": "%d/%m/%y[1925-2024]"}, **CHEAP)
+    selection.save(tmp_path / "s.json")
+    rows = pl.DataFrame({"t": ["01/02/25", "29/02/00", "2030-01-01"], "x": 1.0})
+    years = featsift.load(tmp_path / "s.json").transform(rows)["t"].dt.year()
+    assert years.to_list() == [1925, 2000, 2030]
+
+
+def test_a_new_year_far_ahead_of_recent_ones_is_told():
+    selection = select(REST.assign(t=DAYS.dt.strftime("%d/%m/%y")), keep=["t"], **CHEAP)
+    with pytest.warns(UserWarning, match="'t' has years of two digits that may be 1955 or 2055"):
+        selection.transform(pl.DataFrame({"t": ["01/02/55"], "x": 1.0}))
 
 
 @pytest.mark.parametrize("source", ["frame", "csv", "xlsx"])
@@ -171,24 +206,6 @@ def test_a_period_is_its_start(frequency, source, tmp_path):
     values = load(sources[source] if source in sources else saved_as(frame, source, tmp_path))
     starts = pl.from_pandas(frame["t"].dt.start_time)
     assert values.frame["t"].cast(starts.dtype).to_list() == starts.to_list()
-
-
-@pytest.mark.parametrize("zone", ["+05:30", "-03:00", "UTC", "Europe/Berlin", "Australia/Adelaide"])
-@pytest.mark.parametrize("source", ["frame", "objects", "csv", "parquet", "feather"])
-def test_zoned_times_keep_their_instants_and_their_clocks(zone, source, tmp_path):
-    frame = REST.assign(t=TIMES.dt.tz_localize(zone))
-    objects = pd.Series([dt.datetime.fromisoformat(str(each)) for each in frame["t"]], dtype=object)
-    sources = {"frame": frame, "objects": frame.assign(t=objects)}
-    table = load(sources[source] if source in sources else saved_as(frame, source, tmp_path))
-    assert table.frame["t"].to_list() == frame["t"].tolist()
-    assert table.frame["t"].dt.hour().to_list() == TIMES.dt.hour.tolist()
-    assert table.notes == ()
-
-
-def test_offsets_of_no_one_zone_are_read_in_utc_and_told():
-    values, notes = read(["2024-01-01T08:00+09:00", "2024-01-01T08:00-05:00"])
-    assert values.dt.hour().to_list() == [23, 13]
-    assert "UTC" in notes[0]
 
 
 @pytest.mark.parametrize("role", [{}, {"time": "t"}, {"time": "t", "max_rows": 150}])
@@ -274,13 +291,13 @@ def test_naive_times_are_read_in_the_fitted_zone_with_a_warning(tmp_path):
     with pytest.warns(UserWarning, match="read in America/New_York"):
         assert pl.from_pandas(naive).select(selection.expressions())["h"].to_list() == [9, 3]
     elsewhere = pl.DataFrame({"t": ["2024-07-01T18:30+05:30"]})
-    for source in (elsewhere, load(elsewhere).frame):
+    for source in (elsewhere, elsewhere.to_pandas().apply(pd.to_datetime)):
         assert selection.transform(source)["t", "h"].row(0) == (expected[0], 9)
 
 
 def test_zoned_times_keep_their_clocks_where_the_fitted_ones_had_no_zone(day_first):
     rows = pl.DataFrame({"t": ["2024-07-01T18:30+05:30"]})
-    for source in (rows, load(rows).frame):
+    for source in (rows, rows.to_pandas().apply(pd.to_datetime)):
         with pytest.warns(UserWarning, match="had no time zone"):
             assert day_first.transform(source)["h"].item() == 18
 
@@ -322,7 +339,8 @@ def test_evaluate_tells_how_it_read_both_tables():
 def test_another_size_reads_a_column_that_the_chosen_set_lacks_as_it_was_fitted(tmp_path):
     times = TIMES.dt.tz_localize("Asia/Tokyo").dt.strftime("%d/%m/%Y %H:%M%z")
     table = REST.assign(t=times, y=REST["x"] + 0.1 * REST["y"])
-    selection = select(table, method="mrmr_ranking", max_features=1)
+    in_tokyo = {"t": "%d/%m/%Y[Asia/Tokyo]"}
+    selection = select(table, method="mrmr_ranking", max_features=1, date_format=in_tokyo)
     assert selection.inputs == ["x"]
     selection.save(tmp_path / "s.json")
     row = pl.DataFrame({"x": [1.0], "t": ["01/02/2024 15:30"]})

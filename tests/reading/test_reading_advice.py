@@ -191,15 +191,9 @@ def test_a_date_format_that_is_mended_as_advised_is_taken(wrong, advice, mended)
     assert dates.equals(DATED["t"].str.to_date("%d/%m/%Y"))
 
 
-@pytest.mark.parametrize(
-    ("before", "advice", "after"),
-    [
-        (["31/01/2024", "30/01/2024", "01/29/2024"], "Mend such values", "29/01/2024"),
-        (["31/01/24", "30/01/24", "29/01/55"], "write all four digits", "29/01/1955"),
-    ],
-)
-def test_dates_that_are_mended_as_advised_are_read(before, advice, after):
-    assert advice in load(pl.DataFrame({"t": before})).notes[0]
+def test_dates_that_are_mended_as_advised_are_read():
+    before, after = ["31/01/2024", "30/01/2024", "01/29/2024"], "29/01/2024"
+    assert "Mend such values" in load(pl.DataFrame({"t": before})).notes[0]
     table = load(pl.DataFrame({"t": ["31/01/2024", "30/01/2024", after]}))
     assert (table.frame["t"].dt.strftime("%d/%m/%Y")[-1], table.notes) == (after, ())
 
