@@ -26,10 +26,14 @@ def free_memory() -> int:
     return max(0, min(room))
 
 
+def fits(needed: float) -> bool:
+    return needed <= ALWAYS_ALLOWED or needed <= free_memory()
+
+
 def require_memory(needed: float, what: str, fix: str) -> None:
     """Refuse at once what would be killed for memory later."""
-    if needed > ALWAYS_ALLOWED and needed > (free := free_memory()):
+    if not fits(needed):
         raise FeatsiftError(
             f"{what} needs about {needed / 1e9:,.1f} GB of memory, "
-            f"and {free / 1e9:,.1f} GB is free. {fix}"
+            f"and {free_memory() / 1e9:,.1f} GB is free. {fix}"
         )

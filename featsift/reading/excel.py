@@ -1,6 +1,7 @@
 """Excel workbooks: choose the sheet, and give its cells as text."""
 
 import io
+import posixpath
 import re
 import zipfile
 from collections.abc import Mapping
@@ -8,12 +9,13 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+from xml.etree import ElementTree
 
 import polars as pl
 
 from featsift.errors import FeatsiftError, listed
 from featsift.memory import require_memory
-from featsift.reading import layout
+from featsift.reading import excel_size, layout
 from featsift.reading.body import find_body
 from featsift.reading.options import ReadOptions
 from featsift.reading.table import TOO_LARGE, Expected, Table, flag
@@ -21,7 +23,6 @@ from featsift.reading.table import TOO_LARGE, Expected, Table, flag
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
-_CELL_BYTES = 100  # the parser's grid, and ours as text and as numbers
 _LARGEST_EXACT = 2**53
 
 _Range = tuple[tuple[int, int], tuple[int, int]]  # the first and the last cell, as row and column
@@ -49,13 +50,25 @@ def read(path: Path, options: ReadOptions, expected: Expected) -> Table:
 
 def read_sheet(path: Path, wanted: str | int | None, usual: str | None = None) -> Sheet:
     """The wanted sheet; else the usual one, or the only visible one, that holds anything."""
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook
 
     data = path.read_bytes()
-    if data.startswith(b"PK"):
-        require_memory(_unpacked_size(path), f"unpacking {path.name}", TOO_LARGE)
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
+        if archive:
+            _require_room(excel_size.measure_unzipped(archive), path)
+        _require_room(
+            excel_size.measure_xlsx(archive) if archive else excel_size.measure_xls(data), path
+        )
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise FeatsiftError(
+            f"can't read {path.name}: it is not a workbook, is damaged, or has a password. Give it "
+            "the suffix of its format, such as .csv, or open it and save it as xlsx."
+        ) from error
     sheet = _choose_sheet(book, wanted, usual, path.name)
+    if archive:
+        _require_saved_values(archive, sheet.name, path.name)
     grid = sheet.to_python(skip_empty_area=False)
     _fill_down(grid, sheet.merged_cell_ranges)
     left = sheet.start[1] if sheet.start else 0
@@ -124,25 +137,35 @@ def _as_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _unpacked_size(path: Path) -> int:
-    """Bytes to parse an xlsx file. The parser lays out every cell up to the farthest in use."""
-    with zipfile.ZipFile(path) as archive:
-        parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".bin"))]
-        size = 3 * sum(part.file_size for part in parts)
-        require_memory(size, f"unpacking {path.name}", TOO_LARGE)
-        sheets = [part for part in parts if "worksheets/" in part.filename]
-        return max([size, *(_CELL_BYTES * _extent(archive.read(part)) for part in sheets)])
+def _require_room(size: int, path: Path) -> None:
+    require_memory(size, f"unpacking {path.name}", TOO_LARGE)
 
 
-def _extent(sheet: bytes) -> int:
-    """Cells from A1 to the farthest value. The declared range also counts formatted blanks."""
+def _require_saved_values(archive: zipfile.ZipFile, name: str, file: str) -> None:
+    """Refuse a formula that was never computed, which the parser takes for an empty cell."""
+    xml = _read_xml(archive, name)
+    root = re.search(rb"<(\w+:|)worksheet\b", xml)
+    formula = rb"<%f\b[^>]*?(?:/>|>[^<]*</%f>)\s*(<%v ?/>|<%v></%v>)?\s*</%c>"
+    for found in re.finditer(formula.replace(b"%", prefix := root[1] if root else b""), xml):
+        cell = xml[xml.rfind(b"<" + prefix + b"c", 0, found.start()) : found.start()].decode()
+        if not (found[1] and 't="str"' in cell):  # which is a result of empty text
+            place = re.search(r'\br="(\w+)"', cell)
+            raise FeatsiftError(
+                f"sheet {name!r} of {file} has formulas with no saved value"
+                f"{f', as in {place[1]}' if place else ''}. Open the file in Excel or LibreOffice "
+                "and save it, so that they are computed."
+            )
 
-    def area(cells: list[tuple[bytes, bytes]]) -> int:
-        letters = max({column for column, _ in cells}, key=lambda c: (len(c), c), default=b"")
-        width = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
-        return width * max((int(row) for _, row in cells), default=0)
 
-    declared = area(re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet[:4096]))
-    if 0 < declared < len(sheet):
-        return declared
-    return area(re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', sheet))
+def _read_xml(archive: zipfile.ZipFile, name: str) -> bytes:
+    """The XML of a sheet; none if the archive is not laid out as an xlsx file usually is."""
+    parts = {part.lower(): part for part in archive.namelist()}
+    if not {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= parts.keys():
+        return b""
+    book = ElementTree.fromstring(archive.read(parts["xl/workbook.xml"]))
+    sheets = (each for each in book.iterfind(".//{*}sheet") if each.get("name") == name)
+    keys = {value for each in sheets for key, value in each.items() if key.endswith("}id")}
+    links = ElementTree.fromstring(archive.read(parts["xl/_rels/workbook.xml.rels"]))
+    targets = (link.get("Target", "").lower() for link in links if link.get("Id") in keys)
+    part = parts.get(posixpath.join("/xl", next(targets, ""))[1:])
+    return archive.read(part) if part else b""

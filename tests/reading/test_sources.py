@@ -1,4 +1,6 @@
 import gzip
+import io
+import zipfile
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
@@ -36,9 +38,18 @@ def workbook(path, **sheets):
     return path
 
 
-@pytest.mark.parametrize("form", ["csv", "parquet", "ipc", "ipc_stream", "excel"])
-def test_every_format_gives_the_same_frame_whatever_the_file_is_called(tmp_path, form):
-    path = tmp_path / "a[1].dat"
+@pytest.mark.parametrize(
+    ("form", "suffix"),
+    [
+        ("csv", "csv"),
+        ("parquet", "pq"),
+        ("ipc", "arrow"),
+        ("ipc_stream", "arrow"),
+        ("excel", "xlsx"),
+    ],
+)
+def test_every_format_gives_the_same_frame(tmp_path, form, suffix):
+    path = tmp_path / f"a[1].{suffix}"
     getattr(FRAME, f"write_{form}")(path)
     assert_frame_equal(load(path).frame, FRAME, check_exact=True)
     assert_frame_equal(scan(str(path)).rows.collect(), FRAME, check_exact=True)
@@ -120,6 +131,79 @@ def test_only_the_folders_under_the_given_one_are_keys(tmp_path):
     assert_frame_equal(scan(root).rows.collect(engine="streaming"), expected)
 
 
+def test_a_folder_is_read_without_its_bookkeeping_and_a_files_own_column_wins(tmp_path):
+    root = tmp_path / "run [1]"
+    parts = ["m=2/d=2024-01-31/000000_0", "m=10/d=2024-02-29/a.snappy.parquet"]
+    for at, name in enumerate([*parts, "_delta_log/1.checkpoint.parquet"]):
+        (root / name).parent.mkdir(parents=True)
+        pl.DataFrame({"m": [f"own {at}"]}).write_parquet(root / name)
+    for name in ("_SUCCESS", "README", "notes.md", "m=2/.a.parquet.crc", "m=2/a.parquet.md5"):
+        (root / name).write_text("no table")
+    assert load(root).frame.rows() == [("own 0", date(2024, 1, 31)), ("own 1", date(2024, 2, 29))]
+
+
+def test_a_damaged_part_is_refused_by_name(tmp_path):
+    FRAME.write_parquet(tmp_path / "part-1.parquet")
+    (tmp_path / "part-2.parquet").write_bytes((tmp_path / "part-1.parquet").read_bytes()[:-9])
+    with pytest.raises(FeatsiftError, match=r"part-2\.parquet: it is not Parquet, or is damaged"):
+        scan(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "arrow", "xlsx"])
+def test_a_file_that_is_not_what_its_suffix_says_is_told_to_be_renamed(tmp_path, suffix):
+    FRAME.write_csv(path := tmp_path / f"a.{suffix}")
+    for read in (load, scan):
+        with pytest.raises(FeatsiftError, match=rf"a\.{suffix}: it is not .* the suffix of its"):
+            read(path)
+
+
+@pytest.mark.parametrize("form", ["parquet", "ipc"])
+def test_a_type_that_only_polars_has_is_read(tmp_path, form):
+    frame = pl.DataFrame({"a": pl.Series([2**100], dtype=pl.Int128)})
+    getattr(frame, f"write_{form}")(path := tmp_path / f"a.{form}")
+    assert_frame_equal(load(path).frame, frame)
+
+
+def with_formula(path, cell):
+    """A workbook whose second sheet has this XML as the cell B3."""
+    workbook(plain := io.BytesIO(), plain=[["a"], [1]], sums=[["a"], [1], [777], [3]])
+    with zipfile.ZipFile(plain) as source, zipfile.ZipFile(path, "w") as edited:
+        for name in source.namelist():
+            edited.writestr(name, source.read(name).replace(b'<c r="B3"><v>777</v></c>', cell))
+    return path
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        b'<c r="B3"><f>B2*2</f><v /></c>',
+        b'<c r="B3"><f>B2*2</f><v></v></c>',
+        b'<c r="B3" t="str"><f>B2*2</f></c>',
+        b'<c r="B3"><f t="shared" si="0"/></c>',
+    ],
+)
+def test_a_formula_with_no_saved_value_is_refused_on_the_chosen_sheet_only(tmp_path, cell):
+    path = with_formula(tmp_path / "a.xlsx", cell)
+    with pytest.raises(
+        FeatsiftError, match=r"'sums' of a.xlsx .* as in B3\. Open the file .* save"
+    ):
+        read_sheet(path, "sums")
+    assert read_sheet(path, "plain").cells["0"].to_list() == ["a", "1"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        (b'<c r="B3"><f>B2*2</f><v>2</v></c>', "2"),
+        (b'<c r="B3" t="str"><f>""</f><v></v></c>', None),
+    ],
+)
+def test_a_formula_gives_its_saved_value_even_if_that_is_empty(tmp_path, cell, value):
+    sheet = read_sheet(with_formula(tmp_path / "a.xlsx", cell), "sums")
+    assert sheet.cells["0"].to_list() == ["a", "1", value, "3"]
+
+
+@pytest.mark.filterwarnings("error")
 def test_cells_merged_down_are_filled_and_a_hidden_sheet_is_passed_over(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
         sheet, hidden = book.add_worksheet(), book.add_worksheet("lists")
@@ -228,7 +312,7 @@ def test_what_is_no_table_is_refused_with_the_cause(tmp_path):
 
 @pytest.mark.parametrize("form", ["gzip", "parquet", "ipc", "xlsx"])
 def test_a_small_file_that_unpacks_beyond_memory_is_refused(tmp_path, monkeypatch, form):
-    path = tmp_path / "small"
+    path = tmp_path / f"small.{'csv.gz' if form == 'gzip' else form}"
     if form == "gzip":
         path.write_bytes(gzip.compress(b"0,0\n" * 250_000) * 100)
     elif form == "xlsx":
