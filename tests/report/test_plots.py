@@ -357,6 +357,14 @@ def test_a_png_says_once_that_no_font_has_its_characters(monkeypatch):
 
 
 @pytest.mark.slow  # needs the font that .ci/browser installs
+def test_a_font_installed_after_matplotlib_made_its_list_is_found(monkeypatch):
+    saved = fonts.font_manager.fontManager
+    monkeypatch.setattr(saved, "ttflist", [f for f in saved.ttflist if f.name == fonts.OWN])
+    family = fonts._family_with.__wrapped__("価")
+    assert family in {font.name for font in saved.ttflist} - {fonts.OWN}
+
+
+@pytest.mark.slow  # needs the font that .ci/browser installs
 @pytest.mark.filterwarnings("error")
 def test_japanese_names_are_drawn_in_a_png_and_not_as_boxes():
     pictures = [io.BytesIO(), io.BytesIO()]

@@ -3,21 +3,20 @@
 import contextlib
 import functools
 import logging
+import os
 import threading
 from collections.abc import Iterator
 
 from matplotlib import font_manager
-from matplotlib.ft2font import FT2Font
 
 from featsift.process import ignoring_warnings
 
 OWN = "DejaVu Sans"
-_PREFERRED = ("cjk", "hiragino", "yugoth", "meiryo", "gothic", "ipa", "noto")
 _DRAWING = threading.RLock()
 
 
 def families(text: str) -> tuple[list[str], str]:
-    """The font families that draw the text, and the characters that no installed font has."""
+    """The families for matplotlib to fall back on, and the characters that no font has."""
     homes = {c: _family_with(c) for c in dict.fromkeys(text) if not c.isascii()}
     found = dict.fromkeys([OWN, *filter(None, homes.values())])
     return list(found), "".join(c for c, family in homes.items() if family is None)
@@ -41,29 +40,20 @@ def quietly() -> Iterator[None]:
 
 @functools.cache
 def _family_with(character: str) -> str | None:
-    if font_manager.get_font(font_manager.findfont(OWN)).get_char_index(ord(character)):
-        return OWN
-    for path in _installed():
-        with contextlib.suppress(OSError, RuntimeError, ValueError):  # a broken or bitmap font
-            font = FT2Font(path)
-            if font.get_char_index(ord(character)) and "last" not in font.family_name.lower():
-                return _registered(path)
+    """From matplotlib's saved list of fonts, or else a new one, which has those installed since."""
+    return _find(character, font_manager.fontManager) or _find(character, _list_anew())
+
+
+_list_anew = functools.cache(font_manager.FontManager)
+
+
+def _find(character: str, fonts: font_manager.FontManager) -> str | None:
+    in_turn = sorted(fonts.ttflist, key=lambda f: (f.name != OWN, "Sans" not in f.name, f.fname))
+    for path in (each.fname for each in in_turn if "Last" not in each.name):  # Last Resort: boxes
+        if os.path.exists(path) and (font := font_manager.get_font(path)).get_char_index(
+            ord(character)
+        ):
+            if fonts is not font_manager.fontManager:
+                font_manager.fontManager.addfont(path)
+            return font.family_name
     return None
-
-
-@functools.cache
-def _installed() -> list[str]:
-    """Asked of the system, because matplotlib's list misses fonts installed after it."""
-
-    def merit(path: str) -> tuple[int, bool, str]:
-        name = path.lower()
-        place = next((at for at, word in enumerate(_PREFERRED) if word in name), len(_PREFERRED))
-        return place, "regular" not in name, name
-
-    return sorted(font_manager.findSystemFonts(), key=merit)
-
-
-@functools.cache
-def _registered(path: str) -> str:
-    font_manager.fontManager.addfont(path)
-    return font_manager.ttfFontProperty(FT2Font(path)).name
