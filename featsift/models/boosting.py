@@ -40,7 +40,7 @@ def library(name: str) -> ModuleType:
         raise FeatsiftError(f"{name} could not load ({summarize_error(error)}). {fix}") from error
 
 
-def summarize_error(error: Exception) -> str:
+def summarize_error(error: BaseException) -> str:
     """The first line of another library's message, without its full stop."""
     lines = str(error).strip().splitlines()
     return lines[0].rstrip(".") if lines else type(error).__name__

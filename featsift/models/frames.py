@@ -17,6 +17,7 @@ from featsift.models import composition
 
 _NUMBER = "float64"
 _TIMESTAMP = "datetime64[us]"
+_TAKE_MATRICES = ("sklearn", "imblearn", "lightgbm", "xgboost", "catboost")
 _REFUSED_IN_NAMES = re.compile(r'[][{}<,:"]')  # by LightGBM or XGBoost
 
 
@@ -33,10 +34,16 @@ def wants_frame(model: Any) -> bool:
     )
 
 
-def asks_for_frame(error: BaseException | None) -> bool:
-    """Whether this is how code that was written for frames fails on a matrix."""
-    is_misuse = isinstance(error, AttributeError | LookupError | TypeError)
-    return is_misuse or "dataframe" in str(error).lower()
+def may_want_frame(model: Any) -> bool:
+    """Whether it holds code that declares nothing of its input: a function, or an unknown class."""
+    from sklearn.compose import ColumnTransformer
+    from sklearn.preprocessing import FunctionTransformer
+
+    return any(
+        isinstance(part, ColumnTransformer | FunctionTransformer)
+        or type(part).__module__.partition(".")[0] not in _TAKE_MATRICES
+        for part in composition.list_parts(model)
+    )
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -10,10 +11,10 @@ from featsift.data.dataset import CheckedData
 from featsift.data.target_kinds import Several
 from featsift.errors import FeatsiftError
 from featsift.models.additive.model import AdditiveModel
-from featsift.models.boosting import Model
+from featsift.models.boosting import Model, summarize_error
 from featsift.models.estimator import Estimator
 from featsift.models.fitted import Fitted
-from featsift.models.frames import asks_for_frame
+from featsift.models.frames import may_want_frame
 from featsift.models.metrics import Metric
 from featsift.models.oversampling import check_oversampling, oversampled
 from featsift.stats.levels import LevelCoding
@@ -64,12 +65,23 @@ class Learner:
             return model(train, self.seed)
         if not isinstance(model, Estimator) or model.is_ours:
             return self._fit_matrix(train)
-        if not model.wants_frame:
-            try:
-                return self._fit_matrix(train)
-            except FeatsiftError as error:
-                if not asks_for_frame(error.__cause__):
-                    raise
+        if model.wants_frame:
+            return self._fit_frame(model, train)
+        try:
+            return self._fit_matrix(train)
+        except FeatsiftError as error:
+            if not may_want_frame(model.estimator) or not find_spec("pandas"):
+                raise
+            on_matrix = summarize_error(error.__cause__ or error)
+        try:
+            return self._fit_frame(model, train)
+        except FeatsiftError as error:
+            if on_matrix in str(error):
+                raise
+            both = f"{error} That was on a frame. On an array it failed too: {on_matrix}."
+            raise FeatsiftError(both) from error.__cause__
+
+    def _fit_frame(self, model: Estimator, train: CheckedData) -> Fitted:
         return model.fit_frame(oversampled(train, self.oversampling, self.seed), self.seed)
 
     def _fit_matrix(self, train: CheckedData) -> Fitted:

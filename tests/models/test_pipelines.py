@@ -254,6 +254,26 @@ def test_fixed_columns_that_cannot_be_narrowed_get_the_fix(estimator, words):
         select(TABLE, estimator=estimator, method="rfe_ranking")
 
 
+def test_own_code_gets_a_frame_whatever_it_raises_on_an_array():
+    def numbers(X):
+        if isinstance(X, np.ndarray):
+            raise RuntimeError("no")
+        return X.select_dtypes("number")
+
+    _, predicted = fit_and_predict(TABLE, make_pipeline(FunctionTransformer(numbers), Ridge()))
+    X = TABLE.drop("y").to_pandas().select_dtypes("number")
+    expected = Ridge().fit(X[:160], TABLE["y"][:160].to_numpy()).predict(X[160:])
+    assert predicted == pytest.approx(expected)
+
+
+def test_own_code_that_fails_on_an_array_and_on_a_frame_is_told_both_causes():
+    def refuse(X):
+        raise ValueError(f"no {type(X).__name__}")
+
+    with pytest.raises(FeatsiftError, match=r"no DataFrame.*On an array it failed too: no ndarray"):
+        fit_and_predict(TABLE, make_pipeline(FunctionTransformer(refuse), Ridge()))
+
+
 def test_an_encoder_that_refuses_unseen_levels_gets_the_fix():
     table = pl.concat([TABLE, TABLE.head(1).with_columns(town=pl.lit("Bern"))])
     model = make_pipeline(make_column_transformer((OneHotEncoder(), TEXT)), Ridge())
