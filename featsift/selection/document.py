@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from featsift.errors import FeatsiftError
+from featsift.features.parameters import is_unicode
 
 FORMAT = "featsift selection"
 FORMAT_VERSION = 3
+# Under these keys are the user's own values and paths, and checksums, of any size.
+_UNBOUNDED = frozenset({"settings", "warnings", "parameters", "classes", "value"})
 _LIBRARIES = (
     "featsift",
     "polars",
@@ -81,7 +84,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
             f"{file} has format version {version}, from a newer featsift; this one reads up to "
             f"version {FORMAT_VERSION}. Upgrade featsift."
         )
-    if fault := first_fault(document):
+    if fault := _find_unusable(document) or first_fault(document):
         raise _damaged(file, fault)
     return document
 
@@ -106,6 +109,24 @@ def _parsed(file: Path) -> Any:
     except (ValueError, RecursionError) as error:
         raise _damaged(file, f"it is not valid JSON ({error})") from None
     return document
+
+
+def _find_unusable(document: dict[str, Any]) -> str | None:
+    """A value that JSON can spell and no table can hold, in words, if there is one."""
+    pending: list[tuple[str, Any]] = [("", document)]
+    while pending:
+        place, whole = pending.pop()
+        for key, value in whole.items() if type(whole) is dict else enumerate(whole):
+            if key in _UNBOUNDED and place != "profile.":  # whose keys are the names of columns
+                continue
+            if type(value) is str:
+                if not is_unicode(value):
+                    return f"{place}{key} is not valid Unicode"
+            elif type(value) in (dict, list):
+                pending.append((f"{place}{key}.", value))
+            elif type(value) is int and abs(value) >= 2**63:
+                return f"{place}{key} is out of range"
+    return None
 
 
 def _finite(text: str) -> float:

@@ -47,6 +47,9 @@ class TargetMean:
         _require_table(input_count, parameters)
         if not isinstance(parameters["fit"], Mapping):
             raise ValueError("fit must be an object")
+        share = parameters["fit"].get("unseen_share", 0)
+        if type(share) not in (int, float) or not 0 <= share <= 1:
+            raise ValueError("unseen_share must be from 0 to 1")
 
     def describe(self, feature: Definition) -> str:
         mean = f"the mean target of the training rows with the same {quote_inputs(feature)}"
