@@ -3,7 +3,7 @@
 import glob
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,14 +27,17 @@ _PART_TOO_LARGE = "Save it in smaller row groups or batches, and without very lo
 _Parts = dict[Path, dict[str, Any]]  # each file in its order, with the keys of its folders
 
 
-def scan(path: Path, kind: str) -> pl.LazyFrame:
-    """An Arrow file or stream, or the Parquet files of a folder or glob, to be read in parts."""
-    return _open_parquet(path, whole=False) if kind == "parquet" else _open_ipc(path, whole=False)
+def scan(path: Path, kind: str, needed: Collection[str] | None = None) -> pl.LazyFrame:
+    """An Arrow file or stream, or the Parquet files of a folder or glob, to be read in parts.
+
+    If only some columns will be `needed`, no other is searched for text that would not fit.
+    """
+    return (_open_parquet if kind == "parquet" else _open_ipc)(path, needed, whole=False)
 
 
 def read(path: Path, kind: str) -> pl.DataFrame:
     """The whole table, unless it would not fit."""
-    return (_open_parquet if kind == "parquet" else _open_ipc)(path, whole=True).collect()
+    return (_open_parquet if kind == "parquet" else _open_ipc)(path, None, whole=True).collect()
 
 
 def list_index(path: Path, kind: str) -> tuple[str, ...]:
@@ -42,7 +45,7 @@ def list_index(path: Path, kind: str) -> tuple[str, ...]:
     return pandas_index.list_index(_read_schema(next(iter(_list_parts(path))), kind))
 
 
-def _open_parquet(path: Path, *, whole: bool) -> pl.LazyFrame:
+def _open_parquet(path: Path, needed: Collection[str] | None, *, whole: bool) -> pl.LazyFrame:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -50,7 +53,7 @@ def _open_parquet(path: Path, *, whole: bool) -> pl.LazyFrame:
     files = list(parts)
     rows = pl.scan_parquet(files, glob=False, hive_partitioning=False, include_file_paths=_FILE)
     is_foreign = any(map(arrow.is_foreign, _read_schema(files[0], "parquet")))
-    sizes = [_measure_parquet(file) for file in files]
+    sizes = [_measure_parquet(file, None if is_foreign else needed) for file in files]
     if whole or is_foreign:
         _require_room(sum(size.whole for size in sizes), path)
     else:
@@ -68,7 +71,7 @@ def _open_parquet(path: Path, *, whole: bool) -> pl.LazyFrame:
     return _with_keys(rows, parts).drop(_FILE)
 
 
-def _open_ipc(path: Path, *, whole: bool) -> pl.LazyFrame:
+def _open_ipc(path: Path, needed: Collection[str] | None, *, whole: bool) -> pl.LazyFrame:
     import pyarrow as pa
 
     is_stream = not _is_ipc_file(path)
@@ -86,7 +89,7 @@ def _open_ipc(path: Path, *, whole: bool) -> pl.LazyFrame:
         rows = pl.scan_ipc(path, glob=False)
     if is_small:
         rows = rows.collect().lazy() if whole else rows
-        _require_room(columnar_size.measure_ipc_text(rows, schema), path)
+        _require_room(columnar_size.measure_ipc_text(rows, schema, needed), path)
     return rows
 
 
@@ -138,11 +141,11 @@ def _read_schema(file: Path, kind: str) -> Any:
         raise _misnamed(file, kind) from error
 
 
-def _measure_parquet(file: Path) -> columnar_size.ParquetSize:
+def _measure_parquet(file: Path, needed: Collection[str] | None) -> columnar_size.ParquetSize:
     import pyarrow as pa
 
     try:
-        return columnar_size.measure_parquet(file)
+        return columnar_size.measure_parquet(file, needed)
     except pa.ArrowNotImplementedError:  # Polars has types of its own
         return columnar_size.ParquetSize(file.stat().st_size, Counter())
     except pa.ArrowInvalid as error:

@@ -3,13 +3,14 @@
 import mmap
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from featsift import memory
+from featsift.reading.table import find_column
 
 SMALL_FILE = 100e6  # bytes. A larger file is not searched for repeated text, which takes a pass
 _ORDINARY_TEXT = 200  # bytes a value, which sampling allows for
@@ -32,7 +33,7 @@ class _Text(NamedTuple):
     excess: int  # bytes in all, once long repeated values are copied
 
 
-def measure_parquet(path: Path) -> ParquetSize:
+def measure_parquet(path: Path, needed: Collection[str] | None) -> ParquetSize:
     """A run of equal values takes next to no room in the file, but its full width once decoded."""
     import pyarrow.parquet as pq
 
@@ -40,7 +41,8 @@ def measure_parquet(path: Path) -> ParquetSize:
         meta, names = file.metadata, [steps[0] for steps in file.reader.column_paths]
     groups = [meta.row_group(i) for i in range(meta.num_row_groups)]
     longest = max((group.num_rows for group in groups), default=0)
-    texts = _measure_parquet_text(path, meta) if path.stat().st_size < SMALL_FILE else {}
+    searched = _find_places(names, needed) if path.stat().st_size < SMALL_FILE else []
+    texts = _measure_parquet_text(path, meta, searched)
     whole, row_group = 0, Counter[str]()
     for place, (name, column) in enumerate(zip(names, meta.schema, strict=True)):
         values, most = meta.num_rows, longest
@@ -62,21 +64,26 @@ def measure_ipc(path: Path) -> int:
         return max(len(data), sum(lengths))
 
 
-def measure_ipc_text(rows: pl.LazyFrame, schema: Any) -> int:
+def measure_ipc_text(rows: pl.LazyFrame, schema: Any, needed: Collection[str] | None) -> int:
     """Bytes that the long texts of dictionaries and views take when each row has its own copy."""
+    kinds = rows.collect_schema().dtypes()
     lengths = [
-        _measure_values(pl.nth(place), kind).cast(pl.Int64).sum()
-        for place, (field, kind) in enumerate(
-            zip(schema, rows.collect_schema().dtypes(), strict=False)
-        )
-        if re.match("dictionary|string_view|binary_view", str(field.type))
-        and kind in (pl.String, pl.Binary, pl.Categorical, pl.Enum)
+        _measure_values(pl.nth(place), kinds[place]).cast(pl.Int64).sum()
+        for place in _find_places(schema.names, needed)
+        if re.match("dictionary|string_view|binary_view", str(schema.field(place).type))
+        and kinds[place] in (pl.String, pl.Binary, pl.Categorical, pl.Enum)
     ]
     if not lengths:
         return 0
     totals = rows.select(*lengths, pl.len().alias("\0rows")).collect(engine="streaming")
     *sizes, height = totals.row(0)
     return sum(_excess(size, height) for size in sizes)
+
+
+def _find_places(names: list[str], needed: Collection[str] | None) -> list[int]:
+    known = dict.fromkeys(names)
+    found = known if needed is None else {find_column(name, known) for name in needed}
+    return [place for place, name in enumerate(names) if name in found]
 
 
 def _measure_values(values: pl.Expr, kind: pl.DataType) -> pl.Expr:
@@ -89,14 +96,14 @@ def _excess(size: int, values: int) -> int:
     return _TEXT_COPIES * max(size - _ORDINARY_TEXT * values, 0)
 
 
-def _measure_parquet_text(path: Path, meta: Any) -> dict[int, _Text]:
+def _measure_parquet_text(path: Path, meta: Any, places: list[int]) -> dict[int, _Text]:
     """By the column's place, the text that dictionaries and shared prefixes keep out of the file.
 
     Each step is dearer than the last, and is taken only if the last one's bound would not fit.
     """
     import pyarrow.parquet as pq
 
-    texts = [i for i, column in enumerate(meta.schema) if column.physical_type == "BYTE_ARRAY"]
+    texts = [i for i in places if meta.schema.column(i).physical_type == "BYTE_ARRAY"]
     groups = [meta.row_group(i) for i in range(meta.num_row_groups)]
     chunks = {place: [group.column(place) for group in groups] for place in texts}
     stored = {place: sum(c.total_uncompressed_size for c in chunks[place]) for place in texts}

@@ -76,7 +76,8 @@ def read_sheet(path: Path, wanted: str | int | None, usual: str | None = None) -
     for place in range(sheet.width):
         values = [row[left + place] for row in grid]
         columns[str(place)] = pl.Series(map(_as_text, values), dtype=pl.String).replace("", None)
-        if rows := [row for row, value in enumerate(values) if _is_fraction(value)]:
+        rows = [at for at, v in enumerate(values) if type(v) is float and not v.is_integer()]
+        if rows:
             fractions[str(place)] = rows
     across = {first[0] for first, last in sheet.merged_cell_ranges if first[1] < last[1]}
     return Sheet(sheet.name, pl.DataFrame(columns), across, fractions)
@@ -122,10 +123,6 @@ def _fill_down(grid: list[list[Any]], merged: list[_Range]) -> None:
         for row in grid[first + 1 : last + 1]:
             if column < len(row) and any(cell != "" for cell in row):
                 row[column] = grid[first][column]
-
-
-def _is_fraction(value: object) -> bool:
-    return type(value) is float and not value.is_integer()
 
 
 def _as_text(value: object) -> str:

@@ -155,7 +155,8 @@ def scan(source: object, expected: Expected = _UNKNOWN) -> Scan:
             path, kind = _located(lazy)
             if kind == "text":
                 return streamed.scan(path, options_of(source), expected)
-            lazy = columnar.scan(path, kind)
+            needed = None if expected.fitted is None else [*expected.fitted, *expected.codes]
+            lazy = columnar.scan(path, kind, needed)
         lazy.collect_schema()  # a damaged file fails here, where it can be explained
         return Scan(pandas_index.drop_unnamed_index(lazy, expected))
 

@@ -11,7 +11,7 @@ import xlsxwriter
 
 from featsift import memory
 from featsift.errors import FeatsiftError
-from featsift.reading import load, scan
+from featsift.reading import Expected, Spelling, load, scan
 from featsift.reading.excel_size import measure_xls
 
 ROWS, LONG = 3000, "x" * 20_000
@@ -64,11 +64,19 @@ def test_repeated_text_in_parquet_is_refused_only_where_it_is_needed(tmp_path, k
 @pytest.mark.parametrize("write", [pa.ipc.new_file, pa.ipc.new_stream])
 @pytest.mark.parametrize("value", [LONG, LONG.encode()], ids=["text", "binary"])
 def test_repeated_text_in_an_arrow_dictionary_is_refused(tmp_path, value, write, read):
-    table = pa.table({"a": repeated(value)})
+    table = pa.table({"a": repeated(value), "b": NUMBERS})
     with write(path := tmp_path / "t.arrow", table.schema) as writer:
         writer.write_table(table)
     with pytest.raises(FeatsiftError, match="GB of memory"):
         read(path)
+
+
+def test_repeated_text_in_an_arrow_file_does_not_stop_new_rows_that_need_none_of_it(tmp_path):
+    table = pa.table({"a": repeated(LONG), "b": NUMBERS})
+    with pa.ipc.new_file(path := tmp_path / "t.arrow", table.schema) as writer:
+        writer.write_table(table)
+    rows = scan(path, Expected(fitted={"b": Spelling()})).rows
+    assert rows.select("b").collect().height == ROWS
 
 
 @pytest.mark.parametrize(
