@@ -49,8 +49,9 @@ def add_table(parser: argparse.ArgumentParser, *, target: bool = True) -> None:
             help="what to predict; give it again for each further target",
         )
     group = parser.add_argument_group("reading (worked out from the file when not given)")
+    actions: dict[str, Any] = dict.fromkeys(("header", "quotes"), argparse.BooleanOptionalAction)
+    actions["date_format"] = _DateFormats
     for name, field in ReadingSettings.model_fields.items():
-        actions = {"header": argparse.BooleanOptionalAction, "date_format": _DateFormats}
         text = str(field.description).replace("%", "%%").replace("`", "")
         group.add_argument(
             f"--{name.replace('_', '-')}", help=text, action=actions.get(name, "store")

@@ -45,7 +45,9 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
     outputs = [*OUTPUTS, *[tune.OUTPUT] * bool(tuning)]
     if isinstance(source.data, pl.DataFrame):  # the demo's, for the report's code to read
         outputs.append(DEMO_TABLE)
-    new_rows = arguments.new_rows and reading.Source(arguments.new_rows, source.options)
+    new_rows = arguments.new_rows and reading.Source(
+        arguments.new_rows, source.options.without_lines()
+    )
     out = local_path(arguments.out)
     check_outputs(
         [out / name for name in outputs], [source.data, arguments.new_rows, arguments.previous]
@@ -89,7 +91,9 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
         if isinstance(rows, pl.DataFrame):
             rows.write_csv(paths[DEMO_TABLE])
             rows = out / DEMO_TABLE
-        files = locate_files(out / "selection.json", str(rows), vars(source.options))
+        files = locate_files(
+            out / "selection.json", str(rows), vars(source.options.without_lines())
+        )
         files = files._replace(passthrough=beside)
         report = page(artifacts, evaluated, files, show_levels=arguments.show_levels)
         paths["report.html"].write_text(report, encoding="utf-8")

@@ -189,6 +189,7 @@ def check(
         types=dict(Counter(column.type for column in columns)),
         fingerprint=digest.hexdigest(),
         reading=_settle_spellings(table, columns),
+        layout=table.layout.to_saved() if table.layout else None,
         set_aside=tuple(set_aside),
         assumptions=assumptions,
         cautions=(*table.notes, *notes),

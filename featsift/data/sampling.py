@@ -71,13 +71,14 @@ def draw(
     )
 
     def read_collected(frame: pl.DataFrame) -> reading.Table:
-        table = reading.Table(frame, spellings=spellings)
+        table = reading.Table(frame, scan.notes, scan.spellings, layout=scan.layout)
         return reading.load(table, reading.options_of(data), expected)
 
     loaded = None if reading.can_scan(data) else reading.load(data, expected=expected)
     if loaded is not None and loaded.frame.height <= (max_rows or loaded.frame.height):
         return Sample(loaded)
-    lazy, _, spellings, _ = reading.scan(data, expected) if loaded is None else loaded.lazy()
+    scan = reading.scan(data, expected) if loaded is None else loaded.lazy()
+    lazy = scan.rows
     with reading.explained(data):
         total = _count(lazy)
         max_samples = max_rows or _rows_that_fit(lazy, total)

@@ -19,6 +19,7 @@ class InputSummary:
     types: Mapping[str, int]  # how many usable columns have each
     fingerprint: str
     reading: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # for new rows
+    layout: Mapping[str, Any] | None = None  # of a text file or a sheet, for the same
     sampled: bool = False
     enrichment: Sequence[float] | None = None  # each class's sampling rate, over the lowest
     screened_out: int | None = None  # the columns of a sparse matrix that a screen left out
@@ -46,6 +47,7 @@ class InputSummary:
             "screened_out": self.screened_out,
             "reading": {name: self.reading[name] for name in inputs if name in self.reading}
             or None,
+            "layout": self.layout,
         }
         return {
             "rows": self.rows,

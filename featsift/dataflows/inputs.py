@@ -31,9 +31,14 @@ def read_options(
     sheet: str | int | None,
     header: bool | None,
     date_format: str | dict | None,
+    header_row: int | None,
+    data_rows: str | None,
+    quotes: bool | None,
 ) -> reading.ReadOptions:
     """What the user has said about how the table is written."""
-    return reading.ReadOptions(separator, decimal, encoding, sheet, header, date_format)
+    return reading.ReadOptions(
+        separator, decimal, encoding, sheet, header, date_format, header_row, data_rows, quotes
+    )
 
 
 @artifact("input")

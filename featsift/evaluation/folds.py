@@ -139,7 +139,7 @@ def with_test_rows(
     )
     table = reading.load(data, options, expected)
     first = table.frame
-    second, test_notes = rows.read_like(table, reading.with_options(test, options))
+    second, test_notes = rows.read_like(table, reading.with_options(test, options.without_lines()))
     for name in named_targets(first.columns, target):
         column_named(name, second.columns, "the target in test")
     optional = graph.config["exclude"]

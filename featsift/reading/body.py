@@ -2,16 +2,16 @@
 
 import math
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from featsift.errors import listed
-from featsift.messages.text import counted
+from featsift.reading.grid import Grid, Rows, find_empty
 from featsift.reading.values import is_value, read_amounts
+from featsift.settings.lines import Lines
 
-EMPTY_ROWS_KEPT = "Each gives a row of features, from missing values."
 _MOST_FOOTNOTES = 10
 _FEWEST_SUMMED = 3  # rows
 _MOST_CHECKED_SUMS = 10  # columns
@@ -22,62 +22,50 @@ _FOOTNOTE = re.compile(r"(?i)((data )?sources?|(foot)?notes?) ?:|[*†©]+\s*\w+
 
 
 class Body(NamedTuple):
-    kept: pl.Series  # for each row
-    notes: list[str]
+    kept: np.ndarray  # for each row
+    notes: list[str]  # on every other row, but for empty ones below the data
 
 
-def find_body(
-    cells: pl.DataFrame, above: int, every_row: bool, empty_lines: Sequence[int] = ()
-) -> Body:
-    """The rows of data among the cells, which have `above` rows over them.
+def find_body(rows: Rows, grid: Grid, *, every_row: bool, is_end_given: bool) -> Body:
+    """With `every_row`, a row is dropped only if it cannot be data, as an empty line cannot."""
+    empty, places = find_empty(rows.cells), np.arange(len(rows.lines))
+    end, notes = len(places), []
+    if rows.file_end is not None and not is_end_given:
+        end, what = _find_end(rows.cells, pl.Series(places[~empty]), every_row)
+        if what:
+            below = Lines.between(rows.lines[end], rows.file_end)
+            notes.append(describe_skipped(below, grid, f"below the data: {what}"))
+    kept = ~empty & (places < end)
+    is_inside = places < (places[kept][-1] if kept.any() and rows.file_end is not None else end)
+    skipped = empty & is_inside
+    if every_row:
+        # In a single column, an empty line is how a missing value is written.
+        bare = empty & ((rows.fields > 1) | (rows.cells.width == 1)) & (is_inside | (not notes))
+        # Spreadsheets pad the end of a file, so there they count only if the data has them too.
+        if (bare & is_inside).any():
+            lines = Lines.of(rows.lines[bare]).describe(grid.unit)
+            notes.append(f"No values in {lines}. Each gives features from missing values.")
+            kept |= bare
+        skipped = (skipped | bare) & ~kept
+    if skipped.any():
+        notes.append(describe_skipped(Lines.of(rows.lines[skipped]), grid, "with no values"))
+    return Body(kept, notes)
 
-    With `every_row`, a row is dropped only if it cannot be data, as `empty_lines` cannot.
-    """
-    empty = find_empty(cells)
-    filled = (~empty).arg_true()
-    end = cells.height
-    notes = []
+
+def describe_skipped(lines: Lines, grid: Grid, cause: str) -> str:
+    return f"Skipped {lines.describe(grid.unit)} of {grid.name}, {cause}."
+
+
+def _find_end(cells: pl.DataFrame, filled: pl.Series, every_row: bool) -> tuple[int, str]:
+    """The place at which any totals and footnotes start, and what they say."""
     footnotes = _count_footnotes(cells, filled, is_after_totals=True)
     data = filled.head(len(filled) - footnotes)
-    if _ends_with_totals(cells, data, every_row):
-        end = data[-1]
-        notes.append(f"Row {above + end + 1} was left out: it holds totals.")
-    else:
+    has_totals = _ends_with_totals(cells, data, every_row)
+    if not has_totals:
         footnotes = _count_footnotes(cells, filled, is_after_totals=False)
-        end = filled[-footnotes] if footnotes else end
-    if footnotes:
-        texts = (" ".join(_list_filled(cells, at))[:80] for at in filled.tail(footnotes))
-        notes.append(f"Skipped below the data: {listed(texts)}.")
-    positions = pl.int_range(cells.height, eager=True)
-    kept = ~empty & (positions < end)
-    if not every_row:
-        return Body(kept, notes)
-    bare = empty & (positions < end)
-    if cells.width > 1:  # in a single column, an empty line is how a missing value is written
-        bare &= ~positions.is_in(list(empty_lines))
-    last = kept.arg_true()[-1] if kept.any() else end
-    # Spreadsheets pad the end of a file, so there they count only if the data has such rows too.
-    is_data = bare.head(last).any()
-    if end < cells.height:
-        bare &= positions < last
-    if bare.any():
-        first = above + bare.arg_true()[0] + 1
-        outcome = EMPTY_ROWS_KEPT if is_data else "They follow the data, and were left out."
-        notes.append(f"No values in {counted(int(bare.sum()), 'row')}, from row {first}. {outcome}")
-    return Body(kept | bare if is_data else kept, notes)
-
-
-def is_blank(column: pl.Series) -> pl.Series:
-    return column.str.strip_chars().fill_null("") == ""
-
-
-def find_empty(cells: pl.DataFrame) -> pl.Series:
-    empty = pl.repeat(True, cells.height, eager=True)
-    for column in cells:
-        empty &= is_blank(column)
-        if not empty.any():
-            break
-    return empty
+    texts = [" ".join(_list_filled(cells, at))[:80] for at in filled.tail(footnotes)]
+    what = ", then ".join(filter(None, ["totals" * has_totals, listed(texts)]))
+    return filled[-footnotes - has_totals] if what else cells.height, what
 
 
 def _list_filled(cells: pl.DataFrame, at: int) -> list[str]:

@@ -1,262 +1,228 @@
-"""CSV and its relatives: unpack, decode, find the separator, and split into cells of text."""
+"""CSV and its relatives: find the separator, and split lines into cells of text."""
 
-import contextlib
-import csv
-import gzip
-import io
-import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from itertools import compress, islice
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from featsift.errors import FeatsiftError
 from featsift.memory import require_memory
-from featsift.messages.text import counted
-from featsift.process import Shared
-from featsift.reading import layout
-from featsift.reading.body import Body, find_body, find_empty
-from featsift.reading.options import ReadOptions
-from featsift.reading.table import TOO_LARGE, Expected, Table, flag
+from featsift.reading import quotes
+from featsift.reading.grid import SAMPLE_ROWS, Rows, Sample, are_wanted, make_sample
+from featsift.reading.table import TOO_LARGE
+from featsift.reading.text import TextFile
 from featsift.reading.values import is_value
+from featsift.settings.lines import Lines
 
-GZIP = b"\x1f\x8b"
+PART_CHARACTERS = 8_000_000
+PART_CHARACTERS_PER_COLUMN = 1000  # at least, since each part costs some time for each column
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier: commas are the likeliest to be part of a value
-_OTHER_SUFFIXES = {".json", ".jsonl", ".ndjson", ".html", ".xml"}
-_MARKUP = re.compile(rb"(?i)\s*<(\?xml|!doctype|html)")  # what some sites export as .xls
-_COPIES = 3  # of the text, while it is decoded and split
 _CELL_BYTES = 24  # as text and as a number
-_SAMPLE_BYTES = 1_000_000
+_SAMPLE_CHARACTERS = 1_000_000
+_FEWEST_LINES = 20  # of a sample, however long they are
+_LONGEST_ROW = 250_000_000  # characters
+_STAND_IN = "\x1f"  # for a separator that is not ASCII, which PyArrow refuses
+_QUOTED = r'("(?:[^"]|"")*+")'
 
 
-def read(path: Path, options: ReadOptions, expected: Expected) -> Table:
-    """The table in a delimited text file."""
-    data, notes = _as_utf8(_unpacked(path), options.encoding, path.name)
-    shape = laid_out(data, options, path, expected)
-    cells = split(data, shape, path.name)
-    del data
-    table = tidied(cells, shape, options, expected, path.name)
-    return replace(table, notes=(*notes, *table.notes))
-
-
-class Shape(NamedTuple):
+@dataclass(frozen=True)
+class TextGrid:
+    file: TextFile
     separator: str
-    skipped: int  # the lines above the first row of data
-    top: layout.Top
+    quotes: bool | None
+    unit = "line"
+    merged = ()
+
+    @property
+    def name(self) -> str:
+        return self.file.path.name
+
+    def sample(self, wanted: Lines) -> Sample:
+        lines, numbers = _read_start(self.file, wanted)
+        rows, count = self._split(lines, numbers, None)
+        if lines and not count:
+            raise quotes.never_closed(numbers[0], self.name)
+        cells = [row[:n] for row, n in zip(rows.cells.rows(), rows.fields, strict=True)]
+        starts = [*rows.lines.tolist(), int(numbers[:count].max(initial=0)) + 1]
+        return make_sample(cells[:SAMPLE_ROWS], starts[: SAMPLE_ROWS + 1])
+
+    def read(self, wanted: Lines, width: int) -> Iterator[Rows]:
+        """Every wanted line becomes a row, or part of one, in exactly one of these parts."""
+        lines: list[str] = []  # at first those of a quoted value that the last part left open
+        numbers = np.empty(0, int)
+        for block, first, file_end in _read_blocks(self.file, width):
+            own = np.arange(first, first + len(block))
+            is_wanted = are_wanted(own, wanted)
+            lines += block if is_wanted.all() else compress(block, is_wanted)
+            numbers = np.append(numbers, own[is_wanted])
+            rows, count = self._split(lines, numbers, width)
+            lines, numbers = lines[count:], numbers[count:]
+            if lines and (file_end is not None or sum(map(len, lines)) > _LONGEST_ROW):
+                raise quotes.never_closed(numbers[0], self.name)
+            if self.quotes is None and len(rows.lines) < count:
+                rows = replace(rows, notes=quotes.check(rows, self.separator, self.name))
+            yield replace(rows, file_end=file_end)
+
+    def _split(self, lines: list[str], numbers: np.ndarray, width: int | None) -> tuple[Rows, int]:
+        """The rows, and how many of the lines they take: all, unless a quote is still open.
+
+        Without a `width`, the rows are as wide as the widest.
+        """
+        # The empty line at the end becomes a last row, unless an open quote takes it in.
+        text = self._tidy_spaces("".join([*lines, "\n"]))
+        cells, uneven = self._parse(text, width or 1, len(lines))
+        fields = np.full(cells.height + len(uneven), cells.width)
+        if uneven:
+            cells = self._put_back(cells, uneven, len(fields), width)
+            fields[[row.number - 1 for row in uneven]] = [row.actual_columns for row in uneven]
+        cells, fields = cells.head(len(fields) - 1), fields[:-1]
+        spans = np.ones(len(fields), int)
+        if len(fields) < len(lines):
+            breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+            spans += cells.select(breaks).to_series().to_numpy()
+        starts = np.cumsum(spans) - spans
+        for at in cells[:, 0].is_null().arg_true():  # PyArrow pads an empty line
+            if lines[starts[at]] == "\n":
+                fields[at] = 1
+        return Rows(cells, numbers[starts], fields), int(spans.sum())
+
+    def _put_back(
+        self, cells: pl.DataFrame, uneven: Sequence[Any], height: int, width: int | None
+    ) -> pl.DataFrame:
+        """The cells, with the rows of another length in their places, less the very last row."""
+        uneven = [row for row in uneven if row.number < height]
+        widest = max([cells.width, *(row.actual_columns for row in uneven)])
+        _require_room(len(uneven), widest, self.name)
+        padded = (row.text + self._delimiter * (widest - row.actual_columns) for row in uneven)
+        more, _ = self._parse("\n".join([*padded, "\n"]), widest, len(uneven))
+        if width and widest > width:  # the last cell takes the rest, so that none is lost
+            rest = pl.concat_str(more.columns[width - 1 :], separator=" ", ignore_nulls=True)
+            more = more.select(*more.columns[: width - 1], rest)
+        is_uneven = np.isin(np.arange(1, height), [row.number for row in uneven])
+        places = np.where(is_uneven, cells.height + is_uneven.cumsum(), (~is_uneven).cumsum()) - 1
+        return pl.concat([cells, more], how="diagonal")[places]
+
+    def _parse(self, text: str, width: int, lines: int) -> tuple[pl.DataFrame, list[Any]]:
+        """The rows that have `width` fields, and PyArrow's record of each other one."""
+        import pyarrow as pa
+        from pyarrow import csv
+
+        uneven = []
+
+        def set_aside(row: Any) -> str:
+            uneven.append(row)
+            return "skip"
+
+        _require_room(lines, width, self.name)
+        data, names = text.encode(), list(map(str, range(width)))
+        table = csv.read_csv(
+            pa.py_buffer(data),
+            # Only on one thread does it number the rows that it sets aside.
+            csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+            csv.ParseOptions(
+                delimiter=self._delimiter,
+                quote_char=self.quotes is not False and '"',
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+        cells = pl.DataFrame(table)
+        if self._delimiter != self.separator:
+            cells = cells.select(pl.all().str.replace_all(_STAND_IN, self.separator, literal=True))
+        return cells, uneven
+
+    @property
+    def _delimiter(self) -> str:
+        return self.separator if self.separator.isascii() else _STAND_IN
+
+    def _tidy_spaces(self, text: str) -> str:
+        """Without the spaces that align columns, or that stand before a quoted value."""
+        text, mark = text.replace(self.separator, self._delimiter), re.escape(self._delimiter)
+        if mark == r"\ ":
+            return re.sub(rf"(?<![^ \n]){_QUOTED}|(?<![^ \n]) +| ++(?=\n)", r"\1", text)
+        if self.quotes is not False and '"' in text and re.search(f'{mark} +"[^"\n{mark}]', text):
+            return re.sub(rf"(?<![^{mark}\n]) *+{_QUOTED}", r"\1", text)
+        return text
 
 
-class ShortRow(NamedTuple):
-    position: int
-    line: int
-    fields: int
-
-
-class Cells(NamedTuple):
-    """The rows under the header as columns of text, and those that lacked fields."""
-
-    frame: pl.DataFrame
-    short: Sequence[ShortRow] = ()
-
-
-def laid_out(data: bytes, options: ReadOptions, path: Path, expected: Expected) -> Shape:
-    if _OTHER_SUFFIXES.intersection(path.suffixes[-2:]) or _MARKUP.match(data):
-        raise FeatsiftError(f"{path.name} holds JSON or markup. Save it as CSV or Parquet.")
-    with _LONG_FIELDS:
-        separator = options.separator or _separator(data)
-        sample = _sample(data, separator)
-    top = layout.find_top([row for _, row in sample], options.header, path.name, expected)
-    return Shape(separator, sample[top.body - 1][0] if top.body else 0, top)
-
-
-def tidied(
-    cells: Cells, shape: Shape, options: ReadOptions, expected: Expected, file: str
-) -> Table:
-    empty_lines = [row.position for row in cells.short if not row.fields]
-    body = find_body(cells.frame, shape.top.body, expected.every_row, empty_lines)
-    body = Body(body.kept, [*body.notes, *_check_short_rows(cells, body, shape, file)])
-    # Files with semicolons come from places that write 1.234 for a thousand and more.
-    doubt = shape.separator == ";"
-    return layout.tidy(cells.frame, body, shape.top, options, expected, doubt_points=doubt)
-
-
-def _check_short_rows(cells: Cells, body: Body, shape: Shape, file: str) -> list[str]:
-    """Some programs leave out a last field that is empty. Any other short row is refused."""
-    frame, width = cells.frame, shape.top.width
-    is_data = (body.kept & ~find_empty(frame)).to_list() if cells.short else []
-    short = [row for row in cells.short if is_data[row.position]]
-    if not short:
-        return []
-    last = frame[:, -1].drop_nulls().head(layout.SAMPLE_ROWS)
-    # Alone among rows that end in a number, it has more likely lost a field.
-    is_damaged = len(short) == 1 and any(map(is_value, last))
-    for row in short:
-        if row.fields < width - 1 or is_damaged or shape.separator == " ":
-            raise _ragged(row.line, row.fields, shape, file)
-    more = f" and {counted(len(short) - 1, 'other')}" if len(short) > 1 else ""
-    return [f"Line {short[0].line} of {file}{more} had no last field, which was read as missing."]
-
-
-def _ragged(line: int, fields: int, shape: Shape, file: str) -> FeatsiftError:
-    return FeatsiftError(
-        f"line {line} of {file} has {counted(fields, 'field')}, not {shape.top.width}. "
-        f"Mend that line or, if {shape.separator!r} is not the separator, name the right one, "
-        f"as with {flag('separator', ';' if shape.separator == ',' else ',')}."
-    )
-
-
-@contextlib.contextmanager
-def _lift_field_limit() -> Iterator[None]:
-    """The csv module's limit on a field holds for the whole process, so it is put back."""
-    usual = csv.field_size_limit(2**31 - 1)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(usual)
-
-
-_LONG_FIELDS = Shared(_lift_field_limit)
-
-
-def bytes_needed(data: bytes) -> int:
-    """Roughly the memory that reading this text takes."""
-    cells = max(data.count(mark.encode()) for mark in _SEPARATORS) + data.count(b"\n")
-    return _COPIES * len(data) + _CELL_BYTES * cells
-
-
-def _unpacked(path: Path) -> bytes:
-    packed_size = path.stat().st_size
-    require_memory(_COPIES * packed_size, f"reading {path.name}", TOO_LARGE)
-    data = path.read_bytes()
-    if not data.startswith(GZIP):
-        return data
-    packed, unpacked = io.BytesIO(data), io.BytesIO()
-    with gzip.open(packed) as file:
-        while unpacked.write(file.read(1 << 24)):
-            # The size in a gzip trailer wraps at 4 GB, so go by the ratio seen so far.
-            expected = unpacked.tell() * len(data) / packed.tell()
-            if unpacked.tell() > 1 << 25:
-                require_memory(_COPIES * expected, f"unpacking {path.name}", TOO_LARGE)
-    return unpacked.getvalue()
-
-
-def _as_utf8(data: bytes, encoding: str | None, file: str) -> tuple[bytes, list[str]]:
-    """The text in UTF-8, with no byte-order mark and no lone carriage returns for line ends."""
-    import chardet
-
-    plain = data.isascii()
-    seen = data[:100_000] if plain else data  # the one accented letter may be on the last line
-    used = (
-        encoding or chardet.detect(seen, max_bytes=len(seen) + 1, prefer_superset=True)["encoding"]
-    )
-    fix = f"name its encoding, as with {flag('encoding', 'cp1252')}."
-    if used is None:
-        raise FeatsiftError(f"{file} is not a table in a known format. If it is text, {fix}")
-    notes = []
-    if not (plain or encoding or used.lower().startswith("utf")):
-        notes.append(f"{file} was read as {used}. If its letters look wrong, {fix}")
-    if encoding or not plain or b"\0" in seen:
-        try:
-            data = data.decode(used).removeprefix("\ufeff").encode()
-        except UnicodeError as error:
-            raise FeatsiftError(f"{file} is not {used} text ({error}). To read it, {fix}") from None
-    start = data[:_SAMPLE_BYTES]
-    if start.count(b"\r") > start.count(b"\r\n") + start.count(b"\n"):
-        data = re.sub(rb"\r+\n|\r", b"\n", data)
-    return data.rstrip(b"\r\n\x1a"), notes
-
-
-def _records(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the line that it ends on. An empty row comes last, unless a quote is open."""
-    lines: Iterator[str] = map(bytes.decode, io.BytesIO(data))
-    if separator == " ":
-        lines = (line.strip() + "\n" for line in lines)
-    rows = csv.reader(itertools.chain(lines, "\n"), delimiter=separator, skipinitialspace=True)
-    return ((rows.line_num, row) for row in rows)
-
-
-def _sample(data: bytes, separator: str) -> list[tuple[int, list[str]]]:
-    sample, size = [], 0
-    for record in itertools.islice(_records(data, separator), layout.SAMPLE_ROWS):
-        sample.append(record)
-        size += sum(map(len, record[1]))
-        if size > _SAMPLE_BYTES and len(sample) > 20:
-            break
-    return sample
-
-
-def _separator(data: bytes) -> str:
+def find_separator(file: TextFile, wanted: Lines, quotes: bool | None) -> str:
     """The candidate that splits the most lines into one same number of fields."""
 
-    def agreeing(separator: str) -> int:
-        lines: Counter[int] = Counter()  # not rows, which a wrong candidate cuts from quoted text
-        for (start, _), (end, row) in itertools.pairwise([(0, []), *_sample(data, separator)]):
-            if len(row) > 1 and end <= layout.SAMPLE_ROWS:
-                lines[len(row)] += end - start
-        return max(lines.values(), default=0)
+    def count_agreeing(separator: str) -> int:
+        grid = TextGrid(file, separator, quotes)
+        rows, _ = grid._split(lines, np.arange(len(lines)), None)
+        # By lines and not rows, which a wrong candidate cuts from quoted text.
+        covered = np.bincount(rows.fields, np.diff(rows.lines, append=len(lines)))
+        return int(covered[2:].max(initial=0))
 
-    start = data[:_SAMPLE_BYTES]
-    if candidates := [mark for mark in _SEPARATORS if mark.encode() in start]:
-        return max(candidates, key=agreeing) if len(candidates) > 1 else candidates[0]
-    rows = [row for _, row in _sample(data, " ") if row]
-    aligned = len({len(row) for row in rows}) == 1 and any(map(is_value, rows[-1]))
-    return " " if aligned else ","
-
-
-def split(data: bytes, shape: Shape, file: str) -> Cells:
-    """The rows of data, as columns of text."""
-    separator, skipped, width = shape.separator, shape.skipped, shape.top.width
-    mark = separator.encode()
-    marks = data.count(mark)
-    require_memory(
-        _CELL_BYTES * (marks + data.count(b"\n")) + len(data), f"reading {file}", TOO_LARGE
-    )
-    schema = {str(i): pl.String for i in range(width)}
-    above = b"".join(itertools.islice(io.BytesIO(data), skipped))
-    quoted = data.find(b'"', len(above)) >= 0
-    # Polars is fast but takes only strict quoting, and pads a short row without a word.
-    if separator != " " and len(mark) == 1 and not (quoted and mark + b' "' in data):
-        try:
-            cells = pl.read_csv(
-                data, has_header=False, separator=separator, skip_lines=skipped, schema=schema
-            )
-        except pl.exceptions.PolarsError:
-            pass
-        else:
-            if not cells[:, -1].has_nulls():
-                return Cells(cells)
-            if quoted:
-                inside = pl.all().str.count_matches(separator, literal=True).sum()
-                marks -= sum(cells.select(inside).row(0))
-            if marks - above.count(mark) == cells.height * (width - 1):
-                return Cells(cells)
-    short: list[ShortRow] = []
-    rows = _padded_rows(data, shape, file, short)
-    blocks = iter(lambda: list(itertools.islice(rows, 20_000)), [])
-    with _LONG_FIELDS:
-        frames = [pl.DataFrame(block, schema=schema, orient="row") for block in blocks]
-    return Cells(pl.concat(frames) if frames else pl.DataFrame(schema=schema), short)
+    lines = _read_start(file, wanted)[0][:SAMPLE_ROWS]
+    having = {mark: sum(mark in line for line in lines) for mark in _SEPARATORS}
+    is_rare = 2 * max(having.values()) < sum(not line.isspace() for line in lines)
+    if is_rare and _is_aligned(TextGrid(file, " ", quotes).sample(wanted)):
+        return " "
+    candidates = [mark for mark in having if having[mark]] or [","]
+    return max(candidates, key=count_agreeing) if len(candidates) > 1 else candidates[0]
 
 
-def _padded_rows(
-    data: bytes, shape: Shape, file: str, short: list[ShortRow]
-) -> Iterator[list[str | None]]:
-    """The slow way to split, which knows each row's line. It adds to `short` as it goes."""
-    start, last, width = shape.skipped + 1, data.count(b"\n") + 1, shape.top.width
-    positions = itertools.count()
-    for end, row in _records(data, shape.separator):
-        if end > last and row:
-            raise FeatsiftError(f"a quote on line {start} of {file} is never closed. Close it.")
-        if not shape.skipped < end <= last:
-            continue
-        is_empty = not any(map(str.strip, row))
-        if len(row) > width and not is_empty:
-            raise _ragged(start, len(row), shape, file)
-        position = next(positions)
-        if len(row) < width:
-            short.append(ShortRow(position, start, 0 if is_empty and len(row) < 2 else len(row)))
-        yield [cell or None for cell in row[:width]] + [None] * (width - len(row))
-        start = end + 1
+def _is_aligned(sample: Sample) -> bool:
+    """Whether spaces make a table of the lines, and don't just cut up one column's values."""
+    rows = [row for row in sample.rows if any(row)]
+    width, count = Counter(map(len, reversed(rows))).most_common(1)[0]
+    has_values = [any(map(is_value, row)) for row in rows if len(row) == width]
+    has_header = not all(has_values)
+    return width > 1 and has_values[-1] and (count == len(rows) or has_header)
+
+
+def estimate_memory(file: TextFile) -> float:
+    """Roughly the bytes that reading the whole file takes."""
+    with file.read() as text:
+        start = text.read(PART_CHARACTERS)
+    cells = max(map(start.count, _SEPARATORS)) + start.count("\n")
+    return file.size * (2 + _CELL_BYTES * cells / max(1, len(start)))
+
+
+def _require_room(lines: int, width: int, name: str) -> None:
+    require_memory(_CELL_BYTES * lines * width, f"reading {name}", TOO_LARGE)
+
+
+def _read_start(file: TextFile, wanted: Lines) -> tuple[list[str], np.ndarray]:
+    """The first of the wanted lines, enough for a sample even if values hold line breaks."""
+    lines, numbers, size = [], [], 0
+    with file.read() as text:
+        found = ((n, line) for n, line in enumerate(text, 1) if n in wanted or n > wanted.last)
+        for number, line in islice(found, 5 * SAMPLE_ROWS):
+            if number > wanted.last or (size > _SAMPLE_CHARACTERS and len(lines) > _FEWEST_LINES):
+                break
+            lines.append(_end_line(line))
+            numbers.append(number)
+            size += len(line)
+    return lines, np.array(numbers, int)
+
+
+def _read_blocks(file: TextFile, width: int) -> Iterator[tuple[list[str], int, int | None]]:
+    """Lines, the first one's number and, at the end, the last number that is not an empty line."""
+    size = max(PART_CHARACTERS, PART_CHARACTERS_PER_COLUMN * width)
+    with file.read() as text:
+        block, first = text.readlines(size), 1
+        while following := text.readlines(size):
+            yield block, first, None
+            block, first = following, first + len(block)
+    while block and _end_line(block[-1]) == "\n":
+        block.pop()
+    yield [*block[:-1], *map(_end_line, block[-1:])], first, first + len(block) - 1
+
+
+def _end_line(line: str) -> str:
+    """The last line may have no line break, or DOS's mark for the end of a file."""
+    return line.rstrip("\n\x1a") + "\n"

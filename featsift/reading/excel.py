@@ -15,10 +15,8 @@ import polars as pl
 
 from featsift.errors import FeatsiftError, listed
 from featsift.memory import require_memory
-from featsift.reading import excel_size, layout
-from featsift.reading.body import find_body
-from featsift.reading.options import ReadOptions
-from featsift.reading.table import TOO_LARGE, Expected, Table, flag
+from featsift.reading import excel_size
+from featsift.reading.table import TOO_LARGE, flag
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
@@ -35,17 +33,6 @@ class Sheet(NamedTuple):
     cells: pl.DataFrame  # as text, null where empty, in the columns "0", "1", ...
     merged: set[int]  # the rows with cells merged across columns
     fractions: Mapping[str, list[int]]  # where a column holds a number that is not whole, if at all
-
-
-def read(path: Path, options: ReadOptions, expected: Expected) -> Table:
-    """The table on the chosen sheet, or on the only visible one that holds anything."""
-    sheet = read_sheet(path, options.sheet)
-    sample = [list(row) for row in sheet.cells.head(layout.SAMPLE_ROWS).fill_null("").rows()]
-    top = layout.find_top(sample, options.header, path.name, expected, sheet.merged)
-    cells = sheet.cells[top.body :, : top.width]
-    native = {name for name, rows in sheet.fractions.items() if rows[-1] >= top.body}
-    body = find_body(cells, top.body, expected.every_row)
-    return layout.tidy(cells, body, top, options, expected, native=native)
 
 
 def read_sheet(path: Path, wanted: str | int | None, usual: str | None = None) -> Sheet:

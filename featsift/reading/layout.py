@@ -1,72 +1,163 @@
-"""Where the table lies among a file's cells: titles, the header and empty columns."""
+"""What stands above a file's data: titles, the header and units."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
 
 import polars as pl
 
 from featsift.errors import FeatsiftError, listed
-from featsift.reading.body import Body, is_blank
-from featsift.reading.columns import read_columns
+from featsift.reading.grid import SAMPLE_ROWS, Grid, Sample, is_word
 from featsift.reading.options import ReadOptions
-from featsift.reading.table import Expected, Table
+from featsift.reading.table import Expected, flag
 from featsift.reading.values import MISSING, is_value
+from featsift.settings.lines import Lines
 
-SAMPLE_ROWS = 200
+ALL_LINES = Lines.between(1)
 
 
 @dataclass(frozen=True)
 class Top:
-    """What stands above the data."""
-
-    titles: list[str]
     header: list[str] | None
-    body: int  # the index of the first row of data
+    header_lines: Lines
     width: int
+    data: Lines  # where the rows of data lie. Without an end, that is yet to be found
+    is_start_given: bool = False
+    is_joined: bool = False  # the names are made of two rows
 
 
-def find_top(
-    sample: list[list[str]],
-    header: bool | None,
-    file: str,
-    expected: Expected,
-    merged: Collection[int] = (),
-) -> Top:
-    """Tell titles from the header, and the header from data, in a file's first rows.
+def list_table_lines(options: ReadOptions) -> Lines:
+    """The lines that may hold the header and the data."""
+    data = Lines.parse(options.data_rows or f"{(options.header_row or 0) + 1}-")
+    header = Lines.of([options.header_row] if options.header_row else [])
+    return Lines(header.ranges + data.ranges)
 
-    `merged` has the rows of a sheet in which cells are merged across.
-    """
-    stripped = ([cell.strip() for cell in row] for row in sample)
-    rows = {at: row for at, row in enumerate(stripped) if any(row)}
+
+def find_top(grid: Grid, options: ReadOptions, expected: Expected) -> Top:
+    """As the options say, and otherwise as the first rows show."""
+    data = Lines.parse(options.data_rows) if options.data_rows else None
+    header_row = options.header_row
+    sample = grid.sample(data or Lines.between(header_row or 1))
+    if data and not any(map(any, sample.rows)):
+        raise FeatsiftError(f"{grid.name} is empty in {data.describe(grid.unit)}.")
+    if data and not header_row and options.header is not False:
+        header_row = _find_header_above(grid, data.first, _find_usual_width(sample.rows))
+    if header_row and data:
+        header = grid.sample(Lines.between(header_row, data.first - 1))
+        sample = Sample(header.rows[:1] + sample.rows, header.lines[:1] + sample.lines)
+    rows = {at: row for at, row in enumerate(sample.rows) if any(row)}
+    if header_row and 0 not in rows:
+        raise FeatsiftError(f"header_row is {header_row}, and {grid.name} has no names there.")
     if not rows:
-        raise FeatsiftError(f"{file} is empty.")
-    width = Counter(len(row) for row in reversed(rows.values())).most_common(1)[0][0]
-    start = _first_table_row(rows, width, header)
+        raise FeatsiftError(f"{grid.name} is empty.")
+    width = _find_usual_width(sample.rows)
+    if not data:
+        return _guess_top(grid, sample, rows, width, options, expected)
+    if not header_row:
+        return Top(None, Lines(()), width, data, is_start_given=True)
+    names = _fit_names(rows[0], [row for at, row in rows.items() if at], width)
+    header_lines = Lines.between(header_row, header.lines[1] - 1)
+    return Top(names, header_lines, len(names), data, is_start_given=True)
+
+
+def _guess_top(
+    grid: Grid,
+    sample: Sample,
+    rows: dict[int, list[str]],
+    width: int,
+    options: ReadOptions,
+    expected: Expected,
+) -> Top:
+    """Tell titles from the header, and the header from data. `rows` are those that are filled."""
+
+    def make_top(names: list[str] | None, first: int, last: int, body: int) -> Top:
+        """The header takes the sample's rows from `first` to before `last`."""
+        return Top(
+            names,
+            Lines.of(range(sample.lines[first], sample.lines[last])),
+            len(names) if names else width,
+            Lines.between(sample.lines[body]),
+            is_joined=last - first > 1,
+        )
+
+    start = 0 if options.header_row else _first_table_row(rows, width, options.header)
     first, below = rows[start], [row for at, row in rows.items() if at > start]
-    titles = [" ".join(filter(None, row)) for at, row in rows.items() if at < start]
-    if header is False:
-        while expected.every_row and start and start - 1 not in rows and sample[start - 1]:
+    if options.header is False:
+        while expected.every_row and start and start - 1 not in rows and sample.rows[start - 1][1:]:
             start -= 1  # bare separators
-        return Top(titles, None, start, width)
-    for upper in (start - 1, start):
+        return make_top(None, start, start, start)
+    for upper in () if options.header_row else (start - 1, start):
         under = [row for at, row in rows.items() if at > upper + 1]
         pair = rows.get(upper), rows.get(upper + 1)
-        if names := _join_header_rows(*pair, under, upper in merged):
-            return Top(titles[: sum(at < upper for at in rows)], names, upper + 2, len(names))
-    if header is None and _looks_like_data(first, below):
+        if names := _join_header_rows(*pair, under, sample.lines[upper] in grid.merged):
+            return make_top(names, upper, upper + 2, upper + 2)
+    if not (options.header or options.header_row) and looks_like_data(first, below):
         raise FeatsiftError(
-            f"the first row of {file} looks like data, not column names: {listed(first)}. "
-            "Pass --no-header (header=False in Python) if it is data, "
+            f"{grid.unit} {sample.lines[start]} of {grid.name} looks like data, not column names: "
+            f"{listed(first)}. Pass --no-header (header=False in Python) if it is data, "
             "or --header (header=True in Python) if these are the names."
         )
-    # Some programs end the header, or every line but the header, with a separator.
-    if any(first[width:]) or all(any(row[len(first) :]) for row in below[:1]):
-        width = len(first)
-    if start + 1 in rows and _are_units(below[0], below[1:], expected):
-        titles.append(" ".join(filter(None, below[0])))
-        start += 1
-    return Top(titles, (first + [""] * width)[:width], start + 1, width)
+    has_units = start + 1 in rows and _are_units(below[0], below[1:], expected)
+    names = _fit_names(first, below[has_units:], width)
+    return make_top(names, start, start + 1, start + 1 + has_units)
+
+
+def suggest_top(grid: Grid) -> tuple[int, int] | None:
+    """For a refusal to offer: a line of names, and the first of a run of plain rows below it."""
+    sample = grid.sample(ALL_LINES)
+    width = _find_usual_width(sample.rows)
+    full = [(at, row) for at, row in enumerate(sample.rows) if len(row) == width and any(row)]
+    columns = zip(*(row for _, row in full), strict=True)
+    numeric = [at for at, each in enumerate(columns) if 2 * sum(map(is_value, each)) > len(each)]
+
+    def is_unlike_data(row: list[str]) -> bool:
+        words = (is_word(row[at]) for at in numeric)
+        return _has_label(row) or any(words) or not any(map(is_value, row))
+
+    above = list(takewhile(lambda each: is_unlike_data(each[1]), full))
+    if (
+        len(above) == len(full)
+        or (header := _find_names(sample.rows[: full[len(above)][0]], width)) is None
+    ):
+        return None
+    return sample.lines[header], sample.lines[full[len(above)][0]]
+
+
+def _find_header_above(grid: Grid, first: int, width: int) -> int:
+    above = grid.sample(Lines.between(max(1, first - SAMPLE_ROWS), first - 1))
+    if (at := _find_names(above.rows, width)) is None:
+        raise FeatsiftError(
+            f"{grid.name} has no plain row of names above {grid.unit} {first}. Say where they "
+            f"are, as with {flag('header_row', 1)}, or pass --no-header (header=False in Python)."
+        )
+    return above.lines[at]
+
+
+def _find_names(rows: Sequence[list[str]], width: int) -> int | None:
+    """The last of the fullest rows that hold no values, if it names most of the columns."""
+    filled = {
+        at: sum(map(bool, row))
+        for at, row in reversed(list(enumerate(rows)))
+        if len(row) <= width + 1 and not _has_label(row) and not any(map(is_value, row))
+    }
+    best = max(filled, key=filled.__getitem__, default=None)
+    return best if best is not None and 2 * filled[best] >= width else None
+
+
+def _has_label(row: list[str]) -> bool:
+    return row[0].endswith(":")
+
+
+def _find_usual_width(rows: Sequence[list[str]]) -> int:
+    return Counter(len(row) for row in reversed(rows) if any(row)).most_common(1)[0][0]
+
+
+def _fit_names(names: list[str], below: Sequence[list[str]], width: int) -> list[str]:
+    """Some programs end the header, or every line but the header, with a separator."""
+    if any(names[width:]) or all(any(row[len(names) :]) for row in below[:1]):
+        return names
+    return (names + [""] * width)[:width]
 
 
 def _first_table_row(rows: dict[int, list[str]], width: int, header: bool | None) -> int:
@@ -81,14 +172,14 @@ def _first_table_row(rows: dict[int, list[str]], width: int, header: bool | None
         return filled[at] <= usual / 2 or (filled[at] < usual and set_apart)
 
     count = next((i for i, at in enumerate(places) if not may_be_title(at)), 0)
-    if count and _looks_like_data(rows[places[count]], [rows[at] for at in places[count + 1 :]]):
+    if count and looks_like_data(rows[places[count]], [rows[at] for at in places[count + 1 :]]):
         above = rows[places[count - 1]]
         if filled[places[count - 1]] > 1 or not above[0] or len(above) < width == 2:
             count -= 1  # no title, but a header with names missing
     return places[count]
 
 
-def _looks_like_data(first: list[str], below: list[list[str]]) -> bool:
+def looks_like_data(first: list[str], below: list[list[str]]) -> bool:
     """Whether no column of numbers or dates has a word on top, and something speaks for data."""
     alike, repeated = False, []
     for at, cell in enumerate(first):
@@ -109,7 +200,7 @@ def _join_header_rows(
     """The names, if the upper row names groups of columns. One that repeats takes its group's."""
     if not upper or not lower or not below or len(upper) != len(lower) or sum(map(bool, upper)) < 2:
         return None
-    if _looks_like_data(lower, below) and not (is_merged and _has_repeats(lower)):
+    if looks_like_data(lower, below) and not (is_merged and _has_repeats(lower)):
         return None
     if not (is_merged or _has_repeats(lower)) or not any(map(is_value, below[0])):
         return None
@@ -153,31 +244,3 @@ def unique_names(labels: Sequence[str]) -> tuple[list[str], list[str]]:
         names.append(name)
     note = f"Columns with an empty or repeated name were renamed to {listed(changes)}."
     return names, [note] if changes else []
-
-
-def tidy(
-    cells: pl.DataFrame,
-    body: Body,
-    top: Top,
-    options: ReadOptions,
-    expected: Expected,
-    *,
-    native: Collection[str] = (),
-    doubt_points: bool = False,
-) -> Table:
-    """The rows of data under the header, named and typed, less empty unnamed columns."""
-    notes = [f"Skipped above the data: {listed(t[:80] for t in top.titles)}."] if top.titles else []
-    rows = body.kept.arg_true() + top.body + 1
-    cells = cells if body.kept.all() else cells.filter(body.kept)
-    labels = top.header or [f"column_{place}" for place in range(1, top.width + 1)]
-    used = [
-        (label, column)
-        for label, column in zip(labels, cells, strict=True)
-        if (top.header and label) or label in (expected.fitted or ()) or not is_blank(column).all()
-    ]
-    names, renamed = unique_names([label for label, _ in used])
-    columns = {name: column for name, (_, column) in zip(names, used, strict=True)}
-    native = {name for name, column in columns.items() if column.name in native}
-    named = pl.DataFrame(columns)
-    table = read_columns(named, rows, expected, options, native=native, doubt_points=doubt_points)
-    return replace(table, notes=(*notes, *body.notes, *renamed, *table.notes))

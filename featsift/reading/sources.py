@@ -14,17 +14,20 @@ import polars as pl
 
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.levels import with_levels
-from featsift.reading import columnar, delimited, excel, frames, pandas_index, streamed
+from featsift.reading import columnar, frames, pandas_index, streamed
+from featsift.reading.files import LaidOutFile
 from featsift.reading.options import ReadOptions, Source
 from featsift.reading.table import DateFormat, Expected, Scan, Table
 from featsift.reading.times import read_times
 
 _UNSAID = ReadOptions()
 _UNKNOWN = Expected()
-_SIGNATURES = {b"PAR1": "parquet", b"ARROW1": "ipc", b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
-_SIGNATURES |= {b"\xff\xff\xff\xff": "ipc stream"}
-_SUFFIXES = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx"}
-_SUFFIXES |= dict.fromkeys((".arrow", ".feather", ".ipc"), "ipc")
+_FORMATS = {
+    **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet"),
+    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), "ipc"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
+}
+_NOT_READ = {".json", ".jsonl", ".ndjson", ".html", ".xml"}
 
 
 def read_table(
@@ -36,6 +39,9 @@ def read_table(
     sheet: str | int | None = None,
     header: bool | None = None,
     date_format: DateFormat = None,
+    header_row: int | None = None,
+    data_rows: str | tuple[int, int | None] | range | None = None,
+    quotes: bool | None = None,
 ) -> pl.DataFrame:
     r"""Read a table as `select` and the command line do.
 
@@ -46,6 +52,7 @@ def read_table(
     source : path, DataFrame or array
         A Polars or pandas frame, a LazyFrame, an Arrow table, a 2-D NumPy array, or a local path
         to CSV or TSV (gzipped or not), xlsx, xls, Arrow IPC or Parquet (also a folder or a glob).
+        A file's suffix gives its format.
     separator : str, default=None
         The character between fields, or `"tab"`.
     decimal : str, default=None
@@ -58,6 +65,13 @@ def read_table(
         Whether the first row holds the column names.
     date_format : str or dict of str to str, default=None
         A strptime format such as `"%d/%m/%Y"`: one for all columns, or one for each by name.
+    header_row : int, default=None
+        The line of the column names, or the sheet's row, counted from 1.
+    data_rows : str, tuple or range, default=None
+        The lines of the data, counted from 1 and with both ends: `"7-246"` or `(7, 246)`, `"7-"`
+        to read to the end, or several as in `"2-50,52-99"`.
+    quotes : bool, default=None
+        Whether `"` encloses values. If False, it is text like any other.
 
     Returns
     -------
@@ -86,7 +100,10 @@ def read_table(
     >>> table.row(0)
     (datetime.date(2024, 1, 31), 9.5)
     """
-    table = load(source, ReadOptions(separator, decimal, encoding, sheet, header, date_format))
+    options = ReadOptions(
+        separator, decimal, encoding, sheet, header, date_format, header_row, data_rows, quotes
+    )
+    table = load(source, options)
     for note in table.notes:
         warnings.warn(note, stacklevel=2)
     return with_levels(table.frame, table.categories)
@@ -119,8 +136,9 @@ def load(source: object, options: ReadOptions = _UNSAID, expected: Expected = _U
             table = frames.convert(data, expected)
         else:
             path, kind = _located(data)
-            if kind in ("xlsx", "xls", "text"):
-                return (delimited if kind == "text" else excel).read(path, options, expected)
+            if kind in ("workbook", "text"):
+                lay_out = LaidOutFile.of_text if kind == "text" else LaidOutFile.of_sheet
+                return lay_out(path, options, expected).read()
             table = Table(columnar.read(path, kind))
         table = replace(table, frame=pandas_index.drop_unnamed_index(table.frame, expected))
         return replace(read_times(table, options.date_format, expected), index=list_index(data))
@@ -164,7 +182,7 @@ def scan(source: object, expected: Expected = _UNKNOWN) -> Scan:
 def is_typed(source: object) -> bool:
     """Whether the source tells text from numbers, as delimited text and workbooks do not."""
     data = _bare(source)
-    return not is_file(data) or _located(data)[1] not in ("xlsx", "xls", "text")
+    return not is_file(data) or _located(data)[1] not in ("workbook", "text")
 
 
 def is_pandas(source: object) -> bool:
@@ -190,7 +208,7 @@ def _bare(source: object) -> Any:
 
 
 def _located(source: str | os.PathLike[str]) -> tuple[Path, str]:
-    """The path, and its format: by content first, since files are often misnamed."""
+    """The path, and the format that its suffix names. A file of any other suffix is text."""
     name = os.fsdecode(source)
     if re.match(r"[A-Za-z][\w+.-]+://", name):
         raise FeatsiftError(f"{name} is a URL, and only local files are read. Download it first.")
@@ -198,12 +216,11 @@ def _located(source: str | os.PathLike[str]) -> tuple[Path, str]:
         raise FeatsiftError("the path to the table is empty.")
     path = Path(name).expanduser()
     if path.is_file():
-        with path.open("rb") as file:
-            start = file.read(8)
-        if not start:
+        if not path.stat().st_size:
             raise FeatsiftError(f"{path.name} is empty.")
-        kinds = (kind for signature, kind in _SIGNATURES.items() if start.startswith(signature))
-        return path, next(kinds, _SUFFIXES.get(path.suffix.lower(), "text"))
+        if _NOT_READ.intersection(path.suffixes[-2:]):
+            raise FeatsiftError(f"{path.name} holds JSON or markup. Save it as CSV or Parquet.")
+        return path, _FORMATS.get(path.suffix.lower(), "text")
     if path.is_dir():
         return path, "parquet"
     if path.exists():  # a pipe, which can be read only once

@@ -19,11 +19,21 @@ _NOT_A_QUANTITY = r"^\s*(0[0-9]+|[0-9]{20,})\s*$"
 DateFormat = str | Mapping[str, str] | None  # for every column that it fits, or by column
 
 
-def flag(name: str, value: str | dict[str, str]) -> str:
+def flag(name: str, value: str | int | dict[str, str]) -> str:
     """A reading option, spelled for the command line and for Python."""
-    word = value if isinstance(value, str) else "=".join(*value.items())
-    quoted = shlex.quote(word) if "'" in word else f"'{word}'"
-    return f"--{name.replace('_', '-')} {quoted} ({name}={value!r} in Python)"
+    return flags(**{name: value})
+
+
+def flags(**options: str | int | dict[str, str]) -> str:
+    def quote(value: str | int | dict[str, str]) -> str:
+        word = "=".join(*value.items()) if isinstance(value, dict) else value
+        if isinstance(word, int):
+            return str(word)
+        return shlex.quote(word) if "'" in word else f"'{word}'"
+
+    words = (f"--{name.replace('_', '-')} {quote(value)}" for name, value in options.items())
+    keywords = (f"{name}={value!r}" for name, value in options.items())
+    return f"{' '.join(words)} ({', '.join(keywords)} in Python)"
 
 
 def find_column(name: object, columns: Collection[str]) -> str | None:
@@ -114,6 +124,10 @@ class Layout:
     gap_digest: str | None = None
     has_holes: bool = False  # lines within the data were left out, as a repeated header is
     has_more_below: bool = False  # lines below the data were left out, as a second table is
+
+    @classmethod
+    def from_saved(cls, saved: Mapping[str, Any]) -> "Layout":
+        return cls(**{each.name: saved[each.name] for each in fields(cls) if each.name in saved})
 
     def to_saved(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if value != getattr(Layout, key)}

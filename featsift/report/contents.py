@@ -94,7 +94,7 @@ def _can_spare_the_time(data: CheckedData, settings: Settings) -> bool:
 def require_readable(new_rows: Any) -> None:
     """A slip in the file's name is reported before a long run."""
     if isinstance(new_rows, reading.Source | str | os.PathLike):
-        reading.scan(new_rows)
+        reading.can_scan(new_rows)  # how to read it is known only once there is a selection
 
 
 def check_drift(selection: Selection, new_rows: Any) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, model_validator
 
 from featsift.drift.profile import Profile, Share
 from featsift.features.expression import ExpressionError
@@ -12,6 +12,7 @@ from featsift.features.feature import Feature
 from featsift.features.kinds import ALL_KINDS
 from featsift.features.kinds.times import require_zone
 from featsift.features.types import DTYPES
+from featsift.reading.options import ReadOptions
 from featsift.reading.table import find_format_fault
 
 
@@ -84,6 +85,24 @@ class _Spelling(_Record):
     missing_level: str | None = None
 
 
+class _Layout(_Record):
+    encoding: str | None = None
+    separator: str | None = None
+    quotes: bool | None = None
+    sheet: str | None = None
+    header_row: int | None = Field(None, ge=1, lt=10**15)
+    width: int | None = None
+    gap: int = Field(0, ge=0, lt=10**15)
+    gap_digest: str | None = None
+    has_holes: bool = False
+    has_more_below: bool = False
+
+    @model_validator(mode="after")
+    def _check_options(self) -> "_Layout":
+        ReadOptions(separator=self.separator, encoding=self.encoding)
+        return self
+
+
 class _Checksum(_Record):
     bucket: NonNegativeInt
     rows: NonNegativeInt
@@ -128,6 +147,7 @@ class _Data(_Record):
     enrichment: list[float] = []
     fitted_rows: _FittedRows = _FittedRows(rows=[], digests={})
     reading: dict[str, _Spelling] = {}
+    layout: _Layout = _Layout()
 
 
 class _Document(_Record):

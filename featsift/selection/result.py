@@ -437,8 +437,16 @@ class Selection:
             needed = [*self.inputs, *copied, self._settings.get("groups") or ""]
             data = SparseTable.of(bare).to_frame(needed)
         spellings = self._data.get("reading")
-        known = self._columns
-        return rows.opened(data, self._types, known, copied, spellings, every_row=not is_fitted)
+        layout = reading.Layout.from_saved(self._data["layout"]) if "layout" in self._data else None
+        return rows.opened(
+            data,
+            self._types,
+            self._columns,
+            copied,
+            spellings,
+            every_row=not is_fitted,
+            layout=layout,
+        )
 
     def _compute_opened(
         self, source: pl.LazyFrame, copied: Sequence[str], out_of_fold: fitted_rows.OutOfFold | None
@@ -545,7 +553,7 @@ class Selection:
         settings = {
             k: v for k, v in whole["settings"].items() if k not in vars(reading.ReadOptions())
         }
-        data = whole["data"] | {"reading": None}
+        data = whole["data"] | {"reading": None, "layout": None}
         return whole | {"settings": settings, "data": data, "evidence": None}
 
 

@@ -31,6 +31,7 @@ def opened(
     spellings: Mapping[str, Mapping[str, Any]] | None = None,
     *,
     every_row: bool = True,
+    layout: reading.Layout | None = None,
 ) -> tuple[pl.LazyFrame, list[str]]:
     """The rows, unread if the source allows it, and the reader's notes that bear on the result.
 
@@ -43,6 +44,7 @@ def opened(
         codes=copied,
         fitted={name: saved.get(name, reading.Spelling()) for name in types},
         every_row=every_row,
+        layout=layout,
     )
     scan = reading.scan(data, expected)
     rows, notes = _match_names(scan.rows, types, fitted)
@@ -76,7 +78,9 @@ def read_like(table: reading.Table, data: Any) -> tuple[pl.DataFrame, list[str]]
         read = table.spellings.get(series.name, reading.Spelling())
         types[series.name] = kind
         spellings[series.name] = settle(read, kind, zone, levels, series.has_nulls()).to_saved()
-    source, notes = opened(data, types, table.frame.columns, (), spellings, every_row=False)
+    source, notes = opened(
+        data, types, table.frame.columns, (), spellings, every_row=False, layout=table.layout
+    )
     rows = collected(source)
     ordered = {
         name: dtype

@@ -17,11 +17,11 @@ class Lines:
 
     @classmethod
     def between(cls, first: int, last: float = math.inf) -> "Lines":
-        return cls(((first, last),))
+        return cls(((int(first), last if last == math.inf else int(last)),) * bool(first <= last))
 
     @classmethod
     def of(cls, numbers: Iterable[int]) -> "Lines":
-        runs = groupby(enumerate(numbers), key=lambda each: each[1] - each[0])
+        runs = groupby(enumerate(map(int, numbers)), key=lambda each: each[1] - each[0])
         lines = ([number for _, number in run] for _, run in runs)
         return cls(tuple((each[0], each[-1]) for each in lines))
 
@@ -36,7 +36,7 @@ class Lines:
         found = [re.fullmatch(r"([0-9]{1,15})(-[0-9]{0,15})?", each) for each in text.split(",")]
         if all(found) and not text.isdecimal():  # a number alone could be meant as a count
             ranges = tuple(
-                (int(each[1]), int(each[2][1:] or 0) or math.inf if each[2] else int(each[1]))
+                (int(each[1]), math.inf if each[2] == "-" else abs(int(each[2] or each[1])))
                 for each in filter(None, found)
             )
             is_rising = all(earlier[1] < later[0] for earlier, later in pairwise(ranges))
@@ -66,7 +66,10 @@ class Lines:
 
     @property
     def last(self) -> float:
-        return self.ranges[-1][1]
+        return self.ranges[-1][1] if self.ranges else 0
+
+    def __bool__(self) -> bool:
+        return bool(self.ranges)
 
     def __contains__(self, line: int) -> bool:
         return any(first <= line <= last for first, last in self.ranges)

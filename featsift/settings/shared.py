@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, NonNegativeFloat, field_validator
 
+from featsift.settings.lines import Lines
+
 BASIC_TASKS = ("regression", "classification")
 EVERY_TASK = (*BASIC_TASKS, "count", "survival", "multioutput")  # the last is a list of targets
 
@@ -167,16 +169,27 @@ class ReadingSettings(BaseModel):
     encoding: str | None = Field(None, description="Such as utf-8, cp1252 or shift_jis.")
     sheet: str | int | None = Field(None, description="A sheet's name, or its number from 1.")
     header: bool | None = Field(None, description="Whether the first row holds names.")
+    header_row: int | None = Field(None, ge=1, description="The line of the names, counted from 1.")
+    data_rows: str | None = Field(
+        None,
+        description="The first and last line of the data, such as `7-246`, or `7-` for all from 7.",
+    )
+    quotes: bool | None = Field(None, description="Whether double quotes enclose values.")
     date_format: str | dict[str, str] | None = Field(
         None, description="How dates are written, such as `%d/%m/%Y`: for all columns, or by name."
     )
 
-    @field_validator("sheet", mode="before")
+    @field_validator("sheet", "header_row", mode="before")
     @classmethod
     def _no_truth_value(cls, value: Any) -> Any:
         if isinstance(value, bool):
-            raise ValueError("it should be a name or a number from 1")
+            raise ValueError("it should be a number from 1, or a sheet's name")
         return value
+
+    @field_validator("data_rows", mode="before")
+    @classmethod
+    def _lines(cls, value: Any) -> Any:
+        return None if value is None else str(Lines.parse(value))
 
 
 READING = frozenset(ReadingSettings.model_fields)

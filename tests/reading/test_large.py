@@ -11,7 +11,7 @@ from tables import get
 
 from featsift import FeatsiftError, reading
 from featsift.cli import main
-from featsift.reading import streamed
+from featsift.reading import delimited
 
 ROW = pl.int_range(400)
 TABLE = pl.select(
@@ -31,7 +31,7 @@ TABLE = pl.select(
 
 @pytest.fixture
 def file(tmp_path, monkeypatch):
-    monkeypatch.setattr(streamed, "START_BYTES", 5000)
+    monkeypatch.setattr(delimited, "PART_CHARACTERS", 5000)
     monkeypatch.setattr("featsift.memory.free_memory", lambda: 0)
     return tmp_path / "large [1].csv"
 
@@ -46,7 +46,7 @@ def file(tmp_path, monkeypatch):
     ],
 )
 def test_a_file_read_in_parts_equals_the_file_read_whole(file, monkeypatch, table, form, start):
-    monkeypatch.setattr(streamed, "START_BYTES", start)
+    monkeypatch.setattr(delimited, "PART_CHARACTERS", start)
     table.write_csv(file, **form)
     file.write_bytes(file.read_bytes() + b"\n\n")
     assert reading.can_scan(file)
@@ -59,8 +59,10 @@ def test_a_file_read_in_parts_equals_the_file_read_whole(file, monkeypatch, tabl
     [
         (b"1,oops", "column 'b' holds 'oops'"),
         (b'1,"1,234"', "column 'b' holds '1,234'"),
-        (b"1,2,3", "can't read"),
-        (b"1,\xe9", "can't read"),
+        (b"1,2,3", "line 2002 .* 3 fields"),
+        (b"1", "line 2002 .* 1 field"),
+        (b"a,b\n1,2", "line 2002 .* does not look like data"),
+        (b'1,"2\n3,4', "line 2002 .* never closed"),
     ],
 )
 def test_what_needs_tidying_late_in_the_file_is_refused(file, last, words):
@@ -69,18 +71,22 @@ def test_what_needs_tidying_late_in_the_file_is_refused(file, last, words):
         reading.scan(file)
 
 
-def test_another_encoding_is_refused_with_the_way_out(file):
-    TABLE.write_csv(file)
-    file.write_bytes(file.read_text().encode("utf-16"))
-    with pytest.raises(FeatsiftError, match=r"UTF-8.*Parquet"):
-        reading.scan(file)
-    TABLE.write_parquet(file)
-    assert reading.scan(file).rows.collect().equals(TABLE)
+def test_any_encoding_is_read_in_parts_and_skipped_lines_are_told(file):
+    lines = TABLE["big", "y"].write_csv().splitlines()
+    lines = ["Zürich", *lines[:300], "", *lines[300:], "Source: a survey"]
+    file.write_text("\n".join(lines), "utf-16")
+    assert reading.can_scan(file)
+    scan = reading.scan(file)
+    assert_frame_equal(scan.rows.collect(), TABLE["big", "y"])
+    assert scan.rows.head(333).filter(pl.col("y") > 1).collect().height == 333 - 9
+    assert sorted(scan.notes) == sorted(reading.load(file).notes)
+    assert len(scan.notes) == 3
+    assert set(scan.notes) < set(get(file, "input_summary", max_rows=50).notes)
 
 
 def test_it_is_sampled_and_applied_without_being_read_whole(file, tmp_path, monkeypatch):
     TABLE.write_csv(file)
-    monkeypatch.delattr("featsift.reading.delimited.read")
+    monkeypatch.delattr("featsift.reading.files.LaidOutFile.read")
     data = get(file, "checked_data", max_rows=50)
     assert np.array_equal(data.rows, get(TABLE, "checked_data", max_rows=50).rows)
     selection_of(TABLE, "y", target="none").save(saved := tmp_path / "selection.json")

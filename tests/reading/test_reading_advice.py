@@ -65,7 +65,7 @@ FILES = {
 
 @pytest.mark.parametrize("option", FILES)
 def test_the_option_that_a_refusal_names_reads_the_file(folder, capsys, option):
-    FILES[option](path := folder / "table")
+    FILES[option](path := folder / ("table.xlsx" if option == "sheet" else "table"))
     SELECTION.save("s.json")
     message = refusal(lambda: featsift.select(path, "y", **CHEAP))
     flags, options = advice_in(message)

@@ -1,4 +1,3 @@
-import csv
 import gzip
 from datetime import UTC, date, datetime
 
@@ -45,11 +44,11 @@ SPELLINGS = {
     "UTF-16": CSV.encode("utf-16"),
     "CRLF": CSV.replace("\n", "\r\n"),
     "CR": CSV.replace("\n", "\r"),
-    "empty rows": "\n" + CSV.replace("\n", "\n\n,,\n"),
+    "empty rows around": f"\n,,\n{CSV}\n,,\n",
+    "another separator's spaces": CSV.replace(",", "; "),
     "empty columns": "".join(f",{line},,\n" for line in CSV.splitlines()),
     "spaces": CSV.replace(",", " , "),
     "spaces around quotes": CSV.replace(",0.25,", ', "0.25" ,'),
-    "gzip": gzip.compress(CSV.encode()),
 } | {na: CSV.replace("0.25,", f"0.25,{na}") for na in ("NA", "N/A", "?", "#N/A", "null", "NaN")}
 
 
@@ -58,6 +57,33 @@ def test_another_spelling_gives_the_clean_frame_without_a_note(read, spelling):
     table = read(SPELLINGS[spelling])
     assert_frame_equal(table.frame, CLEAN)
     assert table.notes == ()
+
+
+def test_the_suffix_decides_the_format(tmp_path):
+    (packed := tmp_path / "a.csv.gz").write_bytes(gzip.compress(CSV.encode()))
+    assert_frame_equal(read_table(packed), CLEAN)
+    (text := tmp_path / "a.csv").write_text("PAR1,PK\n1,2\n")
+    assert read_table(text).columns == ["PAR1", "PK"]
+    CLEAN.write_parquet(text)
+    with pytest.raises(FeatsiftError, match=r"give it that suffix, such as \.parquet"):
+        read_table(text)
+
+
+def test_empty_rows_within_the_data_are_skipped_and_told(read):
+    table = read(CSV.replace("\n", "\n\n,,\n"))
+    assert_frame_equal(table.frame, CLEAN)
+    assert table.notes == ("Skipped lines 2-3, 5-6, 8-9 of table.csv, with no values.",)
+
+
+def test_euro_prices_from_a_spreadsheet_are_numbers(read):
+    rows = "".join(f"{('tea', 'milk')[n % 2]};{n},{n + 10} €\n" for n in range(80))
+    assert read(f"item;price\n{rows}".encode("cp1252")).frame["price"][1] == 1.11
+
+
+@pytest.mark.parametrize("separator", ["¦", "§", "~"])
+def test_any_character_can_be_named_as_the_separator(read, separator):
+    content = 'a,b\n1,"x,y"\n'.replace(",", separator)
+    assert read(content, separator=separator).frame.rows() == [(1, f"x{separator}y")]
 
 
 @pytest.mark.parametrize(
@@ -85,14 +111,14 @@ def test_a_title_is_skipped_and_told(read, title):
 @pytest.mark.parametrize(
     ("content", "told"),
     [
-        (CSV + "Total,1227.75,1203\n", "Row 5"),
-        (CSV + ",1227.75,1203\n", "Row 5"),
-        (CSV + "Total,1227.75,1203\n\nFigures are provisional\n", "Row 5"),
-        (CSV + ',"1,227.75","1,203"\nSource: a survey, 2024\n', "Row 5"),
-        (CSV + "Total,1227.75,1203\nSource: ONS, BEA, IMF\n", "Row 5"),
-        (CSV + "Total,1227.75,1203\nAverage,409.25,601.5\nMade by us, 2024\n", "Row 5"),
-        (CSV + "Total (all cities),1227.75,1203\n", "Row 5"),
-        (CSV + "All cities,1227.75,\nProvisional\n", "Row 5"),
+        (CSV + "Total,1227.75,1203\n", "totals"),
+        (CSV + ",1227.75,1203\n", "totals"),
+        (CSV + "Total,1227.75,1203\n\nFigures are provisional\n", "totals"),
+        (CSV + ',"1,227.75","1,203"\nSource: a survey, 2024\n', "totals"),
+        (CSV + "Total,1227.75,1203\nSource: ONS, BEA, IMF\n", "totals"),
+        (CSV + "Total,1227.75,1203\nAverage,409.25,601.5\nMade by us, 2024\n", "totals"),
+        (CSV + "Total (all cities),1227.75,1203\n", "totals"),
+        (CSV + "All cities,1227.75,\nProvisional\n", "totals"),
         (CSV + "\nSource: a survey,,\nAll rights reserved,,\n", "Source: a survey"),
         (CSV.replace("rooms\n", "rooms\n,EUR,-\n"), "EUR -"),
     ],
@@ -155,7 +181,7 @@ def test_a_column_takes_the_type_that_its_values_share(read, written, values):
 
 
 def test_a_stray_word_is_missing_and_named_with_its_row(read):
-    table = read("a,b\n1.5,1\n\noops,2\n2.5,3\n")
+    table = read('a,b\n1.5,"two\nlines"\noops,x\n2.5,y\n')
     assert table.frame["a"].to_list() == [1.5, None, 2.5]
     assert table.notes == ("Column 'a' holds numbers, so 'oops' in row 4 was read as missing.",)
 
@@ -194,14 +220,12 @@ def test_a_ragged_row_is_refused_with_its_line(read, row, rows_before):
 def test_rows_that_lack_only_a_last_field_are_read_and_told(read):
     table = read("a,b,c\n1,2,3\n4,5\n6,7\n8,9\n")
     assert table.frame["c"].to_list() == [3, None, None, None]
-    assert "Line 3 of table.csv and 2 others" in table.notes[0]
+    assert "lines 3-5 of table.csv" in table.notes[0]
     assert read("a,b,note\n1,2,late\n3,4\n").frame["note"].to_list() == ["late", None]
 
 
-def test_a_long_field_is_read_and_the_csv_modules_limit_is_left_as_it_was(read):
-    limit = csv.field_size_limit()
-    assert len(read(f'a,b\n1, "{"x" * (limit + 1)}"\n').frame["b"][0]) == limit + 1
-    assert csv.field_size_limit() == limit
+def test_a_long_field_is_read(read):
+    assert len(read(f'a,b\n1, "{"x" * 2_000_000}"\n').frame["b"][0]) == 2_000_000
 
 
 @pytest.mark.parametrize(
@@ -222,7 +246,14 @@ def test_odd_shapes_keep_every_row(read, content, rows):
 
 @pytest.mark.parametrize(
     "options",
-    [{"separator": ";;"}, {"decimal": "x"}, {"encoding": "nope"}, {"sheet": 1.5}, {"header": 0}],
+    [
+        {"separator": ";;"},
+        {"decimal": "x"},
+        {"encoding": "nope"},
+        {"sheet": 1.5},
+        {"header": 0},
+        {"quotes": "no"},
+    ],
 )
 def test_a_bad_option_is_refused_by_name(options):
     with pytest.raises(FeatsiftError, match=next(iter(options))):

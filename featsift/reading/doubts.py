@@ -1,0 +1,199 @@
+"""Rows that may not belong to the table. They are refused, with the options that settle it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from featsift.errors import FeatsiftError
+from featsift.messages.text import counted
+from featsift.reading import quotes
+from featsift.reading.body import find_body
+from featsift.reading.grid import SAMPLE_ROWS, Grid, Rows, find_empty, find_value_columns, is_word
+from featsift.reading.layout import Top, suggest_top
+from featsift.reading.table import Expected, flag, flags
+from featsift.reading.values import is_value
+from featsift.settings.lines import Lines
+
+_MOST_COMPARED = 8  # columns, to find the header again
+_MOST_RANGES = 30  # of an option that a message spells out
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """The checks of one part of a file. `kept` marks the rows that would be data."""
+
+    grid: Grid
+    top: Top
+    rows: Rows
+    kept: np.ndarray
+    expected: Expected
+    is_first_part: bool
+
+    def check(self) -> list[str]:
+        """Refuse the first row in doubt. Returns a note on any rows that lack their last field."""
+        ragged = self._find_ragged()
+        heading = self.find_heading() if self.top.data.last == np.inf else None
+        if ragged.any() and (heading is None or ragged.argmax() < heading):
+            raise self._refuse_ragged(int(ragged.argmax()))
+        if heading is not None:
+            raise self._refuse_heading(heading)
+        if not (short := self._is_data & (self.rows.fields < self.top.width)).any():
+            return []
+        lines = Lines.of(self.rows.lines[short]).describe("line")
+        return [
+            f"There was no last field in {lines} of {self.grid.name}, so it was read as missing."
+        ]
+
+    def find_heading(self) -> int | None:
+        """The place of the first row that looks like a title, a header, units or other notes."""
+        cells, numeric = self.rows.cells, self._value_columns
+        places = np.flatnonzero(self._is_data)
+        is_set_apart = np.append(False, self._is_empty[:-1])
+        found = np.flatnonzero(self.repeats_header).tolist()
+        if self.is_first_part and not self.top.is_start_given and len(places):
+            is_set_apart[places[0]] = True
+            found += [int(places[0])] * self._is_labelled(int(places[0]))
+        for column in numeric:  # leaves the few rows that have no number where the others have
+            has_number = cells[:, column].gather(places).str.contains(r"^\W*\d").fill_null(False)
+            places = places[~has_number.to_numpy()]
+        if numeric and len(places):
+            suspects = cells[places, numeric].with_columns(is_set_apart=is_set_apart[places])
+            distinct = places[suspects.select(pl.struct(pl.all()).is_first_distinct()).to_series()]
+            headings = (at for at in distinct.tolist() if self._is_heading(at, is_set_apart[at]))
+            found += [at for at in [next(headings, None)] if at is not None]
+        return min(found, default=None)
+
+    @cached_property
+    def repeats_header(self) -> np.ndarray:
+        """Which rows are the header again, as in files that were joined."""
+        names = (self.top.header or [])[:_MOST_COMPARED]
+        is_same = self._is_data & (sum(map(bool, names)) > 1)
+        for name, column in zip(names, self.rows.cells, strict=False):
+            if is_same.any():
+                text = column.filter(is_same).str.strip_chars(" \t\ufeff").fill_null("")
+                is_same[is_same] = (text == name).to_numpy()
+        return is_same
+
+    def _is_heading(self, at: int, is_set_apart: bool) -> bool:
+        row = [(cell or "").strip() for cell in self.rows.cells.row(at)]
+        if any(is_value(row[column]) for column in self._value_columns):
+            return False
+        if is_set_apart and sum(map(bool, row)) == 1 and len(row) > 2 and " " in "".join(row):
+            return True  # a title
+        needed = 1 if is_set_apart else 2
+        wordy = [column for column in self._value_columns if is_word(row[column])]
+        new = (row[column] for column in wordy if self._is_new_word(at, column))
+        return len(wordy) >= needed and len(set(new)) >= needed
+
+    def _is_labelled(self, at: int) -> bool:
+        """Whether the row starts as "Multiplier:" does, where the others start otherwise."""
+        column = self.rows.cells[:, 0].head(SAMPLE_ROWS).str.strip_chars()
+        has_colon = column.str.ends_with(":").fill_null(False)
+        if at < len(column) and has_colon[at] and 2 * has_colon.sum() < len(column):
+            return True
+        return 0 in self._value_columns and self._is_new_word(at, 0)
+
+    def _is_new_word(self, at: int, place: int) -> bool:
+        """A word that recurs among numbers, such as "refused", stands for a missing value."""
+        column = self.rows.cells[:, place]
+        if not is_word(cell := column[at]):
+            return False
+        known = (word for each in (self.expected.fitted or {}).values() for word in each.missing)
+        return cell.strip() not in known and (column == cell).sum() == 1
+
+    def _find_ragged(self) -> np.ndarray:
+        """Some programs leave out a last field that is empty. No other length is accepted."""
+        fields, width = self.rows.fields, self.top.width
+        uneven = self._is_data & (fields != width)
+        if not uneven.any() or self.grid.separator == " ":
+            return uneven
+        lacks_last = uneven & (fields == width - 1)
+        last = self.rows.cells[:, -1].drop_nulls().head(SAMPLE_ROWS)
+        # Alone among rows that end in a number, it has more likely lost a field.
+        is_damaged = lacks_last.sum() == 1 and any(map(is_value, last))
+        return uneven if is_damaged else uneven & ~lacks_last
+
+    def _refuse_ragged(self, at: int) -> FeatsiftError:
+        grid, line, fields = self.grid, int(self.rows.lines[at]), int(self.rows.fields[at])
+        cause = f"line {line} of {grid.name} has {counted(fields, 'field')}, not {self.top.width}."
+        cells = "".join(filter(None, self.rows.cells.row(at)))
+        if "\n" in cells:
+            return FeatsiftError(f"{cause} A quote on it runs on to a later line. {quotes.IF_TEXT}")
+        others = flag("data_rows", str(self.top.data.without(Lines.between(line, line))))
+        mend = f"Mend that line, or leave it out with {others}."
+        fix = self._advise_top(at) or " ".join(filter(None, [self._advise_end(at), mend]))
+        other = flag("separator", ";" if grid.separator == "," else ",")
+        rename = f"If {grid.separator!r} is not the separator, name that, as with {other}."
+        return FeatsiftError(
+            f"{cause} {rename} {fix}" if self.top.width == 1 else f"{cause} {fix} {rename}"
+        )
+
+    def _refuse_heading(self, at: int) -> FeatsiftError:
+        grid, lines = self.grid, self.rows.lines
+        text = " ".join(" ".join(filter(None, self.rows.cells.row(at))).split())
+        cause = f"{grid.unit} {lines[at]} of {grid.name} does not look like data: {text[:80]!r}."
+        is_repeat = self.repeats_header[at]
+        others = self.top.data.without(
+            Lines.of(lines[self.repeats_header] if is_repeat else [lines[at]])
+        )
+        fixes = [self._advise_top(at) or self._advise_end(at)]
+        if is_repeat and len(others.ranges) <= _MOST_RANGES:
+            option = flag("data_rows", str(others))
+            fixes.insert(
+                int(self._is_empty[at - 1]),
+                f"To leave out the repeats of the header, pass {option}.",
+            )
+        fix = (
+            " ".join(filter(None, fixes))
+            or f"To leave it out, pass {flag('data_rows', str(others))}."
+        )
+        if self.rows.file_end is not None:
+            whole = self._end_at(self.kept)
+            fix += f" If it is data, pass {flag('data_rows', str(whole))}."
+        return FeatsiftError(f"{cause} {fix}")
+
+    def _advise_top(self, at: int) -> str | None:
+        """Where the doubt is of the first rows, another header or start of the data."""
+        is_early = self.is_first_part and at < SAMPLE_ROWS and not self.top.is_start_given
+        if not (is_early and self.top.header and (found := suggest_top(self.grid))):
+            return None
+        header_row, first = found
+        if first < self.rows.lines[at] or (
+            header_row in self.top.header_lines and first <= self.rows.lines[at]
+        ):
+            return None
+        unit, options = self.grid.unit, flags(header_row=header_row, data_rows=f"{first}-")
+        return f"If the names are in {unit} {header_row} and the data starts in {unit} {first}, pass {options}."
+
+    def _advise_end(self, at: int) -> str | None:
+        """Where something else may start, such as a second table, an end of the data before it."""
+        rows, row = self.rows, self.rows.cells.row(at)
+        is_apart = at and self._is_empty[at - 1]
+        if not is_apart and any(
+            is_value((row[each] or "").strip()) for each in self._value_columns
+        ):
+            return None
+        above = replace(rows.take(np.arange(len(rows.lines)) < at), file_end=int(rows.lines[at]))
+        kept = find_body(above, self.grid, every_row=False, is_end_given=False).kept
+        if not kept.any():
+            return None
+        return f"If the table ends above it, pass {flag('data_rows', str(self._end_at(kept)))}."
+
+    def _end_at(self, kept: np.ndarray) -> Lines:
+        """The lines of the data, down to the last of these rows."""
+        ends = np.append(self.rows.lines[1:] - 1, self.rows.file_end or self.rows.lines[-1])
+        return self.top.data.without(Lines.between(ends[np.flatnonzero(kept)[-1]] + 1))
+
+    @cached_property
+    def _is_empty(self) -> np.ndarray:
+        return find_empty(self.rows.cells)
+
+    @cached_property
+    def _is_data(self) -> np.ndarray:
+        return self.kept & ~self._is_empty
+
+    @cached_property
+    def _value_columns(self) -> list[int]:
+        return find_value_columns(self.rows.cells)
