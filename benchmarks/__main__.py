@@ -28,6 +28,7 @@ NAMES = (
     "targets",
     "sparse",
     "coverage",
+    "reading",
     "apply",
     "sql",
     "matbench",

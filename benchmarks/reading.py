@@ -40,7 +40,7 @@ def make_numbers(rng: np.random.Generator) -> pl.DataFrame:
 
 
 def make_mixed(rng: np.random.Generator) -> pl.DataFrame:
-    """Orders: whole numbers, prices with gaps, categories, a date, a timestamp and a truth value."""
+    """Orders: counts, prices with gaps, categories, a date, a timestamp and a truth value."""
     draw = partial(rng.integers, size=BLOCK_ROWS)
     seconds = pl.Series(draw(1_600_000_000, 1_700_000_000) * 1000).cast(pl.Datetime("ms"))
     prices = np.where(

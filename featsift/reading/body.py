@@ -44,7 +44,7 @@ def find_body(rows: Rows, grid: Grid, *, every_row: bool, is_end_given: bool) ->
         # Spreadsheets pad the end of a file, so there they count only if the data has them too.
         if (bare & is_inside).any():
             lines = Lines.of(rows.lines[bare]).describe(grid.unit)
-            notes.append(f"No values in {lines}. Each gives features from missing values.")
+            notes.append(f"No values in {lines}. Each gives a row of features all the same.")
             kept |= bare
         skipped = (skipped | bare) & ~kept
     if skipped.any():

@@ -165,7 +165,7 @@ class Doubts:
         ):
             return None
         unit, options = self.grid.unit, flags(header_row=header_row, data_rows=f"{first}-")
-        return f"If the names are in {unit} {header_row} and the data starts in {unit} {first}, pass {options}."
+        return f"If {unit} {header_row} has the names and {first} the first data, pass {options}."
 
     def _advise_end(self, at: int) -> str | None:
         """Where something else may start, such as a second table, an end of the data before it."""

@@ -15,7 +15,7 @@ from tables import get, select
 import featsift
 from featsift import FeatsiftError, FeatureSifter, tasks
 from featsift.cli import main
-from featsift.reading import streamed
+from featsift.reading import delimited
 
 ROWS = 60
 RNG = np.random.default_rng(0)
@@ -44,13 +44,17 @@ def write(tmp_path):
 @pytest.mark.parametrize(
     ("text", "values", "told"),
     [
-        ("a,b\n1,2\n,\n3,4\n", [1, None, 3], "No values in 1 row, from row 3"),
-        ("a,b\n,\n1,2\n,\n", [None, 1, None], "No values in 2 rows"),
-        ("a,b\n,\n", [None], "No values in 1 row"),
-        ("a,b\n1,2\n\n3,4\n\n", [1, 3], ""),
-        ("a,b\n1,2\n,\n,\n", [1], "were left out"),
+        ("a,b\n1,2\n,\n3,4\n", [1, None, 3], "No values in line 3"),
+        ("a,b\n,\n1,2\n,\n", [None, 1, None], "No values in lines 2, 4"),
+        ("a,b\n,\n", [None], "No values in line 2"),
+        ("a,b\n1,2\n\n3,4\n\n", [1, 3], "Skipped line 3"),
+        ("a,b\n1,2\n,\n,\n", [1], "Skipped lines 3-4"),
         ("id,a,b\nx,1,2\ny,1,2\nz,1,2\nTotal,7,9\n", [1, 1, 1, 7], ""),
-        ("id,a,b\nx,1,2\ny,1,2\nz,1,2\nTotal,3,6\nSource: us\n", [1, 1, 1], "holds totals"),
+        (
+            "id,a,b\nx,1,2\ny,1,2\nz,1,2\nTotal,3,6\nSource: us\n",
+            [1, 1, 1],
+            "below the data: totals",
+        ),
         ("id,a,b\nx,1,2\ny,1,2\nz,1,2\nlast one,,\n", [1, 1, 1, None], ""),
     ],
 )
@@ -70,9 +74,10 @@ def test_in_a_file_of_one_column_an_empty_line_is_a_row(write, gap):
 def test_apply_writes_a_row_for_each_row_without_values(tmp_path, monkeypatch, form):
     values = pl.when(pl.int_range(300) % 10 != 3).then(pl.int_range(300) / 4)
     table = pl.select(a=values, b=values)
-    getattr(table, f"write_{form.split()[-1]}")(source := tmp_path / "rows.dat")
+    source = tmp_path / f"rows.{form.split()[-1].replace('excel', 'xlsx')}"
+    getattr(table, f"write_{form.split()[-1]}")(source)
     if form == "large csv":
-        monkeypatch.setattr(streamed, "START_BYTES", 500)
+        monkeypatch.setattr(delimited, "PART_CHARACTERS", 500)
         monkeypatch.setattr("featsift.memory.free_memory", lambda: 0)
     PAIR.save(saved := tmp_path / "selection.json")
     with pytest.warns(UserWarning, match="Each gives a row"):
@@ -101,7 +106,7 @@ def coded(tmp_path_factory):
 def test_a_number_is_the_one_level_that_spells_it(coded, tmp_path, given, form):
     rows = pl.DataFrame({"zip": given})
     if form != "frame":
-        getattr(rows, f"write_{form}")(rows := tmp_path / "rows.dat")
+        getattr(rows, f"write_{form}")(rows := tmp_path / f"rows.{form.replace('excel', 'xlsx')}")
     features = coded.transform(rows)
     assert features["zip", "first"].rows()[:2] == [("00111", 1), ("333", 0)]
 

@@ -252,7 +252,10 @@ def test_a_title_and_empty_sheets_rows_and_columns_are_passed_over(tmp_path):
     rows = [[], ["Homes"], [], [" a ", None, "b"], [1.234, None, "1,5"], [], ["n/a", None, "2,5"]]
     table = load(workbook(tmp_path / "a.xlsx", blank=[], homes=rows))
     assert table.frame.to_dict(as_series=False) == {"a": [1.234, None], "b": [1.5, 2.5]}
-    assert table.notes == ("Skipped above the data: 'Homes'.",)
+    assert table.notes == (
+        "Skipped rows 1-3 of a.xlsx, above the data: 'Homes'.",
+        "Skipped row 6 of a.xlsx, with no values.",
+    )
 
 
 def test_digits_typed_as_text_follow_the_decimal_mark_and_number_cells_do_not(tmp_path):
@@ -289,13 +292,21 @@ def test_the_usual_sheet_is_taken_unless_it_is_empty_or_another_is_wanted(tmp_pa
 
 @pytest.mark.parametrize("read", [load, scan])
 @pytest.mark.parametrize(
-    "content",
-    [b"", b"\n \n", b"PAR1 cut", b"ARROW1 cut", b"PK\3\4 cut", b"\x1f\x8b cut", bytes(range(256))],
+    ("suffix", "content"),
+    [
+        ("csv", b""),
+        ("csv", b"\n \n"),
+        ("csv", bytes(range(256))),
+        ("parquet", b"PAR1 cut"),
+        ("arrow", b"ARROW1 cut"),
+        ("xlsx", b"PK\3\4 cut"),
+        ("csv.gz", b"\x1f\x8b cut"),
+    ],
 )
-def test_a_damaged_file_is_refused_by_name(tmp_path, read, content):
-    (tmp_path / "broken").write_bytes(content)
+def test_a_damaged_file_is_refused_by_name(tmp_path, read, suffix, content):
+    (path := tmp_path / f"broken.{suffix}").write_bytes(content)
     with pytest.raises(FeatsiftError, match="broken"):
-        read(tmp_path / "broken")
+        read(path)
 
 
 def test_what_is_no_table_is_refused_with_the_cause(tmp_path):
