@@ -198,7 +198,8 @@ def _require_room(lines: int, width: int, name: str) -> None:
 
 def _read_start(file: TextFile, wanted: Lines) -> tuple[list[str], np.ndarray]:
     """The first of the wanted lines, enough for a sample even if values hold line breaks."""
-    lines, numbers, size = [], [], 0
+    lines: list[str] = []
+    numbers, size = [], 0
     with file.read() as text:
         found = ((n, line) for n, line in enumerate(text, 1) if n in wanted or n > wanted.last)
         for number, line in islice(found, 5 * SAMPLE_ROWS):

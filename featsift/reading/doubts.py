@@ -10,13 +10,21 @@ from featsift.errors import FeatsiftError
 from featsift.messages.text import counted
 from featsift.reading import quotes
 from featsift.reading.body import find_body
-from featsift.reading.grid import SAMPLE_ROWS, Grid, Rows, find_empty, find_value_columns, is_word
+from featsift.reading.grid import (
+    SAMPLE_ROWS,
+    Grid,
+    Rows,
+    find_empty,
+    find_value_columns,
+    holds_values,
+    is_word,
+)
 from featsift.reading.layout import Top, suggest_top
 from featsift.reading.table import Expected, flag, flags
 from featsift.reading.values import is_value
 from featsift.settings.lines import Lines
 
-_MOST_COMPARED = 8  # columns, to find the header again
+_MOST_COMPARED = 8  # cells of a row, which are enough to tell what it is
 _MOST_RANGES = 30  # of an option that a message spells out
 
 
@@ -83,17 +91,24 @@ class Doubts:
         if is_set_apart and sum(map(bool, row)) == 1 and len(row) > 2 and " " in "".join(row):
             return True  # a title
         needed = 1 if is_set_apart else 2
-        wordy = [column for column in self._value_columns if is_word(row[column])]
-        new = (row[column] for column in wordy if self._is_new_word(at, column))
+        wordy = [place for place, cell in enumerate(row) if is_word(cell)][:_MOST_COMPARED]
+        wordy = [place for place in wordy if holds_values(self.rows.cells[:, place])]
+        new = (row[place] for place in wordy if self._is_new_word(at, place))
         return len(wordy) >= needed and len(set(new)) >= needed
 
     def _is_labelled(self, at: int) -> bool:
-        """Whether the row starts as "Multiplier:" does, where the others start otherwise."""
+        """Whether the row starts with a label such as "Multiplier:", and the others don't.
+
+        Without the colon, it must stand among dates or under units. Else it may be a stray word.
+        """
         column = self.rows.cells[:, 0].head(SAMPLE_ROWS).str.strip_chars()
         has_colon = column.str.ends_with(":").fill_null(False)
         if at < len(column) and has_colon[at] and 2 * has_colon.sum() < len(column):
             return True
-        return 0 in self._value_columns and self._is_new_word(at, 0)
+        is_under_units = self.top.header and self.top.data.first > self.top.header_lines.last + 1
+        is_dated = 2 * column.str.contains(r"^\d{4}-\d\d-").sum() > len(column)
+        is_stray = 0 in self._value_columns and self._is_new_word(at, 0)
+        return bool(is_stray and (is_under_units or is_dated))
 
     def _is_new_word(self, at: int, place: int) -> bool:
         """A word that recurs among numbers, such as "refused", stands for a missing value."""

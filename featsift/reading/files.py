@@ -37,7 +37,7 @@ class LaidOutFile:
 
     @classmethod
     def of_sheet(cls, path: Path, options: ReadOptions, expected: Expected) -> "LaidOutFile":
-        usual = expected.layout and expected.layout.sheet
+        usual = (expected.layout or Layout()).sheet
         grid = SheetGrid(path.name, excel.read_sheet(path, options.sheet, usual))
         top = saved_layout.recall_top(grid, options, expected) or find_top(grid, options, expected)
         return cls(grid, top, options, expected)

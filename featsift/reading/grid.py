@@ -1,5 +1,6 @@
 """A text file or a sheet as cells of text, in rows that know their lines."""
 
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -105,18 +106,19 @@ def are_wanted(lines: np.ndarray, wanted: Lines) -> np.ndarray:
 
 def is_word(cell: str | None) -> bool:
     """Whether a cell holds something that is neither a value nor a marker of a missing one."""
-    text = (cell or "").strip()
+    text = unicodedata.normalize("NFKC", cell or "").strip()
     return text not in MISSING and not is_value(text)
 
 
+def holds_values(column: pl.Series) -> bool:
+    """Whether a column mostly holds numbers, dates or truth values, by its first cells."""
+    cells = column.head(SAMPLE_ROWS).str.strip_chars().drop_nulls()
+    known = [cell for cell in cells if cell not in MISSING]
+    return 2 * sum(map(is_value, known)) > len(known)
+
+
 def find_value_columns(cells: pl.DataFrame) -> list[int]:
-    """The first few columns that mostly hold numbers, dates or truth values."""
-
-    def holds_values(column: pl.Series) -> bool:
-        known = [cell for cell in column.str.strip_chars().drop_nulls() if cell not in MISSING]
-        return 2 * sum(map(is_value, known)) > len(known)
-
-    found = (at for at, column in enumerate(cells.head(SAMPLE_ROWS)) if holds_values(column))
+    found = (at for at, column in enumerate(cells) if holds_values(column))
     return list(islice(found, _MOST_VALUE_COLUMNS))
 
 

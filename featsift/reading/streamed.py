@@ -72,7 +72,8 @@ class _Parts:
 
         A column that is `empty` so far may yet turn out to hold text.
         """
-        schemas, notes = [], []
+        schemas = []
+        notes: list[str] = []
         for rows in self.file.read_parts():
             notes += rows.notes
             columns = {}

@@ -90,9 +90,9 @@ class _Layout(_Record):
     separator: str | None = None
     quotes: bool | None = None
     sheet: str | None = None
-    header_row: int | None = Field(None, ge=1, lt=10**15)
+    header_row: int | None = Field(default=None, ge=1, lt=10**15)
     width: int | None = None
-    gap: int = Field(0, ge=0, lt=10**15)
+    gap: int = Field(default=0, ge=0, lt=10**15)
     gap_digest: str | None = None
     has_holes: bool = False
     has_more_below: bool = False

@@ -131,6 +131,16 @@ def test_a_ragged_line_can_be_left_out():
     assert table.notes == ("Skipped line 22 of table.csv, outside data_rows.",)
 
 
+@pytest.mark.parametrize("first", ["about 3", "３"])
+def test_an_odd_first_cell_among_numbers_raises_no_doubt(first):
+    assert featsift.read_table(write(["a,b", f"{first},1", *["1,2"] * 30])).height == 31
+
+
+def test_a_lone_unit_far_to_the_right_is_no_row():
+    path = write([",".join("abcdefghijkl"), "," * 11 + "kg", *[",".join("1" * 12)] * 30])
+    assert list_advice(path)[0][1] == {"header_row": 1, "data_rows": "3-"}
+
+
 @pytest.mark.parametrize("words", ["refused,unknown", "n/a,n/a", "refused,3.5"])
 def test_words_that_stand_for_missing_values_raise_no_doubt(words):
     odd = f"2020-03-01,{words}"
