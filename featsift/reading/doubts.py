@@ -85,16 +85,16 @@ class Doubts:
         return is_same
 
     def _is_heading(self, at: int, is_set_apart: bool) -> bool:
-        row = [(cell or "").strip() for cell in self.rows.cells.row(at)]
-        if any(is_value(row[column]) for column in self._value_columns):
+        """Whether a row has words in the place of values, and nothing that rows of data have."""
+        cells = self.rows.cells
+        row = [(cell or "").strip() for cell in cells.row(at)]
+        if any(is_value(row[place]) for place in self._value_columns):
             return False
-        if is_set_apart and sum(map(bool, row)) == 1 and len(row) > 2 and " " in "".join(row):
-            return True  # a title
-        needed = 1 if is_set_apart else 2
         wordy = [place for place, cell in enumerate(row) if is_word(cell)][:_MOST_COMPARED]
-        wordy = [place for place in wordy if holds_values(self.rows.cells[:, place])]
-        new = (row[place] for place in wordy if self._is_new_word(at, place))
-        return len(wordy) >= needed and len(set(new)) >= needed
+        in_values = {row[place] for place in wordy if holds_values(cells[:, place])}
+        is_title = len(wordy) == sum(map(bool, row)) == 1 and len(row) > 2 and " " in "".join(row)
+        is_odd = len(in_values) > 1 or (is_set_apart and (bool(in_values) or is_title))
+        return is_odd and all(self._is_new_word(at, place) for place in wordy)
 
     def _is_labelled(self, at: int) -> bool:
         """Whether the row starts with a label such as "Multiplier:", and the others don't.
@@ -111,12 +111,13 @@ class Doubts:
         return bool(is_stray and (is_under_units or is_dated))
 
     def _is_new_word(self, at: int, place: int) -> bool:
-        """A word that recurs among numbers, such as "refused", stands for a missing value."""
+        """A word that other rows have too is a level, or stands for a missing value."""
         column = self.rows.cells[:, place]
         if not is_word(cell := column[at]):
             return False
         known = (word for each in (self.expected.fitted or {}).values() for word in each.missing)
-        return cell.strip() not in known and (column == cell).sum() == 1
+        alike = self.rows.cells[(column == cell).arg_true().head(SAMPLE_ROWS)]
+        return cell.strip() not in known and len(set(alike.rows())) == 1
 
     def _find_ragged(self) -> np.ndarray:
         """Some programs leave out a last field that is empty. No other length is accepted."""

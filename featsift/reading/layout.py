@@ -135,9 +135,9 @@ def _find_header_above(grid: Grid, first: int, width: int) -> int:
 
 
 def _find_names(rows: Sequence[list[str]], width: int) -> int | None:
-    """The last of the fullest rows that hold no values, if it names most of the columns."""
+    """Of the rows that hold no values, the last with the most names, if those are enough."""
     filled = {
-        at: sum(map(bool, row))
+        at: len(set(row) - MISSING)
         for at, row in reversed(list(enumerate(rows)))
         if len(row) <= width + 1 and not _has_label(row) and not any(map(is_value, row))
     }

@@ -35,6 +35,7 @@ LAYOUTS = {
     "a stacked header": (["Long series,,", ",Share,Retail", ",Index,Price", HEADER], []),
     "a second table": ([HEADER], ["", "Whole years,,", "year,mean,most", "2020,1.5,2.5"]),
     "a second table with the same names": ([HEADER], ["", HEADER, "2021-01-01,1.5,2.5"]),
+    "two more tables": ([HEADER], ["", "year,mean,most", "2020,1.5,2.5"] * 2),
     "a second table at once": ([HEADER], ["year,mean,most", "2020,1.5,2.5"]),
 }
 
@@ -143,8 +144,8 @@ def test_a_lone_unit_far_to_the_right_is_no_row():
 
 @pytest.mark.parametrize("words", ["refused,unknown", "n/a,n/a", "refused,3.5"])
 def test_words_that_stand_for_missing_values_raise_no_doubt(words):
-    odd = f"2020-03-01,{words}"
-    assert featsift.read_table(write([HEADER, odd, *ROWS, "", odd, *ROWS])).height == 82
+    lines = [HEADER, f"2020-03-01,{words}", *ROWS, "", f",{words}", *ROWS]
+    assert featsift.read_table(write(lines)).height == 82
 
 
 @pytest.mark.parametrize("data_rows", ["4-13", "4:13", (4, 13), [4, 13], range(4, 14), "4-8, 9-13"])
