@@ -23,22 +23,21 @@ from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.costs import sum_prices
 from featsift.features.feature import inputs_of
 from featsift.features.identifiers import is_named_as_id
-from featsift.features.levels import with_levels
+from featsift.features.levels import require_exact_codes, with_levels
 from featsift.features.types import ARITHMETIC, as_floats, type_of
 from featsift.memory import require_memory
 from featsift.messages import cautions, reasons
 from featsift.messages.cautions import Caution
 from featsift.messages.reasons import Reason
-from featsift.reading import Spelling, Table, find_column, times
+from featsift.reading import Spelling, Table, find_column
 from featsift.reading.fitted import settle
+from featsift.reading.order import rank_times
 from featsift.schemas.frames import Roles
 from featsift.schemas.validation import validated
 from featsift.settings.shared import BASIC_TASKS
 
 MIN_RECURRING = 0.25  # of the rows; text whose levels recur less is an identifier
 STAGE = "input"
-# Text that is no date but still sorts as time does, such as 2024-W05: year first, and no am or pm.
-_SORTS_AS_TIME = r"^\d{4}[-/.]?[QW]?\d[-\d/.:_ TW]*( ?[A-Z]{1,3}T)?$"
 _NEVER_A_FEATURE = {
     "excluded": reasons.Excluded(),
     "index": reasons.PandasIndex(),
@@ -144,8 +143,9 @@ def check(
         on_used_rows(frame[roles["event"]]) if "event" in roles else None,
         is_weighted="weights" in roles,
     )
+    offsets = {name: on_used_rows(each) for name, each in table.offsets.items()}
     beside = {
-        role: _role_values(on_used_rows(frame[name]), role)
+        role: _role_values(on_used_rows(frame[name]), role, offsets.get(name))
         for role, name in roles.items()
         if role not in ("target", "event")
     }
@@ -303,21 +303,17 @@ def _usable_rows(
     return used, notes
 
 
-def _role_values(series: pl.Series, role: str) -> np.ndarray:
-    values = series.alias("")
+def _role_values(series: pl.Series, role: str, offsets: pl.Series | None) -> np.ndarray:
     if role == "weights":
-        return as_floats(values).to_numpy()
-    if role == "time" and values.dtype == pl.Enum:  # an ordered category
-        values = values.to_physical()
+        return as_floats(series.alias("")).to_numpy()
+    if role == "time":
+        return rank_times(series, offsets).to_numpy().astype(np.intp) - 1
+    require_exact_codes(series)
+    values = series.alias("")
     if type_of(values.dtype) == "text":
-        values = values.cast(pl.String)
-        if role == "time" and not values.str.contains(_SORTS_AS_TIME).all():
-            raise FeatsiftError(times.explain_no_order(values, series.name))
-        if role == "time":  # pad, so that 2024-2-1 comes before 2024-10-1
-            values = values.str.replace_all(r"\b(\d)\b", "0${1}")
-        else:  # by first appearance, so that renaming the groups leaves the folds as they are
-            codes = values.rank("dense").to_numpy() - 1
-            values = pl.Series(np.unique(codes, return_index=True)[1][codes])
+        # By first appearance, so that renaming the groups leaves the folds as they are.
+        codes = values.cast(pl.String).rank("dense").to_numpy() - 1
+        values = pl.Series(np.unique(codes, return_index=True)[1][codes])
     return values.rank("dense").to_numpy().astype(np.intp) - 1
 
 

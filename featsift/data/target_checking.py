@@ -9,6 +9,7 @@ import polars as pl
 from featsift.data.target import encode_target, is_present
 from featsift.data.target_kinds import Classes, Count, Member, Number, Several, Survival, Target
 from featsift.errors import FeatsiftError, listed
+from featsift.features.levels import require_exact_codes
 from featsift.features.types import ARITHMETIC, as_floats, type_of
 from featsift.messages.cautions import WholeNumbers
 from featsift.messages.text import counted
@@ -84,6 +85,8 @@ def _check_one(series: pl.Series, task: str | None, is_weighted: bool) -> Checke
     if task == "count":
         return CheckedTarget(Count(), _check_counts(series, is_weighted))
     y, classes = encode_target(series, task)
+    if classes:
+        require_exact_codes(series, fix="If they are amounts, use task 'regression'.")
     assumptions = () if task else _list_assumptions(series, len(classes))
     return CheckedTarget(Classes() if classes else Number(), y, classes, None, assumptions)
 

@@ -153,7 +153,8 @@ def with_test_rows(
                 f"{series.name!r} holds numbers in data and text in test. Mend test."
             )
     notes = (*table.notes, *(f"In test: {note}" for note in test_notes))
-    inputs = {"data": replace(table, frame=both, notes=notes), "target": target}
+    offsets = {n: each.extend_constant(None, second.height) for n, each in table.offsets.items()}
+    inputs = {"data": replace(table, frame=both, notes=notes, offsets=offsets), "target": target}
     checked = graph.execute(["checked_data"], inputs=inputs)["checked_data"]
     split = split_off_test(checked, first.height, graph.config["gap"])
     compared = (each for each in both if each.name in shared.columns and type_of(each.dtype))

@@ -45,6 +45,7 @@ _THING_WORDS = _KIND_WORDS | frozenset(
 _NAME_PART = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*[.,]?")
 _PARTICLES = frozenset({"van", "von", "de", "der", "den", "da", "di", "del", "la", "bin", "al"})
 _NUMBER_WORDS = frozenset({"no", "nr", "nbr", "num", "number"})
+_KEY_WORDS = _NUMBER_WORDS | {"key", "code", "barcode", "ean", "gtin", "sku", "ref", "serial"}
 _ANSWERS = frozenset({"yes", "no", "y", "n", "true", "false", "0", "1", "none", "unknown"})
 _ADDRESS = re.compile(
     r"[^\s@]@[^\s@]+\.\w"  # e-mail
@@ -100,6 +101,11 @@ def may_number_people(name: str) -> bool:
     """Whether whole numbers of this name are identifiers: `phone_no` is, `phone_calls` is not."""
     nouns = [word for word in _list_words(name) if word not in _NUMBER_WORDS]
     return is_named_as_id(name) or not _PERSONAL_WORDS.isdisjoint(nouns[-1:])
+
+
+def is_named_as_key(name: str) -> bool:
+    """Whether the name is one such as `id`, `order_no` or `barcode`, by which rows are matched."""
+    return may_number_people(name) or not _KEY_WORDS.isdisjoint(_list_words(name)[-1:])
 
 
 def is_address(text: str) -> bool:

@@ -7,7 +7,13 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from featsift.errors import FeatsiftError, listed
-from featsift.features.levels import as_levels, match_numerals
+from featsift.features.levels import (
+    ROUNDED_CODE,
+    as_levels,
+    collect_long_codes,
+    match_numerals,
+    require_exact_codes,
+)
 from featsift.features.types import ARITHMETIC, DTYPES, column, type_of
 from featsift.messages.text import counted
 from featsift.reading import times, zones
@@ -18,7 +24,8 @@ from featsift.reading.time_formats import as_text, is_of_digits
 from featsift.reading.values import is_rare
 
 _INSPECTED_ROWS = 100_000
-_NUMBER_OR_TRUTH = re.compile(r"(?i)[+-]?\d+(\.\d*)?|true|false", re.ASCII)
+_NUMBER_OR_TRUTH = re.compile(rf"(?i)[+-]?\d+(\.\d*)?|{ROUNDED_CODE}|true|false", re.ASCII)
+_LONG_CODE = 12  # digits, from which a spreadsheet rounds a code
 # The words that pandas.read_csv takes for missing.
 _MISSING_TO_PANDAS = frozenset(
     ("NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "None", "NaN", "nan")
@@ -95,6 +102,9 @@ class NewColumn:
         saved = self._saved
         if self.dtype.is_temporal():
             return None, []
+        had_long_codes = any(len(code) >= _LONG_CODE and code.isdecimal() for code in saved.codes)
+        if self.dtype.is_float() or had_long_codes:
+            require_exact_codes(collect_long_codes(self.rows, self.name), known=saved.codes)
         levels = as_levels(column(self.name), self.dtype).cast(pl.String)
         if saved.from_text and self.is_pandas:
             levels = levels.str.strip_chars().replace("", None)

@@ -114,7 +114,8 @@ def list_like_numbers(
     cells: pl.DataFrame, date_format: DateFormat, expected: Expected
 ) -> list[str]:
     """The columns of a file that could be taken for numbers, and hold times such as 01022024."""
-    names, dated = cells.columns, []
+    names, time = cells.columns, expected.time
+    dated = [time] if time in names and has_unpadded_fractions(cells[time]) else []
     for name in names if date_format else ():
         given = find_format(date_format, name, names)
         is_meant = (
@@ -124,6 +125,13 @@ def list_like_numbers(
         if may_be_numbers and _find(cells[name], date_format, names, expected, True).reading:
             dated.append(name)
     return dated
+
+
+def has_unpadded_fractions(text: pl.Series) -> bool:
+    """Whether these are years with months or weeks, as 2024.9 beside 2024.10 shows."""
+    if not text.str.contains(r"^\s*[0-9]{4}\.[1-9][0-9]?\s*$").all():
+        return False
+    return all(text.str.contains(each).any() for each in (r"\.10\b", r"\.[1-9]\b"))
 
 
 def find_format(date_format: DateFormat, name: str, columns: list[str]) -> str | None:
@@ -190,16 +198,6 @@ def describe_century(name: str, dates: pl.Series, date_format: str) -> str | Non
 def advise(name: str, date_format: str) -> str:
     """How to give one column's format."""
     return flag("date_format", {name: date_format})
-
-
-def explain_no_order(text: pl.Series, name: str) -> str:
-    """Why a column of text cannot give the order of time."""
-    if note := detect(text.alias(name)).note:
-        return f"time column {name!r} must hold dates or numbers. {note}"
-    return (
-        f"time column {name!r} holds text such as {text[0]!r:.60}, whose order is unclear. Make it "
-        f"dates or numbers, or name its format, as with {advise(name, '%d/%m/%Y')}."
-    )
 
 
 def suggest(text: pl.Series) -> str:

@@ -12,7 +12,7 @@ from featsift.features.types import PORTABLE, column, type_of
 from featsift.files import local_path, replacing
 from featsift.selection import monitoring, rows
 from featsift.selection.fitted_rows import OutOfFold
-from featsift.selection.passthrough import list_copied
+from featsift.selection.passthrough import check_keys, list_copied
 from featsift.selection.result import Selection
 
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".csv": ",", ".tsv": "\t"}
@@ -43,6 +43,8 @@ def write_features(
     source, notes = selection._open(data, passthrough, is_fitted=out_of_fold is not None)
     named = [_column_named(name, source.collect_schema().names()) for name in passthrough]
     copied = list_copied(named, selection._chosen)
+    with rows.explained("read the passthrough columns"):
+        notes += check_keys(source, copied, _list_keys(selection))
     frame, more = selection._compute_opened(source, copied, out_of_fold)
     notes += more
     if form in ("parquet", "ipc"):
@@ -63,6 +65,11 @@ def write_features(
             )
         notes += monitoring.check_gross_drift(selection, source)
     return notes
+
+
+def _list_keys(selection: Selection) -> list[str]:
+    settings = selection._settings
+    return [settings.get("groups") or "", *(settings.get("categorical") or ())]
 
 
 def _column_named(name: str, columns: Sequence[str]) -> str:
