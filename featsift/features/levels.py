@@ -12,7 +12,7 @@ from featsift.features.types import column, type_of
 
 _NUMERAL = re.compile(r"\+?(-?)0*(\d+)(?:\.(\d*?)0*)?", re.ASCII)
 ROUNDED_CODE = r"[1-9][.,][0-9]{2,}[eE]\+?[1-3][0-9]"  # as a spreadsheet writes a long one
-_FIRST_INEXACT = {pl.Float32: 2**24, pl.Float64: 2**53}  # whole number, in each type of float
+_INEXACT_32, _INEXACT_64 = 2**24, 2**53  # from which a float of so many bits skips whole numbers
 _FIRST_ROUNDED = 1e11  # code, which a spreadsheet saves as in 1.23457E+11
 _SHOWN_DIGITS = (5, 6)  # that such a code keeps; a rounder number is likely meant
 _MOST_INSPECTED = 100_000
@@ -57,7 +57,7 @@ def collect_long_codes(rows: pl.LazyFrame, name: str) -> pl.Series:
     """All of a column that `find_rounded` needs, from a table of any length."""
     codes, dtype = column(name), rows.collect_schema()[name]
     if dtype.is_float():
-        is_long = codes.abs() >= _FIRST_INEXACT[pl.Float32]
+        is_long = codes.abs() >= _INEXACT_32
     elif type_of(dtype) == "text":
         is_long = codes.cast(pl.String).str.contains(ROUNDED_CODE)
     else:
@@ -77,7 +77,9 @@ def find_rounded(codes: pl.Series, known: Collection[str] = ()) -> pl.Series:
     if not codes.dtype.is_float():
         return codes.clear()
     codes = codes.filter(codes.is_finite()).unique().sort()
-    inexact = codes.filter(codes.abs() >= _FIRST_INEXACT.get(codes.dtype.base_type(), 2**53))
+    inexact = codes.filter(
+        codes.abs() >= (_INEXACT_32 if codes.dtype == pl.Float32 else _INEXACT_64)
+    )
     long = codes.filter(codes.abs() >= _FIRST_ROUNDED)
     digits = {len(f"{abs(code):.0f}".rstrip("0")) for code in long if f"{code:.0f}" not in known}
     is_rounded = max(digits, default=0) in _SHOWN_DIGITS

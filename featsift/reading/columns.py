@@ -18,7 +18,6 @@ from featsift.reading.values import MISSING, OTHER_MARK
 _MOST_NOTES = 10
 _FIRST_CELLS = 50
 _SAMPLED_CELLS = 200
-_TRUTHS = Spelling(type="boolean")
 
 
 def read_columns(
@@ -71,7 +70,7 @@ def read_numbers(
     odd = {name: column for name, column in free.items() if name not in read}
     fits = {name: fit for name, column in odd.items() if (fit := _fits(column, name in native))}
     marks |= {name: mark for name, fit in fits.items() if (mark := _own_mark(fit))}
-    shown = set(marks.values())
+    shown = set(filter(None, marks.values()))
     rest = [column for name, column in written.items() if name not in read and name not in native]
     if expected.fitted is not None and not shown:  # the columns that are not needed show it too
         first = [column.head(_FIRST_CELLS) for column in rest if column.name not in free]
@@ -149,17 +148,19 @@ def _cast_plain_numbers(
 
 def _fits(column: pl.Series, native: bool) -> dict[str, pl.Series] | None:
     """For each decimal mark, the cells that it makes numbers of. None unless most are numbers."""
-    if len(column) > _SAMPLED_CELLS:  # most columns of text show here that they hold no numbers
-        sample = values.known(column.sample(_SAMPLED_CELLS, seed=0)).drop_nulls()
-        has_numbers = any(values.are_numbers(sample, mark).any() for mark in ".,")
-        if len(sample) > _SAMPLED_CELLS / 4 and not has_numbers:
-            return None
+    sample = _list_known(column.sample(min(len(column), _SAMPLED_CELLS), seed=0))
+    if len(sample) > _SAMPLED_CELLS / 4 and not any(map(values.is_number, sample)):
+        return None  # as most columns of text show at once
     text = values.known(column)
     fits = {mark: values.are_numbers(text, mark) for mark in ".,"}
     if native:
         bare = text.cast(pl.Float64, strict=False).is_not_null()
         fits = {mark: fit | bare for mark, fit in fits.items()}
     return fits if 2 * (fits["."] | fits[","]).sum() > text.count() else None
+
+
+def _list_known(cells: pl.Series) -> list[str]:
+    return [cell for cell in map(str.strip, cells.drop_nulls().to_list()) if cell not in MISSING]
 
 
 def _own_mark(fits: Mapping[str, pl.Series]) -> str | None:
@@ -210,7 +211,7 @@ def _check_numbers(
 
 def _as_truths(column: pl.Series) -> pl.Series | None:
     """The column as truth values, if every cell is one. A column without values holds numbers."""
-    if apply_spelling(column.head(_FIRST_CELLS), _TRUTHS).unread.any():
+    if not all(map(values.is_value, _list_known(column.head(_FIRST_CELLS)))):
         return None
-    truths, unread, _ = apply_spelling(column, _TRUTHS)
+    truths, unread, _ = apply_spelling(column, Spelling("boolean"))
     return None if unread.any() else truths if truths.count() else truths.cast(pl.Float64)

@@ -1,7 +1,7 @@
 """The columns of new rows, read as the fitted rows were read."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -145,14 +145,7 @@ class NewColumn:
         return values, list(table.notes)
 
     def _read_times(self) -> Change:
-        spelling = Spelling(self.kind, date_format=self._choose_format())
-
-        def survey(cells: pl.Series) -> pl.Series:
-            values, unread, offsets = apply_spelling(cells, spelling)
-            words = as_text(cells, spelling.date_format).set(~unread, None)
-            return _survey(values, offsets, words)
-
-        seen = self._count(column(self.name).map_batches(survey, _SEEN, is_elementwise=True))
+        spelling, seen = self._choose_format()
         notes = self._check_unread(seen, spelling.date_format)
         if doubt := times.describe_century(self.name, seen["year"], spelling.date_format or ISO):
             notes.append(f"Column {doubt} They were read as 1970 to 2069.")
@@ -171,21 +164,34 @@ class NewColumn:
         values = column(self.name).map_batches(read, dtype, is_elementwise=True)
         return (self._to_fitted_zone(values, zone) if zone and self.spelling else values), notes
 
-    def _choose_format(self) -> str:
-        """The format that is given or was fitted, unless these values are plainly in another."""
+    def _choose_format(self) -> tuple[Spelling, pl.DataFrame]:
+        """The format that is given or was fitted, unless these values are plainly in another.
+
+        With it comes the survey of the values in that format.
+        """
         given = FormatParts.of(self.date_format or "").without_zone
         usual = self._saved.date_format or ISO
-        if self.kind in _EXAMPLES:
-            return ISO
-        cells = self.rows.select(column(self.name)).drop_nulls().head(_INSPECTED_ROWS)
-        first = as_text(self._collect(cells).to_series(), given or usual).drop_nulls()
-        first = first.filter(~first.is_in(list(self._saved.missing))).alias(self.name)
         for each in filter(None, (given, usual)):
-            dates = apply_spelling(first, Spelling("date", date_format=each)).values
-            if 2 * dates.count() >= len(dates):
-                return each
-        found = times.detect(first).spelling.date_format
-        return given or usual if not found or times.are_rivals(found, usual) else found
+            spelling, seen = self._survey_text(each)
+            is_new = ~pl.col("word").is_in(list(self._saved.missing))
+            read, unread = (seen.filter(rows)["len"].sum() for rows in (pl.col("is_read"), is_new))
+            if read >= unread or self.kind in _EXAMPLES:
+                return spelling, seen
+        cells = self.rows.select(column(self.name)).drop_nulls().head(_INSPECTED_ROWS)
+        found = times.detect(self._collect(cells).to_series()).spelling.date_format
+        if found and not times.are_rivals(found, usual):
+            return self._survey_text(found)
+        return self._survey_text(given or usual)
+
+    def _survey_text(self, date_format: str) -> tuple[Spelling, pl.DataFrame]:
+        spelling = Spelling(self.kind, date_format=date_format)
+
+        def survey(cells: pl.Series) -> pl.Series:
+            values, unread, offsets = apply_spelling(cells, spelling)
+            words = as_text(cells, date_format).set(~unread, None) if unread.any() else None
+            return _survey(values, offsets, words)
+
+        return spelling, self._count(survey)
 
     def _check_unread(self, seen: pl.DataFrame, date_format: str | None) -> list[str]:
         """A note on the stray words among times. More than a few new ones are refused."""
@@ -225,11 +231,7 @@ class NewColumn:
             return self._to_fitted_zone(zones.move(values, own_zone, zone), zone), []
         if own_zone == self._saved.zone:
             return None, []
-
-        def survey(cells: pl.Series) -> pl.Series:
-            return _survey(*zones.to_stamps(cells), None)
-
-        seen = self._count(values.map_batches(survey, _SEEN, is_elementwise=True))
+        seen = self._count(lambda cells: _survey(*zones.to_stamps(cells)))
         return self._to_fitted_zone(values, own_zone), self._check_offsets(seen)
 
     def _to_fitted_zone(self, values: pl.Expr, own_zone: str | None) -> pl.Expr:
@@ -254,8 +256,9 @@ class NewColumn:
             )
         return notes
 
-    def _count(self, survey: pl.Expr) -> pl.DataFrame:
-        seen = self.rows.select(survey.alias("seen")).unnest("seen")
+    def _count(self, survey: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+        surveyed = column(self.name).map_batches(survey, _SEEN, is_elementwise=True)
+        seen = self.rows.select(seen=surveyed).unnest("seen")
         return self._collect(seen.group_by(pl.all()).len())
 
     def _has(self, condition: pl.Expr) -> bool:
@@ -266,7 +269,9 @@ class NewColumn:
         return rows.collect(engine="streaming")
 
 
-def _survey(values: pl.Series, offsets: pl.Series | None, words: pl.Series | None) -> pl.Series:
+def _survey(
+    values: pl.Series, offsets: pl.Series | None, words: pl.Series | None = None
+) -> pl.Series:
     """A row of `_SEEN` for each of these times, which are as their clocks show them."""
     local = values if offsets is not None else pl.Series(dtype=pl.Date).clear(len(values))
     stamps = pl.select(is_read=values.is_not_null(), word=words, local=local, offset=offsets)

@@ -30,8 +30,9 @@ def apply_spelling(cells: pl.Series, spelling: Spelling, *, native: bool = False
     """
     offsets, text = None, cells
     if spelling.type == "text":
-        read = cells.str.strip_chars().replace("", None)
-    elif spelling.type in ("integer", "float"):
+        text = cells.str.strip_chars()
+        return Reading(text.set(text == "", None), pl.repeat(False, len(text), eager=True))
+    if spelling.type in ("integer", "float"):
         read = values.parse_numbers(cells, spelling.decimal or ".", native)
         read = read.cast(pl.Float64) if spelling.type == "float" else read
     elif spelling.type == "boolean":

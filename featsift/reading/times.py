@@ -70,7 +70,8 @@ def read_times(
     frame, spellings, notes = table.frame, dict(table.spellings), list(table.notes)
     names = frame.columns  # Polars makes this list anew each time
     expected = expected.match(names)
-    found, converted, offsets = {}, {}, {}
+    found, converted = {}, {}
+    offsets: dict[str, pl.Series] = {}
     for name, dtype in frame.schema.items():
         given = find_format(date_format, name, names)
         if dtype == pl.Datetime and expected.fitted is None and given:

@@ -1,7 +1,8 @@
 """How numbers, truth values and missing values are written."""
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Sequence
 from typing import TypeVar
 
 import polars as pl
@@ -51,6 +52,12 @@ def is_value(cell: str) -> bool:
     return _VALUE.match(cell) is not None
 
 
+def is_number(cell: str) -> bool:
+    """Whether a cell holds a number, with either decimal mark."""
+    plain = unicodedata.normalize("NFKC", cell)
+    return bool(_GRAMMAR["."].match(plain) or _GRAMMAR[","].match(plain))
+
+
 def known(cells: pl.Series) -> pl.Series:
     """The cells stripped and in ASCII digits, with null for each marker of a missing value."""
     cells = cells.str.strip_chars().str.replace_many(
@@ -63,19 +70,17 @@ def are_numbers(text: pl.Series, mark: str) -> pl.Series:
     return text.str.contains(_NUMBER[mark])
 
 
-def shows_mark(columns: Iterable[pl.Series], mark: str) -> bool:
+def shows_mark(columns: Sequence[pl.Series], mark: str) -> bool:
     """Whether some cell is a number with this decimal mark, and with no other."""
-    for column in columns:
-        text = known(column.filter(column.str.contains(rf"^[^:/]*[{mark}][0-9]")))
-        if (are_numbers(text, mark) & ~are_numbers(text, OTHER_MARK[mark])).any():
-            return True
-    return False
+    cells = pl.concat([pl.Series(dtype=pl.String), *columns], rechunk=False)
+    text = known(cells.filter(cells.str.contains(rf"^[^:/]*[{mark}][0-9]")))
+    return (are_numbers(text, mark) & ~are_numbers(text, OTHER_MARK[mark])).any()
 
 
 def find_plain_mark(first: list[str | None], decimal: str | None) -> str | None:
     """The decimal mark that these cells leave in no doubt, or "" if they are whole numbers."""
     cells = [cell for cell in first if cell and cell not in MISSING]
-    if not cells or not any(grammar.match(cells[0]) for grammar in _GRAMMAR.values()):
+    if not cells or not is_number(cells[0]):
         return None
     for mark in decimal or ".,":
         other = _GRAMMAR[OTHER_MARK[mark]]
