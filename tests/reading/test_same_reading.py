@@ -44,7 +44,7 @@ COLUMNS = {
     "stray": cells(str, "oops", "true", "?"),
     "stray_mark": cells(lambda row: f"{row}.5", "1,5"),
     "truths": cells(lambda row: ("TRUE", "false")[row % 2], "?"),
-    "levels": cells(lambda row: ("0", "1", "3+", "1.0", "01", "NA", "2,5", "x")[row % 8]),
+    "levels": cells(lambda row: ("0", "1", "3+", "1.0", "01", "NA", "2,5", "2.0", "x")[row % 9]),
     "day_first": dated("%d/%m/%Y", "unknown"),
     "month_first": dated("%m/%d/%y"),
     "stray_date": dated("%F", "31.01.2024"),
@@ -60,10 +60,11 @@ FORMATS = {"digits": "%d%m%Y", "born": "%d/%m/%y[1930-2029]"}
 
 def fit(path, names, **options):
     """A selection of these columns as they are, which reads as one that was fitted on the file."""
+    options["data_rows"] = f"2-{len(path.read_text().splitlines())}"  # odd cells are no heading
     summary = get(path, "checked_data", keep=names, **options).summary
     frame = load(path, ReadOptions(**options)).frame
     selection = selection_of(frame, *names)
-    selection._data["reading"] = summary.reading
+    selection._data |= {"reading": summary.reading, "layout": summary.layout}
     return selection, frame.select(names)
 
 
@@ -83,7 +84,7 @@ def test_any_rows_of_the_fitted_file_transform_as_they_did_in_it(
     selection, read = fit(path, names[1:], date_format=formats or None)
     for rows in ([0], [1], [4], *subsets):
         table[rows].write_csv(path, separator=separator)
-        features = selection.transform(path, header=True, separator=separator)
+        features = selection.transform(path, data_rows=f"2-{len(rows) + 1}")
         assert_frame_equal(features, read[rows], check_exact=True)
 
 
@@ -100,7 +101,7 @@ def test_a_tables_spellings_read_a_further_part_and_mark_what_they_cannot(tmp_pa
     names = sorted(COLUMNS.keys() - FORMATS.keys())
     written = pl.DataFrame({name: COLUMNS[name] for name in names})
     written.write_csv(tmp_path / "table.csv")
-    table = load(tmp_path / "table.csv")
+    table = load(tmp_path / "table.csv", ReadOptions(data_rows=f"2-{ROWS + 1}"))
     for column in written[3:].vstack(
         written[:2].with_columns(pl.Series(n, ["?", "!"]) for n in names)
     ):

@@ -47,8 +47,8 @@ def test_the_times_of_one_place_keep_their_clocks(zone, source, tmp_path):
     if source == "objects":
         frame["t"] = pd.Series(map(dt.datetime.fromisoformat, as_text(frame["t"])), dtype=object)
     elif source != "frame":
-        getattr(frame, f"to_{source}")(tmp_path / "table")
-    table = load(frame if source in ("frame", "objects") else tmp_path / "table")
+        getattr(frame, f"to_{source}")(tmp_path / f"table.{source}")
+    table = load(frame if source in ("frame", "objects") else tmp_path / f"table.{source}")
     assert table.frame["t"].dt.replace_time_zone(None).to_list() == CLOCKS.tolist()
     assert not [note for note in table.notes if "'t'" in note]
 
