@@ -67,6 +67,14 @@ def make_quoted(rng: np.random.Generator) -> pl.DataFrame:
     return make_mixed(rng).with_columns(note=first + between + 'the "' + second + '" one')
 
 
+def make_day_first(rng: np.random.Generator) -> pl.DataFrame:
+    """The same with dates as a spreadsheet writes them, whose format must be worked out."""
+    return make_mixed(rng).with_columns(
+        pl.col("placed").str.to_datetime().dt.strftime("%d/%m/%Y %H:%M"),
+        pl.col("due").dt.strftime("%d/%m/%Y"),
+    )
+
+
 def measure_seconds(read: Callable[[], pl.DataFrame]) -> tuple[float, tuple[int, int]]:
     times = []
     for _ in range(REPEATS):
@@ -78,7 +86,7 @@ def measure_seconds(read: Callable[[], pl.DataFrame]) -> tuple[float, tuple[int,
 
 def main(megabytes: int) -> None:
     rng = np.random.default_rng(0)
-    for make in (make_numbers, make_mixed, make_quoted):
+    for make in (make_numbers, make_mixed, make_quoted, make_day_first):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "table.csv")
             with path.open("wb") as file:

@@ -21,7 +21,7 @@ _PLAIN_ISO = (
 )
 _CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[AaPp]\.?[Mm]\.?)?"
 _OFFSET = r"Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9]{2}(?::?[0-9]{2})?"
-_STAMP = rf"^(?P<day>.+?)(?:(?:T|,? +)(?P<clock>{_CLOCK}) ?(?P<offset>{_OFFSET})?)?$"
+_AFTER_DAY = rf"(?:T|,? +)(?P<clock>{_CLOCK}) ?(?P<offset>{_OFFSET})?$"
 _WEEK_PERIOD = r"^([0-9]{4}-[0-9]{2}-[0-9]{2})/[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 _CLOCK_FORMATS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p")
 # Where Polars spells a directive otherwise than Python, or has one that reads more.
@@ -62,7 +62,7 @@ def parse_stamps(text: pl.Series, date_format: str) -> pl.DataFrame:
     """The `local` time as it is written, and its `offset` from UTC in minutes if it has one."""
     text = text.alias("text")
     if date_format != ISO or not (is_plain := text.str.contains(_PLAIN_ISO)).any():
-        return _for_distinct(text, lambda each: _parse_stamp(each, date_format)).struct.unnest()
+        return _parse_any_stamps(text, date_format)
     stamps = text.to_frame().lazy().select(**_parse_plain_iso(_TEXT)).collect()
     if is_plain.all():
         return stamps
@@ -75,13 +75,14 @@ def parse_clocks(text: pl.Series, kind: str) -> pl.Series:
     return _for_distinct(text.alias("text"), _parse_clock if kind == "time" else _parse_duration)
 
 
-def split(text: pl.Expr) -> pl.Expr:
-    """A struct of the `day`, `clock` and `offset` as text. A week stands for its first day."""
-    return text.str.replace(_WEEK_PERIOD, "${1}").str.extract_groups(_STAMP)
+def cut_to_day(text: pl.Expr) -> pl.Expr:
+    """The text without its time and its offset."""
+    return text.str.replace(_AFTER_DAY, "")
 
 
 def parse_day(day: pl.Expr, date_format: str) -> pl.Expr:
-    """The `day` of `split`, as a date. A week, a month, a quarter or a year is its first day."""
+    """Text without a time, as a date. A week, a month, a quarter or a year is its first day."""
+    day = day.str.replace(_WEEK_PERIOD, "${1}")
     pattern = re.sub(r"[ T,]*%[HIRT].*", "", _for_polars(FormatParts.of(date_format).pattern))
     if "%q" in pattern:  # read as a month, and moved on
         as_month = re.sub("[ -]Q", "Q", pattern).replace("%q", "%m")
@@ -116,29 +117,39 @@ def _in_century(times: pl.Expr, date_format: str) -> pl.Expr:
 
 
 def _parse_plain_iso(text: pl.Expr) -> dict[str, pl.Expr]:
-    """What `_parse_stamp` gives for the commonest timestamps, many times faster."""
+    """What `_parse_any_stamps` gives for the commonest timestamps, many times faster."""
     offset = text.str.slice(19).str.strip_chars_start(".0123456789")
     clock = text.str.strip_suffix(offset).str.replace("T", " ", literal=True)
     local = clock.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
     return {"local": local, "offset": _parse_offset(pl.when(offset != "").then(offset))}
 
 
-def _parse_stamp(text: pl.Expr, date_format: str) -> pl.Expr:
-    day = pl.coalesce(
-        parse_day(pl.field("day"), each) for each in dict.fromkeys((date_format, ISO))
-    )
-    local = day.dt.combine(_parse_clock(pl.field("clock").fill_null("00:00")), "us")
-    offset, pattern = pl.field("offset"), FormatParts.of(date_format).pattern
+def _parse_any_stamps(text: pl.Series, date_format: str) -> pl.DataFrame:
+    """Days recur, and so do times of day, where whole timestamps seldom do."""
+
+    def parse_date(day: pl.Expr) -> pl.Expr:
+        return pl.coalesce(parse_day(day, each) for each in dict.fromkeys((date_format, ISO)))
+
+    def parse_time(rest: pl.Expr) -> pl.Expr:
+        return rest.str.extract_groups(_AFTER_DAY).struct.with_fields(
+            clock=_parse_clock(pl.field("clock").fill_null("00:00")),
+            offset=_parse_offset(pl.field("offset")),
+        )
+
+    days = text.to_frame().select(cut_to_day(_TEXT)).to_series()
+    parts = _for_distinct(text.str.strip_prefix(days), parse_time).struct.unnest()
+    parts = parts.with_columns(text, day=_for_distinct(days, parse_date))
+    local, offset = pl.col("day").dt.combine(pl.col("clock"), "us"), pl.col("offset")
+    pattern = FormatParts.of(date_format).pattern
     if re.search("%[HIRTs]", pattern):  # the user's own way of writing the time
-        whole = text
+        whole = _TEXT
         if pattern.endswith("%z"):
-            offset = whole.str.extract(f"({_OFFSET})$")
+            offset = _parse_offset(whole.str.extract(f"({_OFFSET})$"))
             whole = whole.str.replace(f" ?(?:{_OFFSET})$", "")
         own_format = _for_polars(pattern.removesuffix("%z").rstrip())
         own = whole.str.to_datetime(own_format, time_unit="us", strict=False)
         local = pl.coalesce(_in_century(own, date_format), local)
-    stamp = split(text).struct.with_fields(local=local, offset=_parse_offset(offset))
-    return stamp.struct.drop(["day", "clock"])
+    return parts.select(local=local, offset=offset)
 
 
 def _parse_clock(text: pl.Expr) -> pl.Expr:

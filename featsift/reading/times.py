@@ -203,7 +203,7 @@ def advise(name: str, date_format: str) -> str:
 
 def suggest(text: pl.Series) -> str:
     """The format that reads the most of these values, for a message to offer."""
-    days = text.to_frame("text").select(time_formats.split(_TEXT).struct.field("day").alias("text"))
+    days = text.to_frame("text").select(time_formats.cut_to_day(_TEXT))
     return max(_FORMATS, key=lambda each: _read_days(days, each).count())
 
 
@@ -237,10 +237,8 @@ def _names_one_day(spelling: Spelling) -> bool:
 
 def _detect_dates(text: pl.Series, zone: str | None) -> Finding:
     name, text = text.name, text.alias("text")
-    day = time_formats.split(_TEXT).struct.field("day").alias("text")
-    days = (
-        text.drop_nulls().value_counts(name="rows").group_by(day).agg(pl.sum("rows")).sort("text")
-    )
+    days = text.drop_nulls().to_frame().group_by(time_formats.cut_to_day(_TEXT)).len("rows")
+    days = days.sort("text")
     readings = {
         each: _read_days(days, each) for each in _FORMATS if _has_shape(days["text"], each).any()
     }
