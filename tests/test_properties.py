@@ -57,7 +57,9 @@ def tables_with_signal(draw):
 @given(usable_tables(), presets)
 def test_a_small_awkward_table_gives_one_verdict_a_column(table, preset):
     before = table.clone()
-    selection = select(table, preset=preset)
+    # As classes, such floats are refused for the digits that they may have lost.
+    is_vast = table["y"].dtype.is_float() and table["y"].abs().max() >= 1e11
+    selection = select(table, preset=preset, task="regression" if is_vast else None)
     names = selection.decisions["feature"].to_list()
     assert len(names) == len(set(names))
     assert set(table.columns) - {"y"} <= set(names)

@@ -61,7 +61,7 @@ class Doubts:
         is_set_apart = np.append(False, self._is_empty[:-1])
         found = np.flatnonzero(self.repeats_header).tolist()
         if self.is_first_part and not self.top.is_start_given and len(places):
-            is_set_apart[places[0]] = True
+            is_set_apart[places[0]] = self._may_have_units
             found += [int(places[0])] * self._is_labelled(int(places[0]))
         for column in numeric:  # leaves the few rows that have no number where the others have
             has_number = cells[:, column].gather(places).str.contains(r"^\W*\d").fill_null(False)
@@ -108,7 +108,13 @@ class Doubts:
         is_under_units = self.top.header and self.top.data.first > self.top.header_lines.last + 1
         is_dated = 2 * column.str.contains(r"^\d{4}-\d\d-").sum() > len(column)
         is_stray = 0 in self._value_columns and self._is_new_word(at, 0)
-        return bool(is_stray and (is_under_units or is_dated))
+        is_label = is_stray and not any(map(str.isdigit, self.rows.cells[at, 0]))
+        return bool(is_label and self._may_have_units and (is_under_units or is_dated))
+
+    @property
+    def _may_have_units(self) -> bool:
+        """New rows start right under the header, if the fitted ones did."""
+        return self.expected.layout is None or self.expected.layout.gap > 0
 
     def _is_new_word(self, at: int, place: int) -> bool:
         """A word that other rows have too is a level, or stands for a missing value."""

@@ -14,7 +14,7 @@ import polars as pl
 
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.levels import with_levels
-from featsift.reading import columnar, frames, pandas_index, streamed
+from featsift.reading import columnar, frames, pandas_index, streamed, zones
 from featsift.reading.files import LaidOutFile
 from featsift.reading.options import ReadOptions, Source
 from featsift.reading.table import DateFormat, Expected, Scan, Table
@@ -103,7 +103,7 @@ def read_table(
     options = ReadOptions(
         separator, decimal, encoding, sheet, header, date_format, header_row, data_rows, quotes
     )
-    table = load(source, options)
+    table = zones.restore_offsets(load(source, options))
     for note in table.notes:
         warnings.warn(note, stacklevel=2)
     return with_levels(table.frame, table.categories)

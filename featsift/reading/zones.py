@@ -3,13 +3,13 @@
 `stamps` is a frame of each time's `local` clock reading, and its `offset` in minutes if it has one.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from featsift.errors import FeatsiftError, listed
-from featsift.reading.table import ISO, Spelling, flag
+from featsift.reading.table import ISO, Spelling, Table, flag
 
 HOUR = 60  # minutes, by which summer time moves the clocks
 INSTANT = pl.col("local") - pl.duration(minutes=pl.col("offset"), time_unit="us")
@@ -58,6 +58,28 @@ def list_fixed_offsets(zone: str | None) -> tuple[int, ...]:
     return (-HOUR * int(str(zone).removeprefix("Etc/GMT")),) if is_fixed else ()
 
 
+def _name_fixed_zone(offsets: Sequence[int]) -> str | None:
+    """Polars has a name for one offset of whole hours."""
+    if len(offsets) > 1 or offsets[0] % HOUR or not -12 * HOUR <= offsets[0] <= 14 * HOUR:
+        return None
+    return f"Etc/GMT{-offsets[0] // HOUR:+}" if offsets[0] else "UTC"
+
+
+def restore_offsets(table: Table) -> Table:
+    """For a frame that is handed out: times that were read by their clocks get a zone or a note."""
+    frame, notes = table.frame, list(table.notes)
+    for name in table.offsets:
+        spelling = table.spellings[name]
+        if zone := _name_fixed_zone(spelling.offsets):
+            frame = frame.with_columns(frame[name].dt.replace_time_zone(zone))
+        else:
+            notes.append(
+                f"Column {name!r} was read as its clock shows, without its UTC offsets. "
+                f"{_advise(name, spelling)}"
+            )
+    return replace(table, frame=frame, notes=tuple(notes))
+
+
 def settle(
     name: str, spelling: Spelling, stamps: Mapping[str, pl.DataFrame]
 ) -> tuple[Spelling, list[str]]:
@@ -74,10 +96,9 @@ def settle(
             f"that of {listed(others)}, so a span between them is an hour off. {fix}"
         )
         return replace(spelling, offsets=offsets), [note] if others else []
-    if len(offsets) > 1 or offsets[0] % HOUR or not -12 * HOUR <= offsets[0] <= 14 * HOUR:
+    if (zone := _name_fixed_zone(offsets)) is None:
         note = f"The table's UTC offsets are not of one place, so {name!r} was read in UTC. {fix}"
         return replace(spelling, zone="UTC"), [note]
-    zone = f"Etc/GMT{-offsets[0] // HOUR:+}" if offsets[0] else "UTC"
     note = f"Times without a UTC offset in column {name!r} were read in {zone}, as the rest."
     is_partial = own.count() < stamps[name]["local"].count()
     return replace(spelling, zone=zone, offsets=offsets), [note] if is_partial else []

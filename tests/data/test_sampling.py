@@ -129,7 +129,7 @@ def test_run_reads_only_the_sample_whole_and_writes_every_row(tmp_path, monkeypa
     monkeypatch.setattr("featsift.report.contents.gather_selection", only_the_selection)
     monkeypatch.setattr("featsift.cli.job.page", lambda *_, **__: "")
     monkeypatch.delattr("featsift.reading.columnar.read")
-    monkeypatch.delattr("featsift.reading.delimited.read")
+    monkeypatch.delattr("featsift.reading.files.LaidOutFile.read")
     words = "--target y --max-rows 100 --passthrough id --no-evaluate --cv 2 --out out"
     assert main(["run", name, *words.split()]) == 0
     assert "sample of 100 of the 5,000 rows" in " ".join(capsys.readouterr().err.split())

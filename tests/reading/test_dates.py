@@ -357,3 +357,12 @@ def test_apply_reads_by_the_saved_format_and_copies_other_text_as_it_is(day_firs
     assert main(["apply", str(saved), *words, "--passthrough", "month", "shipped"]) == 0
     expected = (dt.datetime(2024, 2, 1, 15, 30), "2024-02", dt.date(2024, 2, 3))
     assert pl.read_parquet(out)["t", "month", "shipped"].row(0) == expected
+
+
+def test_read_table_keeps_a_single_offset_and_tells_of_those_that_it_cannot_keep():
+    winter, summer = "2024-01-02T03:00:00+01:00", "2024-07-02T03:00:00+02:00"
+    read = featsift.read_table(pl.DataFrame({"t": [winter]}))
+    assert read["t"].item().isoformat() == winter
+    with pytest.warns(UserWarning, match="'t' .* without its UTC offsets"):
+        read = featsift.read_table(pl.DataFrame({"t": [winter, summer]}))
+    assert read["t"].dt.hour().to_list() == [3, 3]

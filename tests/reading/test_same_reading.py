@@ -60,7 +60,6 @@ FORMATS = {"digits": "%d%m%Y", "born": "%d/%m/%y[1930-2029]"}
 
 def fit(path, names, **options):
     """A selection of these columns as they are, which reads as one that was fitted on the file."""
-    options["data_rows"] = f"2-{len(path.read_text().splitlines())}"  # odd cells are no heading
     summary = get(path, "checked_data", keep=names, **options).summary
     frame = load(path, ReadOptions(**options)).frame
     selection = selection_of(frame, *names)
@@ -84,7 +83,7 @@ def test_any_rows_of_the_fitted_file_transform_as_they_did_in_it(
     selection, read = fit(path, names[1:], date_format=formats or None)
     for rows in ([0], [1], [4], *subsets):
         table[rows].write_csv(path, separator=separator)
-        features = selection.transform(path, data_rows=f"2-{len(rows) + 1}")
+        features = selection.transform(path)
         assert_frame_equal(features, read[rows], check_exact=True)
 
 
