@@ -44,8 +44,8 @@ class TextGrid:
     def sample(self, wanted: Lines) -> Sample:
         lines, numbers = _read_start(self.file, wanted)
         rows, count = self._split(lines, numbers, None)
-        if lines and not count:
-            raise quotes.never_closed(numbers[0], self.name)
+        if lines and not count:  # a title may have a stray quote. Among the data, `read` refuses it
+            return replace(self, quotes=False).sample(wanted)
         cells = [row[:n] for row, n in zip(rows.cells.rows(), rows.fields, strict=True)]
         starts = [*rows.lines.tolist(), int(numbers[:count].max(initial=0)) + 1]
         return make_sample(cells[:SAMPLE_ROWS], starts[: SAMPLE_ROWS + 1])
@@ -60,11 +60,16 @@ class TextGrid:
             lines += block if is_wanted.all() else compress(block, is_wanted)
             numbers = np.append(numbers, own[is_wanted])
             rows, count = self._split(lines, numbers, width)
+            if self.quotes is None and len(rows.lines) < count:
+                joined = {
+                    numbers[at]: lines[at]
+                    for at in np.flatnonzero(~np.isin(numbers[:count], rows.lines))
+                }
+                quotes.require_closed_at_ends(rows, joined, self.separator, self.name)
+                rows = replace(rows, notes=quotes.check(rows, self.separator, self.name))
             lines, numbers = lines[count:], numbers[count:]
             if lines and (file_end is not None or sum(map(len, lines)) > _LONGEST_ROW):
                 raise quotes.never_closed(numbers[0], self.name)
-            if self.quotes is None and len(rows.lines) < count:
-                rows = replace(rows, notes=quotes.check(rows, self.separator, self.name))
             yield replace(rows, file_end=file_end)
 
     def _split(self, lines: list[str], numbers: np.ndarray, width: int | None) -> tuple[Rows, int]:
@@ -73,7 +78,7 @@ class TextGrid:
         Without a `width`, the rows are as wide as the widest.
         """
         # The empty line at the end becomes a last row, unless an open quote takes it in.
-        text = self._tidy_spaces("".join([*lines, "\n"]))
+        text = self._standardize("".join([*lines, "\n"]))
         cells, uneven = self._parse(text, width or 1, len(lines))
         fields = np.full(cells.height + len(uneven), cells.width)
         if uneven:
@@ -146,14 +151,23 @@ class TextGrid:
     def _delimiter(self) -> str:
         return self.separator if self.separator.isascii() else _STAND_IN
 
-    def _tidy_spaces(self, text: str) -> str:
-        """Without the spaces that align columns, or that stand before a quoted value."""
+    def _standardize(self, text: str) -> str:
+        """Without spaces that align columns or precede a quote, and with quotes escaped as ""."""
         text, mark = text.replace(self.separator, self._delimiter), re.escape(self._delimiter)
-        if mark == r"\ ":
-            return re.sub(rf"(?<![^ \n]){_QUOTED}|(?<![^ \n]) +| ++(?=\n)", r"\1", text)
-        if self.quotes is not False and '"' in text and re.search(f'{mark} +"[^"\n{mark}]', text):
-            return re.sub(rf"(?<![^{mark}\n]) *+{_QUOTED}", r"\1", text)
+        start, end = rf"(?<![^{mark}\n])", rf"(?=[{mark}\n])"
+        has_quotes = self.quotes is not False and '"' in text
+        if has_quotes and r"\"" in text:  # only in a value that is not sound as it stands
+            escaped = rf'{start}(?:{_QUOTED}|("(?:[^"\\\n]|\\.)*+")){end}'
+            text = re.sub(escaped, lambda cell: cell[1] or _double_quotes(cell[2]), text)
+        if self.separator == " ":
+            return re.sub(rf"{start}{_QUOTED}|{start} +| ++(?=\n)", r"\1", text)
+        if has_quotes and re.search(f'{mark} +"[^"\n{mark}]', text):
+            return re.sub(rf"{start} *+{_QUOTED}", r"\1", text)
         return text
+
+
+def _double_quotes(cell: str) -> str:
+    return re.sub(r'\\([\\"])', lambda escape: escape[1].replace('"', '""'), cell)
 
 
 def find_separator(file: TextFile, wanted: Lines, quotes: bool | None) -> str:
@@ -178,6 +192,8 @@ def find_separator(file: TextFile, wanted: Lines, quotes: bool | None) -> str:
 def _is_aligned(sample: Sample) -> bool:
     """Whether spaces make a table of the lines, and don't just cut up one column's values."""
     rows = [row for row in sample.rows if any(row)]
+    if not rows:
+        return False
     width, count = Counter(map(len, reversed(rows))).most_common(1)[0]
     has_values = [any(map(is_value, row)) for row in rows if len(row) == width]
     has_header = not all(has_values)
@@ -217,8 +233,11 @@ def _read_blocks(file: TextFile, width: int) -> Iterator[tuple[list[str], int, i
     with file.read() as text:
         block, first = text.readlines(size), 1
         while following := text.readlines(size):
-            yield block, first, None
-            block, first = following, first + len(block)
+            if sum(map(len, following)) < size:  # the last, which may hold only the totals
+                block += following
+            else:
+                yield block, first, None
+                block, first = following, first + len(block)
     while block and _end_line(block[-1]) == "\n":
         block.pop()
     yield [*block[:-1], *map(_end_line, block[-1:])], first, first + len(block) - 1

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from featsift.reading.grid import (
     Rows,
     find_empty,
     find_value_columns,
+    has_values,
     holds_values,
     is_word,
 )
@@ -25,7 +27,7 @@ from featsift.reading.values import is_value
 from featsift.settings.lines import Lines
 
 _MOST_COMPARED = 8  # cells of a row, which are enough to tell what it is
-_MOST_RANGES = 30  # of an option that a message spells out
+_MOST_RANGES = 200  # of an option that a message spells out
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,9 @@ class Doubts:
 
     def check(self) -> list[str]:
         """Refuse the first row in doubt. Returns a note on any rows that lack their last field."""
-        ragged = self._find_ragged()
-        heading = self.find_heading() if self.top.data.last == np.inf else None
-        if ragged.any() and (heading is None or ragged.argmax() < heading):
-            raise self._refuse_ragged(int(ragged.argmax()))
-        if heading is not None:
-            raise self._refuse_heading(heading)
+        if self.first is not None:
+            is_ragged = self._is_ragged[self.first] and self.first != self._first_heading
+            raise (self._refuse_ragged if is_ragged else self._refuse_heading)(self.first)
         if not (short := self._is_data & (self.rows.fields < self.top.width)).any():
             return []
         lines = Lines.of(self.rows.lines[short]).describe("line")
@@ -54,24 +53,35 @@ class Doubts:
             f"There was no last field in {lines} of {self.grid.name}, so it was read as missing."
         ]
 
-    def find_heading(self) -> int | None:
-        """The place of the first row that looks like a title, a header, units or other notes."""
+    @cached_property
+    def first(self) -> int | None:
+        """The place of the first row in doubt."""
+        found = [*np.flatnonzero(self._is_ragged)[:1].tolist(), self._first_heading]
+        return min((at for at in found if at is not None), default=None)
+
+    @cached_property
+    def _first_heading(self) -> int | None:
+        """Of the rows that look like a title, a header, units or other notes."""
         cells, numeric = self.rows.cells, self._value_columns
         places = np.flatnonzero(self._is_data)
-        is_set_apart = np.append(False, self._is_empty[:-1])
-        found = np.flatnonzero(self.repeats_header).tolist()
-        if self.is_first_part and not self.top.is_start_given and len(places):
-            is_set_apart[places[0]] = self._may_have_units
+        if self.top.data.last != np.inf or not len(places):
+            return None
+        found = np.flatnonzero(self.repeats_header)[:1].tolist()
+        # Where empty lines are many, as between all rows, they set nothing apart.
+        is_set_apart = np.append(False, self._is_empty[:-1]) & (self._is_empty.mean() < 1 / 3)
+        suspects = set(np.flatnonzero(is_set_apart & self._is_data)[:SAMPLE_ROWS].tolist())
+        if self.is_first_part and not self.top.is_start_given:
+            is_set_apart[places[0]] = self.expected.may_have_units
             found += [int(places[0])] * self._is_labelled(int(places[0]))
         for column in numeric:  # leaves the few rows that have no number where the others have
             has_number = cells[:, column].gather(places).str.contains(r"^\W*\d").fill_null(False)
             places = places[~has_number.to_numpy()]
         if numeric and len(places):
-            suspects = cells[places, numeric].with_columns(is_set_apart=is_set_apart[places])
-            distinct = places[suspects.select(pl.struct(pl.all()).is_first_distinct()).to_series()]
-            headings = (at for at in distinct.tolist() if self._is_heading(at, is_set_apart[at]))
-            found += [at for at in [next(headings, None)] if at is not None]
-        return min(found, default=None)
+            wordy = cells[places, numeric].with_columns(is_set_apart=is_set_apart[places])
+            is_new = wordy.select(pl.struct(pl.all()).is_first_distinct()).to_series()
+            suspects.update(places[is_new].tolist())
+        headings = (at for at in sorted(suspects) if self._is_heading(at, is_set_apart[at]))
+        return min([*found, *islice(headings if numeric else (), 1)], default=None)
 
     @cached_property
     def repeats_header(self) -> np.ndarray:
@@ -88,33 +98,27 @@ class Doubts:
         """Whether a row has words in the place of values, and nothing that rows of data have."""
         cells = self.rows.cells
         row = [(cell or "").strip() for cell in cells.row(at)]
-        if any(is_value(row[place]) for place in self._value_columns):
+        values = [row[place] for place in self._value_columns]
+        if has_values(values):
             return False
         wordy = [place for place, cell in enumerate(row) if is_word(cell)][:_MOST_COMPARED]
         in_values = {row[place] for place in wordy if holds_values(cells[:, place])}
         is_title = len(wordy) == sum(map(bool, row)) == 1 and len(row) > 2 and " " in "".join(row)
-        is_odd = len(in_values) > 1 or (is_set_apart and (bool(in_values) or is_title))
+        has_years = bool(wordy) and any(map(is_value, values))
+        is_odd = len(in_values) > 2 or (is_set_apart and (bool(in_values) or is_title or has_years))
         return is_odd and all(self._is_new_word(at, place) for place in wordy)
 
     def _is_labelled(self, at: int) -> bool:
         """Whether the row starts with a label such as "Multiplier:", and the others don't.
 
-        Without the colon, it must stand among dates or under units. Else it may be a stray word.
+        Without the colon, it must stand under units. Else it may be a stray word.
         """
         column = self.rows.cells[:, 0].head(SAMPLE_ROWS).str.strip_chars()
         has_colon = column.str.ends_with(":").fill_null(False)
         if at < len(column) and has_colon[at] and 2 * has_colon.sum() < len(column):
             return True
         is_under_units = self.top.header and self.top.data.first > self.top.header_lines.last + 1
-        is_dated = 2 * column.str.contains(r"^\d{4}-\d\d-").sum() > len(column)
-        is_stray = 0 in self._value_columns and self._is_new_word(at, 0)
-        is_label = is_stray and not any(map(str.isdigit, self.rows.cells[at, 0]))
-        return bool(is_label and self._may_have_units and (is_under_units or is_dated))
-
-    @property
-    def _may_have_units(self) -> bool:
-        """New rows start right under the header, if the fitted ones did."""
-        return self.expected.layout is None or self.expected.layout.gap > 0
+        return bool(is_under_units and 0 in self._value_columns and self._is_new_word(at, 0))
 
     def _is_new_word(self, at: int, place: int) -> bool:
         """A word that other rows have too is a level, or stands for a missing value."""
@@ -125,7 +129,8 @@ class Doubts:
         alike = self.rows.cells[(column == cell).arg_true().head(SAMPLE_ROWS)]
         return cell.strip() not in known and len(set(alike.rows())) == 1
 
-    def _find_ragged(self) -> np.ndarray:
+    @cached_property
+    def _is_ragged(self) -> np.ndarray:
         """Some programs leave out a last field that is empty. No other length is accepted."""
         fields, width = self.rows.fields, self.top.width
         uneven = self._is_data & (fields != width)
@@ -143,9 +148,8 @@ class Doubts:
         cells = "".join(filter(None, self.rows.cells.row(at)))
         if "\n" in cells:
             return FeatsiftError(f"{cause} A quote on it runs on to a later line. {quotes.IF_TEXT}")
-        others = flag("data_rows", str(self.top.data.without(Lines.between(line, line))))
-        mend = f"Mend that line, or leave it out with {others}."
-        fix = self._advise_top(at) or " ".join(filter(None, [self._advise_end(at), mend]))
+        mend = self._advise_leaving_out(self._is_ragged, "Mend that line and any like it, or pass")
+        fix = self._advise_top(at) or f"{self._advise_end(at)} {mend}".strip()
         other = flag("separator", ";" if grid.separator == "," else ",")
         rename = f"If {grid.separator!r} is not the separator, name that, as with {other}."
         return FeatsiftError(
@@ -156,51 +160,41 @@ class Doubts:
         grid, lines = self.grid, self.rows.lines
         text = " ".join(" ".join(filter(None, self.rows.cells.row(at))).split())
         cause = f"{grid.unit} {lines[at]} of {grid.name} does not look like data: {text[:80]!r}."
-        is_repeat = self.repeats_header[at]
-        others = self.top.data.without(
-            Lines.of(lines[self.repeats_header] if is_repeat else [lines[at]])
-        )
-        fixes = [self._advise_top(at) or self._advise_end(at)]
-        if is_repeat and len(others.ranges) <= _MOST_RANGES:
-            option = flag("data_rows", str(others))
-            fixes.insert(
-                int(self._is_empty[at - 1]),
-                f"To leave out the repeats of the header, pass {option}.",
-            )
-        fix = (
-            " ".join(filter(None, fixes))
-            or f"To leave it out, pass {flag('data_rows', str(others))}."
-        )
+        fix = self._advise_top(at) or self._advise_end(at)
+        if self.repeats_header[at]:
+            repeats = self._advise_leaving_out(self.repeats_header, "Remove its repeats, or pass")
+            fix = f"{fix} {repeats}" if self._is_empty[at - 1] else f"{repeats} {fix}"
+        fix = fix.strip() or self._advise_leaving_out(lines == lines[at], "Remove it, or pass")
         if self.rows.file_end is not None:
             whole = self._end_at(self.kept)
             fix += f" If it is data, pass {flag('data_rows', str(whole))}."
         return FeatsiftError(f"{cause} {fix}")
 
-    def _advise_top(self, at: int) -> str | None:
+    def _advise_leaving_out(self, rows: np.ndarray, start: str) -> str:
+        others = self.top.data.without(Lines.of(self.rows.lines[rows][:_MOST_RANGES]))
+        is_short = others and rows.sum() <= _MOST_RANGES
+        return f"{start} {flag('data_rows', str(others)) if is_short else 'data_rows'}."
+
+    def _advise_top(self, at: int) -> str:
         """Where the doubt is of the first rows, another header or start of the data."""
         is_early = self.is_first_part and at < SAMPLE_ROWS and not self.top.is_start_given
         if not (is_early and self.top.header and (found := suggest_top(self.grid))):
-            return None
+            return ""
         header_row, first = found
-        if first < self.rows.lines[at] or (
-            header_row in self.top.header_lines and first <= self.rows.lines[at]
-        ):
-            return None
+        if first < self.rows.lines[at] + (header_row in self.top.header_lines):
+            return ""
         unit, options = self.grid.unit, flags(header_row=header_row, data_rows=f"{first}-")
         return f"If {unit} {header_row} has the names and {first} the first data, pass {options}."
 
-    def _advise_end(self, at: int) -> str | None:
+    def _advise_end(self, at: int) -> str:
         """Where something else may start, such as a second table, an end of the data before it."""
-        rows, row = self.rows, self.rows.cells.row(at)
-        is_apart = at and self._is_empty[at - 1]
-        if not is_apart and any(
-            is_value((row[each] or "").strip()) for each in self._value_columns
-        ):
-            return None
+        rows, row = self.rows, [(cell or "").strip() for cell in self.rows.cells.row(at)]
+        if has_values([row[each] for each in self._value_columns]) and not self._is_empty[at - 1]:
+            return ""
         above = replace(rows.take(np.arange(len(rows.lines)) < at), file_end=int(rows.lines[at]))
         kept = find_body(above, self.grid, every_row=False, is_end_given=False).kept
         if not kept.any():
-            return None
+            return ""
         return f"If the table ends above it, pass {flag('data_rows', str(self._end_at(kept)))}."
 
     def _end_at(self, kept: np.ndarray) -> Lines:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -73,28 +74,37 @@ class LaidOutFile:
     def _keep_data(self, parts: Iterable[Rows]) -> Iterator[Rows]:
         """Each part's rows of data, with notes on its other lines."""
         grid, top, expected = self.grid, self.top, self.expected
-        saved, is_end_given = expected.layout or Layout(), top.data.last != np.inf
-        parts = iter(parts)
+        parts, is_end_given = iter(parts), top.data.last != np.inf
         for number, rows in enumerate(parts):
-            notes = [*([] if number else self._describe_above()), *rows.notes]
-            doubts = Doubts(grid, top, rows, np.ones(len(rows.lines), bool), expected, not number)
-            if saved.has_holes and doubts.repeats_header.any():
-                repeats = Lines.of(rows.lines[doubts.repeats_header])
-                notes.append(describe_skipped(repeats, grid, "where the header is repeated"))
-                rows = rows.take(~doubts.repeats_header)
-                doubts = replace(doubts, rows=rows, kept=np.ones(len(rows.lines), bool))
-            if saved.has_more_below and not is_end_given and (end := doubts.find_heading()):
-                file_end = max(each.file_end or 0 for each in (rows, *parts))
-                below = Lines.between(rows.lines[end], file_end)
-                notes.append(describe_skipped(below, grid, "below the data, as in fitting"))
-                rows = replace(rows.take(rows.lines < below.first), file_end=below.first - 1)
+            rows = self._skip_as_in_fitting(rows, parts)
             body = find_body(rows, grid, every_row=expected.every_row, is_end_given=is_end_given)
-            notes += [*body.notes, *replace(doubts, rows=rows, kept=body.kept).check()]
-            if rows.file_end and (
-                unread := Lines.between(top.data.first, rows.file_end).without(top.data)
-            ):
+            notes = [*([] if number else self._describe_above()), *rows.notes, *body.notes]
+            notes += Doubts(grid, top, rows, body.kept, expected, not number).check()
+            if unread := Lines.between(top.data.first, rows.file_end or 0).without(top.data):
                 notes.append(describe_skipped(unread, grid, "outside data_rows"))
             yield replace(rows.take(body.kept), notes=tuple(notes))
+
+    def _skip_as_in_fitting(self, rows: Rows, later: Iterator[Rows]) -> Rows:
+        """New rows without the repeats of the header, and without what followed the fitted data."""
+        saved = self.expected.layout or Layout()
+
+        def doubt(rows: Rows) -> Doubts:
+            every = np.ones(len(rows.lines), bool)
+            return Doubts(self.grid, self.top, rows, every, self.expected, is_first_part=False)
+
+        def skip(kept: np.ndarray, lines: Lines) -> Rows:
+            note = describe_skipped(lines, self.grid, "as in fitting")
+            return replace(rows.take(kept), notes=(*rows.notes, note))
+
+        if saved.repeats_header and (repeats := doubt(rows).repeats_header).any():
+            rows = skip(~repeats, Lines.of(rows.lines[repeats]))
+        end = doubt(rows).first if saved.label_below else None
+        if end and saved_layout.digest_label(rows.cells.row(end)) == saved.label_below:
+            below = Lines.between(
+                rows.lines[end], max(r.file_end or 0 for r in chain([rows], later))
+            )
+            rows = replace(skip(rows.lines < below.first, below), file_end=below.first - 1)
+        return rows
 
     def to_table(self, rows: Rows) -> Table:
         """The rows of data, named and typed, less empty unnamed columns."""
@@ -123,22 +133,14 @@ class LaidOutFile:
             doubt_points=self.grid.separator == ";",
         )
         notes = (*self.notes, *rows.notes, *renamed, *table.notes)
-        return replace(table, notes=notes, layout=self.record(rows))
-
-    def record(self, last: Rows) -> Layout:
-        return saved_layout.record(self.grid, self.top, last.file_end or 0)
+        return replace(table, notes=notes, layout=saved_layout.record(self.grid, self.top))
 
     def _describe_above(self) -> list[str]:
-        """Empty lines above the table need no note, unless there is more."""
-        top = self.top
+        """Titles are quoted, to be checked. What the user left out may be people's rows."""
+        top, options = self.top, self.options
         lines = Lines.between(1, top.data.first - 1).without(top.header_lines)
-        texts = (
-            [" ".join(filter(None, row))[:80] for row in self.grid.sample(lines).rows]
-            if lines
-            else []
-        )
-        if not any(texts):
-            return []
-        return [
-            describe_skipped(lines, self.grid, f"above the data: {listed(filter(None, texts))}")
-        ]
+        rows = [row for row in self.grid.sample(lines).rows if any(row)] if lines else []
+        texts = f": {listed(' '.join(filter(None, row))[:80] for row in rows)}"
+        is_guessed = not (options.header_row or options.data_rows or self.expected.layout)
+        cause = f"above the data{texts if is_guessed else ''}"
+        return [describe_skipped(lines, self.grid, cause)] if rows else []

@@ -1,5 +1,6 @@
 """A text file or a sheet as cells of text, in rows that know their lines."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -108,6 +109,13 @@ def is_word(cell: str | None) -> bool:
     """Whether a cell holds something that is neither a value nor a marker of a missing one."""
     text = unicodedata.normalize("NFKC", cell or "").strip()
     return text not in MISSING and not is_value(text)
+
+
+def has_values(row: Sequence[str]) -> bool:
+    """Whether a row has numbers, dates or truth values, other than years that name its columns."""
+    values = list(filter(is_value, row))
+    years = [int(each) for each in values if re.fullmatch("(19|20)[0-9]{2}", each)]
+    return bool(values) and not (len(values) == len(years) > 1 and set(np.diff(years)) == {1})
 
 
 def holds_values(column: pl.Series) -> bool:

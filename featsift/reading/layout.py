@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 
 import polars as pl
 
 from featsift.errors import FeatsiftError, listed
-from featsift.reading.grid import SAMPLE_ROWS, Grid, Sample, is_word
+from featsift.reading.grid import SAMPLE_ROWS, Grid, Sample, has_values, is_word
 from featsift.reading.options import ReadOptions
 from featsift.reading.table import Expected, flag
 from featsift.reading.values import MISSING, is_value
@@ -98,35 +97,27 @@ def _guess_top(
             f"{listed(first)}. Pass --no-header (header=False in Python) if it is data, "
             "or --header (header=True in Python) if these are the names."
         )
-    has_units = start + 1 in rows and _are_units(below[0], below[1:], expected)
+    has_units = (
+        expected.may_have_units and start + 1 in rows and _are_units(below[0], below[1:], expected)
+    )
     names = _fit_names(first, below[has_units:], width)
     return make_top(names, start, start + 1, start + 1 + has_units)
 
 
 def suggest_top(grid: Grid) -> tuple[int, int] | None:
-    """For a refusal to offer: a line of names, and the first of a run of plain rows below it."""
-    sample = grid.sample(ALL_LINES)
-    width = _find_usual_width(sample.rows)
-    full = [(at, row) for at, row in enumerate(sample.rows) if len(row) == width and any(row)]
-    columns = zip(*(row for _, row in full), strict=True)
-    numeric = [at for at, each in enumerate(columns) if 2 * sum(map(is_value, each)) > len(each)]
-
-    def is_unlike_data(row: list[str]) -> bool:
-        words = (is_word(row[at]) for at in numeric)
-        return _has_label(row) or any(words) or not any(map(is_value, row))
-
-    above = list(takewhile(lambda each: is_unlike_data(each[1]), full))
-    if (
-        len(above) == len(full)
-        or (header := _find_names(sample.rows[: full[len(above)][0]], width)) is None
-    ):
-        return None
-    return sample.lines[header], sample.lines[full[len(above)][0]]
+    """For a refusal to offer: the line of the names, and the first that looks like data."""
+    rows, lines = grid.sample(ALL_LINES)
+    width = _find_usual_width(rows)
+    full = [at for at, row in enumerate(rows) if len(row) == width and _may_be_data(row)]
+    if 2 * sum(is_value(rows[at][0]) for at in full) > len(full):
+        full = [at for at in full if not is_word(rows[at][0])]
+    header = _find_names(rows[: full[0]], width, grid) if full else None
+    return None if header is None else (lines[header], lines[full[0]])
 
 
 def _find_header_above(grid: Grid, first: int, width: int) -> int:
     above = grid.sample(Lines.between(max(1, first - SAMPLE_ROWS), first - 1))
-    if (at := _find_names(above.rows, width)) is None:
+    if (at := _find_names(above.rows, width, grid)) is None:
         raise FeatsiftError(
             f"{grid.name} has no plain row of names above {grid.unit} {first}. Say where they "
             f"are, as with {flag('header_row', 1)}, or pass --no-header (header=False in Python)."
@@ -134,15 +125,24 @@ def _find_header_above(grid: Grid, first: int, width: int) -> int:
     return above.lines[at]
 
 
-def _find_names(rows: Sequence[list[str]], width: int) -> int | None:
-    """Of the rows that hold no values, the last with the most names, if those are enough."""
-    filled = {
-        at: len(set(row) - MISSING)
-        for at, row in reversed(list(enumerate(rows)))
-        if len(row) <= width + 1 and not _has_label(row) and not any(map(is_value, row))
-    }
-    best = max(filled, key=filled.__getitem__, default=None)
-    return best if best is not None and 2 * filled[best] >= width else None
+def _find_names(rows: Sequence[list[str]], width: int, grid: Grid) -> int | None:
+    """The last row with the most names, or the first as full above it, as units follow names."""
+    counts = [
+        len(set(row[1:] or row) - MISSING)  # an index has no name
+        * (len(row) <= width + 1 and not (_has_label(row) or has_values(row)))
+        for row in rows
+    ]
+    if 2 * (most := max(counts, default=0)) < max(1, width - 1):
+        return None
+    best = at = len(counts) - 1 - counts[::-1].index(most)
+    while grid.separator != " " and at and any(rows[at - 1]) and not _may_be_data(rows[at - 1]):
+        at -= 1  # between spaces, a sentence above could have as many words
+        best = at if counts[at] == most else best
+    return best
+
+
+def _may_be_data(row: list[str]) -> bool:
+    return has_values(row) and not _has_label(row)
 
 
 def _has_label(row: list[str]) -> bool:

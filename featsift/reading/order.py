@@ -25,13 +25,16 @@ _NAMED = re.compile(
 )
 # How dates are written as whole numbers, and how many digits each way may have.
 _DIGIT_FORMATS = {
-    **dict.fromkeys(("%Y%m", "%G%V", "%m%Y", "%V%G", "%y%m%d", "%d%m%y", "%m%d%y"), (5, 6)),
+    **dict.fromkeys(("%y%m", "%m%y"), (1, 4)),
+    "%y%m%d": (3, 6),
+    **dict.fromkeys(("%Y%m", "%G%V", "%m%Y", "%V%G", "%d%m%y", "%m%d%y"), (5, 6)),
     "%Y%j": (7, 7),
     **dict.fromkeys(("%Y%m%d", "%d%m%Y", "%m%d%Y"), (7, 8)),
     **dict.fromkeys(("%Y%m%d%H%M", "%d%m%Y%H%M", "%m%d%Y%H%M"), (11, 12)),
     **dict.fromkeys(("%Y%m%d%H%M%S", "%d%m%Y%H%M%S", "%m%d%Y%H%M%S"), (13, 14)),
 }
 _FIRST_VALUES = 50
+_FEWEST_SMALL = 8  # distinct numbers below a year's, which can spell dates by chance
 
 
 def rank_times(column: pl.Series, offsets: pl.Series | None = None) -> pl.Series:
@@ -104,10 +107,17 @@ def _runs_from_the_year(distinct: pl.Series, fields: pl.Series) -> bool:
 def _require_order(distinct: pl.Series) -> None:
     """Refuse sorted numbers that spell dates in another order, as 1022024 and 31012024 do."""
     name, numbers = distinct.name, distinct.cast(pl.Float64)
-    if len(numbers) < 2 or not 1500 <= numbers[0] <= numbers[-1] < 1e14:
+    is_telling = len(numbers) >= (2 if numbers[0] >= 1500 else _FEWEST_SMALL)
+    if not (is_telling and 1 <= numbers[0] <= numbers[-1] < 1e14):
         return
     if (numbers != numbers.round()).any():
-        if numbers[-1] < 2200 and _may_be_unpadded(numbers):
+        if _may_be_period_first(numbers):
+            raise FeatsiftError(
+                f"the order of time column {name!r} is unclear: its numbers, such as "
+                f"{numbers[-1]}, may be dates with the year or the month last. Write them as "
+                f"2024-01, or pass them as text with {times.advise(name, '%m.%Y')}."
+            )
+        if 1500 <= numbers[0] <= numbers[-1] < 2200 and _may_be_unpadded(numbers):
             raise FeatsiftError(
                 f"the order of time column {name!r} is unclear: its numbers may be a year and a "
                 f"month or a week, and as numbers 2024.1 and 2024.10 are the same. Write them as "
@@ -121,7 +131,7 @@ def _require_order(distinct: pl.Series) -> None:
     fitting = (
         each
         for each, (low, high) in _DIGIT_FORMATS.items()
-        if low <= lengths[0] <= lengths[1] <= high
+        if low <= lengths[0] and high - 1 <= lengths[1] <= high
     )
     readings = {each: dates for each in fitting if (dates := _read_all(text, each)) is not None}
     years = {each: dates.dt.year().n_unique() for each, dates in readings.items()}
@@ -132,6 +142,15 @@ def _require_order(distinct: pl.Series) -> None:
     if wrong or (not readings and has_years and lengths[0] != lengths[1]):
         cause = f"Its numbers, such as {text[-1]}, look like dates that do not sort as numbers."
         raise _refuse(name, cause, wrong)
+
+
+def _may_be_period_first(numbers: pl.Series) -> bool:
+    """Whether the fractions are several years, as in 01.2019, or several months, as in 31.01."""
+    for scale, low, high in ((10_000, 1900, 2099), (100, 1, 12)):
+        later = (numbers % 1 * scale).round(1)
+        if (later.is_between(low, high) & (later % 1 == 0)).all() and later.n_unique() > 1:
+            return numbers[-1] < 54
+    return False
 
 
 def _may_be_unpadded(numbers: pl.Series) -> bool:

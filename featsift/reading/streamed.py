@@ -42,7 +42,7 @@ def scan(path: Path, options: ReadOptions, expected: Expected) -> Scan:
         if dtype.is_temporal() and name not in labels:  # later rows may settle the format
             spellings[name] = Spelling()
     parts = _Parts(file, {name: spellings[name] for name in table.columns})
-    schema, notes, last = parts.check({each.name for each in table.frame if not each.count()})
+    schema, notes = parts.check({each.name for each in table.frame if not each.count()})
 
     def generate(
         wanted: list[str] | None, predicate: pl.Expr | None, most: int | None, _: object
@@ -57,9 +57,7 @@ def scan(path: Path, options: ReadOptions, expected: Expected) -> Scan:
                 return
 
     rows = register_io_source(generate, schema=schema)
-    return Scan(
-        rows, tuple(dict.fromkeys([*table.notes, *notes])), table.spellings, file.record(last)
-    )
+    return Scan(rows, tuple(dict.fromkeys([*table.notes, *notes])), table.spellings, table.layout)
 
 
 @dataclass(frozen=True)
@@ -67,8 +65,8 @@ class _Parts:
     file: LaidOutFile
     spellings: dict[str, Spelling]
 
-    def check(self, empty: set[str]) -> tuple[pl.Schema, list[str], Rows]:
-        """The types that hold all parts, the notes on their lines, and the last of them.
+    def check(self, empty: set[str]) -> tuple[pl.Schema, list[str]]:
+        """The types that hold all parts, and the notes on their lines.
 
         A column that is `empty` so far may yet turn out to hold text.
         """
@@ -88,7 +86,7 @@ class _Parts:
             schemas.append(pl.DataFrame(columns))
         if len(notes) > _MOST_NOTES:
             notes[_MOST_NOTES:] = ["The like holds for later lines."]
-        return pl.concat(schemas, how="vertical_relaxed").schema, notes, rows
+        return pl.concat(schemas, how="vertical_relaxed").schema, notes
 
     def convert(self, rows: Rows, schema: pl.Schema, wanted: list[str] | None) -> pl.DataFrame:
         cells = dict(zip(self.spellings, rows.cells, strict=True))

@@ -79,6 +79,11 @@ def find_format_fault(text: object) -> str | None:
     return None
 
 
+def _read_fields(kind: Any, saved: Mapping[str, Any]) -> dict[str, Any]:
+    known = {each.name: saved[each.name] for each in fields(kind) if each.name in saved}
+    return {key: tuple(each) if isinstance(each, list) else each for key, each in known.items()}
+
+
 @dataclass(frozen=True)
 class Spelling:
     """What was settled about one column when fitting, by which any further rows are read."""
@@ -96,8 +101,7 @@ class Spelling:
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, Any]) -> "Spelling":
-        known = {each.name: saved[each.name] for each in fields(cls) if each.name in saved}
-        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in known.items()})  # type: ignore[arg-type]
+        return cls(**_read_fields(cls, saved))
 
     def to_saved(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if value and key != "type"}
@@ -120,14 +124,13 @@ class Layout:
     sheet: str | None = None
     header_row: int | None = None
     width: int | None = None  # set if there was no header
-    gap: int = 0  # the lines between the header and the data, such as units
-    gap_digest: str | None = None
-    has_holes: bool = False  # lines within the data were left out, as a repeated header is
-    has_more_below: bool = False  # lines below the data were left out, as a second table is
+    labels_above: tuple[str, ...] = ()  # digests, of the lines between the header and the data
+    label_below: str | None = None  # of the line that started what was left out below the data
+    repeats_header: bool = False  # and those lines were left out
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, Any]) -> "Layout":
-        return cls(**{each.name: saved[each.name] for each in fields(cls) if each.name in saved})
+        return cls(**_read_fields(cls, saved))
 
     def to_saved(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if value != getattr(Layout, key)}
@@ -150,6 +153,11 @@ class Expected:
     def labels(self) -> set[str | None]:
         """The columns that are no features, where 2024-01 or 10:30 may be just a name."""
         return {*self.codes, *self.targets} - {self.time}
+
+    @property
+    def may_have_units(self) -> bool:
+        """New rows start right under the header, if the fitted ones did."""
+        return self.layout is None or bool(self.layout.labels_above)
 
     def match(self, columns: Iterable[str]) -> "Expected":
         """The same, with each name as the table spells it."""

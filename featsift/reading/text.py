@@ -20,6 +20,8 @@ _LEGACY = (
     *("cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
     *("mac-roman", "cp850", "iso8859-2", "koi8-r"),
 )
+# By far the commonest. A table's few signs, such as £, fit others about as well.
+_PRIOR: dict[str | None, int] = {"Windows-1252": 2}
 _EXAMINED_BYTES = 200_000
 _UNPACKED_BYTES = 1 << 24  # at a time
 _NAME_IT = f"name its encoding, as with {flag('encoding', 'cp1252')}."
@@ -40,11 +42,15 @@ class TextFile:
         file = cls(path, _unpack(path) if path.suffix.lower() == ".gz" else _read_pipe(path))
         if encoding:
             return replace(file, encoding=encoding)
-        found = chardet.detect(
+        guesses = chardet.detect_all(
             file._find_telling_bytes(),
+            ignore_threshold=True,
             include_encodings=_UNICODE if usual else _UNICODE + _LEGACY,
             no_match_encoding=None,
-        )["encoding"]
+        )
+        found = max(guesses, key=lambda g: g["confidence"] * _PRIOR.get(g["encoding"], 1))[
+            "encoding"
+        ]
         if not (encoding := found or usual):
             raise FeatsiftError(
                 f"{path.name} is not text in a known encoding. If it is in another format, give it "

@@ -92,10 +92,9 @@ class _Layout(_Record):
     sheet: str | None = None
     header_row: int | None = Field(default=None, ge=1, lt=10**15)
     width: int | None = None
-    gap: int = Field(default=0, ge=0, lt=10**15)
-    gap_digest: str | None = None
-    has_holes: bool = False
-    has_more_below: bool = False
+    labels_above: list[str] = []
+    label_below: str | None = None
+    repeats_header: bool = False
 
     @model_validator(mode="after")
     def _check_options(self) -> "_Layout":

@@ -74,6 +74,9 @@ class Lines:
     def __contains__(self, line: int) -> bool:
         return any(first <= line <= last for first, last in self.ranges)
 
+    def below(self, other: "Lines") -> "Lines":
+        return self.without(Lines.between(1, other.last))
+
     def without(self, other: "Lines") -> "Lines":
         ranges = self.ranges
         for start, end in other.ranges:

@@ -59,14 +59,14 @@ def test_a_file_read_in_parts_equals_the_file_read_whole(file, monkeypatch, tabl
     [
         (b"1,oops", "column 'b' holds 'oops'"),
         (b'1,"1,234"', "column 'b' holds '1,234'"),
-        (b"1,2,3", "line 2002 .* 3 fields"),
-        (b"1", "line 2002 .* 1 field"),
-        (b"a,b\n1,2", "line 2002 .* does not look like data"),
-        (b'1,"2\n3,4', "line 2002 .* never closed"),
+        (b"1,2,3", "line 5002 .* 3 fields"),
+        (b"1", "line 5002 .* 1 field"),
+        (b"a,b\n1,2", "line 5002 .* does not look like data"),
+        (b'1,"2\n3,4', "line 5002 .* never closed"),
     ],
 )
 def test_what_needs_tidying_late_in_the_file_is_refused(file, last, words):
-    file.write_bytes(b"a,b\n" + b"1,2\n" * 2000 + last)
+    file.write_bytes(b"a,b\n" + b"1,2\n" * 5000 + last)
     with pytest.raises(FeatsiftError, match=words):
         reading.scan(file)
 

@@ -31,7 +31,8 @@ CHEAP = {"method": "mrmr_ranking", "keep": ["rate"], "max_features": 1, "cv": 2,
 LAYOUTS = {
     "rows of metadata": ([HEADER, *METADATA], []),
     "metadata above the names": (["Series,First one,", *METADATA, HEADER], []),
-    "a label among dates": ([HEADER, "Scale,1,1000"], []),
+    "a label under units": ([HEADER, "Unit,kg,cm", "Scale,1,1000"], []),
+    "names under names": ([HEADER, "Date,First,Second", "id1,id2,id3"], []),
     "a stacked header": (["Long series,,", ",Share,Retail", ",Index,Price", HEADER], []),
     "a second table": ([HEADER], ["", "Whole years,,", "year,mean,most", "2020,1.5,2.5"]),
     "a second table with the same names": ([HEADER], ["", HEADER, "2021-01-01,1.5,2.5"]),
@@ -132,6 +133,11 @@ def test_a_ragged_line_can_be_left_out():
     assert table.notes == ("Skipped line 22 of table.csv, outside data_rows.",)
 
 
+def test_a_row_with_two_stray_words_of_its_own_is_data():
+    rows = [f"S{n},{n},{n}.5" for n in range(40)]
+    assert featsift.read_table(write(["s,a,b", *rows, "S40,ND,BDL", *rows])).height == 81
+
+
 @pytest.mark.parametrize("first", ["about 3", "３"])
 def test_an_odd_first_cell_among_numbers_raises_no_doubt(first):
     assert featsift.read_table(write(["a,b", f"{first},1", *["1,2"] * 30])).height == 31
@@ -164,6 +170,7 @@ def test_data_rows_alone_takes_the_names_above_them():
     path = write(["a,b", "1,2", "", '"Second', HEADER, *ROWS])
     assert featsift.read_table(path, data_rows="2-2").rows() == [(1, 2)]
     assert featsift.read_table(path, header_row=5).equals(TABLE)
+    assert featsift.read_table(write(['"Report', HEADER, *ROWS]), header_row=2).equals(TABLE)
     path = write(["a,b,c", "1,2,3", "", HEADER, *ROWS])
     assert featsift.read_table(path, data_rows="15-").equals(TABLE[10:])
     assert featsift.read_table(path, data_rows="15-", header=False).shape == (30, 3)
@@ -233,14 +240,65 @@ def test_the_sheet_is_kept():
     assert selection.transform("book.xlsx").equals(TABLE[["rate"]])
 
 
-def test_other_lines_in_the_place_of_the_skipped_ones_are_not_skipped_for_them(folder):
-    selection = fit([HEADER, *METADATA, *ROWS], data_rows="5-")
-    assert "Percent" not in json.dumps(json.loads((folder / "selection.json").read_text())["data"])
+def test_skipped_lines_are_known_again_by_their_labels(folder):
+    selection = fit([HEADER, *METADATA, "Depth,10,10", *ROWS], data_rows="6-")
+    assert "Depth" not in json.dumps(json.loads((folder / "selection.json").read_text())["data"])
+    changed = [HEADER, "Unit:,Share,Share", "Multiplier:,5,5", "Depth,20,20", ROWS[0]]
+    assert selection.transform(write(changed)).rows() == [(0.5,)]
     with pytest.raises(FeatsiftError, match="--data-rows '4-'"):
-        selection.transform(write([HEADER, *METADATA[1:], *ROWS]))
+        selection.transform(write([HEADER, METADATA[0], "Updated:,1,1", *ROWS]))
 
 
-@pytest.mark.parametrize("edit", [{"separator": "ab"}, {"encoding": "nope"}, {"gap": -1}])
+def test_new_rows_end_only_at_the_line_that_ended_the_fitted_ones():
+    for below, data_rows in ((["", "Whole years,,", "year,a,b"], "2-41"), ([], "2-31")):
+        selection = fit([HEADER, *ROWS, *below], data_rows=data_rows)
+        assert selection.transform(write([HEADER, *ROWS * 2, *below])).height == 80
+        with pytest.raises(FeatsiftError, match="line 43"):
+            selection.transform(write([HEADER, *ROWS, "", "soon,low,high", *ROWS]))
+
+
+def test_the_first_table_is_not_taken_for_the_fitted_second():
+    lines = [HEADER, *ROWS[:10], "", HEADER, *ROWS[10:], "", HEADER, ROWS[0]]
+    selection = fit(lines, data_rows="14-43")
+    with pytest.raises(FeatsiftError, match="--data-rows"):
+        selection.transform(write([HEADER, ROWS[0], *lines[1:]]))
+
+
+def test_a_first_new_row_with_stray_words_is_not_taken_for_units():
+    selection = fit([HEADER, *ROWS])
+    assert selection.transform(write([HEADER, ",low,high", *ROWS])).height == 41
+
+
+def test_units_that_were_skipped_in_fitting_are_skipped_again_even_if_they_change():
+    selection = fit([HEADER, "-,m,kg", *ROWS])
+    for units in ("-,m,kg", "-,cm,g"):
+        assert selection.transform(write([HEADER, units, ROWS[0]])).rows() == [(0.5,)]
+
+
+def test_lines_that_the_user_leaves_out_are_not_quoted():
+    path = write(["name,age", "Ann Example,31", "", HEADER, *ROWS])
+    assert load(path, ReadOptions(header_row=4)).notes == (
+        "Skipped lines 1-3 of table.csv, above the data.",
+    )
+
+
+def test_years_can_be_names():
+    rows = [f"town {n},{n},{n + 0.5}" for n in range(30)]
+    path = write(["town,a,b", *rows, "", "sector,2022,2023", "farms,1,2"])
+    assert list_advice(path)[0][1] == {"data_rows": "2-31"}
+    path = write(
+        [
+            "Source,Bank",
+            "Updated,today",
+            "",
+            "name,code,2021,2022,2023",
+            *[f"a,{r},1" for r in rows],
+        ]
+    )
+    assert featsift.read_table(path, **list_advice(path)[0][1]).shape == (30, 5)
+
+
+@pytest.mark.parametrize("edit", [{"separator": "ab"}, {"encoding": "nope"}, {"labels_above": 1}])
 def test_a_damaged_saved_layout_is_refused(folder, edit):
     fit([HEADER, *ROWS])
     saved = json.loads((folder / "selection.json").read_text())

@@ -296,6 +296,7 @@ def test_the_usual_sheet_is_taken_unless_it_is_empty_or_another_is_wanted(tmp_pa
     [
         ("csv", b""),
         ("csv", b"\n \n"),
+        ("csv", b'""'),
         ("csv", bytes(range(256))),
         ("parquet", b"PAR1 cut"),
         ("arrow", b"ARROW1 cut"),

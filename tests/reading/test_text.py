@@ -75,8 +75,9 @@ def test_empty_rows_within_the_data_are_skipped_and_told(read):
     assert table.notes == ("Skipped lines 2-3, 5-6, 8-9 of table.csv, with no values.",)
 
 
-def test_euro_prices_from_a_spreadsheet_are_numbers(read):
-    rows = "".join(f"{('tea', 'milk')[n % 2]};{n},{n + 10} €\n" for n in range(80))
+@pytest.mark.parametrize("sign", "€£")
+def test_prices_from_a_spreadsheet_are_numbers(read, sign):
+    rows = "".join(f"{('tea', 'milk')[n % 2]};{n},{n + 10} {sign}\n" for n in range(80))
     assert read(f"item;price\n{rows}".encode("cp1252")).frame["price"][1] == 1.11
 
 

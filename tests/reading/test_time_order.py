@@ -43,6 +43,8 @@ CERTAIN = {
     "one zone": [f"2024-01-05 {hour}:00:0{hour % 3}.{hour} EST" for hour in range(24)],
     "numbers as text": [str(n) for n in range(-5, 30)],
     "counter": list(range(10_150, 10_250)),
+    "days of a trial": [1, 3, 7, 14, 21, 28, 56, 84, 112],
+    "hours": [1 + n / 20 for n in range(60)],
     "years": list(range(1990, 2025)),
     "epoch seconds": [1_700_000_000 + 86_399 * n for n in range(30)],
     "days as numbers": list(map(int, spelled(DAYS, "%Y%m%d"))),
@@ -72,6 +74,8 @@ NEED_A_FORMAT = {
     "months first": list(map(float, spelled(DAYS, "%m%d%Y"))),
     "short days first": list(map(int, spelled(DAYS, "%d%m%y"))),
     "months before years": spelled(MONTHS, "%m%Y"),
+    "short months first": spelled(MONTHS, "%m%y"),
+    "short years across 2000": spelled([d.replace(year=d.year - 24) for d in MONTHS], "%y%m%d"),
     "unpadded months": [int(f"{each.year}{each.month}") for each in MONTHS],
     "unpadded weeks": [int(f"{year}{week}") for year, week in WEEKS],
 }
@@ -147,3 +151,11 @@ def test_the_hour_that_the_clocks_repeat_is_ordered_by_its_instants(max_rows, tm
     table.write_csv(tmp_path / "table.csv")
     data = get(tmp_path / "table.csv", "checked_data", time="t", max_rows=max_rows)
     assert np.argsort(data.time).tolist() == np.argsort(data.y).tolist()
+
+
+def test_months_before_a_point_and_the_year_are_no_decimals(tmp_path):
+    months = spelled(MONTHS, "%m.%Y")
+    for times in (months, spelled(DAYS[:30], "%d.%m")):
+        with pytest.raises(FeatsiftError, match=r"'t' is unclear.*t=%m\.%Y"):
+            ranks(times, "csv", tmp_path)
+    assert ranks(months, "csv", tmp_path, date_format={"t": "%m.%Y"}) == list(range(36))
