@@ -137,7 +137,7 @@ def _find_names(rows: Sequence[list[str]], width: int, grid: Grid) -> int | None
     best = at = len(counts) - 1 - counts[::-1].index(most)
     while grid.separator != " " and at and any(rows[at - 1]) and not _may_be_data(rows[at - 1]):
         at -= 1  # between spaces, a sentence above could have as many words
-        best = at if counts[at] == most else best
+        best = at if counts[at] == most and (rows[at][0] or not rows[best][0]) else best
     return best
 
 
