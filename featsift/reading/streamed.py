@@ -5,7 +5,7 @@ then checks every line, and makes sure that those spellings read every value.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -44,11 +44,14 @@ def scan(path: Path, options: ReadOptions, expected: Expected) -> Scan:
     parts = _Parts(file, {name: spellings[name] for name in table.columns})
     schema, notes = parts.check({each.name for each in table.frame if not each.count()})
 
+    assert isinstance(file.grid, delimited.TextGrid)
+    checked = replace(file, grid=replace(file.grid, quotes=file.grid.quotes is not False))
+
     def generate(
         wanted: list[str] | None, predicate: pl.Expr | None, most: int | None, _: object
     ) -> Iterator[pl.DataFrame]:
         count = 0
-        for rows in file.read_parts():
+        for rows in checked.read_parts():
             part = parts.convert(rows, schema, wanted if predicate is None else None)
             part = part[: None if most is None else most - count]
             count += part.height
