@@ -99,7 +99,11 @@ ERRORS = [
     case("buys no column.*Raise max_cost", {"max_cost": 0.5}, {"max_cost": 1}),
     # Columns and their roles
     case("Name another column", {"table": DAYS, "groups": "y"}, {"groups": "shop"}),
-    case("Remove it from keep", {"table": DAYS, "time": "day", "keep": ["day"]}, {"keep": None}),
+    case(
+        "Remove it from keep",
+        {"table": DAYS, "time": "day", "time_features": False, "keep": ["day"]},
+        {"keep": None},
+    ),
     case(
         "holds List.*Remove it from keep",
         changed(parts=pl.concat_list(ROW)) | {"keep": ["parts"]},
@@ -430,7 +434,7 @@ def as_flags(name, value):
 @pytest.fixture(params=["python", "command line"])
 def run(request, tmp_path, capsys):
     def run_command(table, target, ask, **settings):
-        table.write_parquet(file := str(tmp_path / "t.parquet"))
+        table.write_parquet(file := str(tmp_path / "t.parquet"), row_group_size=250)
         commands = {"evaluate": ["run", file, "--out", str(tmp_path)], "compare": ["compare", file]}
         flags = [flag for setting in settings.items() for flag in as_flags(*setting)]
         status = main([*commands.get(ask, ["get", file, ask]), "--target", target, *flags])

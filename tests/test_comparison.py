@@ -117,7 +117,8 @@ def test_the_commands_interval_has_the_natural_sign_of_an_error(capsys):
 
 @pytest.mark.slow
 def test_the_command_prints_a_table_or_json_and_each_warning_once(tmp_path, capsys):
-    planted(80, 3, classes=2).with_columns(copy="y").write_csv(file := tmp_path / "table.csv")
+    near = pl.col("y") + pl.int_range(80) / 1000
+    planted(80, 3, classes=2).with_columns(leak=near).write_csv(file := tmp_path / "table.csv")
     command = ["compare", str(file), "--target", "y", "--outer-cv", "2", "--max-features", "1"]
     command += ["--n-jobs", "1", "--methods", "univariate_scores", "mrmr_ranking"]
     assert main(command) == 0
@@ -135,5 +136,5 @@ def test_the_command_prints_a_table_or_json_and_each_warning_once(tmp_path, caps
     assert out.split()[7:10] == ["difference", "95%", "interval"]
     assert err.count("may leak") == 1
     assert main([*command, "--json"]) == 0
-    assert [row["features"] for row in json.loads(capsys.readouterr().out)] == [["copy"]] * 2
+    assert [row["features"] for row in json.loads(capsys.readouterr().out)] == [["leak"]] * 2
     assert main([*command, "lasso"]) == 2

@@ -109,8 +109,9 @@ def test_the_next_period_of_a_balanced_panel_is_new():
 @pytest.mark.slow
 def test_the_sifter_and_the_command_line_give_the_training_features(fitted, tmp_path):
     sifter = featsift.FeatureSifter(**QUICK | SETTINGS).set_output(transform="polars")
-    with warnings.catch_warnings(action="error"):
+    with pytest.warns(UserWarning, match="'user' repeats") as caught:
         features = sifter.fit_transform(TABLE.drop("y"), TABLE["y"])
+    assert len(caught) == 1  # and none that these are the fitted rows
     assert features[MEAN].equals(fitted[1][MEAN])
     TABLE.write_parquet(tmp_path / "t.parquet")
     flags = ["--target", "y", "--cv", "2", "--no-evaluate", "--cross-fit"]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import time_blocks
@@ -47,7 +47,7 @@ def reach_of_mean(values: np.ndarray) -> float:
     values = values[np.isfinite(values)]
     if len(values) < 2:
         return np.inf
-    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
+    return float(scipy.stats.t.ppf(0.975, len(values) - 1) * scipy.stats.sem(values))
 
 
 def reach_in_time(values: np.ndarray) -> float:

@@ -23,12 +23,12 @@ CHEAP = {"method": "mrmr_ranking", "max_features": 2, "cv": 2, "n_jobs": 1}
 SELECTION = selection_of(TABLE, "x0")
 
 
-def two_sheets(path):
+def two_sheets(path, table=TABLE):
     import xlsxwriter
 
     with xlsxwriter.Workbook(path) as book:
         TABLE.head(3).write_excel(book, "notes")
-        TABLE.write_excel(book, "this year")
+        table.write_excel(book, "this year")
 
 
 def advice_in(message):
@@ -88,7 +88,8 @@ def test_every_way_in_takes_the_reading_options(folder):
     options, quick = {"sheet": "this year"}, {"cv": 2, "outer_cv": 2, "n_jobs": 1}
     selection = featsift.select(path, "y", **CHEAP, **options)
     assert selection == featsift.select(TABLE, "y", **CHEAP)
-    for extra in ({"outer_cv": 2}, {"test": path}):
+    two_sheets(test := folder / "test.xlsx", planted(rows=30, columns=2, seed=1))
+    for extra in ({"outer_cv": 2}, {"test": test}):
         assert featsift.evaluate(path, "y", **CHEAP, **options, **extra).beats_constant
     assert featsift.compare(path, "y", "mrmr_ranking", **quick, **options).height == 1
     made = tasks.compute(["selection", "training_features"], path, "y", out=".", **CHEAP, **options)

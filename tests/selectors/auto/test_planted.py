@@ -187,7 +187,10 @@ def test_renaming_levels_and_groups_changes_nothing(method):
 DOCUMENTED = {
     "importance_ranking": ["feature", "score", "rank"],
     "forward_curve": ["size", "score", "spread"],
-    "feature_definitions": ["feature", "kind", "inputs", "parameters"],
+    "feature_definitions": [
+        *("feature", "kind", "inputs", "parameters"),
+        *("outcome", "in_folds", "harmful_inputs", "tried"),
+    ],
     "feature_clusters": ["feature", "cluster"],
     "rfecv_curve": ["size", "score", "spread"],
     "rfecv_support": ["feature", "kept", "stage", "code", "related", "reason"],
