@@ -29,6 +29,13 @@ def run_folder() -> Path:
     return Path(context["params"]["out"]) / quote(context["run_id"], safe="")
 
 
+def other_rows() -> dict:
+    """For features from earlier rows and related tables, which new rows need as well."""
+    params = get_current_context()["params"]
+    history = params["history"] or params["data"]
+    return {"history": history, "related": params["settings"].get("related")}
+
+
 def compute(artifact: str, *given: dict[str, str]) -> dict[str, str]:
     params = get_current_context()["params"]
     return tasks.compute(
@@ -49,6 +56,7 @@ def compute(artifact: str, *given: dict[str, str]) -> dict[str, str]:
         "data": Param(type="string", description="The table to select from."),
         "target": Param(type="string", description="The column to predict."),
         "new_data": Param(type="string", description="The rows to compute the features of."),
+        "history": Param(None, type=["null", "string"], description="Earlier rows; else `data`."),
         "out": Param(type="string", description="A folder that every worker can see."),
         "fail_on_drift": Param(False, type="boolean", description="Apply only if nothing drifted."),
         "settings": Param({}, type="object", description="Keywords of featsift.Settings."),
@@ -85,12 +93,14 @@ def feature_selection():
             params["new_data"],
             out=run_folder() / "drift.parquet",
             fail=params["fail_on_drift"],
+            **other_rows(),
         )
 
     @task
     def apply(evaluated):
         new_data = get_current_context()["params"]["new_data"]
-        return tasks.apply(evaluated["selection"], new_data, out=run_folder() / "features.parquet")
+        out = run_folder() / "features.parquet"
+        return tasks.apply(evaluated["selection"], new_data, out=out, **other_rows())
 
     selected = select(rank(), stability())
     drift(selected) >> apply(evaluate(selected))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from featsift.report.run import write_report
     from featsift.selection import Selection, load
     from featsift.settings import Settings
+    from featsift.settings.other_rows import Related
     from featsift.sifter import FeatureSifter
 
 # Imported on first use, so that `--help`, `load` and `transform` need no Hamilton and no booster.
@@ -25,6 +26,7 @@ _HOMES = {
     "CheckedData": "data.dataset",
     "FeatsiftError": "errors",
     "FeatureSifter": "sifter",
+    "Related": "settings.other_rows",
     "Selection": "selection",
     "Settings": "settings",
     "build_driver": "api",
@@ -43,6 +45,7 @@ __all__ = [
     "CheckedData",
     "FeatsiftError",
     "FeatureSifter",
+    "Related",
     "Selection",
     "Settings",
     "build_driver",

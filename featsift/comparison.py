@@ -157,7 +157,9 @@ def side_by_side(
     for name, held in hold_out(drivers, driver_for(common), data, folds, announce).items():
         selections = held.selections
         values = pl.Series([each.score for each in held.selected], dtype=pl.Float64).fill_nan(None)
-        free = [set(selection.inputs) - data.keep for selection in selections]
+        free = [
+            set(selection.inputs).intersection(data.names) - data.keep for selection in selections
+        ]
         rows.append(
             {
                 "method": name,

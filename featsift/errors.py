@@ -1,7 +1,8 @@
 """The one error that users can put right, and help with wording it."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class FeatsiftError(ValueError):
@@ -19,6 +20,15 @@ class FeatsiftError(ValueError):
     ...     print(error)
     no setting named 'max_feature'. Did you mean 'max_features'?
     """
+
+
+@contextlib.contextmanager
+def prefixing(place: str) -> Iterator[None]:
+    """Say in which of several tables a mistake was found."""
+    try:
+        yield
+    except FeatsiftError as error:
+        raise FeatsiftError(f"{place}, {error}") from error.__cause__
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -17,10 +17,12 @@ from featsift import reading
 from featsift.data.attaching import attach, attach_target
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.feature import Feature, make_distinct
-from featsift.features.types import as_floats
+from featsift.features.kinds.aggregates import OWN
+from featsift.features.types import as_floats, column
 from featsift.process import restoring_filters
 from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
-from featsift.selection.result import get_previous_targets
+from featsift.selection.other_rows import OtherRows
+from featsift.selection.result import Selection, get_previous_targets
 from featsift.settings import PRESETS, Settings, lists_settings
 from featsift.settings.shared import as_names
 
@@ -207,10 +209,11 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
             raise FeatsiftError("every sample_weight is zero. Give some rows a weight above zero.")
         inputs = {"data": table, "target": target}
         driver = driver_for(Settings(**given))
-        made = driver.execute(["selection", "training_features"], inputs=inputs)
+        made = driver.execute(["selection", "training_features", "checked_data"], inputs=inputs)
         self.selection_, features = made["selection"], made["training_features"]
         for warning in self.selection_.warnings:  # inside a search, nobody reads `selection_`
             warnings.warn(warning, stacklevel=4)
+        self._on_record = _keep_needed(OtherRows.of(made["checked_data"].record), self.selection_)
         self._columns, self._encoding = columns, self.encode_text
         self._levels = {
             series.name: _list_levels(series, frame.schema.get(series.name))
@@ -219,7 +222,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         }
         return features if features.width else pl.DataFrame(height=frame.height)
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Any, history: Any = None, related: Any = None) -> Any:
         """Compute the selected features from raw rows.
 
         Parameters
@@ -227,6 +230,11 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         X : DataFrame, array or sparse matrix of shape (n_samples, n_columns)
             After fitting on a frame, a frame's columns are matched by name, and only
             `selection_.inputs` are needed. Otherwise, the fitted columns in the same order.
+        history : DataFrame or path, default=None
+            As for `Selection.transform`, with the target named as `y` was. By default, the rows and
+            targets that `fit` saw, which the transformer keeps if a feature needs them.
+        related : dict, default=None
+            As for `Selection.transform`. By default, the tables in the setting `related`.
 
         Returns
         -------
@@ -267,7 +275,9 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
             rows, height = table.frame, table.frame.height
         if not self.selection_.features:
             return self._present([pl.DataFrame(height=height)], X)
-        return self._present([self.selection_.transform(rows)], X)
+        history = self._on_record.history if history is None else history
+        related = {**(self._on_record.related or {}), **(related or {})}
+        return self._present([self.selection_.transform(rows, history=history, related=related)], X)
 
     def get_support(self, indices: bool = False) -> np.ndarray:
         """Get the columns of `X` that the features are computed from.
@@ -432,6 +442,13 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
             )
         renamed = dict(zip(self._columns, map(str, inputs), strict=True))
         return make_distinct([_label(feature, renamed) for feature in self.selection_._chosen], [])
+
+
+def _keep_needed(tables: OtherRows, selection: Selection) -> OtherRows:
+    """Only the columns that the features read, since a pickle of the transformer holds them."""
+    needed = selection._derived.tables if selection._derived else {}
+    frames = {name: tables.get(name).select(map(column, each)) for name, each in needed.items()}
+    return OtherRows(frames.pop(OWN, None), frames)
 
 
 def _label(feature: Feature, renamed: dict[str, str]) -> str:

@@ -16,6 +16,7 @@ from featsift.files import check_outputs, local_path, replacing
 from featsift.messages.cautions import find_new_warnings
 from featsift.selection import Selection, document, load
 from featsift.selection.monitoring import list_warnings, measure_drift
+from featsift.selection.other_rows import OtherRows
 from featsift.selection.writing import write_features
 from featsift.settings import Settings, lists_settings
 
@@ -111,7 +112,9 @@ def compute(
     for name in values:
         if outputs.get(name) == paths[name]:  # it is already where it was asked for
             del outputs[name]
-    check_outputs(outputs.values(), [data, chosen.previous, *(paths[name] for name in values)])
+    check_outputs(
+        outputs.values(), [data, *chosen._list_sources(), *(paths[name] for name in values)]
+    )
     if _EVALUATION in values:
         values[_EVALUATION] = from_fields(values[_EVALUATION])
 
@@ -152,7 +155,14 @@ def compute(
 
 
 def apply(
-    selection: _Path, data: Any, *, out: _Path, passthrough: Sequence[str] = (), **options: Any
+    selection: _Path,
+    data: Any,
+    *,
+    out: _Path,
+    passthrough: Sequence[str] = (),
+    history: Any = None,
+    related: Mapping[str, Any] | None = None,
+    **options: Any,
 ) -> str:
     """Compute a saved selection's features for new rows, and stream them into a file.
 
@@ -167,6 +177,10 @@ def apply(
         when all rows are written.
     passthrough : str or list of str, default=()
         Columns, such as an ID, to copy after the features.
+    history : path or DataFrame, default=None
+        The earlier rows with their targets, as for `Selection.transform`.
+    related : dict, default=None
+        Each related table by its name, likewise.
     **options
         The keywords of `read_table`, such as `separator` or `sheet`.
 
@@ -201,13 +215,24 @@ def apply(
     ((442, 3), 'age')
     """
     path = _local(out)
-    check_outputs([path], [selection, data])
+    others = OtherRows(history, related)
+    check_outputs([path], [selection, data, *others.list_sources()])
     copied = [passthrough] if isinstance(passthrough, str) else passthrough
-    _warn(write_features(load(selection), reading.with_options(data, options), path, copied))
+    source = reading.with_options(data, options)
+    _warn(write_features(load(selection), source, path, copied, others=others))
     return str(path)
 
 
-def drift(selection: _Path, data: Any, *, out: _Path, fail: bool = False, **options: Any) -> str:
+def drift(
+    selection: _Path,
+    data: Any,
+    *,
+    out: _Path,
+    fail: bool = False,
+    history: Any = None,
+    related: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> str:
     """Check new rows for drift from those of a saved selection, and write the result to a file.
 
     Parameters
@@ -220,6 +245,10 @@ def drift(selection: _Path, data: Any, *, out: _Path, fail: bool = False, **opti
         The local file for the frame of `Selection.drift`. It ends in .parquet or .json.
     fail : bool, default=False
         Whether drift is an error, which stops the tasks downstream. The file is written first.
+    history : path or DataFrame, default=None
+        The earlier rows with their targets, as for `Selection.drift`.
+    related : dict, default=None
+        Each related table by its name, likewise.
     **options
         The keywords of `read_table`, such as `separator` or `sheet`.
 
@@ -255,8 +284,9 @@ def drift(selection: _Path, data: Any, *, out: _Path, fail: bool = False, **opti
     path = _local(out)
     if (suffix := path.suffix.lower()) not in (".parquet", ".json"):
         raise FeatsiftError(f"cannot write drift to {path.name!r}. End it with .parquet or .json.")
-    check_outputs([path], [selection, data])
-    found, notes = measure_drift(load(selection), reading.with_options(data, options))
+    others = OtherRows(history, related)
+    check_outputs([path], [selection, data, *others.list_sources()])
+    found, notes = measure_drift(load(selection), reading.with_options(data, options), others)
     with replacing(path) as scratch:
         (found.write_json if suffix == ".json" else found.write_parquet)(scratch)
     alarms = list_warnings(found)

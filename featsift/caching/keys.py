@@ -16,12 +16,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from featsift.aggregates.values import Record
 from featsift.caching import code
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.rerun import RunningGraph
 from featsift.execution.workers import Workers
 from featsift.selection.result import WHERE_IT_RUNS, Selection
 from featsift.settings import Settings
+from featsift.settings.other_rows import Related
 
 # A result that the time budget cut short is never stored, so the budget changes none that is.
 _UNKEYED = WHERE_IT_RUNS | {"time_budget"}
@@ -72,6 +74,10 @@ class Key:
         elif isinstance(value, Settings):
             yield {name: each for name, each in value if name not in _UNKEYED}
             yield value._own_config
+        elif isinstance(value, Record):
+            yield value.fingerprint, value.catalog
+        elif isinstance(value, Related):  # its rows reach a node only within the checked data
+            yield value.key, value.time
         elif isinstance(value, Selection):
             yield value._substance()
         elif isinstance(value, bytes):

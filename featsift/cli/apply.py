@@ -16,6 +16,7 @@ def add_to(commands: Any) -> None:
         "--out", required=True, metavar="FILE", help="a .parquet, .csv, .tsv or .arrow file"
     )
     flags.add_passthrough(parser, "columns, such as an ID, to copy after the features")
+    flags.add_other_rows(parser)
     parser.set_defaults(handle=_apply)
 
 
@@ -25,9 +26,12 @@ def _apply(arguments: argparse.Namespace) -> None:
     from featsift.selection import load
     from featsift.selection.writing import write_features
 
-    check_outputs([arguments.out], [arguments.selection, arguments.file])
+    others = flags.other_rows(arguments)
+    check_outputs([arguments.out], [arguments.selection, arguments.file, *others.list_sources()])
     selection = load(arguments.selection)
     source = reading.Source(arguments.file, flags.read_options(arguments))
-    console.warn(write_features(selection, source, arguments.out, arguments.passthrough))
+    console.warn(
+        write_features(selection, source, arguments.out, arguments.passthrough, others=others)
+    )
     features = counted(len(selection.features), "feature")
     print(f"Wrote {features} to {console.printable(arguments.out)}.")

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args, get_origin
 
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.settings import Settings
+from featsift.settings.other_rows import Related
 from featsift.settings.shared import READING, ReadingSettings
 
 if TYPE_CHECKING:
     from featsift.reading import ReadOptions
+    from featsift.selection.other_rows import OtherRows
 
 PYTHON_ONLY = frozenset({"estimator"})
 
@@ -73,6 +75,46 @@ class _DateFormats(argparse.Action):
         setattr(arguments, self.dest, {**(earlier or {}), name: date_format} if has_name else word)
 
 
+class _RelatedTables(argparse.Action):
+    """NAME=FILE, and then the arguments of `Related` as words. Given once for each table."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.metavar = ("NAME=FILE", "key=COLUMN time=COLUMN")
+
+    def __call__(self, parser: Any, arguments: Any, words: Any, flag: Any = None) -> None:
+        (name, file), *pairs = (_split_pair(word, flag) for word in words)
+        given = {key: value for key, value in pairs if key != "key"}
+        table = Related(file, [value for key, value in pairs if key == "key"], **given)
+        setattr(arguments, self.dest, {**(getattr(arguments, self.dest) or {}), name: table})
+
+
+def _split_pair(word: str, flag: str) -> tuple[str, str]:
+    name, _, value = word.partition("=")
+    if not (name and value):
+        raise FeatsiftError(f"{flag} takes words such as orders=orders.csv, and not {word!r}.")
+    return name, value
+
+
+def add_other_rows(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--history", metavar="FILE", help="the earlier rows, with their targets")
+    parser.add_argument(
+        "--related",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME=FILE",
+        help="the related tables that the features need",
+    )
+
+
+def other_rows(arguments: argparse.Namespace) -> "OtherRows":
+    from featsift.selection.other_rows import OtherRows
+
+    related = dict(_split_pair(word, "--related") for word in arguments.related)
+    return OtherRows(arguments.history, related)
+
+
 def read_options(arguments: argparse.Namespace) -> "ReadOptions":
     from featsift.reading import ReadOptions
 
@@ -89,6 +131,8 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         options: dict[str, Any] = {"metavar": "|".join(choices) or "VALUE"}
         if name == "formulas":
             options = {"nargs": "+", "action": "extend", "metavar": "NAME=FORMULA"}
+        elif name == "related":
+            options = {"nargs": "+", "action": _RelatedTables}
         elif name == "costs":
             options = {"nargs": "+", "action": "extend", "metavar": "COLUMN=PRICE"}
         elif name == "monotone":

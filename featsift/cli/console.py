@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from featsift.aggregates.catalog import describe_related
 from featsift.data.dataset import CheckedData
 from featsift.messages.text import printable
 
@@ -31,6 +32,7 @@ def what_was_read(data: CheckedData) -> str:
             str(each) for each in data.summary.assumptions if not each.is_doubtful
         ),  # the others are warnings
     ]
+    lines += describe_related(data.summary.catalog)
     if aside := [f"{v.feature} ({v.code.replace('_', ' ')})" for v in data.summary.set_aside]:
         rest = f" and {len(aside) - 8:,} more" if len(aside) > 8 else ""
         lines.append(f"Left out: {', '.join(aside[:8])}{rest}.")

@@ -13,6 +13,7 @@ def add_to(commands: Any) -> None:
     flags.add_table(parser, target=False)
     parser.add_argument("--json", action="store_true", help="print every figure, as a JSON list")
     parser.add_argument("--fail", action="store_true", help="exit with 1 if a column drifted")
+    flags.add_other_rows(parser)
     parser.set_defaults(handle=_drift)
 
 
@@ -23,7 +24,7 @@ def _drift(arguments: argparse.Namespace) -> int:
     from featsift.selection.monitoring import measure_drift
 
     source = reading.Source(arguments.file, flags.read_options(arguments))
-    drift, notes = measure_drift(load(arguments.selection), source)
+    drift, notes = measure_drift(load(arguments.selection), source, flags.other_rows(arguments))
     console.warn(notes)
     drifted = int(drift["drifted"].sum())
     if arguments.json:

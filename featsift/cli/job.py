@@ -27,6 +27,7 @@ from featsift.report.run import REPORTING
 from featsift.report.usage import locate_files
 from featsift.selection import Selection
 from featsift.selection.monitoring import list_warnings
+from featsift.selection.other_rows import OtherRows
 from featsift.selection.writing import write_features
 from featsift.settings import Settings
 from featsift.settings.auto import AutoConfig
@@ -38,7 +39,7 @@ DEMO_TABLE = "table.csv"
 def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.Namespace) -> None:
     given = flags.given_settings(arguments)
     # A slip in a flag is reported before a long read.
-    deadline = find_deadline(Settings(**given).time_budget)
+    deadline = find_deadline((asked := Settings(**given)).time_budget)
     if arguments.cache_dir is not None:
         local_path(arguments.cache_dir)
     tuning = arguments.tune or "tune_trials" in given or "tune_seconds" in given
@@ -50,12 +51,15 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
     )
     out = local_path(arguments.out)
     check_outputs(
-        [out / name for name in outputs], [source.data, arguments.new_rows, arguments.previous]
+        [out / name for name in outputs], [source.data, arguments.new_rows, *asked._list_sources()]
     )
     require_readable(new_rows)
     table: reading.Source | reading.Table = source  # unread if it can be, as it may not fit
     expected = reading.Expected(
-        given.get("categorical", ()), arguments.passthrough, targets, given.get("time")
+        given.get("categorical", ()),
+        [*arguments.passthrough, *asked._list_keys()],
+        targets,
+        given.get("time"),
     )
     if not reading.can_scan(source):
         table = reading.load(source, expected=expected)
@@ -86,7 +90,14 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
         paths = {name: stack.enter_context(replacing(out / name)) for name in outputs}
         selection.save(paths["selection.json"])
         copied = [*targets, *filter(None, [settings.event]), *beside]
-        write_features(selection, table, paths["features.parquet"], copied, made["out_of_fold"])
+        write_features(
+            selection,
+            table,
+            paths["features.parquet"],
+            copied,
+            made["out_of_fold"],
+            OtherRows.of(data.record),
+        )
         rows = source.data
         if isinstance(rows, pl.DataFrame):
             rows.write_csv(paths[DEMO_TABLE])

@@ -63,6 +63,8 @@ class Progress(NodeExecutionHook):
 
     def run_before_node_execution(self, *, node_name: str, node_tags: dict, **_: Any) -> None:
         stage = node_tags.get("stage", "")
+        if stage == "other_rows":  # shown with the table's check, since most runs skip it
+            stage = "input"
         if stage not in _STAGES and (node_tags.get("internal") == "true" or stage in _ENDS):
             return
         if (label := _STAGES.get(stage, node_name.replace("_", " "))) not in self._seen:

@@ -20,7 +20,7 @@ from featsift.data.target import is_present
 from featsift.data.target_checking import FEWEST_ROWS, check_target
 from featsift.data.target_kinds import Classes, Several, Survival, Target
 from featsift.errors import FeatsiftError, did_you_mean
-from featsift.features.costs import sum_prices
+from featsift.features.costs import Costs
 from featsift.features.feature import inputs_of
 from featsift.features.identifiers import is_named_as_id
 from featsift.features.levels import require_exact_codes, with_levels
@@ -42,6 +42,7 @@ _NEVER_A_FEATURE = {
     "excluded": reasons.Excluded(),
     "index": reasons.PandasIndex(),
     "groups": reasons.UsedAsGroups(),
+    "entity": reasons.UsedAsEntity(),
     "time": reasons.UsedAsTime(),
     "weights": reasons.UsedAsWeights(),
     "event": reasons.UsedAsEvent(),
@@ -106,13 +107,21 @@ def check(
     formulas: Mapping[str, str] | None = None,
     time_features: bool = True,
     costs: Mapping[str, float] | None = None,
+    entity: str | None = None,
+    related_columns: Collection[str] | None = None,
 ) -> CheckedData:
-    """The usable rows and columns, and a verdict on each column that is not."""
+    """The usable rows and columns, and a verdict on each column that is not.
+
+    An `entity` gives way to its history. `related_columns` is set if other rows will give further columns. `exclude` and `costs` may name
+    those too.
+    """
     frame, names = table.frame, table.frame.columns
+    every_name = dict.fromkeys([*names, *(related_columns or ())])
     targets = named_targets(names, target)
     given = {"groups": groups, "time": time, "weights": weights, "event": event}
     roles = named_roles(names, targets, given)
-    hidden = {column_named(name, names, "exclude"): "excluded" for name in exclude}
+    left_out = [column_named(name, every_name, "exclude") for name in exclude]
+    hidden = {name: "excluded" for name in left_out if name in frame.schema}
     hidden |= {name: role for role, name in roles.items() if role != "time" or not time_features}
     hidden |= dict.fromkeys(targets, "target")
     codes = {column_named(name, names, "categorical") for name in categorical} - hidden.keys()
@@ -128,9 +137,13 @@ def check(
     needed = kept.union(inputs_of(parsed))
     if (clock := roles.get("time")) and clock not in needed and not _has_order(frame[clock]):
         hidden.setdefault(clock, "time")
+    if (entity := entity and column_named(entity, names, "entity")) and entity not in needed:
+        hidden.setdefault(entity, "entity")
     for name in set(table.index).intersection(names) - needed - codes - set(roles.values()):
         hidden.setdefault(name, "index")
-    prices = {column_named(name, names, "costs"): price for name, price in (costs or {}).items()}
+    prices = Costs(
+        {column_named(n, every_name, "costs"): price for n, price in (costs or {}).items()}
+    )
     used, notes = _usable_rows(frame, targets, roles)
     rows, mask = np.flatnonzero(used), pl.Series(used)
 
@@ -164,10 +177,10 @@ def check(
         digest.update(np.ascontiguousarray(values, float).data)
     matrix = np.empty((width, len(rows)))
     columns: list[Column] = []
-    set_aside: list[Verdict] = []
+    set_aside = [Verdict.of(n, STAGE, reasons.Excluded()) for n in left_out if n not in hidden]
     candidates = (on_used_rows(series) for series in frame if series.name not in targets)
-    answers = _list_answers(targets, kind, y, observed)
-    for outcome in _sorted_out(candidates, hidden, needed, prices, answers):
+    answers = list_answers(targets, kind, y, observed)
+    for outcome in sort_out(candidates, hidden, needed, prices, answers):
         if isinstance(outcome, Verdict):
             set_aside.append(outcome)
             digest.update(repr(outcome.in_words()).encode())
@@ -175,7 +188,7 @@ def check(
             column, matrix[len(columns)], content = outcome
             columns.append(column)
             digest.update(f"{column!r}{column.zone or ''}".encode() + content)
-    if not columns:
+    if not columns and related_columns is None:
         why = f" ({set_aside[0].feature!r}: {set_aside[0].reason})" if set_aside else ""
         raise FeatsiftError(f"no column is left to select from{why}. Add one that varies.")
     copied = (each for each in set_aside if each.code == reasons.TargetCopy.code)
@@ -205,6 +218,7 @@ def check(
         weights=beside.get("weights"),
         groups=beside.get("groups"),
         time=beside.get("time"),
+        entity=encode(on_used_rows(frame[entity]))[1] if entity else None,
         rows=rows,
         keep=kept,
         formulas=parsed,
@@ -216,7 +230,7 @@ def check(
     return _with_excluded_id(with_copies(data), (on_used_rows(frame[name]) for name in excluded))
 
 
-def _list_answers(
+def list_answers(
     targets: Sequence[str], kind: Target, y: np.ndarray, event: np.ndarray | None
 ) -> list[Answer]:
     kinds = [each.kind for each in kind.members] if isinstance(kind, Several) else [kind]
@@ -317,11 +331,11 @@ def _role_values(series: pl.Series, role: str, offsets: pl.Series | None) -> np.
     return values.rank("dense").to_numpy().astype(np.intp) - 1
 
 
-def _sorted_out(
+def sort_out(
     candidates: Iterator[pl.Series],
     hidden: Mapping[str, str],
     kept: frozenset[str],
-    costs: Mapping[str, float],
+    costs: Costs,
     answers: Sequence[Answer],
 ) -> Iterator[Verdict | tuple[Column, np.ndarray, bytes]]:
     """Each column with its codes and their digest, or the verdict that sets it aside."""
@@ -338,7 +352,7 @@ def _sorted_out(
             column, codes = encode(series)
             content = hashlib.sha256(np.ascontiguousarray(codes).data).digest()
             # A copy at another price is no duplicate, so that the cheaper one can win.
-            key = (content, column.levels, column.scale, column.offset, sum_prices([name], costs))
+            key = (content, column.levels, column.scale, column.offset, costs.sum([name]))
             twin = first_with.setdefault(key, name)
             flaw = None if name in kept else _find_flaw(column, codes, twin, answers)
             yield Verdict.of(name, STAGE, flaw) if flaw else (column, codes, content)

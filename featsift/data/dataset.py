@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from featsift.aggregates.values import Record
 from featsift.data.columns import Column, encode
 from featsift.data.summary import InputSummary
 from featsift.data.target_kinds import Number, Target, save_labels
 from featsift.errors import FeatsiftError, did_you_mean
+from featsift.features.costs import Costs
 from featsift.features.feature import Feature, inputs_of
 from featsift.features.types import ARITHMETIC
 from featsift.messages.reasons import Excluded
@@ -19,7 +21,10 @@ from featsift.messages.verdict import Verdict
 
 _MANY_ROWS = 4  # more than one row in so many
 _BLOCK_CELLS = 100_000
-_BY_ROW = ("y", "event", "weights", "groups", "time", "rows", "copies", "excluded_id_codes")
+_BY_ROW = (
+    *("y", "event", "weights", "groups", "time", "revealed", "entity"),
+    *("rows", "copies", "excluded_id_codes"),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,13 +88,17 @@ class CheckedData:
     keep: frozenset[str] = frozenset()
     formulas: tuple[Feature, ...] = ()  # the user's own candidates
     kept_formulas: frozenset[str] = frozenset()
-    costs: Mapping[str, float] = field(default_factory=dict)  # of the columns that have a price
+    costs: Costs = field(default_factory=Costs)
     copies: np.ndarray | None = None  # a code for each row, which only its copies share
     groups_are_copies: bool = False  # `groups` is not the user's, but has those codes
     excluded_id_codes: np.ndarray | None = None  # of `summary.excluded_id`
     is_part: bool = False  # some of the rows only, so a class may be rare or absent
     target_kind: Target = field(default_factory=Number)
     event: np.ndarray | None = None
+    revealed: np.ndarray | None = None  # the first `time` at which each row's target is known
+    entity: np.ndarray | None = None  # a code for each row's, if there is a horizon
+    record: Record | None = None  # every row of every table, until `derived` is computed from it
+    derived: Mapping[str, Feature] = field(default_factory=dict)  # the columns from other rows
 
     def __repr__(self) -> str:
         return f"CheckedData({self.height:,} rows, {self.width:,} columns, {self.task})"

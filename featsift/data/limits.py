@@ -1,12 +1,12 @@
 """The limits that a set of features must stay within."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
 from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError, listed
-from featsift.features.costs import sum_prices
+from featsift.features.costs import Costs
 from featsift.features.feature import Feature, HasInputs, inputs_of
 from featsift.messages.reasons import Reason
 
@@ -28,16 +28,16 @@ class Limits:
     max_features: int | None = None
     max_inputs: int | None = None
     max_cost: float | None = None
-    costs: Mapping[str, float] = field(default_factory=dict)
+    costs: Costs = field(default_factory=Costs)
 
     def find_broken(self, features: Collection[HasInputs]) -> OverLimit | None:
         """The first limit that these features exceed, if any."""
-        inputs = inputs_of(features)
+        inputs = self.costs.list_raw(inputs_of(features))
         if self.max_features is not None and len(features) > self.max_features:
             return OverLimit("max_features", self.max_features)
         if self.max_inputs is not None and len(inputs) > self.max_inputs:
             return OverLimit("max_inputs", self.max_inputs)
-        if self.max_cost is not None and sum_prices(inputs, self.costs) > self.max_cost:
+        if self.max_cost is not None and self.costs.sum(inputs) > self.max_cost:
             return OverLimit("max_cost", self.max_cost)
         return None
 
@@ -69,13 +69,15 @@ def require_affordable(data: CheckedData, max_cost: float | None) -> None:
     if max_cost is None:
         return
     forced = list_forced_columns(data)
-    if (cost := sum_prices(forced, data.costs)) > max_cost:
+    if (cost := data.costs.sum(forced)) > max_cost:
         raise FeatsiftError(
             f"keep needs {listed(forced)}, at a cost of {cost:g}, which is more than "
             f"max_cost={max_cost:g}. Raise max_cost, or keep fewer."
         )
-    cheapest = min(data.names, key=lambda name: sum_prices([name], data.costs))
-    if (cost := sum_prices([cheapest], data.costs)) > max_cost:
+    if data.record is not None:  # whose features may be cheaper still
+        return
+    cheapest = min(data.names, key=lambda name: data.costs.sum([name]))
+    if (cost := data.costs.sum([cheapest])) > max_cost:
         raise FeatsiftError(
             f"max_cost={max_cost:g} buys no column: the cheapest, {cheapest!r}, costs {cost:g}. "
             "Raise max_cost."

@@ -1,6 +1,6 @@
 """A seeded sample of a table that is too long, drawn without holding the table in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -38,6 +38,13 @@ class Sample:
     rows: np.ndarray | None = None
     total: int = 0
     rates: np.ndarray | None = None  # for each row, the share of its class that was drawn
+    read_columns: Callable[[Sequence[str]], reading.Table] | None = None  # of the whole table
+
+    def read_whole(self, names: Sequence[str]) -> reading.Table:
+        """These columns, with every row of the table."""
+        if self.read_columns is not None:
+            return self.read_columns(names)
+        return replace(self.table, frame=self.table.frame.select(map(column, names)))
 
     def placed(self, data: CheckedData) -> CheckedData:
         """The checked sample, with its rows numbered as in the whole table."""
@@ -64,10 +71,11 @@ def draw(
     max_rows: int | None,
     seed: int,
     categorical: Sequence[str] = (),
+    keys: Sequence[str] = (),
 ) -> Sample:
     """The whole table, unless it has more than `max_rows` rows or would not fit in memory."""
     expected = reading.Expected(
-        text=categorical, targets=list_targets(target), time=roles.get("time")
+        text=categorical, codes=keys, targets=list_targets(target), time=roles.get("time")
     )
 
     def read_collected(frame: pl.DataFrame) -> reading.Table:
@@ -98,7 +106,20 @@ def draw(
     else:
         offsets = {name: each.gather(rows) for name, each in loaded.offsets.items()}
         table = replace(loaded, frame=frame, offsets=offsets)
-    return Sample(replace(table, notes=(*table.notes, *notes, str(sampled))), rows, total, rates)
+
+    def read_columns(names: Sequence[str]) -> reading.Table:
+        if loaded is not None:
+            return Sample(loaded).read_whole(names)
+        memory.require_memory(
+            16 * total * len(names),
+            f"the history of {total:,} rows and {len(names):,} columns",
+            "Leave columns out with exclude, or pass only the latest rows.",
+        )
+        with reading.explained(data):
+            return read_collected(_collected(lazy.select(map(column, names))))
+
+    table = replace(table, notes=(*table.notes, *notes, str(sampled)))
+    return Sample(table, rows, total, rates, read_columns)
 
 
 def _rows_that_fit(lazy: pl.LazyFrame, total: int) -> int:

@@ -166,7 +166,11 @@ def holdout(data: CheckedData, test_share: float, rng: np.random.Generator, gap:
         return train, test
     times = np.unique(data.time)
     share = test_share * rng.uniform(0.75, 1.25)
-    cut = int(np.clip(round(len(times) * (1 - share)), gap + 1, len(times) - 1))
+    cut = int(
+        np.clip(
+            round(len(times) * (1 - share)), _count_skipped(data, times, gap) + 1, len(times) - 1
+        )
+    )
     splits = _usable_in_time(data, [_around(data, times, cut, len(times), gap)])
     return _keeping_copies_together(data, lambda _: splits)[0]
 
@@ -197,6 +201,8 @@ def split_off_test(data: CheckedData, first_test_row: int, gap: int) -> Split:
         train = train[data.time[train] < data.time[test].min() - gap]
     if len(train) < 2:
         raise FeatsiftError(f"gap={gap} leaves data no rows to train on. Use a smaller gap.")
+    if len(train := train[_is_known(data, train, test)]) < 2:
+        raise FeatsiftError("no target in data is known when test begins. Pass earlier rows too.")
     return train, test
 
 
@@ -328,9 +334,23 @@ def _in_time(data: CheckedData, count: int, gap: int) -> list[Split]:
     """Expanding windows over distinct times, so that rows of one moment stay together."""
     assert data.time is not None
     times = np.unique(data.time)
-    edges = np.linspace(gap, len(times), count + 2).round().astype(int)
+    edges = np.linspace(_count_skipped(data, times, gap), len(times), count + 2).round().astype(int)
     windows = pairwise(edges[1:])
     return _usable_in_time(data, [_around(data, times, start, end, gap) for start, end in windows])
+
+
+def _count_skipped(data: CheckedData, times: np.ndarray, gap: int) -> int:
+    """The times between the first row and the first that it may be tested on."""
+    if data.revealed is None:
+        return gap
+    return max(gap, int(np.searchsorted(times, data.revealed.min())) - 1)
+
+
+def _is_known(data: CheckedData, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """Whether the horizon of each training row has passed when the first test row comes."""
+    if data.revealed is None or data.time is None or not len(test):
+        return np.ones(len(train), bool)
+    return data.revealed[train] <= data.time[test].min()
 
 
 def _around(data: CheckedData, times: np.ndarray, start: int, end: int, gap: int) -> Split:
@@ -343,13 +363,15 @@ def _around(data: CheckedData, times: np.ndarray, start: int, end: int, gap: int
         testers = both[start % 2 :: 2]
         train &= ~np.isin(data.groups, testers)
         test &= ~np.isin(data.groups, np.setdiff1d(both, testers))
-    return np.flatnonzero(train), np.flatnonzero(test)
+    earlier, later = np.flatnonzero(train), np.flatnonzero(test)
+    return earlier[_is_known(data, earlier, later)], later
 
 
 def _usable_in_time(data: CheckedData, folds: list[Split]) -> list[Split]:
     if usable := [(train, test) for train, test in folds if len(train) >= 2 and len(test)]:
         return usable
     also = ", or drop groups" if data.groups is not None else ""
+    also += ". The rows must span more than the horizon" * (data.revealed is not None)
     raise FeatsiftError(
         "no fold has earlier rows to train on and later rows to test. "
         f"Use a time column with more distinct values, or a smaller gap{also}."
@@ -388,7 +410,11 @@ def _from_splitter(data: CheckedData, splitter: Any, setting: str) -> list[Split
 
 
 def _verified(data: CheckedData, folds: list[Split], setting: str, gap: int) -> list[Split]:
-    """The user's own folds, less the empty ones; an error if any would leak."""
+    """The user's own folds, less the empty ones and the horizon; an error if any would leak."""
+    if data.revealed is not None and data.time is not None:  # a later row is refused below
+        time = data.time
+        in_order = [(a, b) for a, b in folds if len(b)]
+        folds = [(a[_is_known(data, a, b) | (time[a] > time[b].min())], b) for a, b in in_order]
     folds = [(train, test) for train, test in folds if len(train) >= 2 and len(test)]
     if not folds:
         raise FeatsiftError(

@@ -12,6 +12,7 @@ from featsift.features.feature import Feature, inputs_of
 from featsift.messages.cautions import Caution
 
 _TIMESTAMPS = ("date", "datetime")
+_MAX_SERIES_COLUMNS = 20
 _GLANCED_ROWS = 100  # which rule out most columns
 
 
@@ -47,6 +48,35 @@ class RepeatedId(Caution):
         )
 
 
+@dataclass(frozen=True)
+class HistoryUnused(Caution):
+    code = "history_unused"
+    entity: str
+    example: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.entity!r} repeats over time: for features from its earlier rows, pass "
+            f"entity={self.entity!r} and how long a target takes to be known, such as "
+            f"horizon={self.example!r}."
+        )
+
+
+def find_series(data: CheckedData) -> str | None:
+    """An ID that repeats, or a column that has one row for each level and time, as in a panel."""
+    assert data.time is not None
+    own = data.only(name for name in data.names if name not in data.derived)
+    coded = [name for name, kind in own.types.items() if kind in ("text", "integer")]
+    times = len(np.unique(data.time))
+    for at in own.positions(coded[:_MAX_SERIES_COLUMNS] if 2 < times <= data.height / 2 else ()):
+        levels, codes = np.unique(own.X[:, at], return_inverse=True)
+        is_filled = len(levels) * times <= 2 * data.height
+        if is_filled and len(np.unique(data.time * len(levels) + codes)) == data.height:
+            return own.names[at]
+    subjects = find_subjects(own, [name for name in coded if own.types[name] == "text"])
+    return subjects and subjects.column
+
+
 def find_unnamed_structure(data: CheckedData, features: Sequence[Feature]) -> Iterator[Caution]:
     """With `time`, the user predicts the future of known subjects, so neither needs a change."""
     if data.time is not None or not features:
@@ -60,7 +90,8 @@ def find_unnamed_structure(data: CheckedData, features: Sequence[Feature]) -> It
 
 def find_clock(data: CheckedData, features: Sequence[Feature]) -> str | None:
     """The first timestamp or row number that a feature is made of alone."""
-    alone = data.only(f.inputs[0] for f in features if len(f.inputs) == 1)
+    names = (f.inputs[0] for f in features if len(f.inputs) == 1)
+    alone = data.only(name for name in names if name in data.types)
     numbers = set(find_row_numbers(alone))
     clocks = (name for name, kind in alone.types.items() if kind in _TIMESTAMPS or name in numbers)
     return next(clocks, None)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from featsift.aggregates.catalog import Catalog
 from featsift.data.columns import Column
 from featsift.messages.cautions import Caution, WholeNumbers
 from featsift.messages.verdict import Verdict
@@ -20,6 +21,7 @@ class InputSummary:
     fingerprint: str
     reading: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # for new rows
     layout: Mapping[str, Any] | None = None  # of a text file or a sheet, for the same
+    catalog: Catalog | None = None  # of the tables that features from other rows read
     sampled: bool = False
     enrichment: Sequence[float] | None = None  # each class's sampling rate, over the lowest
     screened_out: int | None = None  # the columns of a sparse matrix that a screen left out

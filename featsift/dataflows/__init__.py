@@ -14,6 +14,7 @@ from featsift.dataflows import (
     methods,
     models,
     new_columns,
+    other_rows,
     pairs,
     redundancy,
     search,
@@ -27,6 +28,7 @@ DATAFLOWS = [
     *(
         inputs,
         summary,
+        other_rows,
         search,
         base,
         pairs,

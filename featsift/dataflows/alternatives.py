@@ -24,10 +24,10 @@ from featsift.settings.auto import AutoConfig
 @for_auto
 @artifact("input", internal=True)
 def scoring_evaluator__auto(
-    search_evaluator: Evaluator, checked_data: CheckedData, auto_config: AutoConfig
+    search_evaluator: Evaluator, extended_data: CheckedData, auto_config: AutoConfig
 ) -> Evaluator:
     """The search's model, on the target as it is, so that its scores are in the user's units."""
-    data = draw_sample(checked_data, auto_config.max_rows, search_evaluator.learner)
+    data = draw_sample(extended_data, auto_config.max_rows, search_evaluator.learner)
     return replace(search_evaluator, data=data, refit=False)
 
 

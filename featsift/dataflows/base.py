@@ -35,14 +35,14 @@ from featsift.stats import association
 @artifact("base", Ranking)
 def importance_ranking__auto(
     search_evaluator: Evaluator,
-    checked_data: CheckedData,
+    extended_data: CheckedData,
     prefiltered_columns: list,
     generators: Rounds,
     auto_config: AutoConfig,
 ) -> pl.DataFrame:
     """The columns by their importance in the search's model."""
     return ranking.rank_columns(
-        search_evaluator, checked_data, prefiltered_columns, generators.probes, auto_config
+        search_evaluator, extended_data, prefiltered_columns, generators.probes, auto_config
     )
 
 
@@ -59,14 +59,14 @@ def importance_ranking__recipes(
 @artifact("base", internal=True)
 def ranking_evidence(
     search_evaluator: Evaluator,
-    checked_data: CheckedData,
+    extended_data: CheckedData,
     importance_ranking: pl.DataFrame,
     generators: Rounds,
     auto_config: AutoConfig,
 ) -> Evidence:
     """The tests and scores that the ranking carries. For one of your own, they are measured."""
     return ranking.find_evidence(
-        search_evaluator, checked_data, importance_ranking, generators.probes, auto_config
+        search_evaluator, extended_data, importance_ranking, generators.probes, auto_config
     )
 
 
@@ -97,7 +97,7 @@ def forward_curve__paper(evaluator: Evaluator, importance_ranking: pl.DataFrame)
 @for_auto
 @artifact("base")
 def top_columns(
-    checked_data: CheckedData,
+    extended_data: CheckedData,
     importance_ranking: pl.DataFrame,
     forward_curve: pl.DataFrame,
     ranking_evidence: Evidence,
@@ -106,9 +106,9 @@ def top_columns(
 ) -> list[str]:
     """The top of the ranking, down to where more columns no longer improve the score."""
     count = base_count or base.count_top(
-        checked_data, importance_ranking, forward_curve, ranking_evidence
+        extended_data, importance_ranking, forward_curve, ranking_evidence
     )
-    return take_top(checked_data, importance_ranking, min(count, max_inputs or count))
+    return take_top(extended_data, importance_ranking, min(count, max_inputs or count))
 
 
 def _is_priced(given: dict[str, Any]) -> bool:
@@ -153,7 +153,7 @@ def cost_decisions__priced(
 @for_auto
 @artifact("base")
 def base_features__auto(
-    checked_data: CheckedData,
+    extended_data: CheckedData,
     top_columns: list[str],
     cost_decisions: pl.DataFrame,
     importance_ranking: pl.DataFrame,
@@ -162,7 +162,12 @@ def base_features__auto(
 ) -> list[str]:
     """The columns that go on: the top of the ranking, as far as they are worth their cost."""
     return base.choose(
-        checked_data, top_columns, cost_decisions, importance_ranking, ranking_evidence, auto_config
+        extended_data,
+        top_columns,
+        cost_decisions,
+        importance_ranking,
+        ranking_evidence,
+        auto_config,
     )
 
 

@@ -22,7 +22,7 @@ from featsift.settings.auto import AutoConfig
 @artifact("previous", internal=True)
 def previous_features(
     previous: Any,
-    checked_data: CheckedData,
+    extended_data: CheckedData,
     additive_model: AdditiveModel | None,
     cross_fit: bool,
     seed: int,
@@ -31,7 +31,7 @@ def previous_features(
     """The features of `previous`, learned again on these rows."""
     if previous is None:
         return PreviousFeatures()
-    return carry_over(as_selection(previous), checked_data, additive_model, cross_fit, seed, gap)
+    return carry_over(as_selection(previous), extended_data, additive_model, cross_fit, seed, gap)
 
 
 @config.when_not(previous=None)

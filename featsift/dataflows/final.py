@@ -68,17 +68,17 @@ def rfecv_support__auto(
     search_evaluator: Evaluator,
     final_elimination: pl.DataFrame,
     rfecv_curve: pl.DataFrame,
-    checked_data: CheckedData,
+    extended_data: CheckedData,
     feature_definitions: pl.DataFrame,
     max_features: int | None,
     auto_config: AutoConfig,
 ) -> pl.DataFrame:
     """The representatives that recursive elimination keeps."""
-    keep = checked_data.keeping_formulas().keep
+    keep = extended_data.keeping_formulas().keep
     verdicts = final.support(final_elimination, rfecv_curve, keep, max_features)
     defined = from_frame(feature_definitions)
     return final.confirm(
-        verdicts, search_evaluator, checked_data, defined, max_features, auto_config
+        verdicts, search_evaluator, extended_data, defined, max_features, auto_config
     )
 
 
@@ -119,11 +119,11 @@ def search_result(
 @artifact("selection")
 def selection__core(
     workers: Workers,  # first, so that the time budget counts from the start
-    checked_data: CheckedData,
+    extended_data: CheckedData,
     search_result: SearchResult,
     tracer: Tracer | None,  # an evaluation that needs no frontier overrides it
     data_warnings: list[str],
     settings: Settings,
 ) -> Selection:
     """The chosen features, and the reason for every column and candidate."""
-    return search_result.conclude(checked_data, data_warnings, settings, workers, tracer)
+    return search_result.conclude(extended_data, data_warnings, settings, workers, tracer)

@@ -4,12 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 from featsift import reading
-from featsift.data import sampling
+from featsift.data import record, sampling
 from featsift.data.attaching import name_target
 from featsift.data.checking import check
 from featsift.data.dataset import CheckedData
 from featsift.data.limits import require_affordable
 from featsift.dataflows.artifact import artifact
+from featsift.errors import FeatsiftError
 from featsift.execution.workers import Workers
 from featsift.model_selection import diagnostics
 from featsift.model_selection.evaluator import Evaluator
@@ -18,8 +19,10 @@ from featsift.models.estimator import Estimator
 from featsift.models.learner import Learner
 from featsift.models.metrics import Metric
 from featsift.models.ridge import fit_tuned_ridge
+from featsift.reading.sparse import SparseTable, is_sparse
 from featsift.selection.result import get_previous_targets
 from featsift.selectors import sparse_input
+from featsift.settings.other_rows import list_keys
 from featsift.settings.registry import require_basic_task
 
 
@@ -56,6 +59,9 @@ def checked_data(
     categorical: tuple,
     formulas: dict | None,
     time_features: bool,
+    entity: str | None,
+    horizon: str | None,
+    related: Any,
     costs: dict | None,
     max_cost: float | None,
     monotone: dict | None,
@@ -66,11 +72,22 @@ def checked_data(
     """The usable rows and columns of the table, with the target, groups, times and weights."""
     data, target, event = name_target(data, target, get_previous_targets(previous), task, event)
     roles = {"groups": groups, "time": time, "weights": weights, "event": event}
+    has_other_rows = bool(entity or horizon or related)
+    if has_other_rows and (is_sparse(data) or isinstance(data, SparseTable)):
+        raise FeatsiftError("a sparse matrix has no other rows to use. Pass a frame with its keys.")
+    tables = record.read_related(related or {})
 
     def check_table(table: Any, exclude: tuple, costs: dict | None) -> CheckedData:
         source = reading.with_options(table, read_options)
         sample = sampling.draw(
-            source, target, roles, task=task, max_rows=max_rows, seed=seed, categorical=categorical
+            source,
+            target,
+            roles,
+            task=task,
+            max_rows=max_rows,
+            seed=seed,
+            categorical=categorical,
+            keys=list_keys(entity, related),
         )
         checked = check(
             replace(sample.table, index=reading.list_index(source)),
@@ -82,10 +99,17 @@ def checked_data(
             formulas=formulas,
             time_features=time_features,
             costs=costs,
+            entity=entity if horizon else None,
+            related_columns=record.list_sources(tables) if has_other_rows else None,
             **roles,
         )
+        checked = sample.placed(checked)
+        if has_other_rows:
+            checked = record.with_record(
+                checked, sample, related or {}, tables, time=time, entity=entity, horizon=horizon
+            )
         require_affordable(checked, max_cost)
-        return sample.placed(checked)
+        return checked
 
     return sparse_input.check_input(
         data,

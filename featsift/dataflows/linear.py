@@ -28,7 +28,7 @@ _linear, _trees = config.when(model="linear"), config.when(model="trees")
 @_linear
 @artifact("shapes", Definitions)
 def shapes__linear(
-    checked_data: CheckedData,
+    extended_data: CheckedData,
     additive_model: AdditiveModel | None,
     refit_support: pl.DataFrame,
     feature_definitions: pl.DataFrame,
@@ -41,8 +41,8 @@ def shapes__linear(
     """With `model="linear"`, the curves and tables of one model of the features that are kept."""
     assert additive_model
     defined = previous_features.add_to(from_frame(feature_definitions))
-    limits = Limits(max_features, max_inputs, max_cost, checked_data.costs)
-    return fit_chosen(checked_data, additive_model, refit_support, defined, limits, seed)
+    limits = Limits(max_features, max_inputs, max_cost, extended_data.costs)
+    return fit_chosen(extended_data, additive_model, refit_support, defined, limits, seed)
 
 
 @_trees
@@ -59,7 +59,7 @@ def shapes__trees(checked_data: CheckedData) -> pl.DataFrame:
 @artifact("selection")
 def selection__linear(
     workers: Workers,  # first, so that the time budget counts from the start
-    checked_data: CheckedData,
+    extended_data: CheckedData,
     additive_model: AdditiveModel | None,
     search_result: SearchResult,
     shapes: pl.DataFrame,
@@ -70,24 +70,24 @@ def selection__linear(
     """The chosen features, and the reason for every column and candidate."""
     assert additive_model
     limits = Limits(
-        settings.max_features, settings.max_inputs, settings.max_cost, checked_data.costs
+        settings.max_features, settings.max_inputs, settings.max_cost, extended_data.costs
     )
-    shaped = search_result.with_shapes(shapes, checked_data, additive_model, limits)
-    return shaped.conclude(checked_data, data_warnings, settings, workers, tracer)
+    shaped = search_result.with_shapes(shapes, extended_data, additive_model, limits)
+    return shaped.conclude(extended_data, data_warnings, settings, workers, tracer)
 
 
 @_linear
 @artifact("model")
 def linear_equation__shapes(
-    selection: Selection, checked_data: CheckedData, learner: Learner
+    selection: Selection, extended_data: CheckedData, learner: Learner
 ) -> str:
     """The model on the chosen shapes, written out with each shape's values."""
-    features = require_own_table(selection, checked_data)
-    if len(checked_data.classes) <= 2:
-        intercept = find_intercept(checked_data, features)
-        return equation.write_additive(checked_data, features, intercept)
-    values = compute_for_training(checked_data, features)
-    return equation.write_multinomial(checked_data, features, values, learner)
+    features = require_own_table(selection, extended_data)
+    if len(extended_data.classes) <= 2:
+        intercept = find_intercept(extended_data, features)
+        return equation.write_additive(extended_data, features, intercept)
+    values = compute_for_training(extended_data, features)
+    return equation.write_multinomial(extended_data, features, values, learner)
 
 
 @_linear
@@ -106,17 +106,17 @@ def two_classes(checked_data: CheckedData) -> bool:
 @artifact("model", Scorecard)
 def scorecard__shapes(
     two_classes: bool,
-    checked_data: CheckedData,
+    extended_data: CheckedData,
     selection: Selection,
     points_to_double: float,
     base_points: float,
     base_odds: float,
 ) -> pl.DataFrame:
     """With `model="linear"` and two classes, the points of each knot and level."""
-    features = require_own_table(selection, checked_data)
-    intercept = find_intercept(checked_data, features)
+    features = require_own_table(selection, extended_data)
+    intercept = find_intercept(extended_data, features)
     scale = Scale(base_points, base_odds, points_to_double)
-    return make_scorecard(features, intercept, checked_data.classes[1], scale)
+    return make_scorecard(features, intercept, extended_data.classes[1], scale)
 
 
 @_trees

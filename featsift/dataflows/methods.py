@@ -80,7 +80,7 @@ def selection__method(
 @artifact("selection")
 def selection__core_stage(
     workers: Workers,
-    checked_data: CheckedData,
+    extended_data: CheckedData,
     base_account: Account,
     feature_definitions: pl.DataFrame,
     results: list[pl.DataFrame],
@@ -90,7 +90,7 @@ def selection__core_stage(
 ) -> Selection:
     """The features that the core flow has kept so far, and the reason for every candidate."""
     found = SearchResult.of(base_account, from_frame(feature_definitions), results)
-    return found.conclude(checked_data, data_warnings, settings, workers, tracer)
+    return found.conclude(extended_data, data_warnings, settings, workers, tracer)
 
 
 @config.when_in(flow=["method"], method=list(COMPONENTS))

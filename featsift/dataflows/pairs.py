@@ -45,7 +45,7 @@ def candidate_formulas() -> dict:
 @artifact("pairs", Definitions)
 def feature_definitions__auto(
     search_evaluator: Evaluator,
-    checked_data: CheckedData,
+    extended_data: CheckedData,
     base_features: list[str],
     generators: Rounds,
     candidate_formulas: dict,
@@ -53,10 +53,10 @@ def feature_definitions__auto(
     auto_config: AutoConfig,
 ) -> pl.DataFrame:
     """How each generated feature is computed."""
-    formulas = parse_candidates(candidate_formulas, checked_data)
+    formulas = parse_candidates(candidate_formulas, extended_data)
     return generation.generate(
         search_evaluator,
-        checked_data,
+        extended_data,
         base_features,
         generators,
         formulas,
@@ -102,22 +102,22 @@ def feature_definitions__paper(
 
 
 @artifact("pairs", Features)
-def ratio_features(checked_data: CheckedData, feature_definitions: pl.DataFrame) -> pl.DataFrame:
+def ratio_features(extended_data: CheckedData, feature_definitions: pl.DataFrame) -> pl.DataFrame:
     """The values of the ratios."""
-    return checked_data.compute(from_frame(feature_definitions.filter(kind="ratio")))
+    return extended_data.compute(from_frame(feature_definitions.filter(kind="ratio")))
 
 
 @artifact("pairs", Features)
 def pair_features(
-    checked_data: CheckedData, feature_definitions: pl.DataFrame, ratio_features: pl.DataFrame
+    extended_data: CheckedData, feature_definitions: pl.DataFrame, ratio_features: pl.DataFrame
 ) -> pl.DataFrame:
     """The values of all the generated features, pairs or not."""
-    return pairs.beside_ratios(checked_data, feature_definitions, ratio_features)
+    return pairs.beside_ratios(extended_data, feature_definitions, ratio_features)
 
 
 @artifact("pairs", internal=True)
 def candidates(
-    checked_data: CheckedData,
+    extended_data: CheckedData,
     search_rows: np.ndarray,
     search_data: CheckedData,
     base_features: list[str],
@@ -126,4 +126,4 @@ def candidates(
 ) -> CheckedData:
     """The base features that the model can use, then the generated ones."""
     usable = additive_model.drop_shapeless(base_features) if additive_model else base_features
-    return pairs.candidates(checked_data, search_rows, search_data, usable, pair_features)
+    return pairs.candidates(extended_data, search_rows, search_data, usable, pair_features)

@@ -120,6 +120,7 @@ class Rerun:
     def compute(self, data: CheckedData, *names: str) -> list[Any]:
         for name in names:
             self.graph.require_repeatable(name)
+        data = replace(data, record=None) if data.record else data  # a method ranks its columns
         overrides = {"checked_data": data, "workers": self.workers, "rerun": self}
         token = being_repeated.set((*being_repeated.get(), *names))
         try:

@@ -14,21 +14,23 @@ from featsift.model_selection.prefilter import prefilter
 from featsift.models.additive.model import AdditiveModel
 from featsift.schemas import BoosterCapacity
 from featsift.selectors.auto import additive, search
-from featsift.settings.auto import FOR_LINEAR, AutoConfig
+from featsift.settings.auto import FOR_EARLIER_ROWS, FOR_LINEAR, AutoConfig
 
 
 @for_auto
 @artifact("input", internal=True)
-def auto_config(model: str) -> AutoConfig:
+def auto_config(model: str, horizon: str | None, related: Any) -> AutoConfig:
     """The tuned numbers of `auto`."""
-    return AutoConfig(**FOR_LINEAR) if model == "linear" else AutoConfig()
+    numbers = FOR_LINEAR if model == "linear" else {}
+    has_past = horizon or any(table.time for table in (related or {}).values())
+    return AutoConfig(**numbers, **(FOR_EARLIER_ROWS if has_past else {}))
 
 
 @for_auto
 @artifact("input", internal=True)
-def search_rows__auto(checked_data: CheckedData, auto_config: AutoConfig, seed: int) -> np.ndarray:
+def search_rows__auto(extended_data: CheckedData, auto_config: AutoConfig, seed: int) -> np.ndarray:
     """All rows, or a sample of a very long table."""
-    return search.sample_rows(checked_data, auto_config, seed)
+    return search.sample_rows(extended_data, auto_config, seed)
 
 
 @for_recipes
@@ -40,9 +42,9 @@ def search_rows__recipes(checked_data: CheckedData) -> np.ndarray:
 
 @for_auto
 @artifact("input", internal=True)
-def search_data__auto(checked_data: CheckedData, search_rows: np.ndarray) -> CheckedData:
+def search_data__auto(extended_data: CheckedData, search_rows: np.ndarray) -> CheckedData:
     """The checked data on those rows, with a winsorized target."""
-    return search.prepare(checked_data, search_rows)
+    return search.prepare(extended_data, search_rows)
 
 
 @for_recipes
@@ -70,10 +72,10 @@ def prefiltered_columns(search_folds: Evaluator, auto_config: AutoConfig) -> lis
 
 @artifact("input", internal=True)
 def additive_model(
-    checked_data: CheckedData, model: str, monotone: dict | None
+    extended_data: CheckedData, model: str, monotone: dict | None
 ) -> AdditiveModel | None:
     """The model that `model="linear"` searches with and fits its shapes by. None for trees."""
-    return additive.make_model(checked_data, monotone or {}) if model == "linear" else None
+    return additive.make_model(extended_data, monotone or {}) if model == "linear" else None
 
 
 def _grows_trees(given: dict[str, Any]) -> bool:

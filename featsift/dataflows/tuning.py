@@ -24,7 +24,7 @@ def tunable_target(checked_data: CheckedData) -> bool:
 @artifact("tuning")
 def tuned_model(
     workers: Workers,  # first, so that the time budget counts from the start
-    checked_data: CheckedData,
+    extended_data: CheckedData,
     tunable_target: bool,
     selection: Selection,
     learner: Learner,
@@ -36,6 +36,6 @@ def tuned_model(
     tune_seconds: float | None,
 ) -> TunedModel:
     """LightGBM on the selected features, tuned by Bayesian optimisation. It takes raw rows."""
-    folds = make_folds(checked_data, cv, seed=seed, gap=gap)
+    folds = make_folds(extended_data, cv, seed=seed, gap=gap)
     plan = search.Plan(preset == "paper", tune_trials, tune_seconds)
-    return search.tune(checked_data, selection, folds, learner, plan, workers)
+    return search.tune(extended_data, selection, folds, learner, plan, workers)

@@ -1,6 +1,6 @@
 """A batch of new rows against the profiles of its columns."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,8 +52,13 @@ def compare(
     types: Mapping[str, str],
     groups: pl.Series | None,
     threshold: Threshold,
+    summaries: Collection[str] = (),
 ) -> pl.DataFrame:
-    """A row of `SCHEMA` for each profile. `groups` has each row's group, if the batch tells."""
+    """A row of `SCHEMA` for each profile. `groups` has each row's group, if the batch tells.
+
+    `summaries` of earlier rows grow with the record, and are alike for rows of one time. So they
+    drift only by going missing or by changing their units, as when their table has a fault.
+    """
     group_size = None
     if groups is not None and len(groups):
         group_size = sum(size**2 for size in groups.unique_counts()) / len(groups)
@@ -62,6 +67,9 @@ def compare(
     for name, profile in profiles.items():
         values = _read_present(batch.get_column(name), types[name])
         result = _compare_column(name, values, batch.height, group_size, profile, for_each)
+        if name in summaries:
+            faults = messages.MoreMissing | messages.ChangedUnits
+            result.findings = [each for each in result.findings if isinstance(each.change, faults)]
         rows.append({"column": name, "rows": batch.height, **_describe(result, batch.height)})
     return pl.DataFrame({key: [row.get(key) for row in rows] for key in SCHEMA}, SCHEMA)
 

@@ -135,7 +135,10 @@ def with_test_rows(
         )
     options = graph.execute(["read_options"])["read_options"]
     expected = reading.Expected(
-        config["categorical"], targets=list_targets(target), time=config["time"]
+        config["categorical"],
+        config["settings"]._list_keys(),
+        targets=list_targets(target),
+        time=config["time"],
     )
     table = reading.load(data, options, expected)
     first = table.frame

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from featsift.data.dataset import CheckedData
+from featsift.data.extending import add_needed
 from featsift.data.splits import (
     Split,
     order_by_priority,
@@ -101,6 +102,13 @@ def hold_out(
         by_number = dict(zip(order, in_turn, strict=False))
         ran = sorted(by_number)
         by_fold = [by_number[number] for number in ran]
+        needed = (
+            f
+            for own in by_fold
+            for run in own
+            for f in run.selection._list_derived(every_size=True)
+        )
+        scorer = replace(scorer, data=add_needed(scorer.data, needed))
         evaluator = replace(scorer, given_splits=[cut[number] for number in ran])
         baselines = baselines or nested.score_baselines(evaluator, [names[n] for n in ran])
         everything += baselines[0]

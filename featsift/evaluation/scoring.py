@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from featsift.data.dataset import CheckedData
+from featsift.data.extending import add_needed
 from featsift.dataflows.edges import RUNS, is_ours
 from featsift.dataflows.rerun import RunningGraph
 from featsift.errors import listed
@@ -30,7 +31,8 @@ def in_folds(run: RunningGraph, plan: Plan) -> Evaluation:
     with with_share(2 / (2 + len(others))):
         held = hold_out({"": graph}, graph, data, folds, lambda _, at: on_fold(at), frontier)[""]
     usual = across_folds.list_usual_features(held.selections, final)
-    generated = leaks.find_in_features(data, usual)
+    extended = add_needed(held.evaluator.data, final._list_derived() if final else ())
+    generated = leaks.find_in_features(extended if extended.derived else data, usual)
     if generated:
         others = [each for each in others if each.name != scenarios.WITHOUT]
         others = [*scenarios.without_leaks(data, folds, [*found, *generated]), *others]
@@ -57,7 +59,9 @@ def in_folds(run: RunningGraph, plan: Plan) -> Evaluation:
         mean_features=float(np.mean([len(names) for names in chosen])),
         verdict="",
         conclusive=held.conclusive,
-        families=across_folds.count_families(held.evaluator, held.selections, final),
+        families=across_folds.count_families(
+            replace(held.evaluator, data=extended), held.selections, final
+        ),
         target_scores=across_folds.score_targets(held.evaluator, *models.values()),
         skill=held.skill.selected,
         all_columns_skill=held.skill.everything,

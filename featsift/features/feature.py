@@ -62,6 +62,16 @@ def inputs_of(features: Iterable[HasInputs]) -> list[str]:
     return list(dict.fromkeys(name for feature in features for name in feature.inputs))
 
 
+def list_needed(features: Iterable[HasInputs], defined: Mapping[str, Feature]) -> list[Feature]:
+    """Those of `defined` that the features read as columns, each after those that it reads."""
+    needed: dict[str, Feature] = {}
+    for name in inputs_of(features):
+        if name in defined:
+            needed |= {each.name: each for each in list_needed([defined[name]], defined)}
+            needed[name] = defined[name]
+    return list(needed.values())
+
+
 def make_distinct(names: Iterable[str], taken: Collection[str]) -> list[str]:
     """The names, each with a number added if it is taken or an earlier one is the same."""
     used = set(taken)

@@ -34,6 +34,11 @@ def require_choice(value: Any, name: str, choices: Collection[str]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(choices)}")
 
 
+def with_tuples(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a frozen dataclass, from JSON, which holds its tuples as lists."""
+    return {key: tuple(each) if isinstance(each, list) else each for key, each in saved.items()}
+
+
 def is_unicode(text: str) -> bool:
     """JSON can spell half of a surrogate pair, which no table can hold."""
     return text.isascii() or not _SURROGATE.search(text)

@@ -51,7 +51,7 @@ def to_sql(
     `codes` has, for columns of text, the levels that the table may store as numbers.
     """
     query = Query(find_dialect(dialect), table)
-    compiler = _Compiler(query, outputs, codes or {})
+    compiler = Compiler(query, outputs, codes or {})
     values = []
     for name, expression in outputs:
         query.subject = name
@@ -69,7 +69,7 @@ def _adapt_names(names: Sequence[str], dialect: Dialect) -> list[str]:
         warnings.warn(
             f"{dialect.name} cannot name a column {listed(renamed)}, so the query has "
             f"{listed(renamed.values())} instead.",
-            stacklevel=6,
+            stacklevel=7,
         )
     return [renamed.get(name, name) for name in names]
 
@@ -81,7 +81,9 @@ def _find_lookups(expression: Expression) -> Iterator[Lookup]:
         yield from _find_lookups(child)
 
 
-class _Compiler:
+class Compiler:
+    """Writes expressions into a query. `outputs` has those whose lookups share their tables."""
+
     def __init__(
         self,
         query: Query,
@@ -91,6 +93,7 @@ class _Compiler:
         self._query = query
         self._codes = codes
         self._times = NativeTimes(query) if query.dialect.has("naive") else TextTimes(query)
+        self.zones = self._times.zones
         tables: defaultdict[object, dict[Lookup, str]] = defaultdict(dict)
         for name, expression in outputs:
             for lookup in _find_lookups(expression):

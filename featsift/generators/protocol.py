@@ -91,7 +91,7 @@ def name_apart(data: CheckedData, candidates: Sequence[Named]) -> list[Named]:
 
 
 def list_taken_names(data: CheckedData) -> list[str]:
-    return [*data.summary.columns, *(formula.name for formula in data.formulas)]
+    return [*data.summary.columns, *data.derived, *(formula.name for formula in data.formulas)]
 
 
 def make_proposals(train: CheckedData, candidates: Sequence[Feature | Encoder]) -> Proposals:

@@ -10,6 +10,7 @@ _LIMITS = ("max_features", "max_inputs", "max_cost")
 _PHRASES = {
     "excluded": "named in exclude",
     "groups": "used as groups",
+    "entity": "used as entity",
     "time": "used as time",
     "weights": "used as weights",
     "event": "used as event",

@@ -72,6 +72,13 @@ class UsedAsGroups(_UsedInRole):
     code = "groups"
 
 
+class UsedAsEntity(Reason):
+    code = "entity"
+
+    def __str__(self) -> str:
+        return "used as entity, so its history stands in for it unless keep names it"
+
+
 class UsedAsTime(_UsedInRole):
     code = "time"
 

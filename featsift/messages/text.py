@@ -9,6 +9,7 @@ _HARMLESS = "\u00a0\u202f\u3000\u200c\u200d"  # spaces and joiners of everyday w
 _STAGES = {
     "input": "input check",
     "screen": "sparse screening",
+    "other_rows": "other rows",
     "base": "base ranking",
     "pairs": "feature generation",
     "correlation": "correlation pruning",

@@ -7,7 +7,12 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import is_sorted_by_target
-from featsift.data.structure import find_row_numbers, find_unnamed_structure
+from featsift.data.structure import (
+    HistoryUnused,
+    find_row_numbers,
+    find_series,
+    find_unnamed_structure,
+)
 from featsift.data.target import winsorize
 from featsift.data.units import count_effective_rows
 from featsift.errors import listed
@@ -228,7 +233,11 @@ def about_features(data: CheckedData, features: Sequence[Feature]) -> list[Cauti
 
 def about_settings(data: CheckedData, settings: Settings) -> list[Caution]:
     """Warnings about what was asked for and not done."""
-    return [*_check_generation(settings), *_check_row_order(data, settings)]
+    return [
+        *_check_generation(settings),
+        *_check_row_order(data, settings),
+        *_check_history(data, settings),
+    ]
 
 
 def about_signal(has_features: bool, signal: bool, method: str | None) -> Iterator[Caution]:
@@ -243,11 +252,24 @@ def _check_generation(settings: Settings) -> Iterator[Caution]:
     asked = {
         "generate": set(settings.generate or ()) - {"pairs"},
         "cross_fit": settings.cross_fit,
+        "earlier rows": settings.horizon,
+        "related": settings.related,
         "formulas": settings.formulas and not settings.runs_core_flow,
     }
     unused = [name for name, value in asked.items() if value]
     if unused and not (settings.runs_core_flow and settings.preset == "auto"):
         yield SettingsNotUsed(unused, settings.method or settings.preset)
+
+
+def _check_history(data: CheckedData, settings: Settings) -> Iterator[Caution]:
+    """No horizon is guessed, since one that is too short would leak."""
+    is_wanted = settings.generate is None or "history" in settings.generate
+    if settings.time and not settings.horizon and settings.preset == "auto" and is_wanted:
+        entity = None if settings.method else settings.entity or find_series(data)
+        if entity is not None:
+            yield HistoryUnused(
+                entity, "1i" if data.types.get(settings.time) == "integer" else "7d"
+            )
 
 
 def _check_row_order(data: CheckedData, settings: Settings) -> Iterator[Caution]:

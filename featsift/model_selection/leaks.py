@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from featsift.data.dataset import CheckedData
+from featsift.data.extending import list_values_read, reads_target
 from featsift.data.splits import subsample, subsample_rows
 from featsift.data.structure import is_time
 from featsift.data.subjects import find_subjects
@@ -68,7 +69,26 @@ def find_in_columns(data: CheckedData) -> list[TargetLeak]:
 
 
 def find_in_features(data: CheckedData, features: Sequence[Feature]) -> list[TargetLeak]:
-    """Likewise the computed features, unless one of their columns does so by itself."""
+    """Likewise the computed features, unless one of their columns does so by itself.
+
+    Those from other rows are checked too, but not the target's own past, which is honest.
+    """
+    features = [each for each in features if not reads_target(data, each.inputs)]
+    return [*_find_in_derived(data, inputs_of(features)), *_find_in_computed(data, features)]
+
+
+def _find_in_derived(data: CheckedData, columns: Sequence[str]) -> list[TargetLeak]:
+    if not (derived := [name for name in columns if name in data.derived]):
+        return []
+    is_in_time = data.time is not None
+    return [
+        TargetLeak(names, list_values_read(data.derived, names), target.target, is_in_time)
+        for target in data.target_kind.split_as_given(_limit_rows(data))
+        if (names := _find_suspects(target, derived))
+    ]
+
+
+def _find_in_computed(data: CheckedData, features: Sequence[Feature]) -> list[TargetLeak]:
     usable = (f for f in features if f.kind != "column" and data.types.keys() >= set(f.inputs))
     usable = (f for f in usable if not _is_clock(data, f.inputs))
     if not (computed := distinctly_named(usable, data.names)):
@@ -79,7 +99,8 @@ def find_in_features(data: CheckedData, features: Sequence[Feature]) -> list[Tar
         names = set(_find_suspects(target, [*inputs_of(computed), *(f.name for f in computed)]))
         if leaks := [f for f in computed if f.name in names and names.isdisjoint(f.inputs)]:
             shown = [each.name for each in leaks]
-            found.append(TargetLeak(shown, inputs_of(leaks), target.target, data.time is not None))
+            columns = list_values_read(data.derived, inputs_of(leaks))
+            found.append(TargetLeak(shown, columns, target.target, data.time is not None))
     return found
 
 
@@ -208,7 +229,10 @@ def _measure_naive_errors(data: CheckedData) -> Iterator[float]:
     one series, or one for each group or for each level of some column.
     """
     assert data.time is not None
-    keys = [np.zeros(data.height), *([] if data.groups is None else [data.groups])]
+    keys = [
+        np.zeros(data.height),
+        *(each for each in (data.groups, data.entity) if each is not None),
+    ]
     coded = [at for at, column in enumerate(data.columns) if column.type in ("text", "integer")]
     for series in (*keys, *data.X.T[coded[:MAX_SERIES_COLUMNS]]):
         order = np.lexsort((data.time, series))

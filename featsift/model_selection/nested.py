@@ -29,6 +29,7 @@ CURVE_ROWS = 20_000
 TRAINING_CELLS = 20_000_000
 # A t interval on fewer folds is so wide that it would call any signal chance.
 FEWEST_FOLDS = 5
+_USUAL_AGGREGATES = 25  # in a selection
 _TRIAL_CELLS, _TRIAL_ROUNDS = 100_000, 3  # of the fit that is timed
 _PLAIN_NAMES = {
     "neg_root_mean_squared_error": "RMSE",
@@ -94,7 +95,7 @@ def _predict_seconds(evaluator: Evaluator, booster: Booster) -> float:
     """About how long the booster would take in all the folds, from a few rounds on a sample."""
     data, (train, _) = evaluator.data, evaluator.splits[-1]
     rows = min(len(train), _count_training_rows(data))
-    sample = subsample_rows(data, train, max(200, _TRIAL_CELLS // data.width), 0)
+    sample = subsample_rows(data, train, max(200, _TRIAL_CELLS // max(1, data.width)), 0)
     part, seconds = data.take(sample), []
     for rounds in (1, 1, 1 + _TRIAL_ROUNDS):  # the first loads the library
         start = time.perf_counter()
@@ -140,7 +141,11 @@ def _score_folds(evaluator: Evaluator, subsets: Sequence[Subset]) -> list[Scored
 
 
 def _count_training_rows(data: CheckedData) -> int:
-    return max(10_000, TRAINING_CELLS // data.width)
+    """The same with and without the features from other rows that the folds have chosen."""
+    own = sum(name not in data.derived for name in data.names)
+    return max(
+        10_000, TRAINING_CELLS // max(1, own + _USUAL_AGGREGATES * bool(data.summary.catalog))
+    )
 
 
 def _fit(learner: Learner, train: CheckedData) -> Fitted:

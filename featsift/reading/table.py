@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from featsift.features.kinds.times import require_zone
+from featsift.features.parameters import with_tuples
 
 TOO_LARGE = "Use fewer rows or columns, or a machine with more memory."
 ISO = "%Y-%m-%d"
@@ -81,7 +82,7 @@ def find_format_fault(text: object) -> str | None:
 
 def _read_fields(kind: Any, saved: Mapping[str, Any]) -> dict[str, Any]:
     known = {each.name: saved[each.name] for each in fields(kind) if each.name in saved}
-    return {key: tuple(each) if isinstance(each, list) else each for key, each in known.items()}
+    return with_tuples(known)
 
 
 @dataclass(frozen=True)

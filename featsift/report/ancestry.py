@@ -29,7 +29,7 @@ class _Box(NamedTuple):
 def feature_graph(selection: Selection, everything: bool) -> Graph:
     inputs = {feature.name: feature.inputs for feature in selection._candidates}
     alone = _worth_a_box(selection)
-    outcomes = dict.fromkeys(selection.inputs, _USED) | dict.fromkeys(selection.features)
+    outcomes = dict.fromkeys(selection._list_used(), _USED) | dict.fromkeys(selection.features)
     box_of = {
         name: _Box(
             name in inputs, outcomes.get(name, stage), name if everything or name in alone else None

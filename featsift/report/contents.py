@@ -71,9 +71,12 @@ def gather_selection(graph: RunningGraph, data: CheckedData, also: Sequence[str]
     names.append("feature_worth")
     if graph.settings.model == "linear":
         names.append("linear_equation")
+    if data.record is not None and graph.settings.runs_core_flow:
+        names.append("extended_data")
     names = ["selection", *sorted(names)]
     made = graph.execute([*also, *names], given)
     artifacts = given | {name: made[name] for name in names}
+    artifacts["checked_data"] = artifacts.pop("extended_data", data)
     if _can_spare_the_time(data, graph.settings):
         for name in SECOND_OPINIONS:
             if name not in artifacts:

@@ -47,6 +47,8 @@ def explain_features(
     votes = certainty.count_votes(selection.features, evaluation) if evaluation else {}
     worths = artifacts.get("feature_worth", {})
     relations = relate(artifacts["checked_data"], features, redaction)
+    derived = artifacts["checked_data"].derived
+    features = tuple(derived.get(feature.name, feature) for feature in features)
     return [
         Row(
             name=feature.name,

@@ -9,6 +9,7 @@ import polars as pl
 from markupsafe import Markup, escape
 
 import featsift
+from featsift.aggregates.catalog import describe_related
 from featsift.evaluation import Evaluation
 from featsift.evaluation.verdict import describe_skill
 from featsift.messages.cautions import find_new_warnings
@@ -47,8 +48,8 @@ def page(
         rows_used=data.height,
         is_screened=data.is_screened,
         features=features.explain_features(artifacts, evaluation, redaction),
-        hidden=redaction.summarize([*data.targets, *selection.inputs]),
-        computed=sum(feature.kind != "column" for feature in selection._chosen),
+        hidden=redaction.summarize([*data.targets, *selection._list_used()]),
+        computed=sum(f.kind != "column" or f.name in data.derived for f in selection._chosen),
         sizes=list(features.list_sizes(selection)),
         size_metric=_describe_metric(selection._get_frontier().metric),
         evaluation=evaluation,
@@ -57,7 +58,10 @@ def page(
         target_scores=evaluation and _list_target_scores(evaluation),
         described=data.target_kind.describe(data),
         classes=[] if data.target in redaction.counts else [str(each) for each in data.classes],
-        assumptions=[str(each) for each in data.summary.assumptions if not each.is_doubtful],
+        assumptions=[
+            *(str(each) for each in data.summary.assumptions if not each.is_doubtful),
+            *describe_related(data.summary.catalog),
+        ],
         pictures=gallery.pictures(artifacts, evaluation),
         equation=artifacts.get("linear_equation"),
         discoveries=tests,

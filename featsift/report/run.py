@@ -78,7 +78,7 @@ def write_report(
     if not isinstance(evaluation, bool | Evaluation):
         raise FeatsiftError("evaluation must be True, False or the result of evaluate.")
     driver = driver_for(chosen := Settings(**settings), further=REPORTING)
-    check_outputs([path], [data, new_rows, chosen.previous])
+    check_outputs([path], [data, new_rows, *chosen._list_sources()])
     require_readable(new_rows)
     inputs = {"data": data, "target": target, "new_rows": new_rows, "show_levels": show_levels}
     overrides = {} if evaluation is True else {"evaluation": evaluation or None}

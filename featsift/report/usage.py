@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from featsift.errors import FeatsiftError
+from featsift.features.kinds.aggregates import OWN
 from featsift.report.redaction import Redaction
 from featsift.selection import Selection
 
@@ -75,12 +76,27 @@ def write_usage(selection: Selection, files: Files, redaction: Redaction) -> Usa
     except FeatsiftError as error:
         sql, notes = None, [f"There is no SQL for this selection: {error}"]
     is_hidden = sql is not None and redaction.hides_sql(selection)
+    # Each further table gets an example's name. The rows themselves can be their history.
+    tables = list(selection._derived.tables) if selection._derived else []
+    related = {name: f"{name}.csv" for name in tables if name != OWN}
+    history = files.rows if files.has_rows else "history.csv"
+    others = f", history={history!r}" * (OWN in tables) + f", related={related!r}" * bool(related)
+    further = [f"--history={history}"] * (OWN in tables)
+    further += [f"--related={name}={file}" for name, file in related.items()]
+    words += "".join(f" {shlex.quote(word)}" for word in further)
+    registered = "".join(
+        f"duckdb.register({name!r}, featsift.read_table({file!r}))\n"
+        for name, file in related.items()
+    )
     return Usage(
-        python=f"import featsift\n\n{load}\nfeatures = selection.transform({rows})  # or a frame",
+        python=(
+            f"import featsift\n\n{load}\n"
+            f"features = selection.transform({rows}{others})  # or a frame"
+        ),
         shell=f"featsift apply {words}{flags} --out new_features.parquet\nfeatsift drift {words}",
         duckdb=(
             f"import duckdb\nimport featsift\n\n{load}\n{TABLE} = featsift.read_table({rows})\n"
-            f"features = duckdb.sql(selection.to_sql({query})).pl()"
+            f"{registered}features = duckdb.sql(selection.to_sql({query})).pl()"
         ),
         sql=None if is_hidden else sql,
         is_sql_hidden=is_hidden,

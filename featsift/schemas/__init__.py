@@ -6,6 +6,7 @@ override; `execute` makes the same check.
 """
 
 from featsift.schemas.frames import (
+    AggregateValues,
     Analyses,
     BoosterCapacity,
     Clusters,
@@ -23,6 +24,7 @@ from featsift.schemas.frames import (
 from featsift.schemas.paths import LassoPath, StabilityPath
 
 __all__ = [
+    "AggregateValues",
     "Analyses",
     "BoosterCapacity",
     "Clusters",

@@ -3,7 +3,8 @@
 import pandera.polars as pa
 import polars as pl
 
-from featsift.features.kinds import KINDS
+from featsift.features.kinds import ALL_KINDS
+from featsift.features.types import type_of
 
 
 class _Frame(pa.DataFrameModel):
@@ -378,7 +379,7 @@ class Definitions(_Frame):
     """
 
     feature: str = pa.Field(unique=True)
-    kind: str = pa.Field(isin=["column", *KINDS])
+    kind: str = pa.Field(isin=list(ALL_KINDS))
     inputs: pl.List = pa.Field(dtype_kwargs={"inner": pl.String()})
     parameters: str | None = pa.Field(nullable=True)
     share: float | None = pa.Field(nullable=True)
@@ -521,6 +522,28 @@ class Scorecard(_Frame):
     base_points: float
     base_odds: float = pa.Field(gt=0)
     points_to_double: float = pa.Field(gt=0)
+
+
+class AggregateValues(pa.DataFrameModel):
+    """Features from other rows, as in `history_features` and `related_features`.
+
+    The frame has a column for each feature, and a row for each row of `extended_data`. A looked-up
+    column keeps its type, and no column is nested.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import featsift
+    >>> table = pl.DataFrame({"week": range(30), "sales": [week % 7 * 1.5 for week in range(30)]})
+    >>> driver = featsift.build_driver(time="week", horizon="1i")
+    >>> made = driver.execute(["history_features"], inputs={"data": table, "target": "sales"})
+    >>> made["history_features"]["last(sales)"].head(3).to_list()
+    [None, 0.0, 1.5]
+    """
+
+    @pa.dataframe_check(error="every column holds numbers, text, truth values or times")
+    def _flat(cls, data: pa.PolarsData) -> bool:
+        return all(map(type_of, data.lazyframe.collect_schema().dtypes()))
 
 
 class Features(pa.DataFrameModel):

@@ -6,10 +6,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, model_validator
 
+from featsift.aggregates.catalog import Catalog
 from featsift.drift.profile import Profile, Share
 from featsift.features.expression import ExpressionError
-from featsift.features.feature import Feature
+from featsift.features.feature import Feature, from_record
 from featsift.features.kinds import ALL_KINDS
+from featsift.features.kinds.aggregates import OWN
 from featsift.features.kinds.times import require_zone
 from featsift.features.types import DTYPES
 from featsift.reading.options import ReadOptions
@@ -69,6 +71,7 @@ class _Frontier(_Record):
     others: list[_Feature]
     inputs: dict[str, str]
     costs: dict[str, float]
+    sources: dict[str, list[str]] = {}
     sets: list[list[_Feature]] = []
     withheld: list[_WithheldSet] = []
 
@@ -100,6 +103,24 @@ class _Layout(_Record):
     def _check_options(self) -> "_Layout":
         ReadOptions(separator=self.separator, encoding=self.encoding)
         return self
+
+
+class _Table(_Record):
+    keys: list[str]
+    time: str | None
+    is_daily: bool
+    longest_pause: NonNegativeInt
+    matched: Share | None
+    numeric_keys: list[str]
+    types: dict[str, str]
+    reading: dict[str, _Spelling]
+    layout: _Layout | None
+
+
+class _OtherRows(_Record):
+    tables: dict[str, _Table]
+    targets: list[str]
+    horizon: str | None
 
 
 class _Checksum(_Record):
@@ -147,6 +168,7 @@ class _Data(_Record):
     fitted_rows: _FittedRows = _FittedRows(rows=[], digests={})
     reading: dict[str, _Spelling] = {}
     layout: _Layout = _Layout()
+    other_rows: _OtherRows | None = None
 
 
 class _Document(_Record):
@@ -198,6 +220,7 @@ def _faults(document: _Document) -> Iterator[str]:
     for feature in document.features:
         if fault := _check_inputs(feature, document.inputs):
             yield fault
+    yield from _check_other_rows(document)
     if document.frontier:
         yield from _check_frontier(document.frontier, document)
     related = {each.feature: each.related for each in document.decisions}
@@ -206,6 +229,31 @@ def _faults(document: _Document) -> Iterator[str]:
             yield f"there is evidence on {name!r}, which has no decision"
         elif evidence.similarity is not None and related[name] not in related:
             yield f"the evidence on {name!r} has a similarity to no known feature"
+
+
+def _check_other_rows(document: _Document) -> Iterator[str]:
+    records = (each.model_dump() for each in document.candidates)
+    defined = {each["name"]: from_record(each) for each in records}
+    used = [*document.inputs, *(document.frontier.inputs if document.frontier else ())]
+    if (saved := document.data.other_rows) is None:
+        if any(defined[name].kind == "aggregate" for name in used if name in defined):
+            yield "data.other_rows is missing"
+        return
+    if OWN not in saved.tables:
+        yield "data.other_rows has no main table"
+    catalog = Catalog.from_saved(saved.model_dump(exclude_unset=True))
+    for name, table in saved.tables.items():
+        faults = [*map(_check_spelling, table.reading.values())]
+        faults += [f"{kind!r} is no type" for kind in table.types.values() if kind not in DTYPES]
+        if fault := next(filter(None, faults), None):
+            yield f"in data.other_rows, for {name or 'the main table'!r}, {fault}"
+    try:
+        _ = saved.horizon is None or catalog.delay
+    except ValueError:
+        yield f"the horizon {saved.horizon!r:.60} is not a duration"
+    for name in filter(defined.__contains__, used):
+        if fault := catalog.find_fault(defined[name], defined):
+            yield f"the feature {name!r} cannot be made: {fault}"
 
 
 def _check_frontier(frontier: _Frontier, document: _Document) -> Iterator[str]:

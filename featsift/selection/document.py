@@ -13,7 +13,7 @@ from featsift.errors import FeatsiftError
 from featsift.features.parameters import is_unicode
 
 FORMAT = "featsift selection"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # Under these keys are the user's own values and paths, and checksums, of any size.
 _UNBOUNDED = frozenset({"settings", "warnings", "parameters", "classes", "value"})
 _LIBRARIES = (

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import polars as pl
 
-from featsift.features.costs import sum_prices
+from featsift.features.costs import Costs
 from featsift.features.feature import Feature, from_record, inputs_of
 
 
@@ -34,7 +34,7 @@ class Frontier:
 
     sets: tuple[tuple[Feature, ...], ...]  # the smallest first; in each, the most useful first
     types: Mapping[str, str]  # of their inputs
-    costs: Mapping[str, float]
+    costs: Costs
     metric: str
     points: tuple[Point, ...]  # of the sizes that were scored
     withheld: tuple[WithheldSet, ...] = ()  # not among `sizes`
@@ -44,18 +44,20 @@ class Frontier:
         cls,
         sets: Iterable[Sequence[Feature]],
         types: Mapping[str, str],
-        costs: Mapping[str, float],
+        costs: Costs,
         metric: str,
         points: Iterable[Point] = (),
     ) -> Self:
         """Of several sets of one size, the last counts. `types` and `costs` may be the table's."""
         by_size = {len(subset): tuple(subset) for subset in sets if subset}
-        whole = cls(tuple(by_size[size] for size in sorted(by_size)), {}, {}, metric, tuple(points))
+        whole = cls(
+            tuple(by_size[size] for size in sorted(by_size)), {}, costs, metric, tuple(points)
+        )
         inputs = inputs_of(whole.list_definitions())
         return replace(
             whole,
             types={name: types[name] for name in inputs},
-            costs={name: costs[name] for name in inputs if name in costs},
+            costs=costs.restrict(inputs),
         )
 
     @property
@@ -77,7 +79,7 @@ class Frontier:
         return [each for subset in sets for each in subset]
 
     def measure_cost(self, size: int) -> float:
-        return sum_prices(inputs_of(self.get_subset(size)), self.costs)
+        return self.costs.sum(inputs_of(self.get_subset(size)))
 
     def to_frame(self) -> pl.DataFrame:
         subsets = {size: [each.name for each in self.get_subset(size)] for size in self.sizes}
@@ -109,8 +111,10 @@ class Frontier:
             "points": [point._asdict() for point in self.points],
             "others": [vars(each) for each in features if each not in chosen],
             "inputs": self.types,
-            "costs": self.costs,
+            "costs": self.costs.prices,
         }
+        if self.costs.sources:
+            saved["sources"] = self.costs.sources
         if self.withheld:
             saved["withheld"] = [each._asdict() for each in self.withheld]
         if not self.is_nested:
@@ -128,7 +132,7 @@ class Frontier:
         return cls(
             sets=tuple(sets),
             types=saved["inputs"],
-            costs=saved["costs"],
+            costs=Costs(saved["costs"], saved.get("sources", {})),
             metric=saved["metric"],
             points=tuple(Point(p["size"], p["score"], p["spread"]) for p in saved["points"]),
             withheld=tuple(

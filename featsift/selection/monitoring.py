@@ -1,6 +1,6 @@
 """New rows against a selection's saved profile, through a sample that is drawn as they stream."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +11,10 @@ from featsift.drift.messages import NO_PROFILE, Drifted
 from featsift.drift.profile import Profile
 from featsift.drift.shares import Threshold
 from featsift.errors import FeatsiftError
-from featsift.features.feature import Feature
+from featsift.features.feature import Feature, inputs_of
 from featsift.features.types import column
 from featsift.selection import rows
+from featsift.selection.other_rows import NO_OTHER_ROWS, OtherRows
 
 if TYPE_CHECKING:
     from featsift.selection.result import Selection
@@ -32,15 +33,19 @@ class Monitor:
     profiles: Mapping[str, Profile]
     types: Mapping[str, str]
     groups: str | None
+    summaries: Collection[str] = ()  # of other rows
 
     @classmethod
-    def of(cls, selection: "Selection") -> "Monitor | None":
+    def of(cls, selection: "Selection", skipped: Collection[str] = ()) -> "Monitor | None":
         """None if the selection has no profile."""
         saved = selection._profile
-        if saved is None or not saved.keys() >= set(selection.inputs):
+        names = [name for name in inputs_of(selection._chosen) if name not in skipped]
+        if saved is None or not saved.keys() >= set(names):
             return None
-        profiles = {name: Profile.model_validate(saved[name]) for name in selection.inputs}
-        return cls(profiles, selection._types, selection._settings.get("groups"))
+        profiles = {name: Profile.model_validate(saved[name]) for name in names}
+        derived = selection._list_derived()
+        summaries = [each.name for each in derived if each.parameters.get("how") != "lookup"]
+        return cls(profiles, selection._types, selection._settings.get("groups"), summaries)
 
     def measure(self, source: pl.LazyFrame, size: int, threshold: Threshold) -> pl.DataFrame:
         """The drift of each input, on a sample of at most `size` rows."""
@@ -49,7 +54,9 @@ class Monitor:
         with rows.explained("measure drift"):
             sample = self._sample(source, size).collect(engine="streaming")
             groups = next((each for each in sample if self._is_groups(each.name)), None)
-            return comparison.compare(sample, self.profiles, self.types, groups, threshold)
+            return comparison.compare(
+                sample, self.profiles, self.types, groups, threshold, self.summaries
+            )
 
     def _sample(self, source: pl.LazyFrame, size: int) -> pl.LazyFrame:
         """Rows drawn evenly from all of the source, in one pass and in bounded memory."""
@@ -66,11 +73,19 @@ class Monitor:
         return name.strip().casefold() == self.groups.strip().casefold()
 
 
-def measure_drift(selection: "Selection", data: Any) -> tuple[pl.DataFrame, list[str]]:
+def measure_drift(
+    selection: "Selection", data: Any, others: OtherRows = NO_OTHER_ROWS
+) -> tuple[pl.DataFrame, list[str]]:
     """The frame of `Selection.drift`, and what the user must be told about reading the rows."""
-    if (monitor := Monitor.of(selection)) is None:
+    unchecked = selection._derived if others.history is None and not others.related else None
+    if (monitor := Monitor.of(selection, unchecked.names if unchecked else ())) is None:
         raise FeatsiftError(NO_PROFILE)
-    source, notes = selection._open(data)
+    source, notes = selection._open(data, None if unchecked else others)
+    if unchecked:
+        notes.append(
+            "The features from other rows were not checked. For that, pass "
+            f"{unchecked.describe_needs()} to drift."
+        )
     return monitor.measure(source, SAMPLED_ROWS, comparison.NOTABLE), notes
 
 

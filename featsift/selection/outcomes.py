@@ -5,7 +5,7 @@ A stage knows only that a feature gave way to a partner, and not what became of 
 
 from collections.abc import Iterable, Mapping
 
-from featsift.features.feature import Feature
+from featsift.features.feature import Feature, list_needed
 from featsift.messages.outcomes import AllKept, Chain, Dropped, Kept, Outcome, Shaped, Used
 from featsift.messages.verdict import Verdict
 
@@ -64,8 +64,9 @@ class Outcomes:
         candidates: Iterable[Feature],
     ) -> None:
         self._verdicts = verdicts
-        self._users = list_users(chosen)
-        self._inputs = {each.name: each.inputs for each in candidates}
+        chosen, defined = list(chosen), {each.name: each for each in candidates}
+        self._users = list_users([*chosen, *list_needed(chosen, defined)])
+        self._inputs = {name: each.inputs for name, each in defined.items()}
 
     def find(self, name: str) -> Outcome:
         if self._verdicts[name].kept:

@@ -12,8 +12,9 @@ from warnings import warn
 import polars as pl
 
 from featsift import reading
+from featsift.aggregates.catalog import Catalog
 from featsift.errors import FeatsiftError, listed
-from featsift.features.feature import Feature, from_record, inputs_of
+from featsift.features.feature import Feature, from_record, inputs_of, list_needed
 from featsift.features.sql.dialects import DEFAULT_DIALECT
 from featsift.files import local_path, replacing
 from featsift.messages.cautions import FittedRows
@@ -22,6 +23,7 @@ from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
 from featsift.selection import document, fitted_rows, resizing, rows, sql, story
 from featsift.selection.decisions import Evidence
 from featsift.selection.frontier import Frontier
+from featsift.selection.other_rows import NO_OTHER_ROWS, Derived, OtherRows
 from featsift.selection.withholding import withhold
 
 WHERE_IT_RUNS = frozenset({"n_jobs", "scheduler", "cache_dir"})  # settings that change no result
@@ -91,8 +93,13 @@ class Selection:
 
     @property
     def inputs(self) -> list[str]:
-        """The raw columns that the features are computed from, in order of first use."""
-        return inputs_of(self._chosen)
+        """The raw columns that the features are computed from, in order of first use.
+
+        For a feature from other rows, those are the row's keys and time.
+        """
+        derived = self._derived
+        raw = [name for name in inputs_of(self._chosen) if not derived or name not in derived.names]
+        return list(dict.fromkeys([*raw, *(derived.inputs if derived else ())]))
 
     @property
     def settings(self) -> Mapping[str, Any]:
@@ -174,6 +181,11 @@ class Selection:
         list of polars.Expr
             An expression over the raw columns for each of `features`, named after it.
 
+        Raises
+        ------
+        FeatsiftError
+            If a feature is computed from other rows.
+
         Examples
         --------
         >>> import polars as pl
@@ -185,10 +197,22 @@ class Selection:
         >>> sorted(rows.select("id", *selection.expressions()).columns)
         ['bmi', 'id', 's5']
         """
+        if self._derived:
+            raise FeatsiftError(
+                f"the features need {self._derived.describe_needs()}, which an expression over "
+                "one row cannot read. Use transform or to_sql."
+            )
         spellings = self._data.get("reading", {})
         return [rows.with_inputs_read(each, self._types, spellings) for each in self._chosen]
 
-    def transform(self, data: Any, **options: Any) -> Any:
+    def transform(
+        self,
+        data: Any,
+        *,
+        history: Any = None,
+        related: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> Any:
         """Compute the features from raw rows.
 
         Parameters
@@ -196,6 +220,11 @@ class Selection:
         data : DataFrame, array, sparse matrix or path
             Anything that `read_table` takes, or a SciPy sparse matrix. A frame or a file needs only
             the `inputs`. An array needs the fitted columns, in the same order.
+        history : DataFrame or path, default=None
+            For features from earlier rows: those rows, with their targets where known. It may hold
+            these rows and later ones too, since a feature sees only what was known at its time.
+        related : dict, default=None
+            For features from related tables: each table, by its name in the setting `related`.
         **options
             The keywords of `read_table`, such as `separator` or `sheet`.
 
@@ -208,13 +237,15 @@ class Selection:
         Raises
         ------
         FeatsiftError
-            If one of the `inputs` is absent, or of another type than when the selection was made.
+            If one of the `inputs` is absent, or of another type than when the selection was made;
+            or if the features need `history` or a `related` table that is not given.
 
         Warns
         -----
         UserWarning
-            For whatever was skipped or read as missing. With `cross_fit`, also if these look like
-            the training rows, whose features should come from the artifact `training_features`.
+            For whatever was skipped or read as missing, and if `history` or a table of events ends
+            long before these rows. With `cross_fit`, also if these look like the training rows,
+            whose features should come from the artifact `training_features`.
 
         Examples
         --------
@@ -231,12 +262,19 @@ class Selection:
         if is_sparse(data):
             self._check_width(data)
             return to_matrix(self._compute_blocks(SparseTable.of(data)), like=data)
-        features, notes = self._compute(source)
+        features, notes = self._compute(source, OtherRows(history, related))
         for note in notes:
             warn(note, stacklevel=2)
         return features if isinstance(data, pl.LazyFrame) else rows.collected(features)
 
-    def drift(self, rows: Any, **options: Any) -> pl.DataFrame:
+    def drift(
+        self,
+        rows: Any,
+        *,
+        history: Any = None,
+        related: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> pl.DataFrame:
         """Test whether new rows are distributed like those that the selection was made on.
 
         Each of the `inputs` is checked for a change of distribution or of units, for unseen levels
@@ -246,6 +284,10 @@ class Selection:
         ----------
         rows : DataFrame, array, sparse matrix or path
             The new rows, as for `transform`. Of over 100,000, a random sample is compared.
+        history : DataFrame or path, default=None
+            As for `transform`. Without it and `related`, features from other rows are not checked.
+        related : dict, default=None
+            As for `transform`.
         **options
             The keywords of `read_table`, such as `separator` or `sheet`.
 
@@ -274,13 +316,21 @@ class Selection:
         """
         from featsift.selection.monitoring import measure_drift  # `transform` needs none of it
 
-        drift, notes = measure_drift(self, reading.with_options(rows, options))
+        drift, notes = measure_drift(
+            self, reading.with_options(rows, options), OtherRows(history, related)
+        )
         for note in notes:
             warn(note, stacklevel=2)
         return drift
 
     def to_sql(
-        self, table: str, dialect: str = DEFAULT_DIALECT, *, passthrough: str | Sequence[str] = ()
+        self,
+        table: str,
+        dialect: str = DEFAULT_DIALECT,
+        *,
+        passthrough: str | Sequence[str] = (),
+        history: str | None = None,
+        related: Mapping[str, str] | None = None,
     ) -> str:
         """Write a SQL query that computes the same features as `transform`.
 
@@ -294,6 +344,10 @@ class Selection:
         passthrough : str or list of str, default=()
             Columns to copy as they are stored. A database returns rows in any order, so name the
             table's key.
+        history : str, default=None
+            For features from earlier rows, the table that holds those. By default, `table` itself.
+        related : dict of str to str, default=None
+            The database's name for each related table. By default, its name in the selection.
 
         Returns
         -------
@@ -326,7 +380,7 @@ class Selection:
         (7, [4.5, 24.0])
         >>> database.close()
         """
-        text, notes = self._write_sql(table, dialect, passthrough)
+        text, notes = self._write_sql(table, dialect, passthrough, OtherRows(history, related))
         for note in notes:
             warn(note, stacklevel=2)
         return text
@@ -412,10 +466,13 @@ class Selection:
         return _from_document, (self._document(),)
 
     def _compute(
-        self, data: Any, out_of_fold: fitted_rows.OutOfFold | None = None
+        self,
+        data: Any,
+        others: OtherRows = NO_OTHER_ROWS,
+        out_of_fold: fitted_rows.OutOfFold | None = None,
     ) -> tuple[pl.LazyFrame, list[str]]:
         """The features, and what the user must be told. `out_of_fold` is for the fitted table."""
-        source, notes = self._open(data, is_fitted=out_of_fold is not None)
+        source, notes = self._open(data, others, is_fitted=out_of_fold is not None)
         features, more = self._compute_opened(source, (), out_of_fold)
         return features, [*notes, *more]
 
@@ -428,25 +485,58 @@ class Selection:
             yield rows.collected(features) if self._chosen else block
 
     def _open(
-        self, data: Any, copied: Sequence[str] = (), *, is_fitted: bool = False
+        self,
+        data: Any,
+        others: OtherRows | None,
+        copied: Sequence[str] = (),
+        *,
+        is_fitted: bool = False,
     ) -> tuple[pl.LazyFrame, list[str]]:
-        """New rows, read as the fitted ones were. `is_fitted` says that they are those."""
+        """New rows, read as the fitted ones were. `is_fitted` says that they are those.
+
+        They get their features from other rows as columns, unless `others` is None.
+        """
         bare = data.data if isinstance(data, reading.Source) else data
         self._check_width(bare)
         if is_sparse(bare):
             needed = [*self.inputs, *copied, self._settings.get("groups") or ""]
             data = SparseTable.of(bare).to_frame(needed)
-        spellings = self._data.get("reading")
+        types, spellings, keys = self._types, self._data.get("reading"), []
+        if derived := self._derived:
+            own = {name: kind for name, kind in types.items() if name not in derived.names}
+            types, keys = derived.find_types() | own, derived.list_keys()
+            spellings = {**derived.catalog.main.reading, **(spellings or {})}
         layout = reading.Layout.from_saved(self._data["layout"]) if "layout" in self._data else None
-        return rows.opened(
+        source, notes = rows.opened(
             data,
-            self._types,
+            types,
             self._columns,
             copied,
             spellings,
             every_row=not is_fitted,
             layout=layout,
+            keys=keys,
         )
+        if derived and others is not None:
+            source, more = derived.add_to(source, others)
+            notes += more
+        return source, notes
+
+    @cached_property
+    def _derived(self) -> Derived | None:
+        """What the chosen features take from other rows, if anything."""
+        needed = self._list_derived()
+        return Derived(needed, Catalog.from_saved(self._data["other_rows"])) if needed else None
+
+    def _list_used(self) -> list[str]:
+        """The raw columns and the features from other rows that the features read."""
+        return [*self.inputs, *(each.name for each in self._list_derived())]
+
+    def _list_derived(self, *, every_size: bool = False) -> list[Feature]:
+        if "other_rows" not in self._data:
+            return []
+        further = self._frontier.list_definitions() if every_size and self._frontier else ()
+        return list_needed([*self._chosen, *further], {f.name: f for f in self._candidates})
 
     def _compute_opened(
         self, source: pl.LazyFrame, copied: Sequence[str], out_of_fold: fitted_rows.OutOfFold | None
@@ -469,11 +559,23 @@ class Selection:
         return self._frontier
 
     def _write_sql(
-        self, table: str, dialect: str = DEFAULT_DIALECT, passthrough: str | Sequence[str] = ()
+        self,
+        table: str,
+        dialect: str = DEFAULT_DIALECT,
+        passthrough: str | Sequence[str] = (),
+        tables: OtherRows = NO_OTHER_ROWS,
     ) -> tuple[str, list[str]]:
         spellings = self._data.get("reading", {})
         return sql.query(
-            self._chosen, self._types, table, self._columns, dialect, spellings, passthrough
+            self._chosen,
+            self._types,
+            table,
+            self._columns,
+            dialect,
+            spellings,
+            passthrough,
+            self._derived,
+            tables,
         )
 
     @property
@@ -538,7 +640,8 @@ class Selection:
     def _saved_document(self) -> dict[str, Any]:
         """The document, less all values of the identifying columns that no feature reads."""
         whole = self._document()
-        if not (unused := set(self._data.get("identifying", ())) - set(self.inputs)):
+        read = {*self._types, *(each.name for each in self._list_derived())}  # which a key is not
+        if not (unused := set(self._data.get("identifying", ())) - read):
             return whole
         return document.plain(withhold(whole, unused, self._frontier, self._chosen))
 

@@ -32,22 +32,24 @@ def opened(
     *,
     every_row: bool = True,
     layout: reading.Layout | None = None,
+    keys: Sequence[str] = (),
 ) -> tuple[pl.LazyFrame, list[str]]:
     """The rows, unread if the source allows it, and the reader's notes that bear on the result.
 
     Each input is read as its saved `spellings` say. It may come in another letter case, unless that
     was another of the `fitted` columns. Without `every_row`, rows are dropped as in fitting.
+    The `keys` and the `copied` columns stay as they are written.
     """
     saved = {name: reading.Spelling.from_saved(each) for name, each in (spellings or {}).items()}
     expected = reading.Expected(
         text=[name for name, kind in types.items() if kind not in ARITHMETIC],
-        codes=copied,
+        codes=[*copied, *keys],
         fitted={name: saved.get(name, reading.Spelling()) for name in types},
         every_row=every_row,
         layout=layout,
     )
     scan = reading.scan(data, expected)
-    rows, notes = _match_names(scan.rows, types, fitted)
+    rows, notes = _match_names(scan.rows, [*types, *keys], fitted)
     schema = rows.collect_schema()
     date_format, names = reading.options_of(data).date_format, schema.names()
     is_typed, is_pandas = reading.is_typed(data), reading.is_pandas(data)
@@ -143,23 +145,31 @@ def computed(
     copied: Sequence[str] = (),
 ) -> pl.LazyFrame:
     """The features, and then the `copied` columns as they came."""
+    fitted = with_fitted_types(rows, inputs_of(features), types)
     with explained("compute the features"):
         schema = rows.collect_schema()
-        inputs = inputs_of(features)
-        if absent := [name for name in inputs if name not in schema]:
-            raise FeatsiftError(
-                f"the table lacks {listed(absent)}, which the features need."
-                f"{did_you_mean(absent[0], [name for name in schema if name not in types])}"
-            )
         if not features and not copied:
             return rows.drop(pl.selectors.all())
-        casts = [_cast(rows, name, schema[name], types[name]) for name in inputs]
-        fitted = rows.with_columns(cast for cast in casts if cast is not None)
         values = [feature.expression(types) for feature in features]
         for at, feature in enumerate(features):  # widened to Int128, which few formats have
             if feature.kind == "column" and schema[name := feature.inputs[0]] == pl.UInt64:
                 values[at] = values[at].cast(pl.UInt64) if types[name] == "integer" else values[at]
         return fitted.select(*values, *map(column, copied))
+
+
+def with_fitted_types(
+    rows: pl.LazyFrame, needed: Sequence[str], types: Mapping[str, str]
+) -> pl.LazyFrame:
+    """The rows, which must have the needed columns. Those in `types` get them."""
+    with explained("compute the features"):
+        schema = rows.collect_schema()
+        if absent := [name for name in needed if name not in schema]:
+            raise FeatsiftError(
+                f"the table lacks {listed(absent)}, which the features need."
+                f"{did_you_mean(absent[0], [name for name in schema if name not in types])}"
+            )
+        casts = [_cast(rows, name, schema[name], types[name]) for name in needed if name in types]
+        return rows.with_columns(cast for cast in casts if cast is not None)
 
 
 def collected(features: pl.LazyFrame) -> pl.DataFrame:

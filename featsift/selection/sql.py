@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from featsift.aggregates.catalog import list_aggregates
+from featsift.aggregates.sql import Extension
 from featsift.errors import FeatsiftError
 from featsift.features.expression import Column
 from featsift.features.feature import Feature, inputs_of
 from featsift.features.sql.dialects import find_dialect
 from featsift.features.to_sql import to_sql
 from featsift.reading.table import ISO, find_column
+from featsift.selection.other_rows import NO_OTHER_ROWS, Derived, OtherRows
 from featsift.selection.passthrough import list_copied
 
 _PART = r'"(?:[^"]|"")+"|[^."]+'
@@ -25,21 +29,58 @@ def query(
     dialect: str,
     spellings: Mapping[str, Mapping[str, Any]],
     passthrough: str | Sequence[str] = (),
+    derived: Derived | None = None,
+    tables: OtherRows = NO_OTHER_ROWS,
 ) -> tuple[str, list[str]]:
     """The SELECT of the features and then the `passthrough` columns, and to tell the user.
 
-    `others` names the table's other columns.
+    `others` names the table's other columns, and `tables` the database's tables for `derived`.
     """
     parts = _split_table_name(table)
     copied = _list_copied(passthrough, features, others)
     notes: list[str] = []
+    raw = [name for name in inputs_of(features) if not derived or name not in derived.names]
+    needed = list(dict.fromkeys([*raw, *copied, *(derived.inputs if derived else ())]))
     if find_dialect(dialect).name not in _CASE_SENSITIVE:
-        notes += _check_case([*inputs_of(features), *copied], others)
-    notes += _check_spellings(inputs_of(features), spellings)
-    outputs = [(feature.name, feature.build(types)) for feature in features]
-    outputs += [(name, Column(name, "text")) for name in copied]  # a bare column is not cast
+        notes += _check_case(needed, others)
+    notes += _check_spellings(raw, spellings)
     codes = {name: each.get("codes", ()) for name, each in spellings.items()}
-    return to_sql(outputs, parts, dialect, codes), notes
+    if derived is None:
+        return _compile(features, types, copied, parts, dialect, codes, {}), notes
+    catalog = derived.catalog
+    notes += _check_spellings(derived.inputs, catalog.main.reading)
+    names: dict[str | None, list[str]] = {None: parts}
+    for name, columns in derived.tables.items():
+        names[name] = _split_table_name(tables.get(name) or name or table)
+        notes += _check_spellings(columns, catalog.tables[name].reading)
+    for name, each in list_aggregates(derived.features).items():
+        spelling = catalog.tables[each.table].reading.get(each.column or "", {})
+        codes[name] = spelling.get("codes", ()) if catalog.find_type(each) == "text" else ()
+    carried = list(dict.fromkeys([*raw, *copied]))
+    extension = Extension(derived.features, carried, catalog, names, find_dialect(dialect))
+    query = _compile(features, types, copied, [extension.name], dialect, codes, extension.aliases)
+    return extension.write_before(query), list(dict.fromkeys(notes))
+
+
+def _compile(
+    features: Sequence[Feature],
+    types: Mapping[str, str],
+    copied: Sequence[str],
+    table: Sequence[str],
+    dialect: str,
+    codes: Mapping[str, Sequence[str]],
+    aliases: Mapping[str, str],
+) -> str:
+    """`aliases` has the table's name for each column, where that is another."""
+
+    def rename(name: str) -> str:
+        return aliases.get(name, name)
+
+    types = {rename(name): kind for name, kind in types.items()}
+    renamed = (replace(each, inputs=tuple(map(rename, each.inputs))) for each in features)
+    outputs = [(feature.name, feature.build(types)) for feature in renamed]
+    outputs += [(name, Column(rename(name), "text")) for name in copied]  # which is not cast
+    return to_sql(outputs, table, dialect, {rename(name): each for name, each in codes.items()})
 
 
 def _list_copied(

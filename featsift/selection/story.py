@@ -61,7 +61,7 @@ def explain(selection: "Selection", name: str) -> str:
 
 def with_outcomes(selection: "Selection") -> pl.DataFrame:
     """The decisions, with an `outcome`: kept, dropped, or used (only inside kept features)."""
-    is_used = pl.col("feature").is_in(selection.inputs) | (pl.col("code") == Shaped.code)
+    is_used = pl.col("feature").is_in(selection._list_used()) | (pl.col("code") == Shaped.code)
     outcome = pl.when("kept").then(pl.lit("kept")).when(is_used).then(pl.lit("used"))
     return selection.decisions.with_columns(outcome=outcome.otherwise(pl.lit("dropped")))
 
@@ -160,7 +160,9 @@ def _headline(selection: "Selection", name: str, verdict: dict) -> str:
     if name in (features := selection.features):
         return f"`{name}` was kept, as feature {features.index(name) + 1:,} of {len(features):,}."
     if verdict["outcome"] == "used":
-        users = outcomes.list_users(selection._chosen).get(name) or [verdict["related"]]
+        users = outcomes.list_users([*selection._chosen, *selection._list_derived()]).get(name) or [
+            verdict["related"]
+        ]
         return f"`{name}` {Used(users)}, though it is not a feature by itself."
     return f"`{name}` was dropped at the {name_last_stage(verdict)} stage."
 
@@ -184,6 +186,8 @@ def _closing(selection: "Selection") -> list[str]:
     lines = [f"  ... and {rest:,} more"] if rest > 0 else []
     if (inputs := selection.inputs) != selection.features:
         lines.append(f"Needs {counted(len(inputs), 'column')}: {quoted(inputs, LISTED)}.")
+    if selection._derived:
+        lines.append(f"To transform, pass {selection._derived.describe_needs()}.")
     if drops := causes_of_drops(selection):
         lines.append(f"Dropped: {drops}. See decisions, or explain(name).")
     return [*lines, *(f"Warning: {warning}" for warning in selection.warnings)]

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from featsift.features.feature import Feature
+from featsift.aggregates.catalog import Catalog, list_aggregates
+from featsift.features.feature import Feature, from_record
 from featsift.features.kinds.categories import without_levels
 from featsift.selection.frontier import Frontier
 
@@ -33,6 +34,12 @@ def withhold(
         saved["profile"] = without_columns(whole["profile"])
     if "reading" in data:
         data["reading"] = without_columns(data["reading"])
+    if "other_rows" in data:
+        hidden = list_aggregates(
+            from_record(each) for each in candidates if each["name"] in columns
+        )
+        catalog = Catalog.from_saved(data["other_rows"])
+        data["other_rows"] = catalog.without_spellings(hidden.values()).to_saved()
     if marks := data.get("fitted_rows"):
         sketches = [
             each

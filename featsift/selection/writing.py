@@ -12,6 +12,7 @@ from featsift.features.types import PORTABLE, column, type_of
 from featsift.files import local_path, replacing
 from featsift.selection import monitoring, rows
 from featsift.selection.fitted_rows import OutOfFold
+from featsift.selection.other_rows import NO_OTHER_ROWS, OtherRows
 from featsift.selection.passthrough import check_keys, list_copied
 from featsift.selection.result import Selection
 
@@ -27,6 +28,7 @@ def write_features(
     out: str | os.PathLike[str],
     passthrough: Sequence[str] = (),
     out_of_fold: OutOfFold | None = None,
+    others: OtherRows = NO_OTHER_ROWS,
 ) -> list[str]:
     """Write the features of every row, in order, and then the `passthrough` columns.
 
@@ -40,7 +42,7 @@ def write_features(
             f"cannot tell which format to write from the name {path.name!r}. "
             "End it with .parquet, .csv, .tsv or .arrow."
         )
-    source, notes = selection._open(data, passthrough, is_fitted=out_of_fold is not None)
+    source, notes = selection._open(data, others, passthrough, is_fitted=out_of_fold is not None)
     named = [_column_named(name, source.collect_schema().names()) for name in passthrough]
     copied = list_copied(named, selection._chosen)
     with rows.explained("read the passthrough columns"):
@@ -69,7 +71,11 @@ def write_features(
 
 def _list_keys(selection: Selection) -> list[str]:
     settings = selection._settings
-    return [settings.get("groups") or "", *(settings.get("categorical") or ())]
+    return [
+        settings.get("groups") or "",
+        settings.get("entity") or "",
+        *(settings.get("categorical") or ()),
+    ]
 
 
 def _column_named(name: str, columns: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.limits import Limits
 from featsift.data.profiling import list_identifying, profile_columns
 from featsift.execution.workers import Workers
-from featsift.features.feature import Feature, inputs_of
+from featsift.features.feature import Feature, inputs_of, list_needed
 from featsift.features.kinds.categories import without_levels
 from featsift.messages import cautions, reasons
 from featsift.messages.cautions import Caution
@@ -64,6 +64,7 @@ def conclude(
             name: Verdict.of(name, "frontier", BeyondSize(len(chosen))) for name in further
         }
         defined = [*defined, *further.values()]
+    defined = [*data.derived.values(), *defined]
     rows, evidence = Decisions(mark_shaped(verdicts, chosen), neighbours).show(chosen, defined)
     notes = [
         *warnings,
@@ -98,6 +99,10 @@ def _describe_data(
 ) -> dict[str, Any]:
     """The `data` of a saved selection. `offered` has the features at every size of the frontier."""
     described = data.summary.to_saved(inputs_of(offered))
+    if data.summary.catalog and data.derived:
+        described["other_rows"] = data.summary.catalog.restrict(
+            list_needed(offered, data.derived)
+        ).to_saved()
     if associated is not None:
         described["associated"] = [name for name in inputs_of(offered) if name in associated]
     if identifying := list_identifying(data, offered):
@@ -151,7 +156,9 @@ def settle(
     final |= {verdict.feature: verdict for verdict in cut}
     for name in known.keys() - final.keys():
         final[name] = Verdict.of(name, "override", reasons.LeftOutOfOverride())
-    names = [*data.summary.columns, *known]
+    for name in data.derived.keys() - final.keys():
+        final[name] = Verdict.of(name, "override", reasons.LeftOutOfOverride())
+    names = [*data.summary.columns, *data.derived, *known]
     return chosen, {name: final[name] for name in names if name in final}
 
 

@@ -21,7 +21,9 @@ def ranking(data: CheckedData, results: Mapping[str, pl.DataFrame]) -> pl.DataFr
 
 def _places(data: CheckedData, frame: pl.DataFrame) -> np.ndarray:
     """Columns that a method cannot tell apart, such as the lasso's zeros, share their mean rank."""
-    frame = frame.filter(pl.col("feature").is_in(data.usable(frame["feature"])))
+    # Beside other rows, the core flow also ranks features that are no columns.
+    usable = data.names if data.record else data.usable(frame["feature"])
+    frame = frame.filter(pl.col("feature").is_in(usable))
     if "rank" in frame.columns:
         nothing = pl.col("score").fill_null(0) == 0
         tied = pl.when(nothing).then(pl.col("rank").filter(nothing).mean())

@@ -13,6 +13,7 @@ from featsift.settings.generation import GenerationSettings
 from featsift.settings.linear import LinearSettings
 from featsift.settings.listing import insert_section, list_settings
 from featsift.settings.methods import MethodSettings
+from featsift.settings.other_rows import OtherRowSettings, Related, list_keys
 from featsift.settings.registry import (
     CORE_STAGES,
     METHODS,
@@ -50,6 +51,7 @@ class Settings(
     MethodSettings,
     ConstraintSettings,
     LinearSettings,
+    OtherRowSettings,
     GenerationSettings,
     FlowSettings,
     ReadingSettings,
@@ -113,6 +115,13 @@ class Settings(
         named = (self.method, self.stability_method, *self.consensus_methods)
         return [name for name in named if name is not None and name not in METHODS]
 
+    def _list_sources(self) -> list[Any]:
+        """What these settings read, which no output may replace."""
+        return [self.previous, *(table.data for table in (self.related or {}).values())]
+
+    def _list_keys(self) -> list[str]:
+        return list_keys(self.entity, self.related)
+
     def _refuse_contradictions(self) -> None:
         if both := [name for name in self.keep if name in self.exclude]:
             raise FeatsiftError(f"{both[0]!r} is in both keep and exclude. Remove it from one.")
@@ -124,6 +133,13 @@ class Settings(
                 )
         if self.gap and self.time is None:
             raise FeatsiftError("gap needs a time order. Name the column with time.")
+        events = [name for name, table in (self.related or {}).items() if table.time]
+        if self.time is None and (self.horizon or self.entity or events):
+            what = "horizon" if self.horizon else "entity" if self.entity else None
+            raise FeatsiftError(
+                f"{what or f'the related table {events[0]!r}'} needs the time at which each row is "
+                "predicted. Name that column with time."
+            )
         kept_formulas = [name for name in self.keep if name in (self.formulas or {})]
         if kept_formulas and not self.runs_core_flow:
             raise FeatsiftError(
@@ -226,6 +242,8 @@ lists_settings(Settings)
 def _described(name: str, value: Any) -> Any:
     if name in ("previous", "cache_dir") and isinstance(value, str | os.PathLike):
         return Path(value).name  # its folders may name a person
+    if name == "related" and value is not None:
+        return {table: _describe_related(each) for table, each in value.items()}
     if value is None or isinstance(value, bool | int | float | str | dict):
         return value
     if isinstance(value, tuple):
@@ -233,6 +251,11 @@ def _described(name: str, value: Any) -> Any:
     if name == "previous":
         return value.features
     return _describe_object(value)
+
+
+def _describe_related(table: Related) -> dict[str, Any]:
+    """Without its data, which the fingerprint stands for."""
+    return {"key": list(table.key), "time": table.time}
 
 
 def _describe_own(key: str, value: Any) -> Any:

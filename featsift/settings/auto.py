@@ -55,7 +55,15 @@ class AutoConfig:
     share_of_best_column: float = 0.25  # by which a pair must beat its own columns in the screen
     formula_agreement: float = 0.75  # the share of the folds that must find a nested formula
 
+    # Features from other rows
+    recent_times: tuple[int, int, int] = (3, 10, 30)  # the windows that are counts of times
+    span_multiples: tuple[float, ...] = (1, 4, 12, 40)  # of the usual step, for the other windows
+    rows_per_level: int = 5  # on average, of a category that the target is pooled by
+    max_shares: int = 4  # the commonest levels of a category
+
     # Limits on the work
+    max_aggregates: int = 400  # candidates from earlier rows, and again from related tables
+    max_aggregate_cells: int = 30_000_000  # with more, they are computed for a sample of the rows
     max_rows: int = 20_000  # of a longer table, a sample is searched
     max_columns: int = 1000  # in a model, or as many as there are rows
     max_correlated: int = 160  # the most important features, among which uniqueness is worked out
@@ -71,3 +79,5 @@ class AutoConfig:
 
 # What differs for the additive model, whose fits take longer for each column.
 FOR_LINEAR: dict[str, Any] = {"max_columns": 200}
+# Summaries of the past are noisy measures of a few things, so each adds little and many add up.
+FOR_EARLIER_ROWS: dict[str, Any] = {"skill_per_feature": 0.002, "error_per_feature": 0.0008}

@@ -7,7 +7,16 @@ from pydantic import BaseModel, Field, field_validator
 from featsift.settings.shared import as_mapping, as_names
 
 GeneratorName = Literal[
-    "pairs", "nested", "calendar", "spans", "counts", "group_statistics", "target_means", "crosses"
+    "pairs",
+    "nested",
+    "calendar",
+    "spans",
+    "counts",
+    "group_statistics",
+    "target_means",
+    "crosses",
+    "history",
+    "related",
 ]
 GENERATORS: tuple[str, ...] = get_args(GeneratorName)
 
@@ -16,7 +25,7 @@ class GenerationSettings(BaseModel):
     generate: tuple[GeneratorName, ...] | None = Field(
         None,
         description=f"Which generators `auto` runs, out of {', '.join(GENERATORS)}. "
-        "By default all, or none if `operators` is empty.",
+        "By default all; if `operators` is empty, only the last two.",
     )
     formulas: dict[str, str] | None = Field(
         None, description="Your own candidates: a formula in SQL syntax for each name."

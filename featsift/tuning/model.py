@@ -13,6 +13,7 @@ from featsift.data.dataset import CheckedData
 from featsift.errors import FeatsiftError
 from featsift.features.types import as_floats
 from featsift.selection import Selection
+from featsift.selection.other_rows import OtherRows
 from featsift.selection.rows import collected
 
 
@@ -74,7 +75,7 @@ class TunedModel:
         data : DataFrame, array, sparse matrix or path
             The rows, as for `Selection.transform`. An unseen level of text counts as missing.
         **options
-            The keywords of `read_table`, such as `separator` or `sheet`.
+            The keywords of `transform`: `history`, `related`, and those of `read_table`.
 
         Returns
         -------
@@ -108,7 +109,7 @@ class TunedModel:
         data : DataFrame, array, sparse matrix or path
             The rows, as for `predict`.
         **options
-            The keywords of `read_table`, such as `separator` or `sheet`.
+            The keywords of `transform`: `history`, `related`, and those of `read_table`.
 
         Returns
         -------
@@ -145,7 +146,8 @@ class TunedModel:
         return "\n".join([text, *(f"warning: {warning}" for warning in self.warnings)])
 
     def _output(self, data: Any, options: dict[str, Any]) -> np.ndarray:
-        lazy, notes = self.selection._compute(reading.with_options(data, options))
+        others = OtherRows(options.pop("history", None), options.pop("related", None))
+        lazy, notes = self.selection._compute(reading.with_options(data, options), others)
         for note in notes:
             warn(note, stacklevel=3)
         features = collected(lazy)

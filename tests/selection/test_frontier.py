@@ -14,6 +14,7 @@ from tables import QUICK, get, noise, select
 
 import featsift
 from featsift import FeatsiftError
+from featsift.features.costs import Costs
 from featsift.features.feature import Feature
 from featsift.selection.frontier import Frontier, Point, tabulate
 from featsift.selectors.frontier import list_scored_sizes
@@ -152,7 +153,7 @@ SQUARE, CUBE = (Feature("f", "power", ("a",), {"centre": 0, "degree": n}) for n 
     ],
 )
 def test_any_sets_are_read_back_and_only_nested_ones_are_saved_as_entries(sets, is_compact):
-    frontier = Frontier.of(sets, dict.fromkeys("abcz", "float"), {"z": 2}, "r2")
+    frontier = Frontier.of(sets, dict.fromkeys("abcz", "float"), Costs({"z": 2}), "r2")
     saved = json.loads(json.dumps(frontier.to_document(chosen=[B])))
     assert ("sets" not in saved) == is_compact
     assert "z" not in saved["inputs"] | saved["costs"]

@@ -2,6 +2,7 @@
 
 import operator
 
+from featsift.features.kinds.aggregates import FromOtherRows
 from featsift.features.kinds.arithmetic import (
     PAIR_KINDS,
     PAIRS,
@@ -37,4 +38,4 @@ KINDS: dict[str, Kind] = {
 }
 _SOURCES: dict[str, Kind] = {"column": RawColumn(), **KINDS}
 KINDS |= {"shape": Shape(1, _SOURCES), "table": Shape(2, _SOURCES)}
-ALL_KINDS: dict[str, Kind] = {"column": RawColumn(), **KINDS}
+ALL_KINDS: dict[str, Kind] = {"column": RawColumn(), **KINDS, "aggregate": FromOtherRows()}

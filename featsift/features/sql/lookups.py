@@ -37,12 +37,12 @@ def read_compared(query: Query, column: Column, levels: Sequence[Level]) -> Sql:
         text = read_text(query, column, levels)
     else:
         text = Sql(query.dialect.template("text").format(query.column(column.name)))
-    return query.store(_make_exact(query, text), make_name(column.name, "level"))
+    return query.store(make_exact(query, text), make_name(column.name, "level"))
 
 
 def _respell(query: Query, column: Column, numeral: Sql, levels: dict[str, str]) -> Sql:
     """A number's level, where that is spelled in another way, as with leading zeros."""
-    exact = _make_exact(query, numeral)
+    exact = make_exact(query, numeral)
     rows = [
         [write_compared(query, number), query.dialect.write_text(level)]
         for number, level in levels.items()
@@ -64,7 +64,7 @@ def write_compared(query: Query, text: str) -> str:
     return query.dialect.write_text(f"{text}|" if query.dialect.has("compared") else text)
 
 
-def _make_exact(query: Query, text: Sql) -> Sql:
+def make_exact(query: Query, text: Sql) -> Sql:
     exact = query.dialect.template("exact").format(text)
     if query.dialect.has("compared"):
         exact = query.dialect.template("compared").format(exact)

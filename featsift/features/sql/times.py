@@ -22,7 +22,7 @@ class NativeTimes:
 
     def __init__(self, query: Query) -> None:
         self._query = query
-        self._zones = Zones(query)
+        self.zones = Zones(query)
         self._clocks: dict[tuple[Column, str | None], Sql] = {}
 
     def read_part(self, column: Column, zone: str | None, part: Part) -> Sql:
@@ -56,7 +56,7 @@ class NativeTimes:
             return query.store(query.apply("local", stored, literal), name)
         seconds = query.fill("{0} / 1000", self.count_milliseconds(column, "UTC"))
         seconds = query.store(seconds, make_name(column.name, "seconds"))
-        offset = self._zones.write_offset(zone, seconds, make_name(column.name, "offset"))
+        offset = self.zones.write_offset(zone, seconds, make_name(column.name, "offset"))
         return query.store(query.apply("shifted", self._read_clock(column, "UTC"), offset), name)
 
 
@@ -113,7 +113,7 @@ class TextTimes:
 
     def __init__(self, query: Query) -> None:
         self._query = query
-        self._zones = Zones(query)
+        self.zones = Zones(query)
         self._local_seconds: dict[tuple[Column, str], Sql] = {}
 
     def read_part(self, column: Column, zone: str | None, part: Part) -> Sql:
@@ -179,7 +179,7 @@ class TextTimes:
             return self._store(column, "utc_seconds", template, offset, written)
         if (column, zone) not in self._local_seconds:
             utc = query.compute_once(self._count_seconds(column, "UTC"))
-            offset = self._zones.write_offset(zone, utc, make_name(column.name, "offset"))
+            offset = self.zones.write_offset(zone, utc, make_name(column.name, "offset"))
             local = self._store(column, "local_seconds", "{0} + {1}", utc, offset)
             self._local_seconds[column, zone] = local
         return self._local_seconds[column, zone]

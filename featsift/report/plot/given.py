@@ -17,6 +17,8 @@ Artifacts = Mapping[str, Any]
 def having(given: Any, *names: str) -> Artifacts:
     """The dict from `driver.execute`, with these in it. Anything else stands for the first."""
     artifacts = given if isinstance(given, Mapping) else {names[0]: given}
+    if "extended_data" in artifacts:  # which has the features from other rows too
+        artifacts = {**artifacts, "checked_data": artifacts["extended_data"]}
     if not all(name in artifacts for name in names):
         raise FeatsiftError(
             f"this plot needs {', '.join(names)}. Pass the result of driver.execute({list(names)})."

@@ -7,7 +7,6 @@ import numpy as np
 
 from featsift.data.dataset import Verdict
 from featsift.data.limits import Limits, list_forced_columns
-from featsift.features.costs import sum_prices
 from featsift.generators.protocol import Generator
 from featsift.messages.reasons import Reason
 from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, as_subset
@@ -148,7 +147,7 @@ class _Search:
             excess = self.evaluator.measure_shortfall(self._fit(trial), self._fit(start))
             if excess.lower(self.config.z * similarity**2) <= self.config.tolerance:
                 self.columns = trial
-                both = (sum_prices([each], data.costs) for each in (name, cheaper))
+                both = (data.costs.sum([each]) for each in (name, cheaper))
                 self.reasons[name] = CheaperServes(cheaper, *both)
                 self.reasons.setdefault(cheaper, CheaperSubstitute(name))
 
@@ -165,7 +164,7 @@ class _Search:
             self.columns = self._evict(self.columns, max_cost if self._is_late else budget)
         self._improve(affordable, max_cost)
         for name in before - self.columns:
-            price = sum_prices([name], self.limits.costs)
+            price = self.limits.costs.sum([name])
             self.reasons[name] = OverBudget(price, max_cost)
         self.reasons |= dict.fromkeys(self.columns - before, WithinBudget(max_cost))
 
@@ -220,11 +219,11 @@ class _Search:
         return not limits.find_broken(as_subset(self._in_order({*columns, *self.forced})))
 
     def _cost(self, columns: Collection[str]) -> float:
-        return sum_prices(self._in_order({*columns, *self.forced}), self.limits.costs)
+        return self.limits.costs.sum(self._in_order({*columns, *self.forced}))
 
     def _price(self, name: str) -> float:
         """What a column adds to the cost: nothing, if it is paid for in any case."""
-        return 0.0 if name in self.forced else sum_prices([name], self.limits.costs)
+        return 0.0 if name in self.forced else self.limits.costs.sum([name])
 
     def _in_order(self, columns: Collection[str]) -> list[str]:
         return [name for name in self.evaluator.data.names if name in columns]

@@ -5,14 +5,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from featsift.data.dataset import CheckedData
+from featsift.data.extending import list_values_read
 from featsift.errors import FeatsiftError
-from featsift.features.feature import Feature
+from featsift.features.feature import Feature, list_needed
+from featsift.features.kinds.aggregates import OWN
 from featsift.features.types import ARITHMETIC
 from featsift.messages.reasons import Reason
 from featsift.models.additive.model import AdditiveModel
 from featsift.models.encoders.relearning import find_encoder
 from featsift.models.encoders.target_mean import TargetMean
 from featsift.selection import Selection
+from featsift.selection.result import as_selection
 from featsift.selectors.auto.shapes import map_to_sources
 
 
@@ -36,6 +39,27 @@ class PreviousFeatures:
         """The definitions of a fresh search, and those of these features."""
         named = {each.name: each for each in (*defined, *self.features) if each.kind != "column"}
         return list(named.values())
+
+
+def add_aggregates(
+    proposed: Sequence[Feature], previous: Any, data: CheckedData, *, own: bool
+) -> list[Feature]:
+    """The proposals, and what `previous` read from the own rows or from related tables.
+
+    Longer tables suggest other windows, which would leave its features without their inputs.
+    """
+    if previous is None or (catalog := data.summary.catalog) is None:
+        return list(proposed)
+    defined = {each.name: each for each in as_selection(previous)._list_derived()}
+    hidden = {each.feature for each in data.summary.set_aside if each.code == "excluded"}
+    features = {each.name: each for each in proposed}
+    for name, each in defined.items():
+        parts = list_needed([Feature.raw(name)], defined)
+        tables = {part.parameters.get("table", OWN) for part in parts if part.kind == "aggregate"}
+        is_hidden = not hidden.isdisjoint([*tables, *list_values_read(defined, [name])])
+        if (tables == {OWN}) == own and not is_hidden and not catalog.find_fault(each, defined):
+            features.setdefault(name, each)
+    return list(features.values())
 
 
 def _require_same_target(previous: Selection, data: CheckedData) -> None:
