@@ -28,8 +28,13 @@ lint: $(VENV)/installed-test
 docs: $(VENV)/installed-docs
 	$(BIN)/mkdocs build --strict
 
-benchmarks: $(VENV)/installed-benchmarks
-	$(BIN)/python -m benchmarks $(DATA) $(ONLY)
+benchmarks: $(VENV)/installed-benchmarks $(VENV)/peers/installed
+	FEATSIFT_PEERS=$(VENV)/peers/bin/python $(BIN)/python -m benchmarks $(DATA) $(ONLY)
+
+$(VENV)/peers/installed: benchmarks/peer-requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "featsift needs Python 3.11 or later: run make with PYTHON=python3.11")'

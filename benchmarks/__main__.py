@@ -2,7 +2,7 @@
 
 python -m benchmarks DATA_FOLDER [NAME ...]
 
-`everyday` and `business` read the folders of those names beside DATA_FOLDER.
+`everyday`, `business`, `history` and `related` read the folders of those names beside DATA_FOLDER.
 """
 
 import os
@@ -13,6 +13,9 @@ NAMES = (
     "quality",
     "everyday",
     "business",
+    "history",
+    "related",
+    "events",
     "steadiness",
     "scorecard",
     "alarms",
@@ -48,6 +51,8 @@ ONE_THREAD = (
     "speed",
     "everyday",
     "business",
+    "history",
+    "related",
     "planted",
     "pruning",
     "discovery",
@@ -58,8 +63,9 @@ if len(sys.argv) < 2 or not os.path.isdir(sys.argv[1]) or set(sys.argv[2:]) - se
     sys.exit(f"{__doc__}\nThe names are {', '.join(NAMES)}.")
 for name in sys.argv[2:] or NAMES:
     print(f"\n== {name}", flush=True)
-    command = [sys.executable, "-m", f"benchmarks.{name}", *[sys.argv[1]] * (name in NEED_DATA)]
-    if name in ("everyday", "business"):
+    module = "history" if name == "related" else name
+    command = [sys.executable, "-m", f"benchmarks.{module}", *[sys.argv[1]] * (name in NEED_DATA)]
+    if name in ("everyday", "business", "history", "related"):
         command.append(os.path.join(sys.argv[1], os.pardir, name))
     limits = dict.fromkeys(POOLS, "1") if name in ONE_THREAD else {}
     subprocess.run(command, env=os.environ | limits, check=True)

@@ -145,22 +145,26 @@ CONTENDERS = {
 }
 
 
+def as_matrix(rows: pl.DataFrame, training_rows: int) -> tuple[np.ndarray, list[int]]:
+    """The floats, and which columns hold codes of levels. One not seen in training is missing."""
+    rows = rows.with_columns((cs.categorical() | cs.enum()).cast(pl.String))
+    X = rows.select(
+        series.cast(pl.Enum(series[:training_rows].drop_nulls().unique().sort()), strict=False)
+        .to_physical()
+        .cast(pl.Float64)
+        if series.dtype == pl.String
+        else series.to_physical().cast(pl.Float64)
+        for series in rows
+    ).to_numpy()
+    return X, [at for at, dtype in enumerate(rows.dtypes) if dtype == pl.String]
+
+
 def measure_error(fold: Fold, features: Features) -> float:
     """The squared test error of three early-stopped boosters' mean, with native categories."""
     train, test = features
     if not train.width:
         return float(np.square(fold.y_test - fold.y_train.mean()).sum())
-    both = pl.concat(features, how="vertical_relaxed")
-    both = both.with_columns((cs.categorical() | cs.enum()).cast(pl.String))
-    X = both.select(
-        series.cast(pl.Enum(series[: train.height].drop_nulls().unique().sort()), strict=False)
-        .to_physical()
-        .cast(pl.Float64)
-        if series.dtype == pl.String
-        else series.to_physical().cast(pl.Float64)
-        for series in both
-    ).to_numpy()
-    text = [at for at, dtype in enumerate(both.dtypes) if dtype == pl.String]
+    X, text = as_matrix(pl.concat(features, how="vertical_relaxed"), train.height)
     objective = "regression" if fold.task == "regression" else "binary"
     predictions = []
     for seed, sides in enumerate(list(KFold(6, shuffle=True, random_state=0).split(train))[:3]):

@@ -46,7 +46,10 @@ def test_the_driver_is_hamiltons():
 
 @pytest.mark.parametrize("preset", ["auto", "classic", "paper"])
 def test_only_ancestors_run(preset):
-    nodes = ran("importance_ranking", preset=preset) - {"booster_capacity"}  # which auto has
+    nodes = ran("importance_ranking", preset=preset)
+    if preset == "auto":
+        nodes -= {"booster_capacity", "extended_data"}
+        nodes -= {f"{a}_{b}" for a in ("history", "related") for b in ("definitions", "features")}
     assert nodes == {"checked_data", "importance_ranking"}
 
 

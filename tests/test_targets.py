@@ -15,6 +15,7 @@ from tables import QUICK, counts, noise, several, survival
 import featsift
 from featsift import FeatsiftError, tasks
 from featsift.cli import main
+from featsift.selection.document import FORMAT_VERSION
 from featsift.settings.registry import METHODS
 
 PLAIN = QUICK | {"operators": ""}
@@ -65,7 +66,7 @@ def test_the_planted_columns_are_selected_and_no_others(task):
 def test_a_saved_selection_opens_whole_and_needs_no_target(task, tmp_path):
     selected(task).save(file := tmp_path / "selection.json")
     saved, loaded = json.loads(file.read_bytes()), featsift.load(file)
-    assert (saved["format_version"], saved["data"]["task"]) == (3, task)
+    assert (saved["format_version"], saved["data"]["task"]) == (FORMAT_VERSION, task)
     assert loaded == selected(task)
     rows = CASES[task].table.select("^x.$")
     assert loaded.transform(rows).equals(rows.select(loaded.features))
