@@ -177,8 +177,8 @@ def main(size: int = 1_000_000) -> None:
         before = pool.apply(select, (size // 10,))[0]
         seconds, peak, features = pool.apply(select, (size,))
         print(
-            f"select: {seconds:.0f} s, {seconds / before:.1f} times that of a tenth of the rows and "
-            f"events; peak {peak / 1e9:.2f} GB with the tables; {features}"
+            f"select: {seconds:.0f} s, {seconds / before:.1f} times that of a tenth of the rows; "
+            f"peak {peak / 1e9:.2f} GB with the tables; {features}"
         )
         pool.apply(compare_computing, (size,))
 

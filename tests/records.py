@@ -101,6 +101,8 @@ def compute_slowly(aggregate: Aggregate, row, others, time, horizon=None):
     for other in others:
         if row[time] is None or other[time] is None or not _matches(aggregate, row, other):
             continue
+        if aggregate.where and other[aggregate.where[0]] != aggregate.where[1]:
+            continue
         if any(_season(row[time], p) != _season(other[time], p) for p in aggregate.season):
             continue
         now, then = _instant(row[time]), _instant(other[time])

@@ -101,13 +101,17 @@ class Catalog:
             return "the main table lacks its key or its time"
         if table.time and table.types.get(table.time) not in TIME_TYPES:
             return f"its table has no usable time {table.time!r}"
-        for name in filter(None, [*aggregate.keys, aggregate.column]):
+        for name in (*aggregate.keys, *aggregate.list_columns()):
             if name not in table.types:
                 return f"its table has no usable column {name!r}"
         if not set(self.targets).isdisjoint(aggregate.keys):
             return "the target is no key"
         if aggregate.table != OWN and table.time and aggregate.season:
             return "seasons are for the table's own rows"
+        if aggregate.where and not (
+            aggregate.table and table.time and table.types[aggregate.where[0]] == "text"
+        ):
+            return "where is for a category of a related table's events"
         span = aggregate.span and Duration.parse(aggregate.span)
         if (span and span.is_count != table.counts_steps) or (
             aggregate.season and table.counts_steps
@@ -120,7 +124,7 @@ class Catalog:
         needed: dict[str, set[str | None]] = {OWN: {*inputs_of(features)}}
         for each in list_aggregates(features).values():
             names = needed.setdefault(each.table, {self.tables[each.table].time})
-            names.update([*each.keys, each.column])
+            names.update([*each.keys, *each.list_columns()])
 
         def cut(table: TableInfo, names: Collection[str | None]) -> TableInfo:
             types = {name: kind for name, kind in table.types.items() if name in names}
@@ -175,9 +179,9 @@ def list_sources(name: str, derived: Mapping[str, Feature]) -> list[str]:
     """The raw columns behind a column, those of a related table as in `orders.amount`."""
     if (feature := derived.get(name)) is None:
         return [name]
-    read = Aggregate.of(feature.parameters).source if feature.kind == "aggregate" else None
+    read = Aggregate.of(feature.parameters).list_sources() if feature.kind == "aggregate" else []
     inputs = (source for each in feature.inputs for source in list_sources(each, derived))
-    return list(dict.fromkeys([*filter(None, [read]), *inputs]))
+    return list(dict.fromkeys([*read, *inputs]))
 
 
 def _find_type_fault(aggregate: Aggregate, kind: str | None) -> str | None:

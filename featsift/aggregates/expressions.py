@@ -28,8 +28,9 @@ class Stream(NamedTuple):
 
     table: str
     keys: tuple[str, ...]
-    season: tuple[str, ...]
-    target: str | None  # if they read it: only rows that have it count, after the horizon
+    season: tuple[str, ...] = ()
+    where: tuple[str, ...] = ()
+    target: str | None = None  # if they read it: only rows that have it count, after the horizon
 
 
 def group_by_stream(
@@ -38,7 +39,8 @@ def group_by_stream(
     streams: dict[Stream, list[Aggregate]] = {}
     for each in dict.fromkeys(aggregates):
         target = each.column if catalog.reads_target(each) else None
-        streams.setdefault(Stream(each.table, each.keys, each.season, target), []).append(each)
+        stream = Stream(each.table, each.keys, each.season, each.where, target)
+        streams.setdefault(stream, []).append(each)
     return streams
 
 

@@ -71,6 +71,9 @@ class Inputs:
             later = query.apply("greatest", known, self._add_horizon(time, table, catalog.delay))
             present = self._compiler.compile(read_presence(table, stream.target))
             known = query.fill("CASE WHEN {0} IS NOT NULL THEN {1} END", present, later)
+        if stream.where:
+            has_level = self._compiler.compile(read_value(table, *stream.where))
+            known = query.fill("CASE WHEN {0} = 1 THEN {1} END", has_level, known)
         return self._output(known, "known")
 
     def _read_key(self, table: TableInfo, name: str) -> Sql:

@@ -93,7 +93,7 @@ class Record:
         """These columns of the table's one row with each row's key."""
         frame, key = self.frames[table], self.catalog.tables[table].keys
         require_unique_keys(frame, table, key)
-        groups = self.match(rows, Stream(table, key, (), None))
+        groups = self.match(rows, Stream(table, key))
         positions = np.full(groups.of_rows.max(initial=0) + 2, np.nan)
         positions[groups.of_table] = np.arange(frame.height)
         positions[keys.UNMATCHED] = np.nan
@@ -112,6 +112,8 @@ class Record:
         now = self.read_now(rows, stream.table)
         if warn and (note := next(_check_freshness(stream, table, now, known), None)):
             warn(note)
+        if stream.where:
+            known[evaluate(frame, read_value(table, *stream.where)).to_numpy() != 1] = np.nan
         timeline = Timeline(groups.of_table, known, groups.of_rows, now)
         del groups, known
         windows = {(each.last, each.ticks) for each in aggregates if each.how not in ("lag", "std")}

@@ -112,8 +112,8 @@ def check(
 ) -> CheckedData:
     """The usable rows and columns, and a verdict on each column that is not.
 
-    An `entity` gives way to its history. `related_columns` is set if other rows will give further columns. `exclude` and `costs` may name
-    those too.
+    An `entity` gives way to its history. `related_columns` is set if other rows will give further
+    columns. `exclude` and `costs` may name those too.
     """
     frame, names = table.frame, table.frame.columns
     every_name = dict.fromkeys([*names, *(related_columns or ())])

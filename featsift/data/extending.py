@@ -105,10 +105,10 @@ def reads_target(data: CheckedData, names: Iterable[str]) -> bool:
 def list_values_read(derived: Mapping[str, Feature], names: Collection[str]) -> list[str]:
     """The raw columns whose values these columns hold or summarise, as `exclude` names them."""
     needed = list_needed(map(Feature.raw, names), derived)
-    sources = (each.source for each in list_aggregates(needed).values())
+    sources = (name for each in list_aggregates(needed).values() for name in each.list_sources())
     contrasted = (name for each in needed if each.kind != "aggregate" for name in each.inputs)
     raw = (name for name in (*names, *contrasted) if name not in derived)
-    return list(dict.fromkeys([*raw, *filter(None, sources)]))
+    return list(dict.fromkeys([*raw, *sources]))
 
 
 def _define(data: CheckedData, defined: Mapping[str, Feature]) -> CheckedData:

@@ -223,7 +223,7 @@ def _measure(record: Record, rows: pl.DataFrame, name: str) -> TableInfo:
     numeric = tuple(key for key in names if any(each[key].dtype.is_numeric() for each in sides))
     if name == OWN:
         return replace(info, numeric_keys=numeric)
-    groups = record.match(rows, Stream(name, info.keys, (), None))
+    groups = record.match(rows, Stream(name, info.keys))
     found = np.isin(
         groups.of_rows, groups.of_table[groups.of_table != keys.UNMATCHED], kind="table"
     )

@@ -74,7 +74,7 @@ def define(
         }:
             return False
         parts = [each for each in _list_parts(proposal) if isinstance(each, Aggregate)]
-        return all(hidden.isdisjoint([each.source, each.table]) for each in parts)
+        return all(hidden.isdisjoint([each.table, *each.list_sources()]) for each in parts)
 
     in_turn = (each for turn in zip_longest(*lists) for each in turn if each and is_allowed(each))
     wanted = set(list(dict.fromkeys(in_turn))[:limit])
@@ -119,6 +119,8 @@ def _name(proposal: Proposal | str, catalog: Catalog) -> str:
         return subject
     if proposal.level is not None:
         subject += f" = {format_level(proposal.level)}"
+    if proposal.where:
+        subject += " where {} = {}".format(*proposal.where)
     if proposal.keys != table.keys:
         subject += f" by {' and '.join(proposal.keys)}" if proposal.keys else " overall"
     window = proposal.describe_window()

@@ -62,7 +62,10 @@ def _of_events(
             yield list(_of_number(mean, spans, table.types[each] == "boolean", config))
         elif table.types[each] in ("text", "integer"):
             values = evaluate(events, read_value(table, each)).filter(is_past)
-            yield list(_of_category(mean, spans, _list_common(each, values), config))
+            levels = _list_common(each, values)
+            yield list(_of_category(mean, spans, levels, config))
+            for level in levels[: config.max_conditions] if len(levels) > 1 else ():
+                yield list(_of_level(replace(count, where=(each, level)), numbers, spans))
 
 
 def _measure_gap(keys: Sequence[pl.Series], known: np.ndarray) -> tuple[float, bool]:
@@ -121,6 +124,16 @@ def _of_category(
         for span in (None, *_thin(spans)[-1:]):
             shown = levels[: 1 if len(levels) == 2 else config.max_shares]
             yield from (replace(mean, how="share", level=level, span=span) for level in shown)
+
+
+def _of_level(count: Aggregate, numbers: Sequence[str], spans: Sequence[str]) -> Iterator[Proposal]:
+    """Of the events of one sort, such as the returns among the orders."""
+    yield from (replace(count, how="since_last"), count)
+    for how, last in (("sum", None), ("lag", 1), ("mean", None)):
+        yield from (replace(count, how=how, column=each, last=last) for each in numbers)
+    for span in _thin(spans)[-1:]:
+        yield replace(count, span=span)
+        yield from (replace(count, how="sum", column=each, span=span) for each in numbers)
 
 
 def _thin(spans: Sequence[str]) -> Sequence[str]:

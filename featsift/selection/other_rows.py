@@ -69,7 +69,7 @@ class Derived:
         needed: dict[str, list[str | None]] = {}
         for each in list_aggregates(self.features).values():
             names = needed.setdefault(each.table, [self.catalog.tables[each.table].time])
-            names += [*each.keys, each.column]
+            names += [*each.keys, *each.list_columns()]
         return {table: list(dict.fromkeys(filter(None, names))) for table, names in needed.items()}
 
     def list_keys(self, table: str | None = None) -> list[str]:

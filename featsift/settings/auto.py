@@ -60,6 +60,7 @@ class AutoConfig:
     span_multiples: tuple[float, ...] = (1, 4, 12, 40)  # of the usual step, for the other windows
     rows_per_level: int = 5  # on average, of a category that the target is pooled by
     max_shares: int = 4  # the commonest levels of a category
+    max_conditions: int = 3  # those whose events are also summarised by themselves
 
     # Limits on the work
     max_aggregates: int = 400  # candidates from earlier rows, and again from related tables

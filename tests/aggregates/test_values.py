@@ -52,6 +52,7 @@ AGGREGATES = [
     *list_aggregates("events", "x"),
     Aggregate("mean", column="x", keys=("k", "c")),
     Aggregate("mean", column="y", span="7d"),
+    *(replace(each, where=("c", "z")) for each in list_aggregates("events", "x")[::5]),
     *(
         Aggregate("mean", column="y", keys=("k",), season=(p,))
         for p in ("weekday", "week", "month")

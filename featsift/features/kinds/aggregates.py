@@ -53,6 +53,7 @@ class Aggregate:
     keys: tuple[str, ...] = ()
     column: str | None = None
     level: str | float | None = None  # of which `share` is taken
+    where: tuple[str, ...] = ()  # a category and a level, which the rows that count have
     season: tuple[str, ...] = ()  # only rows that share these parts of the calendar count
     last: int | None = None  # for `lag`, that one time alone
     span: str | None = None
@@ -73,6 +74,15 @@ class Aggregate:
     def source(self) -> str | None:
         """What `costs` and `exclude` call the data that it reads, such as `orders.amount`."""
         return ".".join(filter(None, [self.table, self.column])) or None
+
+    def list_columns(self) -> list[str]:
+        """Those of its table whose values it reads."""
+        return list(filter(None, [self.column, *self.where[:1]]))
+
+    def list_sources(self) -> list[str]:
+        """Its `source`, and the category that picks its rows."""
+        picking = (f"{self.table}.{name}" for name in self.where[:1])
+        return list(filter(None, [self.source, *picking]))
 
     def describe_window(self) -> str | None:
         if self.last is not None:
@@ -104,6 +114,11 @@ class FromOtherRows:
             raise ValueError("keys and season must be lists")
         if not all(isinstance(each, str) for each in (aggregate.table, *aggregate.keys)):
             raise ValueError("table and keys must be names")
+        if not isinstance(aggregate.where, tuple) or [*map(type, aggregate.where)] not in (
+            [],
+            [str, str],
+        ):
+            raise ValueError("where must be a category's name and one of its levels")
         for part in aggregate.season:
             require_choice(part, "season", SEASONS)
         if not isinstance(aggregate.column, str if aggregate.how in _OF_A_COLUMN else type(None)):
@@ -122,6 +137,7 @@ class FromOtherRows:
         value += "" if aggregate.level is None else f" = {format_level(aggregate.level)}"
         table = f"`{aggregate.table}`"
         rows = "earlier rows" + f" of {table}" * bool(aggregate.table)
+        rows += " where `{}` = {}".format(*aggregate.where) if aggregate.where else ""
         words = (_OF_ROWS | _OF_A_COLUMN)[aggregate.how].format(value=value, rows=rows, table=table)
         shared = [*(f"`{key}`" for key in aggregate.keys), *map(SEASONS.get, aggregate.season)]
         words += f" with the same {' and '.join(map(str, shared))}" if shared else ""
