@@ -146,7 +146,7 @@ def _finish(made: pl.LazyFrame, rows: pl.DataFrame) -> pl.DataFrame:
     made = made.with_columns(pl.col("count", "count_30d").fill_null(0).cast(pl.Float64))
     made = made.with_columns(
         pl.when(pl.col("count_30d") > 0).then("sum_30d"),
-        pl.when(pl.col("max_90d") >= 0).then("max_90d"),
+        pl.when(pl.col("max_90d") >= 0).then(pl.col("mean_90d", "max_90d")),
     )
     return made.collect().hstack(past).select(*CHOSEN).fill_nan(None)
 

@@ -114,10 +114,8 @@ class FromOtherRows:
             raise ValueError("keys and season must be lists")
         if not all(isinstance(each, str) for each in (aggregate.table, *aggregate.keys)):
             raise ValueError("table and keys must be names")
-        if not isinstance(aggregate.where, tuple) or [*map(type, aggregate.where)] not in (
-            [],
-            [str, str],
-        ):
+        is_pair = isinstance(aggregate.where, tuple) and [*map(type, aggregate.where)] == [str, str]
+        if aggregate.where != () and not is_pair:
             raise ValueError("where must be a category's name and one of its levels")
         for part in aggregate.season:
             require_choice(part, "season", SEASONS)
