@@ -10,7 +10,8 @@ nav:
   - Home: index.md
   - Tutorial: tutorial.md
   - Guides:
-      - A forecasting table: forecasting.md
+      - A forecast: forecasting.md
+      - Churn from an orders table: churn.md
       - A scorecard: scorecard.md
       - Discovery: discovery-guide.md
       - Production: production.md
@@ -22,6 +23,7 @@ nav:
       - Targets: targets.md
       - Large tables and long runs: scale.md
       - Generated features: features.md
+      - History and related tables: history.md
       - Linear models: linear.md
       - Size, substitutes, costs and refits: choosing.md
       - Artifacts: artifacts.md

@@ -123,6 +123,22 @@ def test_a_file_of_version_3_opens_with_its_targets():
     assert "for 'large', 'label' (multioutput)" in str(loaded)
 
 
+def test_a_file_of_version_4_gives_its_features_from_other_rows():
+    days = [dt.date(2024, month, 1) for month in (1, 3, 5)]
+    history = pl.DataFrame({"customer": 7, "day": days, "y": [10.0, 30.0, 500.0]})
+    times = [dt.datetime(2024, month, 20, 12) for month in (3, 4, 5)]
+    orders = pl.DataFrame({"customer": 7, "at": times, "amount": [1.0, 2, 4], "channel": "web"})
+    related = {"orders": orders, "people": pl.DataFrame({"customer": [7], "age": [41]})}
+    loaded = featsift.load(FIXTURES / "selection-v4.json")
+    features = loaded.transform(history.tail(1), history=history, related=related)
+    assert features.row(0, named=True) == {
+        "sum(orders.amount, last 30d)": 2,
+        "count(orders where channel = web)": 2,
+        "people.age": 41,
+        "(last(y) - mean(y))": 10,
+    }
+
+
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_file_of_any_format_is_saved_again_in_the_current_one_and_loses_nothing(
     version, tmp_path
