@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from records import make_customers
 
 import featsift
 from featsift import tasks
@@ -76,4 +77,19 @@ tasks.compute = compute
 run = dag.test(run_conf=conf | {"target": "y", "settings": settings, "fail_on_drift": True})
 states = {each.task_id: each.state for each in run.get_task_instances()}
 assert (states["drift"], states["apply"]) == ("failed", "upstream_failed"), states
-print("The DAG succeeded with one task retried, its outputs are right, and drift stops it.")
+
+rows, tables = make_customers()
+is_new = pl.col("day") == pl.col("day").max()
+for name, each in {"train": rows.filter(~is_new), "new": rows.filter(is_new), **tables}.items():
+    each.write_parquet(f"{name}.parquet")
+related = {name: {"data": str(here / f"{name}.parquet"), "key": "customer"} for name in tables}
+related["orders"]["time"] = "at"
+settings |= {"time": "day", "entity": "customer", "horizon": "30d", "related": related}
+run = dag.test(run_conf=conf | {"target": "y", "settings": settings, "out": str(here / "past")})
+assert run.state == "success"
+[folder] = (here / "past").iterdir()
+selection = featsift.load(folder / "selection.json")
+assert "sum(orders.amount, last 30d)" in selection.features
+expected = selection.transform(rows.filter(is_new), history=rows, related=tables)
+assert pl.read_parquet(folder / "features.parquet").equals(expected)
+print("The DAG's outputs are right, with a retry and with related tables, and drift stops it.")
