@@ -29,6 +29,9 @@ from featsift.features.kinds.aggregates import OWN, Aggregate
 from featsift.features.to_polars import to_polars
 
 _COMBINED = {"sum": np.add, "mean": np.add, "share": np.add, "min": np.fmin, "max": np.fmax}
+_FEW_NEW_KEYS = 5  # so many may well all be new
+
+Warn = Callable[[str], None] | None
 
 
 class Groups(NamedTuple):
@@ -48,14 +51,15 @@ class Record:
         self,
         rows: pl.DataFrame,
         features: Sequence[Feature],
-        warn: Callable[[str], None] | None = None,
+        warn: Warn = None,
     ) -> pl.DataFrame:
         """A column for each feature: an aggregate, or arithmetic on aggregates and columns."""
         named = list_aggregates(features)
         values: dict[Aggregate, pl.Series] = {}
         for stream, aggregates in group_by_stream(named.values(), self.catalog).items():
             if self.catalog.tables[stream.table].time is None:
-                found = self.look_up(rows, stream.table, [str(each.column) for each in aggregates])
+                names = [str(each.column) for each in aggregates]
+                found = self.look_up(rows, stream.table, names, warn)
                 values.update(zip(aggregates, found, strict=True))
             else:
                 values.update(self._summarize(rows, stream, aggregates, warn))
@@ -68,14 +72,21 @@ class Record:
             return pl.DataFrame(height=rows.height)
         return pl.DataFrame([made[each.name] for each in features])
 
-    def match(self, rows: pl.DataFrame, stream: Stream) -> Groups:
+    def match(self, rows: pl.DataFrame, stream: Stream, warn: Warn = None) -> Groups:
         """Numbers that the rows share with those of the stream's table that have their keys."""
         table, frame = self.catalog.tables[stream.table], self.frames[stream.table]
         pairs = [keys.align(rows[key], frame[key], table.numeric_keys) for key in stream.keys]
         for part in stream.season:
             pairs.append([evaluate(each, read_season(table, part)) for each in (rows, frame)])
         sides = [left for left, _ in pairs], [right for _, right in pairs]
-        return Groups(*keys.number_groups(*sides, (rows.height, frame.height)))
+        groups = Groups(*keys.number_groups(*sides, (rows.height, frame.height)))
+        has_many = groups.of_rows.max(initial=0) >= _FEW_NEW_KEYS and not stream.season
+        if warn and has_many and (groups.of_table == keys.UNMATCHED).all():
+            warn(
+                f"None of these rows has a {listed(stream.keys)} that {_name_table(stream)} has, "
+                "so features from it are 0 or missing. Check that both spell it alike."
+            )
+        return groups
 
     def read_now(self, rows: pl.DataFrame, table: str) -> np.ndarray:
         """The rows' times, on the scale that they share with this table."""
@@ -89,11 +100,13 @@ class Record:
         is_present = evaluate(frame, read_presence(info, target)).is_not_null().to_numpy()
         return np.where(is_present, add_horizon(frame, info, self.catalog.delay), np.nan)
 
-    def look_up(self, rows: pl.DataFrame, table: str, names: Sequence[str]) -> pl.DataFrame:
+    def look_up(
+        self, rows: pl.DataFrame, table: str, names: Sequence[str], warn: Warn = None
+    ) -> pl.DataFrame:
         """These columns of the table's one row with each row's key."""
         frame, key = self.frames[table], self.catalog.tables[table].keys
         require_unique_keys(frame, table, key)
-        groups = self.match(rows, Stream(table, key))
+        groups = self.match(rows, Stream(table, key), warn)
         positions = np.full(groups.of_rows.max(initial=0) + 2, np.nan)
         positions[groups.of_table] = np.arange(frame.height)
         positions[keys.UNMATCHED] = np.nan
@@ -105,10 +118,11 @@ class Record:
         rows: pl.DataFrame,
         stream: Stream,
         aggregates: Sequence[Aggregate],
-        warn: Callable[[str], None] | None,
+        warn: Warn,
     ) -> Iterator[tuple[Aggregate, pl.Series]]:
         table, frame = self.catalog.tables[stream.table], self.frames[stream.table]
-        groups, known = self.match(rows, stream), self.read_known(stream.table, stream.target)
+        groups = self.match(rows, stream, warn)
+        known = self.read_known(stream.table, stream.target)
         now = self.read_now(rows, stream.table)
         if warn and (note := next(_check_freshness(stream, table, now, known), None)):
             warn(note)
@@ -259,13 +273,17 @@ def require_unique_keys(frame: pl.DataFrame, table: str, names: Sequence[str]) -
         )
 
 
+def _name_table(stream: Stream) -> str:
+    return "history" if stream.table == OWN else f"the related table {stream.table!r}"
+
+
 def _check_freshness(
     stream: Stream, table: TableInfo, now: np.ndarray, known: np.ndarray
 ) -> Iterator[str]:
     """A warning if the table ends longer before the rows than any pause in it when fitted."""
     latest, last = (np.fmax.reduce(each, initial=-np.inf) for each in (now, known))
     if table.longest_pause and latest > -np.inf and latest >= last + table.longest_pause:
-        name = "history" if stream.table == OWN else f"the related table {stream.table!r}"
+        name = _name_table(stream)
         yield (
             f"What is known from {name} ends long before the latest of these rows, so features "
             "from it are stale or missing. Pass one that is up to date."

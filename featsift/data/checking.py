@@ -368,12 +368,19 @@ def _find_flaw(
         return reasons.Constant()
     if copied := find_copied_target(column, codes, answers):
         return reasons.TargetCopy(copied)
-    if column.type == "text" or (column.type == "integer" and is_named_as_id(column.name)):
-        sizes = np.unique(codes[np.isfinite(codes)], return_counts=True)[1]
-        # By Good and Turing, new rows have a level that was seen as often as these rows' recurs.
-        recurring = sizes[sizes > 1].sum() / present
-        if len(sizes) > max(20, present // 2) and recurring < MIN_RECURRING:
-            return reasons.FreeText(len(sizes), present)
+    if too_many := check_recurrence(column, codes):
+        return too_many
     if twin != column.name:
         return reasons.Duplicate(twin)
+    return None
+
+
+def check_recurrence(column: Column, codes: np.ndarray) -> reasons.FreeText | None:
+    """Why text, or a number that is named as an ID, is no category: its values hardly recur."""
+    if column.type == "text" or (column.type == "integer" and is_named_as_id(column.name)):
+        sizes = np.unique(codes[np.isfinite(codes)], return_counts=True)[1]
+        present = int(sizes.sum())
+        # By Good and Turing, new rows have a level that was seen as often as these rows' recurs.
+        if len(sizes) > max(20, present // 2) and sizes[sizes > 1].sum() < MIN_RECURRING * present:
+            return reasons.FreeText(len(sizes), present)
     return None

@@ -125,6 +125,11 @@ class CheckedData:
         return self.target_kind.varies(self)
 
     @property
+    def is_unextended(self) -> bool:
+        """Whether `extended_data` may add columns to it."""
+        return self.record is not None
+
+    @property
     def has_named_groups(self) -> bool:
         return self.groups is not None and not self.groups_are_copies
 

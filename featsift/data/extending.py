@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from featsift.aggregates.catalog import list_aggregates, list_sources
-from featsift.data.checking import list_answers, sort_out
+from featsift.data.checking import STAGE, check_recurrence, list_answers, sort_out
 from featsift.data.class_shares import count_classes, measure_enrichment
+from featsift.data.columns import encode
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.splits import subsample_rows
 from featsift.errors import FeatsiftError
@@ -17,6 +18,11 @@ from featsift.features.kinds import ALL_KINDS
 from featsift.features.kinds.aggregates import OWN
 from featsift.features.types import column
 from featsift.settings.auto import AutoConfig
+
+NO_COLUMN = (
+    "no column is left to select from. Add one that varies. Only the search of the preset auto "
+    "makes features from other rows or from text."
+)
 
 
 def draw_rows(data: CheckedData, count: int, config: AutoConfig, seed: int) -> CheckedData:
@@ -72,10 +78,13 @@ def extend(
                 f"{data.height:,} rows. Override the definitions alone, and they are computed."
             )
     data = _define(data, defined)
+    identifiers = _find_identifiers(data, features)
+    values = [each for each in values if each.name not in identifiers]
     history = [each for each in values if reads_target(data, [each.name])]  # honest, however good
     others = [each for each in values if not reads_target(data, [each.name])]
     answers = list_answers(data.targets, data.target_kind, data.y, data.event)
     outcomes = [
+        *identifiers.values(),
         *sort_out(iter(history), {}, frozenset(), data.costs, ()),
         *sort_out(iter(others), {}, frozenset(), data.costs, answers),
     ]
@@ -83,8 +92,19 @@ def extend(
     aside = [each for each in outcomes if isinstance(each, Verdict)]
     data = data.with_columns([each[0] for each in usable], *(each[1] for each in usable))
     if not data.width:
-        raise FeatsiftError("no column is left to select from. Add one that varies.")
+        raise FeatsiftError(NO_COLUMN)
     return replace(data, record=None).with_summary(set_aside=(*data.summary.set_aside, *aside))
+
+
+def _find_identifiers(data: CheckedData, features: Sequence[Feature]) -> dict[str, Verdict]:
+    """The lookups of a column such as an e-mail address, which recurs only where the key does."""
+    verdicts = {}
+    for name, each in list_aggregates(features).items():
+        if each.how == "lookup" and data.record is not None:
+            stored = data.record.frames[each.table][str(each.column)]
+            if reason := check_recurrence(*encode(stored)):
+                verdicts[name] = Verdict.of(name, STAGE, reason)
+    return verdicts
 
 
 def add_needed(data: CheckedData, features: Iterable[Feature]) -> CheckedData:

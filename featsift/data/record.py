@@ -1,6 +1,7 @@
 """The tables that features from other rows are computed from, checked once, at the door."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -23,9 +24,12 @@ from featsift.features.levels import require_exact_codes
 from featsift.features.types import ARITHMETIC, DTYPES, column, type_of
 from featsift.messages.cautions import Caution
 from featsift.reading.fitted import settle
+from featsift.reading.order import require_even_steps
 from featsift.settings.other_rows import Related
 
 FEWEST_MATCHED = 0.5  # of the rows; below it, the user is told
+_HOUR = DAY // 24  # by which a day may be short
+_OTHER_UNIT = 100  # a counter that is so many times smaller than another is in other units
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,21 @@ class FewMatched(Caution):
         return (
             f"Only {self.share:.1%} of the rows have a {listed(self.keys)} that the related table "
             f"{self.table!r} has. If more should, check that both spell it alike."
+        )
+
+
+@dataclass(frozen=True)
+class EventsWithoutTime(Caution):
+    code = "events_without_time"
+    table: str
+    time: str
+    count: int
+    rows: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.count:,} of the {self.rows:,} events in {self.table!r} have no {self.time!r}, "
+            "and count in no feature."
         )
 
 
@@ -104,7 +123,7 @@ def with_record(
     time = time and column_named(time, names, "time")
     entities = () if entity is None else (column_named(entity, names, "entity"),)
     shared = {
-        name: tuple(column_named(key, names, f"the key of {name!r}") for key in each.key)
+        name: tuple(_find_key(key, names, f"the key of {name!r}") for key in each.key)
         for name, each in related.items()
     }
     all_keys = [*entities, *(key for each in shared.values() for key in each)]
@@ -127,9 +146,9 @@ def with_record(
             infos[name] = _describe(table, shared[name], clock, is_lookup=clock is None)
         frames[name] = table.frame.select(map(column, infos[name].types))
         cautions += [f"In {name!r}: {note}" for note in table.notes]
-    if horizon is not None:
-        _require_unit(infos[OWN], horizon)
     record = Record(Catalog(infos, targets, horizon), frames)
+    if horizon is not None:
+        _require_unit(record, horizon)
     rows = main.frame.select(map(column, dict.fromkeys([*filter(None, [time]), *all_keys])))[
         data.rows
     ]
@@ -148,9 +167,16 @@ def with_record(
     )
 
 
+def _find_key(key: str, columns: Sequence[str], setting: str) -> str:
+    try:
+        return column_named(key, columns, setting)
+    except FeatsiftError as error:
+        raise FeatsiftError(f"{error} A key must have one name in both tables.") from None
+
+
 def _rename(table: reading.Table, given: Sequence[str], wanted: Sequence[str]) -> reading.Table:
     """The table with its keys in the main table's letter case."""
-    found = [column_named(key, table.columns, "key") for key in given]
+    found = [_find_key(key, table.columns, "key") for key in given]
     return replace(table, frame=table.frame.rename(dict(zip(found, wanted, strict=True))))
 
 
@@ -184,6 +210,8 @@ def _describe(
             f"time column {time!r} must hold dates, timestamps or whole numbers for features from "
             "other rows. Convert it, or say how it is written with date_format."
         )
+    if info.counts_steps:
+        require_even_steps(table.frame[time])
     if time in table.offsets and table.offsets[time].drop_nulls().n_unique() > 1:
         raise FeatsiftError(
             f"time column {time!r} has several UTC offsets and no time zone. Convert it to one, or "
@@ -197,26 +225,39 @@ def _describe(
     )
 
 
-def _require_unit(main: TableInfo, horizon: str) -> None:
+def _require_unit(record: Record, horizon: str) -> None:
+    main = record.catalog.main
     if Duration.parse(horizon).is_count != main.counts_steps:
         held, example = ("whole numbers", "2i") if main.counts_steps else ("dates or times", "7d")
         raise FeatsiftError(
             f"time column {main.time!r} holds {held}, which horizon={horizon!r} does not fit. "
             f"Write it as in {example!r}, or convert the column."
         )
+    if re.fullmatch("[0-9]+m", horizon):
+        times = pl.Series(record.read_now(record.frames[OWN], OWN), nan_to_null=True)
+        if (np.diff(times.drop_nulls().unique().sort()) >= DAY - _HOUR).all():
+            raise FeatsiftError(
+                f"horizon={horizon!r} is in minutes, and the rows are days apart. For months, "
+                f"write '{horizon}o'. If a target is known by the next row, write '1d'."
+            )
 
 
 def _measure(record: Record, rows: pl.DataFrame, name: str) -> TableInfo:
     """The table's description, with how it matches the rows."""
     info, frame, main = record.catalog.tables[name], record.frames[name], record.catalog.main
+    is_usable = np.ones(frame.height, bool)
     if info.time is not None:
         if info.counts_steps != main.counts_steps:
             raise FeatsiftError(
                 f"of the time columns {main.time!r} and {name}.{info.time}, only one holds whole "
                 "numbers. Give both the same type."
             )
-        known = pl.Series(record.read_known(name), nan_to_null=True).drop_nulls().unique().sort()
-        pauses = np.diff(np.r_[known.to_numpy(), record.read_now(rows, name).max() + 1])
+        times, now = record.read_known(name), record.read_now(rows, name)
+        is_usable = times <= now.max()
+        if name != OWN and frame.height:
+            _require_same_period(times, now, name, info)
+        known = pl.Series(times, nan_to_null=True).drop_nulls().unique().sort()
+        pauses = np.diff(np.r_[known.to_numpy(), now.max() + 1])
         info = replace(info, longest_pause=int(pauses.max(initial=0)) if len(known) > 1 else 0)
     sides = (record.frames[OWN], frame)
     names = [key for key in frame.columns if key in sides[0].columns]
@@ -225,7 +266,9 @@ def _measure(record: Record, rows: pl.DataFrame, name: str) -> TableInfo:
         return replace(info, numeric_keys=numeric)
     groups = record.match(rows, Stream(name, info.keys))
     found = np.isin(
-        groups.of_rows, groups.of_table[groups.of_table != keys.UNMATCHED], kind="table"
+        groups.of_rows,
+        groups.of_table[is_usable & (groups.of_table != keys.UNMATCHED)],
+        kind="table",
     )
     if not found.any():
         raise FeatsiftError(
@@ -235,6 +278,20 @@ def _measure(record: Record, rows: pl.DataFrame, name: str) -> TableInfo:
     return replace(info, numeric_keys=numeric, matched=round(float(found.mean()), 4))
 
 
+def _require_same_period(known: np.ndarray, now: np.ndarray, name: str, info: TableInfo) -> None:
+    """Events in seconds beside rows in milliseconds would all seem to lie in the past."""
+    if not (known <= now.max()).any():
+        raise FeatsiftError(
+            f"no event of the related table {name!r} has a {info.time!r} before the time of any "
+            "row. Check that it is filled in, and that both tables' times are in the same units."
+        )
+    if info.counts_steps and 0 < np.nanmax(known) * _OTHER_UNIT < now.min():
+        raise FeatsiftError(
+            f"the times of the related table {name!r} are far smaller numbers than those of the "
+            "rows, so every row would see all of its events. Give both the same units."
+        )
+
+
 def _check_table(
     record: Record, rows: pl.DataFrame, name: str, time: str | None
 ) -> Iterator[Caution]:
@@ -242,6 +299,8 @@ def _check_table(
     if info.matched is not None and info.matched < FEWEST_MATCHED:
         yield FewMatched(name, info.keys, info.matched)
     if info.time is not None:
+        if undated := record.frames[name][info.time].null_count():
+            yield EventsWithoutTime(name, info.time, undated, record.frames[name].height)
         has_clocks = not (info.is_daily or main.is_daily)
         if has_clocks and bool(info.zone) != bool(main.zone):
             yield ZonedBesideNaive(name, str(info.zone or main.zone))

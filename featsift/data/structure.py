@@ -53,12 +53,13 @@ class HistoryUnused(Caution):
     code = "history_unused"
     entity: str
     example: str
+    is_named: bool = False  # by the setting
 
     def __str__(self) -> str:
+        entity = "" if self.is_named else f"entity={self.entity!r} and "
         return (
             f"{self.entity!r} repeats over time: for features from its earlier rows, pass "
-            f"entity={self.entity!r} and how long a target takes to be known, such as "
-            f"horizon={self.example!r}."
+            f"{entity}how long a target takes to be known, such as horizon={self.example!r}."
         )
 
 

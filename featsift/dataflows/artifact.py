@@ -8,6 +8,7 @@ import pandera.polars as pa
 from hamilton.function_modifiers import config, tag
 
 from featsift.data.dataset import CheckedData
+from featsift.data.extending import NO_COLUMN
 from featsift.errors import FeatsiftError
 from featsift.execution.threads import limiting_native_threads
 from featsift.model_selection.evaluator import Evaluator
@@ -23,6 +24,8 @@ for_auto = config.when_in(preset=AUTO_PRESETS)
 for_recipes = config.when_in(preset=["classic", "paper"])
 for_classic = config.when(preset="classic")
 for_paper = config.when(preset="paper")
+# The stages that can take checked data whose only columns are yet to be made.
+_BEFORE_COLUMNS = ("input", "other_rows", "selection", "evaluation", "report")
 
 
 def artifact(
@@ -50,6 +53,8 @@ def artifact(
                 data = given.data if isinstance(given, Evaluator) else given
                 if isinstance(data, CheckedData):
                     require_task(name, data.task)
+                    if data.is_unextended and not data.width and stage not in _BEFORE_COLUMNS:
+                        raise FeatsiftError(NO_COLUMN)
                     if unscreened_for:
                         _require_unscreened(data, unscreened_for)
             with ignoring_warnings(), limiting_native_threads():

@@ -8,7 +8,7 @@ import numpy as np
 MANY_LEVELS = 20  # with more, a level may be one person's
 LONG_NUMBER = 1e6  # seven digits, as the shortest telephone numbers have
 NEARLY_ALL = 0.9  # of the values, distinct
-_FEWEST_NAMES, _SHARE_OF_NAMES = 3, 0.75
+_SHARE_OF_NAMES = 0.75
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NAMED_AS_ID = re.compile(r"(?i:(^|[\W_])(u|uu|gu)?id)$|[a-z]I[Dd]$|(?i:^id[\W_])")
@@ -30,6 +30,7 @@ _ROLES = frozenset(
     | {"doctor", "physician", "surgeon", "nurse", "therapist", "teacher", "instructor", "tutor"}
     | {"coach", "player", "driver", "courier", "pilot", "technician", "operator", "inspector"}
     | {"author", "reviewer", "assignee", "approver", "analyst", "officer", "interviewer", "by"}
+    | {"trainer", "stylist", "barber", "dentist", "mechanic", "engineer", "waiter", "chef", "host"}
 )
 # A name that ends in one of these sorts people into kinds, as `email_provider` does.
 _KIND_WORDS = frozenset(
@@ -60,7 +61,7 @@ def is_named_as_id(name: str) -> bool:
     return bool(_NAMED_AS_ID.search(name) or _NAMED_AS_SUBJECT.search("".join(_list_words(name))))
 
 
-def may_identify(name: str, levels: Collection[object]) -> bool:
+def may_identify(name: str, levels: Collection[object], fewest_names: int = 3) -> bool:
     """Whether a category has many levels, or looks like an identifier by its name or its values."""
     if len(levels) > MANY_LEVELS:
         return True
@@ -78,7 +79,7 @@ def may_identify(name: str, levels: Collection[object]) -> bool:
         return False
     if "name" in words or (texts and last in _ROLES):
         return True
-    return sum(map(_is_full_name, texts)) >= max(_FEWEST_NAMES, _SHARE_OF_NAMES * len(levels))
+    return sum(map(_is_full_name, texts)) >= max(fewest_names, _SHARE_OF_NAMES * len(levels))
 
 
 def _is_full_name(text: str) -> bool:

@@ -68,13 +68,17 @@ def define(
     # A contrast would undo the direction that a feature was given.
     fixed = {*monotone, *inputs_of(each for each in data.formulas if each.name in monotone)}
 
+    def list_read(each: Aggregate) -> list[str]:
+        pooling = set(each.keys).difference(catalog.tables[each.table].keys)
+        return [each.table, *each.list_sources(), *(f"{each.table}.{key}" for key in pooling)]
+
     def is_allowed(proposal: Proposal) -> bool:
         if isinstance(proposal, Contrast) and fixed & {
             _name(each, catalog) for each in proposal[1:]
         }:
             return False
         parts = [each for each in _list_parts(proposal) if isinstance(each, Aggregate)]
-        return all(hidden.isdisjoint([each.table, *each.list_sources()]) for each in parts)
+        return all(hidden.isdisjoint(list_read(each)) for each in parts)
 
     in_turn = (each for turn in zip_longest(*lists) for each in turn if each and is_allowed(each))
     wanted = set(list(dict.fromkeys(in_turn))[:limit])

@@ -79,10 +79,15 @@ def _measure_gap(keys: Sequence[pl.Series], known: np.ndarray) -> tuple[float, b
 
 
 def _list_common(name: str, values: pl.Series) -> list[str]:
-    """The levels, the commonest first; or none, if they may be people's."""
+    """The levels, the commonest first; or none, if they may be people's, since names show them.
+
+    Of those that differ only in case there is one, or a database would take their names for one.
+    """
     counts = values.drop_nulls().value_counts().sort("count", "value", descending=[True, False])
     levels = counts["value"]
-    return [] if values.dtype != pl.String or may_identify(name, levels) else levels.to_list()
+    if values.dtype != pl.String or may_identify(name, levels, fewest_names=1):
+        return []
+    return levels.filter(levels.str.to_lowercase().is_first_distinct()).to_list()
 
 
 def _of_rows(count: Aggregate, spans: Sequence[str], has_ties: bool) -> Iterator[Proposal]:

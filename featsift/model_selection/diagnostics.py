@@ -267,9 +267,8 @@ def _check_history(data: CheckedData, settings: Settings) -> Iterator[Caution]:
     if settings.time and not settings.horizon and settings.preset == "auto" and is_wanted:
         entity = None if settings.method else settings.entity or find_series(data)
         if entity is not None:
-            yield HistoryUnused(
-                entity, "1i" if data.types.get(settings.time) == "integer" else "7d"
-            )
+            example = "1i" if data.types.get(settings.time) == "integer" else "7d"
+            yield HistoryUnused(entity, example, settings.entity is not None)
 
 
 def _check_row_order(data: CheckedData, settings: Settings) -> Iterator[Caution]:

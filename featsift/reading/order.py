@@ -144,6 +144,20 @@ def _require_order(distinct: pl.Series) -> None:
         raise _refuse(name, cause, wrong)
 
 
+def require_even_steps(numbers: pl.Series) -> None:
+    """Refuse whole numbers that spell dates: 201912 and 202001 are in order, but 89 apart."""
+    distinct = numbers.drop_nulls().unique().sort()
+    text = distinct.cast(pl.String)
+    for each in ("%Y%m", "%G%V", "%Y%j", "%Y%m%d", "%Y%m%d%H%M", "%Y%m%d%H%M%S"):
+        is_as_long = len(text) and (text.str.len_bytes() == _DIGIT_FORMATS[each][1]).all()
+        if is_as_long and _read_all(text, each) is not None:
+            raise FeatsiftError(
+                f"time column {numbers.name!r} holds dates as numbers, such as {text[-1]}, whose "
+                f"differences are no spans of time. Read them with "
+                f"{times.advise(numbers.name, each)}. If they do count steps, subtract the first."
+            )
+
+
 def _may_be_period_first(numbers: pl.Series) -> bool:
     """Whether the fractions are several years, as in 01.2019, or several months, as in 31.01."""
     for scale, low, high in ((10_000, 1900, 2099), (100, 1, 12)):

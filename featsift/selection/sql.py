@@ -7,7 +7,7 @@ from typing import Any
 
 from featsift.aggregates.catalog import list_aggregates
 from featsift.aggregates.sql import Extension
-from featsift.errors import FeatsiftError
+from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.expression import Column
 from featsift.features.feature import Feature, inputs_of
 from featsift.features.sql.dialects import find_dialect
@@ -50,8 +50,10 @@ def query(
     catalog = derived.catalog
     notes += _check_spellings(derived.inputs, catalog.main.reading)
     names: dict[str | None, list[str]] = {None: parts}
+    _require_known(tables, catalog.tables)
     for name, columns in derived.tables.items():
-        names[name] = _split_table_name(tables.get(name) or name or table)
+        given = tables.get(name)
+        names[name] = _split_table_name((name or table) if given is None else given)
         notes += _check_spellings(columns, catalog.tables[name].reading)
     for name, each in list_aggregates(derived.features).items():
         spelling = catalog.tables[each.table].reading.get(each.column or "", {})
@@ -60,6 +62,14 @@ def query(
     extension = Extension(derived.features, carried, catalog, names, find_dialect(dialect))
     query = _compile(features, types, copied, [extension.name], dialect, codes, extension.aliases)
     return extension.write_before(query), list(dict.fromkeys(notes))
+
+
+def _require_known(tables: OtherRows, known: Collection[str]) -> None:
+    if not isinstance(tables.related, Mapping | None):
+        raise FeatsiftError("related takes each table's name, as in {'orders': 'sales.orders'}.")
+    for name in tables.related or ():
+        if name not in known:
+            raise FeatsiftError(f"there is no related table {name!r}.{did_you_mean(name, known)}")
 
 
 def _compile(
@@ -101,7 +111,8 @@ def _list_copied(
 def _split_table_name(table: str) -> list[str]:
     """Dots part a schema from its table, except within double quotes. All else is a name."""
     if not isinstance(table, str) or not table:
-        raise FeatsiftError(f"to_sql takes a table's name, such as 'sales.orders', not {table!r}.")
+        given = repr(table) if isinstance(table, str | None) else f"a {type(table).__name__}"
+        raise FeatsiftError(f"to_sql takes a table's name, such as 'sales.orders', not {given}.")
     if not re.fullmatch(rf"(?:{_PART})(?:\.(?:{_PART})){{0,2}}", table):
         return [table]
     parts = re.findall(_PART, table)

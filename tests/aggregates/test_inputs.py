@@ -36,6 +36,7 @@ def related(table, rows=ROWS, name="related_features", **arguments):
         (SHOPS | {"horizon": "7 days"}, "write a duration such as"),
         (SHOPS | {"horizon": "-1d"}, "write a duration such as"),
         (SHOPS | {"horizon": "2i"}, "holds dates or times"),
+        (SHOPS | {"horizon": "2m"}, "in minutes.*write '2mo'"),
         (SHOPS | {"horizon": "1y"}, "must span more than the horizon"),
         (SHOPS | {"entity": "shops"}, "Did you mean 'shop'"),
         (SHOPS | {"entity": "sales"}, "both the target and a key"),
@@ -158,13 +159,8 @@ def test_a_table_of_only_times_and_targets_is_enough():
 def test_a_panel_without_a_horizon_uses_no_past_target_and_is_told_what_to_pass(settings):
     selection = featsift.select(SALES, "sales", time="day", **settings, **QUICK)
     assert not selection.decisions["feature"].str.contains("sales").any()
-    assert (
-        sum(
-            "pass entity='shop' and" in each and "horizon='7d'" in each
-            for each in selection.warnings
-        )
-        == 1
-    )
+    (told,) = (each for each in selection.warnings if "horizon='7d'" in each)
+    assert ("pass entity='shop' and" in told) == (not settings)
 
 
 @pytest.mark.parametrize("horizon", [None, "1d"])
@@ -180,3 +176,76 @@ def test_no_key_and_no_persons_name_is_saved_or_put_in_a_name(horizon, tmp_path)
     selection.save(path := tmp_path / "selection.json")
     text = json.dumps(json.loads(path.read_text()))
     assert "example.org" not in text and "05550" not in text
+
+
+@pytest.mark.parametrize("read", ["%Y%m%d", "%Y%m"])
+def test_dates_as_whole_numbers_are_no_count_of_steps(read):
+    table = SALES.with_columns(pl.col("day").dt.strftime(read).cast(pl.Int64))
+    with pytest.raises(FeatsiftError, match=f"holds dates as numbers.*{read}"):
+        get("checked_data", table, "sales", **SHOPS | {"horizon": "1i"})
+    made = get("history_features", table, "sales", **SHOPS, date_format={"day": read})
+    assert made["last(sales)"].count() > 0
+
+
+@pytest.mark.parametrize(
+    ("unit", "of_events", "words"),
+    [("ms", "s", "far smaller numbers"), ("s", "ms", "no event.*before the time of any row")],
+)
+def test_counters_in_different_units_are_refused(unit, of_events, words):
+    rows = ROWS.with_columns(pl.col("day").dt.epoch(unit))
+    with pytest.raises(FeatsiftError, match=words):
+        related(ORDERS.with_columns(pl.col("at").dt.epoch(of_events)), rows, time="at")
+
+
+def test_events_without_a_time_are_counted_and_match_nothing():
+    orders = ORDERS.with_columns(pl.when(CUSTOMER < 30).then("at"))
+    summary = related(orders, name="input_summary", time="at")
+    assert summary.catalog.tables["t"].matched == 0.75
+    undated = orders["at"].null_count()
+    assert any(note.startswith(f"{undated} of the {len(orders)} events") for note in summary.notes)
+
+
+def test_a_looked_up_address_does_not_stand_in_for_the_key():
+    people = PEOPLE.with_columns(email=pl.format("p{}@example.com", CUSTOMER))
+    data = related(people, name="extended_data")
+    assert "t.age" in data.names
+    assert {each.feature: each.code for each in data.summary.set_aside}["t.email"] == "free_text"
+
+
+def test_new_rows_whose_keys_match_nothing_are_told_of():
+    count = Aggregate("count", "orders", ("customer",))
+    selection = selection_of(ROWS, "y", [count], time="day", related=relate(TABLES))
+    with pytest.warns(UserWarning, match="None of these rows has a 'customer' that"):
+        selection.transform(ROWS.with_columns(CUSTOMER + 1000), related=TABLES)
+    with pytest.raises(FeatsiftError, match=r"no related table 'order'. Did you mean 'orders'"):
+        selection.to_sql("t", related={"order": "sales.orders"})
+    with pytest.raises(FeatsiftError, match=r"takes a table's name.*not a DataFrame"):
+        selection.to_sql("t", related=TABLES)
+
+
+def test_no_name_shows_a_person_or_two_spellings_of_a_level():
+    turn = pl.int_range(pl.len()) % 2 == 0
+    orders = ORDERS.with_columns(
+        seen=pl.when(turn).then(pl.lit("Ada Example")).otherwise(pl.lit("Bo Sample")),
+        channel=pl.when(turn).then(pl.col("channel").str.to_uppercase()).otherwise("channel"),
+    )
+    names = related(orders, time="at").columns
+    assert any("where channel" in name for name in names)
+    assert not any("Example" in name or "Sample" in name for name in names)
+    assert len({name.lower() for name in names}) == len(names)
+
+
+def test_an_excluded_column_pools_no_events():
+    rows = ROWS.with_columns(
+        channel=pl.when(CUSTOMER % 2 == 0).then(pl.lit("web")).otherwise(pl.lit("post"))
+    )
+    settings = {"time": "day", "related": relate({"orders": ORDERS})}
+    assert "count(orders by customer and channel)" in get("related_features", rows, **settings)
+    names = get("related_features", rows, exclude=["orders.channel"], **settings).columns
+    assert not any("channel" in name for name in names)
+
+
+@pytest.mark.parametrize("name", ["discoveries", "lasso_coefficients", "feature_analyses"])
+def test_a_single_method_says_that_it_has_no_column(name):
+    with pytest.raises(FeatsiftError, match="Only the search of the preset auto"):
+        get(name, SALES.drop("price"), "sales", **SHOPS, time_features=False)
