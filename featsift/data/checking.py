@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +19,7 @@ from featsift.data.summary import InputSummary
 from featsift.data.target import is_present
 from featsift.data.target_checking import FEWEST_ROWS, check_target
 from featsift.data.target_kinds import Classes, Several, Survival, Target
+from featsift.data.text import is_free_text
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.costs import Costs
 from featsift.features.feature import inputs_of
@@ -188,7 +189,10 @@ def check(
             column, matrix[len(columns)], content = outcome
             columns.append(column)
             digest.update(f"{column!r}{column.zone or ''}".encode() + content)
-    if not columns and related_columns is None:
+    unread = list_free_text(set_aside, lambda name: on_used_rows(frame[name]))
+    for column, values in unread:
+        digest.update(repr(column).encode() + values.tobytes())
+    if not columns and not unread and related_columns is None:
         why = f" ({set_aside[0].feature!r}: {set_aside[0].reason})" if set_aside else ""
         raise FeatsiftError(f"no column is left to select from{why}. Add one that varies.")
     copied = (each for each in set_aside if each.code == reasons.TargetCopy.code)
@@ -201,7 +205,7 @@ def check(
         columns=names,
         types=dict(Counter(column.type for column in columns)),
         fingerprint=digest.hexdigest(),
-        reading=_settle_spellings(table, columns),
+        reading=_settle_spellings(table, [*columns, *(column for column, _ in unread)]),
         layout=table.layout.to_saved() if table.layout else None,
         set_aside=tuple(set_aside),
         assumptions=assumptions,
@@ -225,9 +229,17 @@ def check(
         kept_formulas=kept_formulas,
         costs=prices,
         summary=summary,
-    )
+    ).with_unread(unread)
     excluded = (name for name in names if hidden.get(name) in ("excluded", "index"))
     return _with_excluded_id(with_copies(data), (on_used_rows(frame[name]) for name in excluded))
+
+
+def list_free_text(
+    set_aside: Iterable[Verdict], get: Callable[[str], pl.Series]
+) -> list[tuple[Column, np.ndarray]]:
+    """Of the columns whose values hardly recur, those that are no identifiers."""
+    names = (each.feature for each in set_aside if each.code == reasons.FreeText.code)
+    return [encode(each) for each in map(get, names) if is_free_text(each)]
 
 
 def list_answers(

@@ -11,7 +11,7 @@ from featsift.features.types import DTYPES, as_floats, type_of
 _TICKS = {"date": 1, "datetime": 1e6, "duration": 1e6, "time": 1e9}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, weakref_slot=True)
 class Column:
     """A number is `code * scale + offset`; text is `levels[code]`.
 

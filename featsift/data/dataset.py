@@ -12,6 +12,7 @@ from featsift.aggregates.values import Record
 from featsift.data.columns import Column, encode
 from featsift.data.summary import InputSummary
 from featsift.data.target_kinds import Number, Target, save_labels
+from featsift.data.text import Contents
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.costs import Costs
 from featsift.features.feature import Feature, inputs_of
@@ -23,7 +24,7 @@ _MANY_ROWS = 4  # more than one row in so many
 _BLOCK_CELLS = 100_000
 _BY_ROW = (
     *("y", "event", "weights", "groups", "time", "revealed", "entity"),
-    *("rows", "copies", "excluded_id_codes"),
+    *("rows", "copies", "excluded_id_codes", "unread_codes"),
 )
 
 
@@ -99,6 +100,10 @@ class CheckedData:
     entity: np.ndarray | None = None  # a code for each row's, if there is a horizon
     record: Record | None = None  # every row of every table, until `derived` is computed from it
     derived: Mapping[str, Feature] = field(default_factory=dict)  # the columns from other rows
+    unread: tuple[Column, ...] = ()  # free text, until it joins the columns
+    unread_codes: np.ndarray | None = None  # a column for each of those
+    texts: Mapping[str, Contents] = field(default_factory=dict)  # the columns that may be read
+    free_text: frozenset[str] = frozenset()  # those of them that are never features themselves
 
     def __repr__(self) -> str:
         return f"CheckedData({self.height:,} rows, {self.width:,} columns, {self.task})"
@@ -127,7 +132,7 @@ class CheckedData:
     @property
     def is_unextended(self) -> bool:
         """Whether `extended_data` may add columns to it."""
-        return self.record is not None
+        return self.record is not None or bool(self.unread)
 
     @property
     def has_named_groups(self) -> bool:
@@ -163,6 +168,10 @@ class CheckedData:
     @cached_property
     def is_arithmetic(self) -> np.ndarray:
         return np.array([column.type in ARITHMETIC for column in self.columns], bool)
+
+    @cached_property
+    def is_free_text(self) -> np.ndarray:
+        return np.array([name in self.free_text for name in self.names], bool)
 
     @cached_property
     def must_keep(self) -> np.ndarray:
@@ -249,8 +258,13 @@ class CheckedData:
         """As if `exclude` had named these columns, and no other setting did."""
         aside = (Verdict.of(name, "input", Excluded()) for name in names)
         formulas = tuple(each for each in self.formulas if set(each.inputs).isdisjoint(names))
+        left = [at for at, column in enumerate(self.unread) if column.name not in names]
         return replace(
             self.take(columns=self.positions(name for name in self.names if name not in names)),
+            unread=tuple(self.unread[at] for at in left),
+            unread_codes=self.unread_codes[:, left]
+            if left and self.unread_codes is not None
+            else None,
             summary=replace(self.summary, set_aside=(*self.summary.set_aside, *aside)),
             keep=self.keep.difference(names),
             formulas=formulas,
@@ -322,6 +336,23 @@ class CheckedData:
     def with_columns(self, columns: Iterable[Column], *codes: np.ndarray) -> "CheckedData":
         """These columns, then further ones. Stacked, `codes` has a row for each of those."""
         return replace(self, columns=(*self.columns, *columns), X=np.vstack([self.X.T, *codes]).T)
+
+    def with_unread(self, encoded: Sequence[tuple[Column, np.ndarray]]) -> "CheckedData":
+        """With further columns of free text, held beside the others."""
+        if not encoded:
+            return self
+        columns, codes = zip(*encoded, strict=True)
+        earlier = [] if self.unread_codes is None else [self.unread_codes]
+        stacked = np.column_stack([*earlier, *codes])
+        return replace(self, unread=(*self.unread, *columns), unread_codes=stacked)
+
+    def for_models(self) -> "CheckedData":
+        """With a constant in place of free text, whose levels a model could only learn by heart."""
+        if not self.is_free_text.any():
+            return self
+        columns = (Column(c.name, "float") if c.name in self.free_text else c for c in self.columns)
+        X = np.where(self.is_free_text[:, None], 0.0, self.X.T).T
+        return replace(self, columns=tuple(columns), X=X)
 
     def with_summary(self, **changes: Any) -> "CheckedData":
         """The same data, with these fields of its summary replaced."""

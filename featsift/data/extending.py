@@ -1,4 +1,4 @@
-"""Features from other rows, as further columns of the checked data."""
+"""Features from other rows, and free text, as further columns of the checked data."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from featsift.aggregates.catalog import list_aggregates, list_sources
-from featsift.data.checking import STAGE, check_recurrence, list_answers, sort_out
+from featsift.data.checking import STAGE, check_recurrence, list_answers, list_free_text, sort_out
 from featsift.data.class_shares import count_classes, measure_enrichment
 from featsift.data.columns import encode
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.splits import subsample_rows
+from featsift.data.text import examine
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, list_needed
 from featsift.features.kinds import ALL_KINDS
@@ -79,6 +80,7 @@ def extend(
             )
     data = _define(data, defined)
     identifiers = _find_identifiers(data, features)
+    by_name = {each.name: each for each in values}
     values = [each for each in values if each.name not in identifiers]
     history = [each for each in values if reads_target(data, [each.name])]  # honest, however good
     others = [each for each in values if not reads_target(data, [each.name])]
@@ -91,9 +93,28 @@ def extend(
     usable = [each for each in outcomes if not isinstance(each, Verdict)]
     aside = [each for each in outcomes if isinstance(each, Verdict)]
     data = data.with_columns([each[0] for each in usable], *(each[1] for each in usable))
+    data = data.with_unread(list_free_text(aside, by_name.__getitem__))
+    return replace(data, record=None).with_summary(set_aside=(*data.summary.set_aside, *aside))
+
+
+def read_text(data: CheckedData, *, is_wanted: bool) -> CheckedData:
+    """With its free text as columns, and with what to read from those and from its categories."""
+    if is_wanted:
+        data = _add_free_text(data)
+        contents = {c.name: examine(c.name, c.levels) for c in data.columns if c.type == "text"}
+        data = replace(data, texts={name: each for name, each in contents.items() if any(each)})
     if not data.width:
         raise FeatsiftError(NO_COLUMN)
-    return replace(data, record=None).with_summary(set_aside=(*data.summary.set_aside, *aside))
+    return replace(data, unread=(), unread_codes=None) if data.unread else data
+
+
+def _add_free_text(data: CheckedData) -> CheckedData:
+    if data.unread_codes is None:
+        return data
+    names = data.free_text.union(column.name for column in data.unread)
+    aside = tuple(each for each in data.summary.set_aside if each.feature not in names)
+    added = data.with_columns(data.unread, data.unread_codes.T).with_summary(set_aside=aside)
+    return replace(added, free_text=names, unread=(), unread_codes=None)
 
 
 def _find_identifiers(data: CheckedData, features: Sequence[Feature]) -> dict[str, Verdict]:
@@ -108,7 +129,8 @@ def _find_identifiers(data: CheckedData, features: Sequence[Feature]) -> dict[st
 
 
 def add_needed(data: CheckedData, features: Iterable[Feature]) -> CheckedData:
-    """The data with these features from other rows as columns, even those that are constant."""
+    """The data with its free text and these features from other rows, even if they are constant."""
+    data = _add_free_text(data)
     defined = {each.name: each for each in features}
     if not (new := [name for name in defined if name not in data.types]):
         return data

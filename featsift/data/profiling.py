@@ -6,19 +6,24 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from featsift.data.columns import Column
 from featsift.data.dataset import CheckedData
 from featsift.data.structure import find_row_numbers, is_time
 from featsift.data.units import count_effective_rows
 from featsift.drift.bloom import BloomFilter
-from featsift.drift.profile import Grouping, Levels, Numbers, Profile, Times, digest_level
+from featsift.drift.profile import Grouping, Levels, Numbers, Profile, Times, Words, digest_level
 from featsift.drift.times import read_hours
+from featsift.drift.words import measure_shares
+from featsift.features import words
 from featsift.features.feature import Feature, inputs_of
 from featsift.features.identifiers import are_long_and_unique, may_identify, may_number_people
+from featsift.features.kinds.text import TEXT_KINDS
 from featsift.features.types import ARITHMETIC
 
 QUANTILES = np.array([1, 2.5, 5, *range(10, 100, 10), 95, 97.5, 99]) / 100
+LENGTH_QUANTILES = (0.1, 0.5, 0.9)
 LISTED_LEVELS = 20
 MAX_LEVEL_LENGTH = 100  # characters; a longer level is only in the Bloom filter
 CENTURY = {"date": 36_525, "datetime": 36_525 * 86_400}  # how far times may plausibly move on
@@ -27,16 +32,20 @@ _SAME_NUMBER = 1e-12  # relative; values this close differ only by rounding
 _SINGLE_PRECISION = 1e-6  # relative; the margin around a constant
 
 
-def profile_columns(data: CheckedData, names: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """Each named column's profile, as it is saved."""
+def profile_columns(
+    data: CheckedData, names: Iterable[str], features: Sequence[Feature] = ()
+) -> dict[str, dict[str, Any]]:
+    """Each named column's profile, as it is saved. It has words if `features` read them."""
     # New rows will not be enriched with a rare class. Nor will they be weighted by the user.
     enrichment = data.summary.enrichment
     weights = np.ones(data.height) if enrichment is None else 1 / np.array(enrichment)[data.y]
     profiles = {}
     for position in data.positions(names):
         profiler = _Profiler(data.columns[position], data.X[:, position], weights, data.groups)
-        profile = profiler.build(is_time(data, position))
-        profiles[data.names[position]] = profile.model_dump(exclude_none=True)
+        name = data.names[position]
+        terms = _list_read_terms(name, features)
+        profile = profiler.build(is_time(data, position), terms, name in data.free_text)
+        profiles[name] = profile.model_dump(exclude_none=True)
     return profiles
 
 
@@ -65,6 +74,21 @@ def list_identifying(data: CheckedData, features: Sequence[Feature]) -> list[str
     return [column.name for column, codes in columns if is_identifying(column, codes)]
 
 
+def _list_read_terms(name: str, features: Sequence[Feature]) -> list[str] | None:
+    """The single terms of a column, and its scores' commonest; None if no feature reads it."""
+    parts = [
+        (part.get("kind"), part.get("parameters", {}))
+        for each in features
+        for part in each.parameters.get("axes", [{**vars(each), "inputs": range(len(each.inputs))}])
+        if name in (each.inputs[at] for at in part["inputs"])
+    ]
+    if not any(kind in TEXT_KINDS for kind, _ in parts):
+        return None
+    terms = [own["term"] for _, own in parts if "term" in own]
+    terms += [term for _, own in parts for term in own.get("terms", ())[:LISTED_LEVELS]]
+    return list(dict.fromkeys(terms))
+
+
 def _list_keys(inputs: Sequence[str], parameters: Mapping[str, Any]) -> Iterator[str]:
     """The inputs whose levels a definition lists. They come last."""
     if "levels" in parameters:
@@ -90,12 +114,14 @@ class _Profiler:
         self._groups = None if groups is None else groups[present]
         self._correlation = 0.0 if groups is None else _correlate_within(~present, groups)
 
-    def build(self, is_time: bool) -> Profile:
+    def build(self, is_time: bool, terms: list[str] | None, is_free_text: bool) -> Profile:
         kind = self._column.type
         values = self._column.numbers(self._codes)
         part: dict[str, Any] = {}
-        if not len(values) or (is_time and kind == "text"):
-            pass  # only the share of missing values can be compared
+        if len(values) and terms is not None:
+            part["words"] = self._describe_words(terms)
+        if not len(values) or (is_time and kind == "text") or is_free_text:
+            pass  # its values cannot be compared
         elif is_time or kind in CENTURY:
             part["times"] = self._describe_times(values)
         elif kind == "text":
@@ -177,6 +203,15 @@ class _Profiler:
             unseen=unseen,
             unseen_rows=max(round(rows, 1), 1.0),
         )
+
+    def _describe_words(self, terms: list[str]) -> Words:
+        used, places = np.unique(self._codes, return_inverse=True)
+        texts = self._column.decode(used).alias("")
+        lengths = pl.select(words.measure_length(words.normalize(pl.lit(texts)))).to_numpy()[:, 0]
+        cuts = sorted({int(each) + 1 for each in np.quantile(lengths[places], LENGTH_QUANTILES)})
+        tests = measure_shares(texts, cuts, terms)
+        shares = [self._share(each.to_numpy()[places]) for each in tests]
+        return Words(lengths=cuts, terms=terms, shares=shares)
 
     def _describe_times(self, values: np.ndarray) -> Times:
         kind, zone = self._column.type, self._column.zone

@@ -9,6 +9,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.subjects import find_subjects
 from featsift.errors import listed
 from featsift.features.feature import Feature, inputs_of
+from featsift.features.kinds.text import TEXT_KINDS
 from featsift.messages.cautions import Caution
 
 _TIMESTAMPS = ("date", "datetime")
@@ -85,8 +86,9 @@ def find_unnamed_structure(data: CheckedData, features: Sequence[Feature]) -> It
     raw = [feature.name for feature in features if feature.kind == "column"]
     if timestamps := [name for name in raw if data.types[name] in _TIMESTAMPS]:
         yield TimestampKept(timestamps)
-    if (subjects := find_subjects(data, inputs_of(features))) and subjects.explained:
-        yield RepeatedId(subjects.column, subjects.column in inputs_of(features))
+    whole = inputs_of(each for each in features if each.kind not in TEXT_KINDS)
+    if (subjects := find_subjects(data, whole)) and subjects.explained:
+        yield RepeatedId(subjects.column, subjects.column in whole)
 
 
 def find_clock(data: CheckedData, features: Sequence[Feature]) -> str | None:

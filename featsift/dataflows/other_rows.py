@@ -12,28 +12,29 @@ from featsift.generators import history, related
 from featsift.schemas import AggregateValues, Definitions
 from featsift.selectors.auto.previous import add_aggregates
 from featsift.settings.auto import AutoConfig
+from featsift.settings.generation import choose_generators
 from featsift.settings.registry import CORE_STAGES
 
 
 @for_auto
 @artifact("other_rows", internal=True)
-def aggregate_generators(generate: Any, flow: str, method: str | None) -> tuple:
-    """Which of `history` and `related` run. Only the core flow can select their features."""
-    wanted = ("history", "related") if flow == "core" or method in CORE_STAGES else ()
-    return tuple(name for name in wanted if generate is None or name in generate)
+def column_generators(generate: Any, operators: str, flow: str, method: str | None) -> tuple:
+    """The generators that need further columns. Only the core flow can select their features."""
+    wanted = ("history", "related", "text") if flow == "core" or method in CORE_STAGES else ()
+    return tuple(name for name in wanted if name in choose_generators(generate, operators))
 
 
 @for_auto
 @artifact("other_rows", Definitions)
 def history_definitions(
     checked_data: CheckedData,
-    aggregate_generators: tuple,
+    column_generators: tuple,
     monotone: dict | None,
     previous: Any,
     auto_config: AutoConfig,
 ) -> pl.DataFrame:
     """The candidates from the table's own earlier rows. There are none without `horizon`."""
-    if "history" not in aggregate_generators:
+    if "history" not in column_generators:
         return to_frame([])
     proposed = history.propose(checked_data, monotone or (), auto_config)
     return to_frame(add_aggregates(proposed, previous, checked_data, own=True))
@@ -43,13 +44,13 @@ def history_definitions(
 @artifact("other_rows", Definitions)
 def related_definitions(
     checked_data: CheckedData,
-    aggregate_generators: tuple,
+    column_generators: tuple,
     monotone: dict | None,
     previous: Any,
     auto_config: AutoConfig,
 ) -> pl.DataFrame:
     """The candidates from the tables in `related`."""
-    if "related" not in aggregate_generators:
+    if "related" not in column_generators:
         return to_frame([])
     proposed = related.propose(checked_data, monotone or (), auto_config)
     return to_frame(add_aggregates(proposed, previous, checked_data, own=False))
@@ -95,14 +96,16 @@ def extended_data__auto(
     related_definitions: pl.DataFrame,
     history_features: pl.DataFrame,
     related_features: pl.DataFrame,
+    column_generators: tuple,
 ) -> CheckedData:
-    """The checked data, with the candidates from other rows as further columns."""
+    """The checked data, with its free text and the candidates from other rows as columns."""
     defined = [*from_frame(history_definitions), *from_frame(related_definitions)]
-    return extending.extend(aggregated_rows, defined, [history_features, related_features])
+    data = extending.extend(aggregated_rows, defined, [history_features, related_features])
+    return extending.read_text(data, is_wanted="text" in column_generators)
 
 
 @for_recipes
 @artifact("other_rows")
 def extended_data__recipes(checked_data: CheckedData) -> CheckedData:
-    """The checked data, with the candidates from other rows as further columns."""
-    return checked_data
+    """The checked data, with its free text and the candidates from other rows as columns."""
+    return extending.read_text(checked_data, is_wanted=False)

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from featsift.drift import messages, times
+from featsift.drift import messages, times, words
 from featsift.drift.levels import LevelCheck
 from featsift.drift.numbers import NumberCheck
 from featsift.drift.profile import Profile
@@ -110,6 +110,9 @@ def _compare_column(
     threshold = Threshold(threshold.significance - for_missing.significance, threshold.effect)
     fitted_rows = max(profile.rows * (1 - missing.fitted), 1.0)
     sizes = (fitted_rows, new_rows * (1 - missing.new))
+    if profile.words is not None:
+        threshold = threshold.split(2) if profile.levels else threshold
+        result.add(words.find_change(values, profile.words, *sizes, threshold))
     if profile.numbers is not None:
         numbers = NumberCheck(profile.numbers, *sizes)
         values = as_floats(values)

@@ -166,6 +166,17 @@ class RareLevelRose(Change):
 
 
 @dataclass(frozen=True)
+class ChangedWords(Change):
+    code = "distribution"
+    what: str
+    fitted: float
+    new: float
+
+    def __str__(self) -> str:
+        return f"changed text: {_then_and_now(self.fitted, self.new, self.what)}"
+
+
+@dataclass(frozen=True)
 class ImplausibleTimes(Change):
     code = "distribution"
     side: str

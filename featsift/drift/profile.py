@@ -62,6 +62,20 @@ class Times(_Part):
     zone: str | None = None
 
 
+class Words(_Part):
+    """The share of the texts that are shorter than each length, and then that with each term."""
+
+    lengths: list[int] = Field(min_length=1)
+    terms: list[str]
+    shares: list[Share]
+
+    @model_validator(mode="after")
+    def _has_every_share(self) -> Self:
+        if len(self.shares) != len(self.lengths) + len(self.terms):
+            raise ValueError("needs one share for each length and each term")
+        return self
+
+
 class Grouping(_Part):
     """How much the rows of a group repeat each other."""
 
@@ -78,3 +92,4 @@ class Profile(_Part):
     numbers: Numbers | None = None
     levels: Levels | None = None
     times: Times | None = None
+    words: Words | None = None  # for a text that is read, beside its levels if it is a category

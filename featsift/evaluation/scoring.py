@@ -32,7 +32,7 @@ def in_folds(run: RunningGraph, plan: Plan) -> Evaluation:
         held = hold_out({"": graph}, graph, data, folds, lambda _, at: on_fold(at), frontier)[""]
     usual = across_folds.list_usual_features(held.selections, final)
     extended = add_needed(held.evaluator.data, final._list_derived() if final else ())
-    generated = leaks.find_in_features(extended if extended.derived else data, usual)
+    generated = leaks.find_in_features(extended if data.is_unextended else data, usual)
     if generated:
         others = [each for each in others if each.name != scenarios.WITHOUT]
         others = [*scenarios.without_leaks(data, folds, [*found, *generated]), *others]

@@ -21,6 +21,7 @@ from featsift.features.types import ARITHMETIC, TEMPORAL
 NUMBER = "number"
 UNCHECKED = "unchecked number"
 CONDITION = "condition"  # true, false or missing. A raw boolean may be stored as 0 and 1
+WORDS = "words"  # text that is normalised, as `words.py` describes
 LARGEST_EXPONENT = math.log(sys.float_info.max)
 
 Level = str | int | bool | None
@@ -72,6 +73,10 @@ class Operation(StrEnum):
     GREATEST = "GREATEST"
     COALESCE = "COALESCE"
     NULLIF = "NULLIF"
+    WORDS = "reading words"
+    TERM_WEIGHTS = "a sum over terms"  # constants: the terms, the weights. Each counts once
+    LENGTH = "the length of words"
+    FIRST_NUMBER = "the first number"
     # These two read the wall clock in a zone, their first constant, or a naive value if it is None.
     CALENDAR_PART = "a calendar part"  # second constant: a `Part`
     MILLISECONDS = "a span of time"  # whole ones since 1970, or since midnight for a time of day
@@ -110,6 +115,7 @@ _DOUBLE = _Accepted("converted numbers", frozenset({NUMBER, UNCHECKED}))
 _FINITE = _Accepted("finite numbers", frozenset({NUMBER}))
 _INTEGER = _Accepted("integers", frozenset({"integer"}))
 _TEXT = _Accepted("text", frozenset({"text"}))
+_WORDS = _Accepted("words", frozenset({WORDS}))
 _CONDITION = _Accepted("conditions", frozenset({CONDITION}))
 _TEMPORAL = _Accepted("dates or times", TEMPORAL)
 _KEY = _Accepted("text, integers or booleans", frozenset({"text", "integer", "boolean"}))
@@ -156,6 +162,10 @@ _SIGNATURES = {
     Operation.GREATEST: _Signature((_FINITE,), NUMBER, variadic=True),
     Operation.COALESCE: _Signature((_FINITE,), NUMBER, variadic=True),
     Operation.NULLIF: _Signature((_FINITE, _FINITE), NUMBER),
+    Operation.WORDS: _Signature((_TEXT,), WORDS),
+    Operation.TERM_WEIGHTS: _Signature((_WORDS,), NUMBER),
+    Operation.LENGTH: _Signature((_WORDS,), NUMBER),
+    Operation.FIRST_NUMBER: _Signature((_TEXT,), NUMBER),
     Operation.CALENDAR_PART: _Signature((_TEMPORAL,), NUMBER),
     Operation.MILLISECONDS: _Signature((_TEMPORAL,), NUMBER),
 }

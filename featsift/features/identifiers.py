@@ -43,6 +43,12 @@ _THING_WORDS = _KIND_WORDS | frozenset(
     | {"city", "state", "county", "country", "region", "store", "department", "channel", "segment"}
     | {"campaign", "event", "education", "occupation", "industry", "species"}
 )
+# Nor are these, though "Senior Data Engineer" is spelled as a name is.
+_PROSE_WORDS = frozenset(
+    {"title", "job", "position", "role", "division", "company", "business", "make", "dish"}
+    | {"description", "desc", "text", "note", "notes", "comment", "comments", "summary", "subject"}
+    | {"body", "message", "review", "reason", "answer", "listing", "label"}
+)
 _NAME_PART = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*[.,]?")
 _PARTICLES = frozenset({"van", "von", "de", "der", "den", "da", "di", "del", "la", "bin", "al"})
 _NUMBER_WORDS = frozenset({"no", "nr", "nbr", "num", "number"})
@@ -82,11 +88,28 @@ def may_identify(name: str, levels: Collection[object], fewest_names: int = 3) -
     return sum(map(_is_full_name, texts)) >= max(fewest_names, _SHARE_OF_NAMES * len(levels))
 
 
+def is_personal_text(name: str, texts: Collection[str]) -> bool:
+    """Whether a column's texts are keys or say who someone is, so that no word may be shown."""
+    words = _list_words(name)
+    nouns = [word for word in words if word != "name"]
+    last = nouns[-1] if nouns else ""
+    if last in _THING_WORDS | _PROSE_WORDS:
+        return False
+    if is_named_as_id(name) or last in _ROLES | _KEY_WORDS or _PERSONAL_WORDS.intersection(nouns):
+        return True
+    is_name = _is_short if "name" in words else _is_full_name
+    return sum(map(is_name, texts)) >= _SHARE_OF_NAMES * len(texts)
+
+
+def _is_short(text: str) -> bool:
+    return len(text.split(maxsplit=4)) <= 4
+
+
 def _is_full_name(text: str) -> bool:
     """Whether it is two or three capitalised words, as "Ann O'Neil" and "Lee, J." are."""
-    parts = [part for part in text.split() if part not in _PARTICLES]
-    are_words = all(part[0].isupper() and _NAME_PART.fullmatch(part) for part in parts)
-    return len(parts) in (2, 3) and are_words and not text.isupper()
+    parts = [part for part in text.split(maxsplit=8) if part not in _PARTICLES]
+    are_words = (part[0].isupper() and _NAME_PART.fullmatch(part) for part in parts)
+    return len(parts) in (2, 3) and all(are_words) and not text.isupper()
 
 
 def are_long_and_unique(values: np.ndarray) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, assert_never
 import polars as pl
 import polars.selectors as cs
 
+from featsift.features import words
 from featsift.features.expression import (
     LARGEST_EXPONENT,
     Call,
@@ -255,6 +256,10 @@ _OPERATIONS: dict[Operation, Callable[..., pl.Expr]] = {
     Operation.GREATEST: pl.max_horizontal,
     Operation.COALESCE: pl.coalesce,
     Operation.NULLIF: lambda x, other: pl.when(x.ne_missing(other)).then(x),
+    Operation.WORDS: words.normalize,
+    Operation.TERM_WEIGHTS: words.sum_weights,
+    Operation.LENGTH: words.measure_length,
+    Operation.FIRST_NUMBER: words.read_first_number,
 }
 # These use an argument more than once.
 _REPEATING = {

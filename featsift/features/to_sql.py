@@ -22,9 +22,11 @@ from featsift.features.sql.dialects import Dialect, find_dialect
 from featsift.features.sql.lookups import read_compared, read_text, write_compared, write_lookups
 from featsift.features.sql.query import Binding, Names, Query, Sql
 from featsift.features.sql.templates import BREAK
+from featsift.features.sql.text import TEXT
 from featsift.features.sql.times import NativeTimes, TextTimes
 
 _ROOM_FOR_A_NUMBER = 6
+_OPERATIONS = ARITHMETIC | TEXT
 _COMPARISONS = {
     Operation.LESS: "{0} < {1}",
     Operation.LESS_OR_EQUAL: "{0} <= {1}",
@@ -173,7 +175,7 @@ class Compiler:
         if call.operation in _LOGIC:
             template, binding = _LOGIC[call.operation]
             return query.fill(template, *arguments, binding=binding)
-        return ARITHMETIC[call.operation](query, *constants, *arguments)
+        return _OPERATIONS[call.operation](query, *constants, *arguments)
 
     def _compile_compared(self, text: Expression) -> Sql:
         if isinstance(text, Literal):

@@ -41,22 +41,13 @@ class TargetMeanGenerator:
         return make_proposals(train, [m for name in names for m in self.list_means(train, (name,))])
 
     def list_means(self, train: CheckedData, keys: tuple[str, ...]) -> list[TargetMean]:
-        """The mean of a number, the share of the second of two classes, or those of several.
-
-        There is none if every level is too rare to have a mean of its own.
-        """
+        """There is none if every level is too rare to have a mean of its own."""
         if not (self.is_enabled and train.target_kind.has_means):
             return []
-        outcomes: dict[int | None, str] = {None: train.target}
-        if train.classes:
-            sizes = np.bincount(train.y, minlength=len(train.classes))
-            commonest = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CLASSES]).tolist()
-            positions = commonest[1:] if len(sizes) == 2 else commonest
-            outcomes = {at: f"{train.target}={train.classes[at]}" for at in positions}
         how = (self.cross_fit, self.seed, self.gap)
         means = [
             TargetMean(f"mean({outcome} by {', '.join(keys)})", keys, position, *how)
-            for position, outcome in outcomes.items()
+            for position, outcome in list_outcomes(train).items()
         ]
         cells = Cells.of(train, keys)
         every_row = np.arange(train.height)
@@ -94,6 +85,16 @@ class GroupStatisticGenerator:
                 candidates.append(GroupStatistic(f"{x}-{mean}", (x, group), "difference"))
                 candidates.append(GroupStatistic(f"rank({x} by {group})", (x, group), "rank"))
         return make_proposals(train, candidates[:count])
+
+
+def list_outcomes(train: CheckedData) -> dict[int | None, str]:
+    """By the position of its class: a number, the second of two classes, or the commonest."""
+    if not train.classes:
+        return {None: train.target}
+    sizes = np.bincount(train.y, minlength=len(train.classes))
+    commonest = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CLASSES]).tolist()
+    positions = commonest[1:] if len(sizes) == 2 else commonest
+    return {at: f"{train.target}={train.classes[at]}" for at in positions}
 
 
 def _make_count(keys: tuple[str, ...]) -> Count:

@@ -66,6 +66,7 @@ def candidates(
 ) -> CheckedData:
     """The base features, any other column to keep, and the pairs, on the working rows."""
     _require_rows(data, values, "pair_features")
+    base = [name for name in base if name not in data.free_text]
     columns = data.positions([*base, *(name for name in data.names if name in data.keep)])
     part = working.take(columns=columns).keeping_formulas()
     if clash := set(values.columns) & set(data.summary.columns):

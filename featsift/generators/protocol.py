@@ -12,7 +12,7 @@ from featsift.features.feature import Feature, distinctly_named
 from featsift.model_selection.evaluator import Candidate
 from featsift.models.additive.table import Table
 from featsift.models.encoders.base import Encoder
-from featsift.models.encoders.target_mean import TargetMean
+from featsift.models.encoders.from_target import FromTarget
 
 Named = TypeVar("Named", bound=Feature | Encoder | Table)
 
@@ -63,7 +63,8 @@ class Generator(Protocol):
         """At most about `count` candidates, from these rows alone.
 
         `importances` are those of the columns in a model of them. A candidate has the same name
-        in every fold, and none that a column of the table has.
+        in every fold, and none that a column of the table has. Free text is among the columns only
+        if the generator has a true `reads_free_text`.
         """
 
 
@@ -73,6 +74,10 @@ class Restricted:
 
     generator: Generator
     hidden: frozenset[str]
+
+    @property
+    def reads_free_text(self) -> bool:
+        return getattr(self.generator, "reads_free_text", False)
 
     def propose(self, train: CheckedData, importances: np.ndarray, count: int) -> Proposals:
         seen = np.flatnonzero([name not in self.hidden for name in train.names])
@@ -104,7 +109,7 @@ def compute_values(train: CheckedData, candidates: Sequence[Feature | Encoder]) 
     stateless = train.compute([each for each in candidates if isinstance(each, Feature)])
     columns = {series.name: series.to_numpy() for series in stateless}
     for each in candidates:
-        if isinstance(each, TargetMean):
+        if isinstance(each, FromTarget):
             columns[each.name] = each.encode_out_of_fold(train)
         elif isinstance(each, Encoder):
             columns[each.name] = each.encode(train, np.arange(train.height))
@@ -115,6 +120,11 @@ def propose_all(
     generators: Sequence[Generator], train: CheckedData, importances: np.ndarray, count: int
 ) -> Proposals:
     """The candidates of all the generators, each of which may offer about `count`."""
+    if train.is_free_text.any():
+        generators = [
+            each if getattr(each, "reads_free_text", False) else Restricted(each, train.free_text)
+            for each in generators
+        ]
     offered = [each.propose(train, importances, count) for each in generators]
     if len(offered) == 1:
         return offered[0]

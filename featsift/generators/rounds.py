@@ -14,17 +14,18 @@ from featsift.generators.formulas import FormulaGenerator
 from featsift.generators.nested import NestedGenerator
 from featsift.generators.protocol import Generator, Restricted
 from featsift.generators.tables import TableGenerator
+from featsift.generators.text import TextGenerator
 from featsift.generators.times import CalendarGenerator, SpanGenerator
 from featsift.models.additive.model import AdditiveModel
 from featsift.settings.flow import OPERATORS
-from featsift.settings.generation import GENERATORS
+from featsift.settings.generation import choose_generators
 
 
 @dataclass(frozen=True)
 class Rounds:
     """Each round's features must add to those of the rounds before."""
 
-    direct: tuple[Generator, ...] = ()  # few candidates that learn nothing: a model tries them all
+    direct: tuple[Generator, ...] = ()  # few candidates: a model tries them all
     probes: tuple[Generator, ...] = ()  # those, counts and tables: they can make a column relevant
     encodings: tuple[Generator, ...] = ()  # of one category, for which they may stand in
     categories: tuple[Generator, ...] = ()  # many that learn from levels, screened on all rows
@@ -41,9 +42,8 @@ def make_rounds(
     additive: AdditiveModel | None = None,
 ) -> Rounds:
     """With an `additive` model, `crosses` gives tables too."""
-    if generate is None:
-        generate = GENERATORS if operators else ()
-    wanted = set(generate) - (set() if operators else {"pairs"})
+    wanted = choose_generators(generate, operators)
+    text = TextGenerator(means.cross_fit, means.seed, means.gap)
     hidden = additive.constrained if additive else frozenset()
     if additive:  # a category's own shape says as much as its target mean, unless cross-fitted
         means = replace(means, is_enabled=means.cross_fit)
@@ -55,7 +55,7 @@ def make_rounds(
     encodings = pick(counts=CountGenerator(), target_means=means)
     others = pick(group_statistics=GroupStatisticGenerator(), crosses=CrossGenerator(means))
     calendar = pick(calendar=CalendarGenerator())
-    direct = (FormulaGenerator(), *calendar, *pick(spans=SpanGenerator()))
+    direct = (FormulaGenerator(), *calendar, *pick(spans=SpanGenerator(), text=text))
     tables = (TableGenerator(additive, calendar),) if additive and "crosses" in wanted else ()
     return Rounds(
         direct=direct,

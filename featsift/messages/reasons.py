@@ -127,6 +127,14 @@ class FreeText(Reason):
 
 
 @dataclass(frozen=True)
+class ReadAsWords(Reason):
+    code = "free_text"
+
+    def __str__(self) -> str:
+        return "free text, which counts only through features of its words, length and numbers"
+
+
+@dataclass(frozen=True)
 class TargetCopy(Reason):
     code = "target_copy"
     target: str

@@ -9,7 +9,7 @@ import polars as pl
 from featsift.data.dataset import CheckedData
 from featsift.features.feature import Feature, distinctly_named, inputs_of
 from featsift.features.types import ARITHMETIC
-from featsift.models.encoders.target_mean import TargetMean
+from featsift.models.encoders.relearning import FROM_TARGET
 from featsift.selection import recognition
 from featsift.selection.fitted_rows import OutOfFold, find_cross_fitted
 
@@ -18,7 +18,7 @@ FEWEST_VALUES = 20  # of a sketched number. With fewer, its checksums could give
 
 def find_out_of_fold(data: CheckedData, features: Sequence[Feature]) -> OutOfFold:
     values = {
-        each.name: TargetMean.behind(each).encode_out_of_fold(data)
+        each.name: FROM_TARGET[each.kind].behind(each).encode_out_of_fold(data)
         for each in find_cross_fitted(features)
     }
     return OutOfFold(pl.Series(data.rows, dtype=pl.Int64), pl.DataFrame(values))
@@ -42,9 +42,9 @@ def mark_fitted_rows(
     first = data.take(np.arange(min(data.height, recognition.MARKED_ROWS)))
     marks = first.compute(distinctly_named(recognition.list_marks(offered, data.types), []))
     sketches = [
-        {"keys": list(mean.inputs), "number": number}
+        {"keys": list(mean.inputs), "kind": mean.kind, "number": number}
         | recognition.make_sketch(data.compute(recognition.list_parts(mean, number)))
-        for mean in {each.inputs: each for each in reversed(means)}.values()
+        for mean in {(each.inputs, each.kind): each for each in reversed(means)}.values()
         for number in (*_find_telling_number(data, mean, chosen), None)
     ]
     return {"fitted_rows": recognition.mark(first.rows.tolist(), marks) | {"sketches": sketches}}

@@ -63,6 +63,9 @@ class Fold:
     learner: Learner
     deadline: Deadline
 
+    def for_models(self) -> "Fold":
+        return replace(self, train=self.train.for_models(), test=self.test.for_models())
+
 
 @dataclass(frozen=True)
 class CVResult:
@@ -254,7 +257,7 @@ class Evaluator:
             rows = subsample_rows(self.data, train, CORRELATION_ROWS, self.learner.seed)
             (part,) = fit_subset(self.data, subset, train, rows)
             places = {each: at for at, each in enumerate(subset)}
-            matrix = correlation_matrix(part, by_rank=True)
+            matrix = correlation_matrix(part.for_models(), by_rank=True)
             self._correlations[fold] = places, matrix
         wanted = np.array([places[each] for each in subset], np.intp)
         return matrix[np.ix_(wanted, wanted)]
@@ -379,6 +382,7 @@ def _fit_and_score(
     fold: Fold, with_importances: bool
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
     """The score, the test rows' residuals and losses, and the shares of importance."""
+    fold = fold.for_models()
     fitted = fold.learner.fit(fold.train)
     importances = np.abs(fitted.importances) if with_importances else np.empty(0)
     shares = importances / (importances.sum() or 1.0)

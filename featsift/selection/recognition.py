@@ -45,8 +45,12 @@ def look_fitted(
         return True
     could_be_part = True  # of the fitted rows, which never have more in a bucket than all do
     inputs = inputs_of(features)
-    for mean in {each.inputs: each for each in find_cross_fitted(features)}.values():
-        own = (each for each in saved.get("sketches", ()) if tuple(each["keys"]) == mean.inputs)
+    for mean in {(f.inputs, f.kind): f for f in reversed(find_cross_fitted(features))}.values():
+        own = (
+            each
+            for each in saved.get("sketches", ())
+            if (tuple(each["keys"]), each.get("kind", "target_mean")) == (mean.inputs, mean.kind)
+        )
         if sketch := next((each for each in own if each["number"] in (None, *inputs)), None):
             height = max(INSPECTED_ROWS, 2 * data["rows"])
             hashes = _hash_rows(compute(list_parts(mean, sketch["number"]), height))
@@ -98,11 +102,15 @@ def _lack_unseen_levels(first: pl.DataFrame, features: Sequence[Feature]) -> boo
 
 def list_parts(mean: Feature, number: str | None) -> list[Feature]:
     """What a sketch is made from: a hash of the mean's level, 0 if unseen, and perhaps a number."""
-    levels = mean.parameters["levels"]
-    hashes = [zlib.crc32(ascii(each).encode()) + 1 for each in zip(*levels, strict=True)]
-    level = Feature(
-        "level", "count", mean.inputs, {"levels": levels, "values": hashes, "default": 0}
-    )
+    if terms := mean.parameters.get("terms"):  # a text's level is the set of its terms
+        hashes = [zlib.crc32(each.encode()) // len(terms) + 1 for each in terms]
+        summed = {"terms": terms, "weights": hashes, "intercept": 0, "missing": 0, "fit": {}}
+        level = Feature("level", mean.kind, mean.inputs, summed)
+    else:
+        levels = mean.parameters.get("levels", [[]])
+        hashes = [zlib.crc32(ascii(each).encode()) + 1 for each in zip(*levels, strict=True)]
+        table = {"levels": levels, "values": hashes, "default": 0}
+        level = Feature("level", "count", mean.inputs, table)
     return (
         [level] if number is None else [*distinctly_named([level], [number]), Feature.raw(number)]
     )

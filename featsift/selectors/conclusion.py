@@ -85,7 +85,7 @@ def conclude(
         passed=[(v.feature, v.stage, str(v.reason)) for stage in stages for v in stage if v.kept],
         settings=settings.described(),
         data=_describe_data(data, chosen, offered, associated),
-        profile=profile_columns(data, inputs_of(offered)),
+        profile=profile_columns(data, inputs_of(offered), offered),
         frontier=frontier,
         was_cut_short=was_cut_short,
     )
@@ -136,6 +136,7 @@ def settle(
     else ends at the first stage to drop it.
     """
     final: dict[str, Verdict] = {verdict.feature: verdict for verdict in data.summary.set_aside}
+    final |= {name: Verdict.of(name, "input", reasons.ReadAsWords()) for name in data.free_text}
     for stage in stages:
         for verdict in stage:
             if not verdict.kept:

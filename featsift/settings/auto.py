@@ -54,6 +54,8 @@ class AutoConfig:
     # Generated features
     share_of_best_column: float = 0.25  # by which a pair must beat its own columns in the screen
     formula_agreement: float = 0.75  # the share of the folds that must find a nested formula
+    term_level: float = 0.1  # of the test that a term must pass in the screen
+    max_terms: int = 32  # of a table's texts, that are features by themselves
 
     # Features from other rows
     recent_times: tuple[int, int, int] = (3, 10, 30)  # the windows that are counts of times

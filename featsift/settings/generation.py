@@ -1,5 +1,6 @@
 """The settings that say which new features are made."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field, field_validator
@@ -15,10 +16,18 @@ GeneratorName = Literal[
     "group_statistics",
     "target_means",
     "crosses",
+    "text",
     "history",
     "related",
 ]
 GENERATORS: tuple[str, ...] = get_args(GeneratorName)
+
+
+def choose_generators(generate: Sequence[str] | None, operators: str) -> frozenset[str]:
+    """Those that `auto` runs."""
+    if generate is None:
+        generate = GENERATORS if operators else ("history", "related")
+    return frozenset(generate) - (set() if operators else {"pairs"})
 
 
 class GenerationSettings(BaseModel):

@@ -15,6 +15,7 @@ from featsift.features.kinds.categories import Count, GroupComparison, GroupRank
 from featsift.features.kinds.formula import Formula
 from featsift.features.kinds.protocol import Kind
 from featsift.features.kinds.shapes import Elapsed, Shape
+from featsift.features.kinds.text import TEXT_KINDS
 from featsift.features.kinds.times import Calendar, Span
 
 __all__ = ["ALL_KINDS", "KINDS", "PAIRS", "PAIR_KINDS", "Kind"]
@@ -35,6 +36,7 @@ KINDS: dict[str, Kind] = {
     "formula": Formula(),
     "nested": Formula(),
     "elapsed": Elapsed(),
+    **TEXT_KINDS,
 }
 _SOURCES: dict[str, Kind] = {"column": RawColumn(), **KINDS}
 KINDS |= {"shape": Shape(1, _SOURCES), "table": Shape(2, _SOURCES)}

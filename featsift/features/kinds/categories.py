@@ -45,11 +45,7 @@ class TargetMean:
     def check(self, input_count: int, parameters: Parameters) -> None:
         require_parameters(parameters, *_TABLE, "fit")
         _require_table(input_count, parameters)
-        if not isinstance(parameters["fit"], Mapping):
-            raise ValueError("fit must be an object")
-        share = parameters["fit"].get("unseen_share", 0)
-        if type(share) not in (int, float) or not 0 <= share <= 1:
-            raise ValueError("unseen_share must be from 0 to 1")
+        require_fit(parameters["fit"])
 
     def describe(self, feature: Definition) -> str:
         mean = f"the mean target of the training rows with the same {quote_inputs(feature)}"
@@ -108,8 +104,18 @@ class GroupRank:
         return f"the rank of `{x}`, from 0 to 1, among the training rows with the same `{key}`"
 
 
+def require_fit(how: Any) -> None:
+    if not isinstance(how, Mapping):
+        raise ValueError("fit must be an object")
+    share = how.get("unseen_share", 0)
+    if type(share) not in (int, float) or not 0 <= share <= 1:
+        raise ValueError("unseen_share must be from 0 to 1")
+
+
 def without_levels(parameters: Parameters) -> Parameters:
-    """The parameters, with their table emptied if they have one."""
+    """The parameters, with their table of levels or of terms emptied if they have one."""
+    if "terms" in parameters:
+        return {**parameters, "terms": [], "weights": []}
     if "levels" not in parameters:
         return parameters
     return {**parameters, "levels": [[] for _ in parameters["levels"]], "values": []}

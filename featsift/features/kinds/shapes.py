@@ -75,8 +75,8 @@ class Shape:
         values = parameters["values"]
         inner = self._read(axes[-1], inputs)
         if self.axis_count == 1:
-            return _follow(axes[0], inner, values)
-        rows = [_follow(axes[1], inner, row) for row in values]
+            return follow(axes[0], inner, values)
+        rows = [follow(axes[1], inner, row) for row in values]
         return _blend(axes[0], self._read(axes[0], inputs), rows)
 
     def check(self, input_count: int, parameters: Parameters) -> None:
@@ -149,7 +149,7 @@ def _require_moderate(numbers: Any, name: str, count: int | None = None) -> None
         raise ValueError(f"{name} must lie within ±{LARGEST:g}")
 
 
-def _follow(axis: Parameters, x: Expression, values: Sequence[float]) -> Expression:
+def follow(axis: Parameters, x: Expression, values: Sequence[float]) -> Expression:
     """The value at `x`, given one for each cell of the axis."""
     *own, rest = values
     if "levels" in axis:
@@ -167,10 +167,10 @@ def _follow(axis: Parameters, x: Expression, values: Sequence[float]) -> Express
 
 
 def _blend(axis: Parameters, x: Expression, rows: Sequence[Expression]) -> Expression:
-    """As `_follow`, where each cell's value depends on the other axis."""
+    """As `follow`, where each cell's value depends on the other axis."""
     *own, rest = rows
     if "levels" in axis:
-        cell = _follow(axis, x, [float(at) for at in range(len(rows))])
+        cell = follow(axis, x, [float(at) for at in range(len(rows))])
         tests = (Call(Operation.EQUAL, (cell, Literal(float(at)))) for at in range(len(own)))
         return Case(tuple(zip(tests, own, strict=True)), rest) if own else rest
     knots = axis["knots"]
@@ -184,4 +184,4 @@ def _find_share(x: Expression, knots: Sequence[float], cell: int) -> Expression:
     """1 at this knot, falling to 0 at its neighbours."""
     near = range(max(cell - 1, 0), min(cell + 2, len(knots)))
     values = [float(at == cell) for at in near]
-    return _follow({"knots": [knots[at] for at in near]}, x, [*values, 0.0])
+    return follow({"knots": [knots[at] for at in near]}, x, [*values, 0.0])

@@ -61,7 +61,15 @@ COMMON = {
     "table": "{name} ({columns}) AS (\n  VALUES\n{rows}\n)",
     "row": "({0})",
     "time": "{0}",
+    "character": "CHR({0})",
+    "contains": "INSTR({0}, {1}) > 0",
 }
+# `translate` replaces each character of {1} by that of {2}, and deletes any that {2} lacks.
+# `numeral` is the first match of a pattern. A dialect without them has no features from text.
+_TRANSLATE = {"translate": "TRANSLATE({0}, {1}, {2})"}
+_PLAIN = "'abcdefghijklmnopqrstuvwxyz 0123456789'"
+_DIGITS = "'0123456789'"
+_FIRST_DIGIT = f"MIN({', '.join(f'INSTR({{0}} || {digit}, {digit})' for digit in range(10))})"
 
 _EXP = (
     f"CASE WHEN {{0}} < {_UNDERFLOW} THEN 0 "
@@ -135,12 +143,41 @@ SQLITE = {
     "log10": "CASE WHEN {0} <= 0 THEN NULL WHEN {0} = POWER(10, ROUND(LOG10({0}))) "
     "THEN ROUND(LOG10({0})) ELSE LOG10({0}) END",
     "is_number": "TYPEOF({0}) IN ('integer', 'real')",
+    "character": "CHAR({0})",
+    # It has neither TRANSLATE nor patterns. Each step replaces one of the text's other characters.
+    "translate": BREAK.join(
+        [
+            "(WITH RECURSIVE s (done, rest) AS (",
+            f"  SELECT LOWER({{0}}), LTRIM(LOWER({{0}}), {_PLAIN})",
+            "  UNION ALL SELECT",
+            "    REPLACE(done, SUBSTR(rest, 1, 1), SUBSTR(SUBSTR(rest, 1, 1) || {2},",
+            "    1 + INSTR({1}, SUBSTR(rest, 1, 1)), 1)),",
+            f"    LTRIM(REPLACE(rest, SUBSTR(rest, 1, 1), ''), {_PLAIN})",
+            "  FROM s WHERE rest <> ''",
+            ") SELECT done FROM s WHERE rest = '')",
+        ]
+    ),
+    # `rest` is what follows the numeral so far, and `part` counts its parts: 2 is after a fraction.
+    "numeral": BREAK.join(
+        [
+            "(WITH RECURSIVE s (whole, rest, part) AS (",
+            f"  SELECT whole, LTRIM(whole, {_DIGITS}), 1",
+            f"  FROM (SELECT SUBSTR({{0}}, {_FIRST_DIGIT}) AS whole)",
+            "  UNION ALL SELECT whole, SUBSTR(rest, 5), 1",
+            "  FROM s WHERE part = 1 AND rest GLOB ',[0-9][0-9][0-9]*'",
+            f"  UNION ALL SELECT whole, LTRIM(SUBSTR(rest, 2), {_DIGITS}), 2",
+            "  FROM s WHERE part = 1 AND rest GLOB '.[0-9]*'",
+            ") SELECT SUBSTR(whole, 1, LENGTH(whole) - MIN(LENGTH(rest))) FROM s)",
+        ]
+    ),
     "days": "JULIANDAY({0}) - JULIANDAY('1970-01-01')",
     "date": "DATE({0:product} * 86400, 'unixepoch')",
 }
 # `naive` and `time` read a column, and `local` reads a zoned one on a zone's wall clock. A zoned
 # input that is stored without a zone is taken for UTC, where the dialect can tell the two apart.
-DUCKDB = _NATIVE_EXTREMES | {
+DUCKDB = (_NATIVE_EXTREMES | _TRANSLATE) | {
+    "is_ascii": "STRLEN({0}) = LENGTH({0})",
+    "numeral": "REGEXP_EXTRACT({0}, {1})",
     "rounded": "ROUND({0})",
     "is_number": "(TYPEOF({0}) SIMILAR TO '.*INT|U?INTEGER|DOUBLE|FLOAT|DECIMAL.*')",
     "naive": "MAKE_TIMESTAMP(EPOCH_US({0}))",  # a cast would round nanoseconds up
@@ -150,7 +187,10 @@ DUCKDB = _NATIVE_EXTREMES | {
     "milliseconds": "EPOCH_MS(DATE_TRUNC('millisecond', {0}))",
     "time_milliseconds": "EPOCH_US({0}) // 1000",
 }
-POSTGRES = (_guard("LN") | _NATIVE_EXTREMES) | {
+POSTGRES = (_guard("LN") | _NATIVE_EXTREMES | _TRANSLATE) | {
+    "is_ascii": "OCTET_LENGTH({0}) = LENGTH({0})",
+    "contains": "STRPOS({0}, {1}) > 0",
+    "numeral": "SUBSTRING({0} FROM {1})",
     "number_literal": "{0}::float8",
     "log10": "LOG(CASE WHEN {0} > 0 THEN {0} END)",
     "exact": '{0} COLLATE "C"',
@@ -165,7 +205,8 @@ POSTGRES = (_guard("LN") | _NATIVE_EXTREMES) | {
     "milliseconds": "FLOOR(EXTRACT(EPOCH FROM {0}) * 1000)",
     "time_milliseconds": "FLOOR(EXTRACT(EPOCH FROM {0}) * 1000)",
 }
-BIGQUERY = _guard("LN") | {
+BIGQUERY = (_guard("LN") | _TRANSLATE) | {
+    "numeral": "REGEXP_EXTRACT({0}, {1})",
     "guarded_sum": "SAFE_ADD({0}, {1})",
     "guarded_difference": "SAFE_SUBTRACT({0}, {1})",
     "guarded_product": "SAFE_MULTIPLY({0}, {1})",
@@ -182,7 +223,9 @@ BIGQUERY = _guard("LN") | {
     "milliseconds": "UNIX_MILLIS(TIMESTAMP({0}))",
     "time_milliseconds": "TIME_DIFF({0}, TIME '00:00:00', MILLISECOND)",
 }
-SNOWFLAKE = {
+SNOWFLAKE = _TRANSLATE | {
+    "contains": "CONTAINS({0}, {1})",
+    "numeral": "REGEXP_SUBSTR({0}, REPLACE({1}, '?:', ''))",  # its groups all capture
     "number_literal": "{0}::FLOAT",
     "power": _guard("LN")["power"],
     "log10": "LOG(10, CASE WHEN {0} > 0 THEN {0} END)",
@@ -197,7 +240,8 @@ SNOWFLAKE = {
     "time_milliseconds": "DATEDIFF(MILLISECOND, CAST('00:00:00' AS TIME), {0})",
 }
 _WHOLE = f"{math.ldexp(1, 52):.0f}"  # no larger double has a fraction
-SPARK = _NATIVE_EXTREMES | {
+SPARK = (_NATIVE_EXTREMES | _TRANSLATE) | {
+    "numeral": "REGEXP_EXTRACT({0}, {1}, 0)",
     # Its FLOOR and CEIL give 64-bit integers.
     "floor": f"CASE WHEN ABS({{0}}) < {_WHOLE} THEN CAST(FLOOR({{0}}) AS DOUBLE) ELSE {{0}} END",
     "ceil": f"CASE WHEN ABS({{0}}) < {_WHOLE} THEN CAST(CEIL({{0}}) AS DOUBLE) ELSE {{0}} END",

@@ -11,7 +11,6 @@ from featsift.features.feature import Feature, inputs_of
 from featsift.features.kinds.shapes import LARGEST
 from featsift.models.additive.axes import Axis, Curve, Levels
 from featsift.models.additive.terms import TableColumn
-from featsift.models.encoders.target_mean import TargetMean
 
 if TYPE_CHECKING:
     from featsift.models.additive.fitting import AdditiveFit, FittedTerm
@@ -87,8 +86,8 @@ def make_feature(fit: "AdditiveFit", shape: Shape, sources: Sequence[Feature]) -
             needed = _simplify(axis.knots, values[:-1], noise)
             axis, values = replace(axis, knots=axis.knots[needed]), values[[*needed, -1]]
     described = _describe_axis(inputs, source, term.column, axis)
-    if source.kind == TargetMean.kind:  # it stays one, so that it gets out-of-fold values
-        return _pass_means_through(source, shape.name, described["knots"], values[:-1].tolist())
+    if "fit" in source.parameters:  # it keeps its kind, so that it gets out-of-fold values
+        return _pass_through(source, shape.name, described["knots"], values[:-1].tolist())
     return Feature(shape.name, "shape", inputs, {"axes": [described], "values": values.tolist()})
 
 
@@ -132,13 +131,13 @@ def _separate(knots: np.ndarray) -> list[float]:
     return separated
 
 
-def _pass_means_through(
-    means: Feature, name: str, knots: list[float], values: list[float]
-) -> Feature:
-    old = means.parameters
-    new = {key: np.interp(old[key], knots, values).tolist() for key in ("values", "default")}
-    how = old["fit"] | {"curve": [knots, values], "source": means.name}
-    return replace(means, name=name, parameters={**old, **new, "fit": how})
+def _pass_through(source: Feature, name: str, knots: list[float], values: list[float]) -> Feature:
+    """A table of means gets the curve's values. A word score follows the curve in its `fit`."""
+    old = source.parameters
+    tabled = [key for key in ("values", "default") if key in old]
+    new = {key: np.interp(old[key], knots, values).tolist() for key in tabled}
+    how = old["fit"] | {"curve": [knots, values], "source": source.name}
+    return replace(source, name=name, parameters={**old, **new, "fit": how})
 
 
 def _simplify(knots: np.ndarray, values: np.ndarray, noise: float) -> list[int]:

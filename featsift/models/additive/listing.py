@@ -50,6 +50,11 @@ def list_values(feature: Feature) -> Iterator[tuple[tuple[Cell, ...], float]]:
         cells = product(*map(list_cells, parameters["axes"]))
         yield from zip(cells, np.ravel(parameters["values"]).tolist(), strict=True)
         return
+    if "terms" in parameters:  # a curve of a score, which is never missing
+        yield from (
+            ((Cell(at=at),), value) for at, value in zip(*parameters["fit"]["curve"], strict=True)
+        )
+        return
     for *levels, value in zip(*parameters["levels"], parameters["values"], strict=True):
         yield (Cell(level=", ".join(map(_spell, levels))),), value
     yield (Cell(level=OTHER),), parameters["default"]

@@ -1,1 +1,1 @@
-"""Candidates that learn a number for each level of a category, on training rows alone."""
+"""Candidates that learn a number for each level or each word, on training rows alone."""

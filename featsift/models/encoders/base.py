@@ -58,6 +58,20 @@ class Encoder(ABC):
     @abstractmethod
     def kind(self) -> str: ...
 
+    @abstractmethod
+    def encode(self, data: CheckedData, train: np.ndarray) -> np.ndarray:
+        """The value of every row, as learned on the rows `train`."""
+
+    @abstractmethod
+    def fit(self, train: CheckedData) -> Feature: ...
+
+    def make_column(self, data: CheckedData, train: np.ndarray) -> tuple[Column, np.ndarray]:
+        return encode(pl.Series(self.name, self.encode(data, train)))
+
+
+class CellEncoder(Encoder):
+    """It learns a value for each level of a category, or for each combination of levels."""
+
     @property
     def keys(self) -> tuple[str, ...]:
         """The inputs that are categories."""
@@ -67,12 +81,8 @@ class Encoder(ABC):
     def learn(self, data: CheckedData, cells: Cells, rows: np.ndarray) -> Learned: ...
 
     def encode(self, data: CheckedData, train: np.ndarray) -> np.ndarray:
-        """The value of every row, as learned on the rows `train`."""
         cells = Cells.of(data, self.keys)
         return self.learn(data, cells, train).look_up(cells.codes)
-
-    def make_column(self, data: CheckedData, train: np.ndarray) -> tuple[Column, np.ndarray]:
-        return encode(pl.Series(self.name, self.encode(data, train)))
 
     def fit(self, train: CheckedData) -> Feature:
         cells = Cells.of(train, self.keys)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from featsift.data.dataset import CheckedData
-from featsift.models.encoders.base import Cells, Encoder, Learned
+from featsift.models.encoders.base import CellEncoder, Cells, Learned
 
 
-class Count(Encoder):
+class Count(CellEncoder):
     """An unseen level counts 1, as it would if its row had been a training row."""
 
     kind = "count"

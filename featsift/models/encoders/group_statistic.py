@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from featsift.data.dataset import CheckedData
-from featsift.models.encoders.base import Cells, Encoder, Learned
+from featsift.models.encoders.base import CellEncoder, Cells, Learned
 
 STATISTICS = ("ratio", "difference", "rank")
 MIN_ROWS = 5  # a rarer level is compared with all rows, as an unseen one is
@@ -13,7 +13,7 @@ QUANTILES = (np.arange(10) + 0.5) / 10
 
 
 @dataclass(frozen=True)
-class GroupStatistic(Encoder):
+class GroupStatistic(CellEncoder):
     """Its inputs are the number and the category."""
 
     statistic: str  # one of STATISTICS

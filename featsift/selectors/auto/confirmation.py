@@ -10,7 +10,7 @@ from featsift.data.result_frames import best_first
 from featsift.data.splits import subsample_rows
 from featsift.data.target_kinds import Number
 from featsift.model_selection.evaluator import Evaluator, Subset, fit_subset
-from featsift.models.encoders.target_mean import SMOOTHING
+from featsift.models.encoders.from_target import SMOOTHING
 from featsift.models.learner import Learner
 from featsift.settings.auto import AutoConfig
 from featsift.stats.basis import root_weights, whiten

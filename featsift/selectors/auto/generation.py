@@ -1,7 +1,7 @@
 """The second stage of `auto`: generated features, which must clearly lower the held-out error."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import chain, compress
 
@@ -43,6 +43,7 @@ def generate(
         data = replace(evaluator.data, formulas=(*evaluator.data.formulas, *allowed))
         evaluator = replace(evaluator, data=data)
     search = Search(evaluator, base, max_features, config)
+    search.add_terms(rounds.hidden)
     search.add_direct(rounds.direct)
     found_law = search.add_nested(rounds.nested)
     if not found_law:  # pairs would only make up for the model's steps
@@ -136,12 +137,20 @@ class Search:
             evaluator = replace(evaluator, data=data.keeping_formulas())
         self.evaluator = evaluator
         self.config = config
-        self.base = [data.names[at] for at in np.sort(data.positions(base))]
+        in_order = [data.names[at] for at in np.sort(data.positions(base))]
+        self.base = [name for name in in_order if name not in data.free_text]
+        self.texts = [name for name in in_order if name in data.texts]
         forced = (each for each in data.formulas if each.name in data.kept_formulas)
         start = [(*as_subset(self.base), *forced)] * len(evaluator.all_splits)
         self.trial = self._first = Trial(evaluator, config, max_features, start)
         self.rejected: list[Candidate] = []
         self.runners_up: list[Candidate] = []
+
+    def add_terms(self, hidden: Collection[str]) -> None:
+        """Single words come before the score of all, since they are the easier to read."""
+        texts = [name for name in self.texts if name not in hidden]
+        if shortlists := self._screen("terms", (), texts):
+            self._add_screened(shortlists, self.config.gain_z)
 
     def add_direct(self, generators: Sequence[Generator]) -> None:
         """Forward selection among those that a model with all of them relies on.
@@ -168,7 +177,7 @@ class Search:
         data = self.evaluator.data.only(self.base)
         candidates: Sequence[Candidate] = []
         if data.is_text.any() and not self.evaluator.deadline.passed:
-            importances = self._measure_importances()[-1]
+            importances = self._measure_importances(self.base)[-1]
             proposals = propose_all(generators, data, importances, data.width)
             # The counts of equal levels vary in a fold, but are constant once fitted on all rows.
             candidates = list(compress(proposals.candidates, proposals.varies))
@@ -210,7 +219,7 @@ class Search:
 
         So many formulas fit almost alike that a bare majority is often luck.
         """
-        shortlists = self._screen("nested", generators)
+        shortlists = self._screen("nested", generators, self.base) if generators else None
         if not shortlists or shortlists.agreement < self.config.formula_agreement:
             return False
         best = [passed[:1] for passed in shortlists.passed]
@@ -228,21 +237,24 @@ class Search:
         judges the procedure: each fold adds its own best m, for m = 1, 2, 4 and so on.
         """
         config = self.config
-        if shortlists := self._screen(name, generators):
-            z = config.gain_z if name == "categories" else config.pair_z
-            # The folds' gain says less about the refit's features if most folds found other ones.
-            z = z if shortlists.agreement > 0.5 else config.z
-            self._add_best_count(shortlists.passed, z)
+        if generators and (shortlists := self._screen(name, generators, self.base)):
+            self._add_screened(shortlists, config.gain_z if name == "categories" else config.pair_z)
 
-    def _screen(self, name: Round, generators: Sequence[Generator]) -> Shortlists | None:
+    def _add_screened(self, shortlists: Shortlists, z: float) -> None:
+        """The folds' gain says less about the refit's features if most folds found other ones."""
+        self._add_best_count(shortlists.passed, z if shortlists.agreement > 0.5 else self.config.z)
+
+    def _screen(
+        self, name: Round, generators: Sequence[Generator], columns: Sequence[str]
+    ) -> Shortlists | None:
         evaluator = self.evaluator
-        if not generators or not self.base or evaluator.deadline.passed:
+        if not columns or evaluator.deadline.passed:
             return None
         screen = Screen(
             name,
             generators,
-            self.base,
-            self._measure_importances(),
+            columns,
+            self._measure_importances(columns),
             self.trial.subsets,
             make_inner_cv(evaluator),
             evaluator.gap,
@@ -268,7 +280,7 @@ class Search:
 
     def _list_direct(self, generators: Sequence[Generator]) -> list[Candidate]:
         data = self.evaluator.data
-        part = data.only([*self.base, *inputs_of(data.formulas)])
+        part = data.only([*self.base, *self.texts, *inputs_of(data.formulas)])
         order = -np.arange(part.width)
         candidates = list_candidates(
             part, generators, order, self.config, self.evaluator.learner.seed
@@ -277,10 +289,11 @@ class Search:
             each
             for each in candidates
             if each.name not in self.trial.names
-            and (each in data.formulas or set(each.inputs) <= set(self.base))
+            and (each in data.formulas or set(each.inputs) <= {*self.base, *self.texts})
         ]
 
-    def _measure_importances(self) -> list[np.ndarray]:
-        """Of the base features, in each fold's model and in the refit."""
+    def _measure_importances(self, columns: Sequence[str]) -> list[np.ndarray]:
+        """In each fold's model of the base features, and in the refit. Free text has none."""
         result = self.evaluator.cross_validate(self._first.subsets, importances=True)
-        return [shares[: len(self.base)] for shares in result.importances]
+        by_name = (dict(zip(self.base, shares, strict=False)) for shares in result.importances)
+        return [np.array([shares.get(name, 0.0) for name in columns]) for shares in by_name]

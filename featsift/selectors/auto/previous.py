@@ -9,9 +9,11 @@ from featsift.data.extending import list_values_read
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, list_needed
 from featsift.features.kinds.aggregates import OWN
+from featsift.features.kinds.text import TEXT_KINDS
 from featsift.features.types import ARITHMETIC
 from featsift.messages.reasons import Reason
 from featsift.models.additive.model import AdditiveModel
+from featsift.models.encoders.from_target import FromTarget
 from featsift.models.encoders.relearning import find_encoder
 from featsift.models.encoders.target_mean import TargetMean
 from featsift.selection import Selection
@@ -91,7 +93,8 @@ def carry_over(
             'previous holds the shapes of a linear model. Pass model="linear" again, or leave '
             "previous out."
         )
-    now = {name: Feature.raw(name) for name in data.names} | {f.name: f for f in data.formulas}
+    now = {name: Feature.raw(name) for name in data.names if name not in data.free_text}
+    now |= {f.name: f for f in data.formulas}
     features = []
     unavailable = {}
     for feature in map_to_sources(previous._chosen).values():
@@ -101,10 +104,11 @@ def carry_over(
             features.append(now[feature.name])
         elif cause := _find_obstacle(feature, previous, data):
             unavailable[feature.name] = Unavailable(cause)
-        elif isinstance(encoder := find_encoder(feature), TargetMean):
+        elif isinstance(encoder := find_encoder(feature), FromTarget):
             position = _find_class_position(encoder, previous, data)
             # The settings of this run decide what is safe to learn, and not those of the last.
-            how: dict[str, Any] = {"cross_fit": cross_fit, "seed": seed, "gap": gap}
+            is_rare = cross_fit and (encoder.cross_fit or isinstance(encoder, TargetMean))
+            how: dict[str, Any] = {"cross_fit": is_rare, "seed": seed, "gap": gap}
             features.append(replace(encoder, class_position=position, **how).fit(data))
         else:
             features.append(encoder.fit(data) if encoder else feature)
@@ -127,6 +131,8 @@ def _find_conflict(feature: Feature, additive: AdditiveModel, cross_fit: bool) -
 def _find_obstacle(feature: Feature, previous: Selection, data: CheckedData) -> str | None:
     set_aside = {each.feature: each.reason for each in data.summary.set_aside}
     for name in feature.inputs:
+        if name in data.free_text and feature.kind not in TEXT_KINDS:
+            return f"the column `{name}` is now free text"
         if name in set_aside:
             return f"the column `{name}` is now set aside ({set_aside[name]})"
         if name not in data.types:
@@ -135,13 +141,13 @@ def _find_obstacle(feature: Feature, previous: Selection, data: CheckedData) -> 
         if len(types) > 1 and not types <= ARITHMETIC - {"boolean"}:
             return f"the column `{name}` was {previous._types[name]}, and is now {data.types[name]}"
     encoder = find_encoder(feature)
-    is_share = isinstance(encoder, TargetMean) and data.classes
+    is_share = isinstance(encoder, FromTarget) and data.classes
     if is_share and (label := _get_class(encoder, previous)) not in data.saved_classes:
         return f"the target no longer has the class {label!r}"
     return None
 
 
-def _find_class_position(encoder: TargetMean, previous: Selection, data: CheckedData) -> int | None:
+def _find_class_position(encoder: FromTarget, previous: Selection, data: CheckedData) -> int | None:
     """Where the class of an earlier share is now, since others may have come or gone."""
     return data.saved_classes.index(_get_class(encoder, previous)) if data.classes else None
 

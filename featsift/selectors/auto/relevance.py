@@ -13,6 +13,7 @@ from featsift.data.structure import is_time
 from featsift.data.units import TIME_BLOCKS
 from featsift.features.feature import inputs_of
 from featsift.generators.protocol import Generator
+from featsift.generators.text import select_terms
 from featsift.model_selection.evaluator import Candidate, CVResult, Evaluator, Subset, as_subset
 from featsift.model_selection.signal import has_signal
 from featsift.selectors.auto.censoring import find_censoring_only
@@ -45,7 +46,7 @@ def find_relevant(
 ) -> Relevance:
     """By tests on the evaluator's sample, and then on all the rows of the table."""
     data = evaluator.data
-    marginal = measure_dependence(data, data.outcomes(), evaluator.learner.seed)
+    marginal = measure_dependence(data.for_models(), data.outcomes(), evaluator.learner.seed)
     derived = _test_derived(evaluator, path, generators, config)
     generated = tuple(each for each in derived if each.name not in data.types)
     found_signal = (
@@ -54,8 +55,10 @@ def find_relevant(
         or has_signal(evaluator, marginal.p_values, config.level, config.z, path.steps)
     )
     columns = _test_columns(evaluator, path, marginal, derived, config) if found_signal else set()
-    unseen = _find_unseen_categories(evaluator)
+    unseen = _find_unseen_categories(evaluator) | data.free_text
     columns -= unseen
+    generated += _test_terms(evaluator, columns, generated, config)
+    columns.update(inputs_of(each for each in generated if each.inputs[0] in data.texts))
     kept = (*as_subset(name for name in table.names if name in columns), *generated)
     dropped = [name for name in table.names if name not in columns and name not in unseen]
     faint = frozenset(find_missed(evaluator, table, kept, dropped, config))
@@ -64,7 +67,7 @@ def find_relevant(
         for name in inputs_of(generated)
     }
     return Relevance(
-        found_signal or bool(faint), faint | columns, marginal.p_values, through, faint
+        found_signal or bool(generated or faint), faint | columns, marginal.p_values, through, faint
     )
 
 
@@ -101,6 +104,21 @@ def _test_columns(
     ranked = _rank_relevant(data, path, relevant)
     idle = set(find_censoring_only(evaluator, ranked, generated, config)) - {*inputs_of(derived)}
     return set(ranked) - idle
+
+
+def _test_terms(
+    evaluator: Evaluator, columns: set[str], generated: Subset, config: AutoConfig
+) -> Subset:
+    """Terms of the other texts that explain the residuals. A score of all may drown a few."""
+    data, used = evaluator.data, {*columns, *inputs_of(generated)}
+    others = [name for name in data.names if name in data.texts and name not in used]
+    if not others or evaluator.deadline.passed:
+        return ()
+    result = _cross_validate(evaluator, np.isin(data.names, list(columns)), generated)
+    rows, residuals = evaluator.get_row_residuals(result)
+    part = data.take(rows, data.positions(others))
+    residuals = _remove_drift(part, residuals)
+    return tuple(select_terms(part, np.zeros(part.width), residuals, len(others), config.level))
 
 
 def _find_unseen_categories(evaluator: Evaluator) -> set[str]:

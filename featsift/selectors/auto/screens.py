@@ -16,10 +16,11 @@ from featsift.features.feature import Feature, inputs_of
 from featsift.generators.protocol import Generator, Proposals, propose_all
 from featsift.generators.screening import Screened, screen
 from featsift.generators.tables import TableGenerator
+from featsift.generators.text import select_terms
 from featsift.model_selection.evaluator import Candidate, Evaluator, Fold, Subset
 from featsift.settings.auto import AutoConfig
 
-Round = Literal["categories", "nested", "pairs", "tables"]
+Round = Literal["categories", "nested", "pairs", "tables", "terms"]
 
 
 class Shortlists(NamedTuple):
@@ -66,6 +67,10 @@ class Screen:
             train = subsample(train, config.screen_rows, fold.learner.seed)
         if fold.deadline.passed:
             return Screened([], [])
+        if self.round == "terms":
+            known = (self.importances[fold.number], self._find_residuals(train, fold))
+            terms = select_terms(train.only(self.base), *known, config.max_terms, config.term_level)
+            return Screened(list(terms), [])
         proposals = self._propose(train, fold.number)
         if not proposals.candidates or self.round in ("nested", "tables"):
             return Screened(list(proposals.candidates), [])
