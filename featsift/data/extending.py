@@ -12,7 +12,7 @@ from featsift.data.class_shares import count_classes, measure_enrichment
 from featsift.data.columns import encode
 from featsift.data.dataset import CheckedData, Verdict
 from featsift.data.splits import subsample_rows
-from featsift.data.text import examine
+from featsift.data.text import examine, has_rare_levels
 from featsift.errors import FeatsiftError
 from featsift.features.feature import Feature, list_needed
 from featsift.features.kinds import ALL_KINDS
@@ -101,7 +101,12 @@ def read_text(data: CheckedData, *, is_wanted: bool) -> CheckedData:
     """With its free text as columns, and with what to read from those and from its categories."""
     if is_wanted:
         data = _add_free_text(data)
-        contents = {c.name: examine(c.name, c.levels) for c in data.columns if c.type == "text"}
+        read = (
+            data.columns[at]
+            for at in np.flatnonzero(data.is_text)
+            if has_rare_levels(data.X[:, at])
+        )
+        contents = {column.name: examine(column.name, column.levels) for column in read}
         data = replace(data, texts={name: each for name, each in contents.items() if any(each)})
     if not data.width:
         raise FeatsiftError(NO_COLUMN)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from featsift.features import words
@@ -10,6 +11,7 @@ from featsift.features.identifiers import MANY_LEVELS, is_personal_text
 from featsift.features.types import type_of
 
 SAMPLED_TEXTS = 2000
+RARE_ROWS, RARE_SHARE = 20, 0.05  # levels with fewer rows must hold this share of the rows
 LEAST_SHARE = 0.1  # of the distinct texts, which must have what a feature reads
 # An e-mail or web address, a telephone's or an account's number, or a hash.
 _ADDRESS = r"\S+@\S+|(?:https?://|www\.)\S+|[0-9](?:[ .()-]{0,2}[0-9]){8,}|[0-9a-fA-F-]{24,}"
@@ -29,6 +31,12 @@ def is_free_text(values: pl.Series) -> bool:
         return False
     contents = examine(values.name, values.drop_nulls().cast(pl.String).unique().sort())
     return contents.has_phrases or contents.has_numbers
+
+
+def has_rare_levels(codes: np.ndarray) -> bool:
+    """If a category has none, a model learns each level, and its words add nothing."""
+    sizes = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
+    return bool(sizes[sizes < RARE_ROWS].sum() >= RARE_SHARE * sizes.sum())
 
 
 def examine(name: str, levels: Sequence[str] | pl.Series) -> Contents:

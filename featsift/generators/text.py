@@ -40,16 +40,13 @@ class TextGenerator:
         return make_proposals(train, candidates)
 
     def _list_scores(self, train: CheckedData, at: int) -> Iterator[WordScore]:
-        """Out-of-fold values are noisy, so the safe score competes with a cross-fitted one."""
         name = train.names[at]
         if not len(index_terms(train.columns[at], train.X[:, at]).terms):
             return
         for position, outcome in list_outcomes(train).items():
             subject = f"{outcome} by {name}" if len(train.classes) > 2 else name
-            yield WordScore(f"score({subject})", (name,), position, False, self.seed, self.gap)
-            if self.cross_fit:
-                label = f"cross_fitted_score({subject})"
-                yield WordScore(label, (name,), position, True, self.seed, self.gap)
+            how = (self.cross_fit, self.seed, self.gap)
+            yield WordScore(f"score({subject})", (name,), position, *how)
 
 
 def select_terms(

@@ -147,25 +147,41 @@ class Search:
         self.runners_up: list[Candidate] = []
 
     def add_terms(self, hidden: Collection[str]) -> None:
-        """Single words come before the score of all, since they are the easier to read."""
-        texts = [name for name in self.texts if name not in hidden]
-        if shortlists := self._screen("terms", (), texts):
-            self._add_screened(shortlists, self.config.gain_z)
+        """Each fold's best 1, 2, 4, ... terms, for as long as doubling pays.
+
+        They come before the score of all words, since they are the easier to read.
+        """
+        shortlists = self._screen("terms", (), [n for n in self.texts if n not in hidden])
+        best, misses = self.trial, 0
+        for larger in self._list_doublings(shortlists.passed) if shortlists else ():
+            if misses > 1 or self.evaluator.deadline.passed:
+                break
+            pays = larger.measure_net_gain(best, 0) > 0
+            best, misses = (larger, 0) if pays else (best, misses + 1)
+        if best is not self.trial and best.measure_net_gain(self.trial, self.config.gain_z) > 0:
+            self.trial = best
 
     def add_direct(self, generators: Sequence[Generator]) -> None:
         """Forward selection among those that a model with all of them relies on.
 
-        Each must pay its price, and together they must be a clear gain.
+        Each must pay its price, and together they must be a clear gain. One with a noisy gain can
+        hide that of the others, so if they are not, those are added that are clear by themselves.
         """
         if self.evaluator.deadline.passed:
             return
+        z, candidates = self.config.gain_z, self._list_direct(generators)
+        trial = self._select_forward(self._screen_by_permutation(candidates), 0)
+        if trial is not self.trial and trial.measure_net_gain(self.trial, z) <= 0:
+            trial = self._select_forward(trial.subsets[-1][len(self.trial.subsets[-1]) :], z)
+        self.trial = trial
+
+    def _select_forward(self, candidates: Sequence[Candidate], z: float) -> Trial:
         trial = self.trial
-        for candidate in self._screen_by_permutation(self._list_direct(generators)):
+        for candidate in candidates:
             larger = trial.change_everywhere((candidate,))
-            if not self.evaluator.deadline.passed and larger.measure_net_gain(trial, 0) > 0:
+            if not self.evaluator.deadline.passed and larger.measure_net_gain(trial, z) > 0:
                 trial = larger
-        if trial is not self.trial and trial.measure_net_gain(self.trial, self.config.gain_z) > 0:
-            self.trial = trial
+        return trial
 
     def add_encodings(self, generators: Sequence[Generator]) -> None:
         """Add the encodings of single categories that a model relies on, if together they pay.
@@ -238,11 +254,10 @@ class Search:
         """
         config = self.config
         if generators and (shortlists := self._screen(name, generators, self.base)):
-            self._add_screened(shortlists, config.gain_z if name == "categories" else config.pair_z)
-
-    def _add_screened(self, shortlists: Shortlists, z: float) -> None:
-        """The folds' gain says less about the refit's features if most folds found other ones."""
-        self._add_best_count(shortlists.passed, z if shortlists.agreement > 0.5 else self.config.z)
+            z = config.gain_z if name == "categories" else config.pair_z
+            # The folds' gain says less about the refit's features if most folds found other ones.
+            z = z if shortlists.agreement > 0.5 else config.z
+            self._add_best_count(shortlists.passed, z)
 
     def _screen(
         self, name: Round, generators: Sequence[Generator], columns: Sequence[str]
@@ -268,15 +283,18 @@ class Search:
     def _add_best_count(self, screened: Sequence[Subset], z: float) -> None:
         if self.evaluator.deadline.passed:
             return
-        available = len(screened[-1])
-        counts = sorted({min(2**power, available) for power in range(available)})
-        larger = [self.trial.change([passed[:count] for passed in screened]) for count in counts]
+        larger = self._list_doublings(screened)
         work_ahead(self.evaluator, larger)
         trials = [(0.0, self.trial)]
         for trial in larger:
             if not self.evaluator.deadline.passed:
                 trials.append((trial.measure_net_gain(self.trial, z), trial))
         self.trial = max(trials, key=lambda each: each[0])[1]
+
+    def _list_doublings(self, screened: Sequence[Subset]) -> list[Trial]:
+        available = len(screened[-1])
+        counts = sorted({min(2**power, available) for power in range(available)})
+        return [self.trial.change([passed[:count] for passed in screened]) for count in counts]
 
     def _list_direct(self, generators: Sequence[Generator]) -> list[Candidate]:
         data = self.evaluator.data

@@ -107,8 +107,7 @@ def carry_over(
         elif isinstance(encoder := find_encoder(feature), FromTarget):
             position = _find_class_position(encoder, previous, data)
             # The settings of this run decide what is safe to learn, and not those of the last.
-            is_rare = cross_fit and (encoder.cross_fit or isinstance(encoder, TargetMean))
-            how: dict[str, Any] = {"cross_fit": is_rare, "seed": seed, "gap": gap}
+            how: dict[str, Any] = {"cross_fit": cross_fit, "seed": seed, "gap": gap}
             features.append(replace(encoder, class_position=position, **how).fit(data))
         else:
             features.append(encoder.fit(data) if encoder else feature)
