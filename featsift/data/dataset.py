@@ -16,6 +16,7 @@ from featsift.data.text import Contents
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.costs import Costs
 from featsift.features.feature import Feature, inputs_of
+from featsift.features.kinds.text import TEXT_KINDS
 from featsift.features.types import ARITHMETIC
 from featsift.messages.reasons import Excluded
 from featsift.messages.verdict import Verdict
@@ -316,6 +317,8 @@ class CheckedData:
         expressions = [feature.expression(self.types) for feature in features]
         inputs = self.positions(inputs_of(features))
         restored = {self.names[at]: self.columns[at].restore(self.X[:, at]) for at in inputs}
+        if sum(each.kind in TEXT_KINDS for each in features) > 1:  # the planner reads a text once
+            return pl.LazyFrame(restored).select(expressions).collect()
         return pl.DataFrame(restored).select(expressions)
 
     def joined(self, frame: pl.DataFrame) -> "CheckedData":

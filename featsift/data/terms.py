@@ -20,8 +20,8 @@ MIN_TEXTS_IF_RARE = 5  # the same for a cross-fitted score
 MAX_TEXTS = 50_000  # that are read to learn from
 MAX_INDEXED = 50_000  # terms
 LONGEST_WORD = 40
-STEM_LENGTH = 4  # a word's first or last letters, which its other forms and misspellings share
-OF_ONE_WORD = 0.8  # if so large a share of a stem's texts have one word, that word stands for it
+NGRAM_LENGTH = 4  # characters of a word between its spaces, which its other spellings share
+OF_ONE_WORD = 0.8  # if so large a share of an n-gram's texts have one word, that word stands for it
 
 _indexes: weakref.WeakKeyDictionary[Column, dict[bytes, "TermIndex"]] = weakref.WeakKeyDictionary()
 
@@ -30,11 +30,11 @@ _indexes: weakref.WeakKeyDictionary[Column, dict[bytes, "TermIndex"]] = weakref.
 class TermIndex:
     """It lists whatever some training rows could use, so that all folds can share it."""
 
-    terms: pl.Series  # words, then pairs, then stems
+    terms: pl.Series  # words, then pairs, then character n-grams
     has_term: "csr_array"  # a row for each level, and a last and empty one for a missing text
     publicly: "csr_array"  # the same, less the terms that are in an address
     is_pair: np.ndarray
-    stems: np.ndarray  # rows of a stem's position and that of a word with it
+    ngrams: np.ndarray  # rows of an n-gram's position and that of a word with it
     fits: dict[Any, Any] = field(default_factory=dict)  # what scores have learned from it
 
     def locate(self, codes: np.ndarray) -> np.ndarray:
@@ -47,8 +47,8 @@ class TermIndex:
         is_used = np.bincount(places, minlength=self.has_term.shape[0]) > 0
         counts = self.publicly.T @ is_used.astype(float)
         is_common = (counts >= least * (1 + self.is_pair)) & (counts < is_used[:-1].sum())
-        stem, word = self.stems.T
-        is_common[stem[counts[word] >= OF_ONE_WORD * counts[stem]]] = False
+        ngram, word = self.ngrams.T
+        is_common[ngram[counts[word] >= OF_ONE_WORD * counts[ngram]]] = False
         if groups is not None:
             members = scipy.sparse.csr_array((np.ones(len(places)), (groups, places)))
             members.resize(members.shape[0], self.has_term.shape[0])
@@ -81,32 +81,31 @@ def _build(column: Column, used: np.ndarray) -> TermIndex:
         if len(terms):
             lists = pl.select(words.find_terms(pl.lit(normalized), terms.to_list())).to_series()
             lengths[used + 1] = lists.list.len()
-            found = lists.explode(empty_as_null=False).cast(pl.Enum(terms)).to_physical().to_numpy()
+            found = lists.explode(empty_as_null=False).to_numpy()
         shape = (len(column.levels) + 1, len(terms))
         matrix = scipy.sparse.csr_array((np.ones(len(found)), found, lengths.cumsum()), shape)
         return matrix.sorted_indices()
 
     publicly = match(shown)
     numbered = listed.with_row_index()
-    whole = numbered.filter(kind=0)
-    stems = pl.concat(
-        numbered.join(whole.select(word="index", term=stem), "term").select("index", "word")
-        for stem in _list_stems(pl.col("term"))
-    )
+    parts = _split_words(numbered.filter(kind=0).select("term", word="index"))
+    ngrams = numbered.join(parts, "term").select("index", "word")
     has_term = publicly if public.equals(text) else match(_normalize(text))
-    return TermIndex(terms, has_term, publicly, (listed["kind"] == 1).to_numpy(), stems.to_numpy())
+    return TermIndex(terms, has_term, publicly, (listed["kind"] == 1).to_numpy(), ngrams.to_numpy())
 
 
 def _normalize(text: pl.Series) -> pl.Series:
     return pl.select(words.normalize(pl.lit(text))).to_series()
 
 
-def _list_stems(word: pl.Expr) -> list[pl.Expr]:
-    """Of a word between its spaces. They are null for a short one, and for a code."""
-    has_stems = word.str.contains(rf"^ \p{{L}}{{{STEM_LENGTH},}} $")
-    has_stems &= ~word.str.contains(words.UNSPACED)
-    ends = (word.str.head(STEM_LENGTH + 1), word.str.tail(STEM_LENGTH + 1))
-    return [pl.when(has_stems).then(each) for each in ends]
+def _split_words(found: pl.DataFrame) -> pl.DataFrame:
+    """A row for each n-gram of each `term` that is made of letters, and longer than that."""
+    word = pl.col("term")
+    is_plain = word.str.contains(rf"^ \p{{L}}{{{NGRAM_LENGTH - 1},{LONGEST_WORD}}} $")
+    plain = found.filter(is_plain & ~word.str.contains(words.UNSPACED))
+    starts = plain.with_columns(start=pl.int_ranges(word.str.len_chars() + 1 - NGRAM_LENGTH))
+    parts = starts.explode("start").with_columns(word.str.slice(pl.col("start"), NGRAM_LENGTH))
+    return parts.drop("start")
 
 
 def _list_terms(normalized: pl.Series) -> pl.DataFrame:
@@ -117,7 +116,6 @@ def _list_terms(normalized: pl.Series) -> pl.DataFrame:
     is_pair = text == text.shift(-1)
     pairs = tokens.select(text, pl.when(is_pair).then(" " + term + " " + term.shift(-1) + " "))
     single = tokens.with_columns(term=" " + term + " ")
-    stems = pl.concat(single.with_columns(term=each) for each in _list_stems(term))
     letters = texts.filter(term.str.contains(words.UNSPACED)).with_columns(term.str.split(""))
     letters = letters.explode("term", empty_as_null=False)
     runs = pl.concat([letters, letters.with_columns(term=term + term.shift(-1))])
@@ -133,7 +131,7 @@ def _list_terms(normalized: pl.Series) -> pl.DataFrame:
         [
             count(single, 0, OF_ONE_WORD * least),
             count(pairs, 1, 2 * least),
-            count(pl.concat([stems, runs]), 2, least),
+            count(pl.concat([_split_words(single.unique()), runs]), 2, least),
         ]
     )
     is_secret = term.str.contains(r"[0-9]{5}|\p{C}") | (term.str.len_chars() > LONGEST_WORD)

@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, assert_never
 
 import polars as pl
@@ -11,6 +12,7 @@ import polars.selectors as cs
 from featsift.features import words
 from featsift.features.expression import (
     LARGEST_EXPONENT,
+    NUMBER,
     Call,
     Case,
     Column,
@@ -33,14 +35,55 @@ BLOCK_SIZE = 64
 MAX_CACHED_COLUMNS = 8192
 MAX_REPEATED_DEPTH = 4  # copies of deeper arguments would multiply at every level
 
+_READING_TEXT = {Operation.TERM_WEIGHTS, Operation.LENGTH, Operation.FIRST_NUMBER}
 _INT64 = range(-(2**63), 2**63)
 
 _NANOSECONDS_PER_MILLISECOND = 1_000_000
 
 
+@dataclass(frozen=True)
+class _Field:
+    """In place of a number that is computed once, and held in a struct."""
+
+    name: str
+    type = NUMBER
+
+
 def to_polars(expression: Expression) -> pl.Expr:
     """Compile the expression to Polars."""
+    if _count_text_calls(expression) < 2:
+        return _compile(expression)
+    fields: dict[int, tuple[_Field, Call]] = {}
+    outer = _compile(_replace_text_calls(expression, fields))
+    held = pl.struct(_compile(call).alias(field.name) for field, call in fields.values())
+    return held.struct.with_fields(result=outer).struct.field("result")
+
+
+def _count_text_calls(expression: Expression) -> int:
+    if isinstance(expression, Call) and expression.operation in _READING_TEXT:
+        return 1
+    return sum(map(_count_text_calls, children_of(expression)))
+
+
+def _replace_text_calls(expression: Any, fields: dict[int, tuple[_Field, Call]]) -> Any:
+    """A curve uses its number in every branch, and Polars would read the text again for each."""
     match expression:
+        case Call() if expression.operation in _READING_TEXT:
+            return fields.setdefault(id(expression), (_Field(f"text{len(fields)}"), expression))[0]
+        case Call():
+            arguments = _replace_text_calls(expression.arguments, fields)
+            return replace(expression, arguments=arguments)
+        case Case():
+            return Case(*_replace_text_calls((expression.branches, expression.otherwise), fields))
+        case tuple():
+            return tuple(_replace_text_calls(each, fields) for each in expression)
+    return expression
+
+
+def _compile(expression: Expression | _Field) -> pl.Expr:
+    match expression:
+        case _Field():
+            return pl.field(expression.name)
         case Column():
             return column(expression.name)
         case Call(arguments=(Column(),)):
@@ -54,8 +97,8 @@ def to_polars(expression: Expression) -> pl.Expr:
         case Case():
             chain: Any = pl
             for condition, value in expression.branches:
-                chain = chain.when(to_polars(condition)).then(to_polars(value))
-            return chain.otherwise(to_polars(expression.otherwise))
+                chain = chain.when(_compile(condition)).then(_compile(value))
+            return chain.otherwise(_compile(expression.otherwise))
         case Lookup():
             return _compile_lookup(expression)
         case _:
@@ -63,7 +106,7 @@ def to_polars(expression: Expression) -> pl.Expr:
 
 
 def _compile_call(call: Call) -> pl.Expr:
-    arguments = [to_polars(argument) for argument in call.arguments]
+    arguments = [_compile(argument) for argument in call.arguments]
     if call.operation in _TIME_OPERATIONS:
         return _TIME_OPERATIONS[call.operation](*call.constants, call.arguments[0].type, *arguments)
     operation: Callable[..., pl.Expr] = functools.partial(
@@ -79,7 +122,9 @@ def _compile_call(call: Call) -> pl.Expr:
 
 
 def _is_constant(expression: Expression) -> bool:
-    return not isinstance(expression, Column) and all(map(_is_constant, children_of(expression)))
+    return not isinstance(expression, Column | _Field) and all(
+        map(_is_constant, children_of(expression))
+    )
 
 
 def _compute_once(operation: Callable[..., pl.Expr], arguments: Sequence[pl.Expr]) -> pl.Expr:

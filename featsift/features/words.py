@@ -2,11 +2,12 @@
 
 Text is normalised by a fixed table of characters, since that is all that every database can do. The
 result has one space before, between and after its words. A *term* is any part of such a text: a
-word is `" red "`, a pair `" red wine "`, and a word's start and end are `" abcd"` and `"wxyz "`.
+word is `" red "`, a pair `" red wine "`, and parts of words are `" che"`, `"hees"` and `"ese "`.
 Saved selections depend on all this, so it must never change.
 """
 
 import functools
+import re
 import string
 import unicodedata
 from collections.abc import Sequence
@@ -63,15 +64,16 @@ def normalize(text: pl.Expr) -> pl.Expr:
 
 
 def find_terms(words: pl.Expr, terms: Sequence[str]) -> pl.Expr:
-    """For each normalised text, a list of the terms that it has, once each."""
-    return words.str.extract_many(list(terms), overlapping=True).list.unique()
+    """For each normalised text, the positions of the terms that it has, once each."""
+    found = words.str.extract_many(list(terms), overlapping=True)
+    return found.cast(pl.List(pl.Enum(terms))).to_physical().list.unique()
 
 
 def sum_weights(terms: Sequence[str], weights: Sequence[float], words: pl.Expr) -> pl.Expr:
     if len(terms) <= 1:
         return words.str.contains("".join(terms), literal=True) * float(sum(weights))
-    old, new = pl.Series(terms, dtype=pl.String), pl.Series(weights, dtype=pl.Float64)
-    weight = pl.element().replace_strict(old, new, return_dtype=pl.Float64)
+    positions = pl.int_range(len(terms), eager=True)
+    weight = pl.element().replace_strict(positions, pl.Series(weights, dtype=pl.Float64))
     return find_terms(words, terms).list.eval(weight).list.sum()
 
 
@@ -88,8 +90,14 @@ def read_first_number(text: pl.Expr) -> pl.Expr:
 def show_term(term: str) -> str:
     """Without its spaces, and with an ellipsis where a word may go on.
 
-    >>> show_term(" red wine "), show_term(" chee"), show_term("ness "), show_term("東京")
-    ('red wine', 'chee…', '…ness', '東京')
+    >>> show_term(" red wine "), show_term(" che"), show_term("hees"), show_term("東京")
+    ('red wine', 'che…', '…hees…', '東京')
     """
-    starts, ends = term.startswith(" "), term.endswith(" ")
-    return "…" * (ends and not starts) + term.strip(" ") + "…" * (starts and not ends)
+    if is_whole(term):
+        return term.strip(" ")
+    return "…" * (term[0] != " ") + term.strip(" ") + "…" * (term[-1] != " ")
+
+
+def is_whole(term: str) -> bool:
+    """Whether it is one or more words, or characters of a script that has no spaces."""
+    return term[0] == term[-1] == " " or bool(re.fullmatch(f"{UNSPACED}+", term))

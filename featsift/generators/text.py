@@ -9,13 +9,14 @@ import scipy
 from featsift.data.dataset import CheckedData
 from featsift.data.terms import MIN_TEXTS, index_terms
 from featsift.features.feature import Feature
-from featsift.features.words import show_term
+from featsift.features.words import is_whole, show_term
 from featsift.generators.categories import list_outcomes
 from featsift.generators.protocol import Proposals, find_leaders, make_proposals, name_apart
 from featsift.models.encoders.word_score import WordScore
 from featsift.stats.basis import root_weights
 
 MAX_COLUMNS = 8  # the most important ones take part
+PART_OF_A_WORD = 0.5  # its gain counts for so much, since a whole word is easier to read
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,12 @@ def select_terms(
     unexplained = sizes - np.square(X @ basis[:, 0])
     outcomes = max(1, int(np.linalg.matrix_rank(left)))
     chance = scipy.stats.chi2.isf(level / len(terms), outcomes) / outcomes
+    is_part = np.array([not is_whole(term) for _, term in terms])
     chosen = []
     for _ in range(count):
         is_new = unexplained > 1e-6 * sizes
         gains = np.square(X @ left).sum(axis=1) * is_new / np.where(is_new, unexplained, 1)
+        gains[is_part] *= PART_OF_A_WORD
         best = int(np.argmax(gains >= (1 - 1e-9) * gains.max()))
         if not gains[best] > chance * np.square(left).sum() / train.height:
             break

@@ -21,7 +21,7 @@ from featsift.features.parameters import (
     require_numbers,
     require_parameters,
 )
-from featsift.features.words import show_term
+from featsift.features.words import is_whole, show_term
 
 MAX_TERMS = 20_000
 LARGEST_WEIGHT = 1e300  # so that no sum overflows
@@ -128,7 +128,8 @@ def _sum_weights(text: Column, terms: Sequence[str], weights: Sequence[float]) -
 
 def _list_heaviest(weights: dict[str, float], sign: int) -> list[str]:
     """A word weighs as much as all the terms within it. A part of a listed one is not listed."""
-    leaders = sorted(weights, key=lambda term: -sign * weights[term])[: 10 * LISTED_WORDS]
+    words = [term for term in weights if is_whole(term)] or list(weights)
+    leaders = sorted(words, key=lambda term: -sign * weights[term])[: 10 * LISTED_WORDS]
     totals = {
         whole: sign * sum(weight for term, weight in weights.items() if term in whole)
         for whole in leaders

@@ -16,10 +16,10 @@ from featsift.models.encoders.from_target import MIN_ROWS, SMOOTHING, FromTarget
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-MAX_TERMS, MAX_TERMS_IF_RARE = 2000, 5000
+MAX_TERMS, MAX_TERMS_IF_RARE = 3000, 8000
 # Without cross-fitting, a row's own target makes at most this share of its score, on average.
-MAX_LEVERAGE = 0.1
-PENALTY_IF_RARE = 5
+MAX_LEVERAGE = 1 / 8
+PENALTY_IF_RARE = 10
 _BITS = 10  # of the largest weight. All are multiples of its last, so any order of adding is exact
 _TOLERANCE = 1e-3
 
