@@ -24,6 +24,7 @@ nav:
       - Large tables and long runs: scale.md
       - Generated features: features.md
       - History and related tables: history.md
+      - Text: text.md
       - Linear models: linear.md
       - Size, substitutes, costs and refits: choosing.md
       - Artifacts: artifacts.md

@@ -2,7 +2,8 @@
 
 python -m benchmarks DATA_FOLDER [NAME ...]
 
-`everyday`, `business`, `history` and `related` read the folders of those names beside DATA_FOLDER.
+`everyday`, `business`, `history`, `related` and `text` read the folders of those names beside
+DATA_FOLDER.
 """
 
 import os
@@ -16,6 +17,8 @@ NAMES = (
     "history",
     "related",
     "events",
+    "text",
+    "transform_text",
     "steadiness",
     "scorecard",
     "alarms",
@@ -53,6 +56,7 @@ ONE_THREAD = (
     "business",
     "history",
     "related",
+    "text",
     "planted",
     "pruning",
     "discovery",
@@ -63,9 +67,9 @@ if len(sys.argv) < 2 or not os.path.isdir(sys.argv[1]) or set(sys.argv[2:]) - se
     sys.exit(f"{__doc__}\nThe names are {', '.join(NAMES)}.")
 for name in sys.argv[2:] or NAMES:
     print(f"\n== {name}", flush=True)
-    module = "history" if name == "related" else name
+    module = {"related": "history", "text": "business"}.get(name, name)
     command = [sys.executable, "-m", f"benchmarks.{module}", *[sys.argv[1]] * (name in NEED_DATA)]
-    if name in ("everyday", "business", "history", "related"):
+    if name in ("everyday", "business", "history", "related", "text"):
         command.append(os.path.join(sys.argv[1], os.pardir, name))
     limits = dict.fromkeys(POOLS, "1") if name in ONE_THREAD else {}
     subprocess.run(command, env=os.environ | limits, check=True)

@@ -24,16 +24,20 @@ def warn(messages: Iterable[str]) -> None:
 def what_was_read(data: CheckedData) -> str:
     rows, types = data.summary.rows, data.summary.types
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in types.items())
+    kinds = kinds and f" ({kinds})"
     used = f", of which {data.height:,} are used," if data.height < rows else ""
     lines = [
-        f"Read {rows:,} rows{used} and {data.width:,} usable columns ({kinds}).",
+        f"Read {rows:,} rows{used} and {data.width:,} usable columns{kinds}.",
         f"Target: {data.target} ({data.target_kind.describe(data)}).",
         *(
             str(each) for each in data.summary.assumptions if not each.is_doubtful
         ),  # the others are warnings
     ]
     lines += describe_related(data.summary.catalog)
-    if aside := [f"{v.feature} ({v.code.replace('_', ' ')})" for v in data.summary.set_aside]:
+    if texts := [column.name for column in data.unread]:
+        lines.append(f"Free text: {', '.join(texts)}.")
+    left_out = (each for each in data.summary.set_aside if each.feature not in texts)
+    if aside := [f"{each.feature} ({each.code.replace('_', ' ')})" for each in left_out]:
         rest = f" and {len(aside) - 8:,} more" if len(aside) > 8 else ""
         lines.append(f"Left out: {', '.join(aside[:8])}{rest}.")
     return "\n".join(map(printable, lines))

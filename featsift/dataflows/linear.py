@@ -91,7 +91,7 @@ def linear_equation__shapes(
 
 
 @_linear
-@artifact("model", internal=True)
+@artifact("input", internal=True)
 def two_classes(checked_data: CheckedData) -> bool:
     """Refuses any other target before the search for a scorecard starts."""
     if len(checked_data.classes) != 2:

@@ -20,7 +20,8 @@ from featsift.settings.registry import CORE_STAGES
 @artifact("other_rows", internal=True)
 def column_generators(generate: Any, operators: str, flow: str, method: str | None) -> tuple:
     """The generators that need further columns. Only the core flow can select their features."""
-    wanted = ("history", "related", "text") if flow == "core" or method in CORE_STAGES else ()
+    wanted = ["history", "related"] * (flow == "core" or method in CORE_STAGES)
+    wanted += ["text"] * (flow == "core")  # an early stage could take free text for a feature
     return tuple(name for name in wanted if name in choose_generators(generate, operators))
 
 

@@ -120,7 +120,8 @@ class Rerun:
     def compute(self, data: CheckedData, *names: str) -> list[Any]:
         for name in names:
             self.graph.require_repeatable(name)
-        data = replace(data, record=None) if data.record else data  # a method ranks its columns
+        if data.is_unextended:  # a method ranks its columns
+            data = replace(data, record=None, unread=(), unread_codes=None)
         overrides = {"checked_data": data, "workers": self.workers, "rerun": self}
         token = being_repeated.set((*being_repeated.get(), *names))
         try:

@@ -13,7 +13,7 @@ from featsift.tuning import search
 from featsift.tuning.model import TunedModel
 
 
-@artifact("tuning", internal=True)
+@artifact("input", internal=True)
 def tunable_target(checked_data: CheckedData) -> bool:
     """Refuses a target that cannot be tuned for, before the selection starts."""
     fix = "Fit a model of your own on the selected features."

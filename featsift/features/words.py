@@ -49,7 +49,7 @@ def get_table() -> dict[str, str]:
         table[wide] = table.get(plain, plain)
     table |= dict.fromkeys(_list_characters(*_SEPARATORS), " ")
     table |= dict.fromkeys(_list_characters(*_DELETED), "")
-    changes = ((old, new) for old, new in table.items() if old != new)
+    changes = ((old, table.get(new, new)) for old, new in table.items() if old != new)
     return dict(sorted(changes, key=lambda change: not change[1]))
 
 

@@ -43,7 +43,10 @@ def mark_fitted_rows(
     marks = first.compute(distinctly_named(recognition.list_marks(offered, data.types), []))
     sketches = [
         {"keys": list(mean.inputs), "kind": mean.kind, "number": number}
-        | recognition.make_sketch(data.compute(recognition.list_parts(mean, number)))
+        | recognition.make_sketch(
+            data.compute(recognition.list_parts(mean, number)),
+            are_texts=mean.inputs[0] in data.free_text,
+        )
         for mean in {(each.inputs, each.kind): each for each in reversed(means)}.values()
         for number in (*_find_telling_number(data, mean, chosen), None)
     ]

@@ -71,7 +71,7 @@ def gather_selection(graph: RunningGraph, data: CheckedData, also: Sequence[str]
     names.append("feature_worth")
     if graph.settings.model == "linear":
         names.append("linear_equation")
-    if data.record is not None and graph.settings.runs_core_flow:
+    if data.is_unextended and graph.settings.runs_core_flow:
         names.append("extended_data")
     names = ["selection", *sorted(names)]
     made = graph.execute([*also, *names], given)

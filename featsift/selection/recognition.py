@@ -116,7 +116,7 @@ def list_parts(mean: Feature, number: str | None) -> list[Feature]:
     )
 
 
-def make_sketch(parts: pl.DataFrame) -> dict[str, Any]:
+def make_sketch(parts: pl.DataFrame, *, are_texts: bool = False) -> dict[str, Any]:
     """What is saved to know these rows again in any order, given their values of `list_parts`.
 
     Rows fall into buckets by their hash. A bucket keeps its checksum if it has the same rows and
@@ -128,7 +128,7 @@ def make_sketch(parts: pl.DataFrame) -> dict[str, Any]:
     # A new sample repeats a row just as often by luck, or by design, as a balanced panel does.
     counts, places, frequencies = np.unique(repeats, return_inverse=True, return_counts=True)
     by_luck = [math.exp(n * math.log(n) - n - math.lgamma(n + 1)) for n in counts.tolist()]
-    by_design = frequencies / len(distinct) * ((counts > 1) | (parts.width == 1))
+    by_design = frequencies / len(distinct) * ((counts > 1) | (parts.width == 1 and not are_texts))
     log_chances = np.log(np.maximum(by_luck, by_design))[places]
     chances = np.exp(np.bincount(_find_buckets(distinct, buckets), log_chances, buckets))
     chances = np.minimum(chances + 1 / _CHECKSUMS, 1).round(4)

@@ -81,6 +81,10 @@ EXAMPLES = {
     "AND": call("AND", A < 1, call("OR", B < 1, FLAG < 1)),
     "OR": call("OR", A < 1, B < 1),
     "NOT": call("NOT", A < B),
+    "WORDS": call("WORDS", WORD),
+    "TERM_WEIGHTS": call("TERM_WEIGHTS", call("WORDS", WORD), constants=((" it ", "s "), (1, 0.5))),
+    "LENGTH": call("LENGTH", call("WORDS", WORD)),
+    "FIRST_NUMBER": call("FIRST_NUMBER", WORD),
     "CALENDAR_PART": call("CALENDAR_PART", T, constants=(None, Part.WEEKDAY)),
     "MILLISECONDS": call("MILLISECONDS", T, constants=(None,)),
 }
@@ -88,7 +92,7 @@ EXAMPLES = {
 
 def finish(expression):
     """As a feature would have it."""
-    return expression if expression.type in ("text", "integer") else to_finite(expression)
+    return expression if expression.type in ("text", "words", "integer") else to_finite(expression)
 
 
 @pytest.mark.parametrize("name", Operation.__members__)

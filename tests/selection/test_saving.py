@@ -16,6 +16,7 @@ from tables import planted, select
 import featsift
 from featsift import FeatsiftError
 from featsift.features.kinds import KINDS, PAIRS
+from featsift.features.kinds.text import TEXT_KINDS
 from featsift.selection.document import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -114,7 +115,7 @@ def test_a_file_of_version_2_gives_the_values_that_it_always_gave():
         "table(a, town)": [1, 4, 7],
         "late": [-1, 2, None],
     }
-    assert {feature.kind for feature in loaded._chosen} == {"column", *KINDS}
+    assert {feature.kind for feature in loaded._chosen} == {"column", *KINDS} - TEXT_KINDS.keys()
 
 
 def test_a_file_of_version_3_opens_with_its_targets():
@@ -123,19 +124,24 @@ def test_a_file_of_version_3_opens_with_its_targets():
     assert "for 'large', 'label' (multioutput)" in str(loaded)
 
 
-def test_a_file_of_version_4_gives_its_features_from_other_rows():
+def test_a_file_of_version_4_gives_its_features_from_other_rows_and_text():
     days = [dt.date(2024, month, 1) for month in (1, 3, 5)]
     history = pl.DataFrame({"customer": 7, "day": days, "y": [10.0, 30.0, 500.0]})
     times = [dt.datetime(2024, month, 20, 12) for month in (3, 4, 5)]
     orders = pl.DataFrame({"customer": 7, "at": times, "amount": [1.0, 2, 4], "channel": "web"})
     related = {"orders": orders, "people": pl.DataFrame({"customer": [7], "age": [41]})}
     loaded = featsift.load(FIXTURES / "selection-v4.json")
-    features = loaded.transform(history.tail(1), history=history, related=related)
+    row = history.tail(1).with_columns(note=pl.lit("1,200.5 bottles: ROSÉ, red-wine category"))
+    features = loaded.transform(row, history=history, related=related)
     assert features.row(0, named=True) == {
         "sum(orders.amount, last 30d)": 2,
         "count(orders where channel = web)": 2,
         "people.age": 41,
         "(last(y) - mean(y))": 10,
+        "has(note, red wine)": 1,
+        "length(note)": len("1 200 5 bottles rose red wine category"),
+        "first_number(note)": 1200.5,
+        "score(note)": 1 + 2 + 0.5 - 0.25,
     }
 
 

@@ -47,7 +47,7 @@ def _sum_weights(query: Query, terms: Sequence[str], weights: Sequence[float], t
     has_term = query.dialect.template("contains")
     cases = [
         f"CASE WHEN {has_term.format(text, query.dialect.write_text(term))} "
-        f"THEN {query.number(weight)} ELSE 0 END"
+        f"THEN {query.number(weight)} ELSE {query.number(0)} END"
         for term, weight in zip(terms, weights, strict=True)
     ]
     sums = [

@@ -1,6 +1,6 @@
 """A million short texts: `transform` against scikit-learn's CountVectorizer with the same words.
 
-python -m benchmarks.texts
+python -m benchmarks.transform_text
 """
 
 import multiprocessing
