@@ -27,7 +27,7 @@ _LIKELY_AGREEMENT = 0.9  # with less on those rows, that column is not worth a p
 
 def with_copies(data: CheckedData) -> CheckedData:
     """The data with its copied rows marked, so that no split has them on both sides."""
-    if (copies := find_copies(data)) is None:
+    if (copies := find_copies(data.with_free_text())) is None:
         return data
     sizes = np.bincount(copies)
     has_roles = data.groups is not None or data.time is not None

@@ -349,6 +349,15 @@ class CheckedData:
         stacked = np.column_stack([*earlier, *codes])
         return replace(self, unread=(*self.unread, *columns), unread_codes=stacked)
 
+    def with_free_text(self) -> "CheckedData":
+        """With the unread columns among the others."""
+        if self.unread_codes is None:
+            return self
+        names = self.free_text.union(column.name for column in self.unread)
+        aside = tuple(each for each in self.summary.set_aside if each.feature not in names)
+        added = self.with_columns(self.unread, self.unread_codes.T).with_summary(set_aside=aside)
+        return replace(added, free_text=names, unread=(), unread_codes=None)
+
     def for_models(self) -> "CheckedData":
         """With a constant in place of free text, whose levels a model could only learn by heart."""
         if not self.is_free_text.any():

@@ -100,7 +100,7 @@ def extend(
 def read_text(data: CheckedData, *, is_wanted: bool) -> CheckedData:
     """With its free text as columns, and with what to read from those and from its categories."""
     if is_wanted:
-        data = _add_free_text(data)
+        data = data.with_free_text()
         read = (
             data.columns[at]
             for at in np.flatnonzero(data.is_text)
@@ -111,15 +111,6 @@ def read_text(data: CheckedData, *, is_wanted: bool) -> CheckedData:
     if not data.width:
         raise FeatsiftError(NO_COLUMN)
     return replace(data, unread=(), unread_codes=None) if data.unread else data
-
-
-def _add_free_text(data: CheckedData) -> CheckedData:
-    if data.unread_codes is None:
-        return data
-    names = data.free_text.union(column.name for column in data.unread)
-    aside = tuple(each for each in data.summary.set_aside if each.feature not in names)
-    added = data.with_columns(data.unread, data.unread_codes.T).with_summary(set_aside=aside)
-    return replace(added, free_text=names, unread=(), unread_codes=None)
 
 
 def _find_identifiers(data: CheckedData, features: Sequence[Feature]) -> dict[str, Verdict]:
@@ -135,7 +126,7 @@ def _find_identifiers(data: CheckedData, features: Sequence[Feature]) -> dict[st
 
 def add_needed(data: CheckedData, features: Iterable[Feature]) -> CheckedData:
     """The data with its free text and these features from other rows, even if they are constant."""
-    data = _add_free_text(data)
+    data = data.with_free_text()
     defined = {each.name: each for each in features}
     if not (new := [name for name in defined if name not in data.types]):
         return data

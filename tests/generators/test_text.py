@@ -123,6 +123,13 @@ def test_a_cross_fitted_score_is_out_of_fold_and_its_rows_are_recognised():
         selection.transform(make_notes(1200, seed=3))
 
 
+def test_rows_that_only_their_text_shows_to_be_copies_stay_together():
+    table = make_notes(400).with_columns(pl.col("x", "y") > 0)
+    copies = get("checked_data", pl.concat([table, table.head(40)])).copies
+    assert copies[:40].tolist() == copies[400:].tolist()
+    assert len(set(copies)) == 400
+
+
 def test_a_number_in_dirty_text_is_read():
     rng = np.random.default_rng(0)
     size = rng.integers(100, 5000, 500)
@@ -310,4 +317,4 @@ def test_the_other_artifacts_work_on_a_table_of_text_alone():
     assert get("tuned_model", table, tune_trials=2).predict(table.head(3)).shape == (3,)
     assert "score(note)" in get("linear_equation", table, model="linear")
     assert get("scorecard", table, model="linear")["feature"].str.contains("score").any()
-    assert featsift.evaluate(table, "y", outer_cv=2, **QUICK).outcome == "helped"
+    assert featsift.evaluate(table, "y", **QUICK).outcome == "helped"

@@ -78,9 +78,11 @@ class SearchResult:
         if self.keep is not None:
             data = replace(data, keep=self.keep, kept_formulas=frozenset())
         # Without base features, a formula may still find a signal that no test of the columns did.
-        is_rescued = (
-            not any(each.kept for each in self.stages[0]) and "selected" in self.last["code"]
-        )
+        # And free text has none unless a feature of it was kept.
+        base = {each.feature for each in self.stages[0] if each.kept}
+        has_signal = self.account.has_signal
+        if base <= data.free_text:
+            has_signal = "selected" in self.last["code"] or (has_signal and not base)
         return conclusion.conclude(
             data,
             self.defined,
@@ -89,7 +91,7 @@ class SearchResult:
             [*warnings, *self.warnings],
             settings,
             workers,
-            self.account.has_signal or is_rescued,
+            has_signal,
             tracer=tracer,
             ranked=list(self.account.verdicts),
             associated=self.account.associated,
