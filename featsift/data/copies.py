@@ -27,7 +27,10 @@ _LIKELY_AGREEMENT = 0.9  # with less on those rows, that column is not worth a p
 
 def with_copies(data: CheckedData) -> CheckedData:
     """The data with its copied rows marked, so that no split has them on both sides."""
-    if (copies := find_copies(data.with_free_text())) is None:
+    compared = data
+    if data.unread_codes is not None:  # twice, since a text's words match less often than a level
+        compared = data.with_columns(data.unread * 2, data.unread_codes.T, data.unread_codes.T)
+    if (copies := find_copies(compared)) is None:
         return data
     sizes = np.bincount(copies)
     has_roles = data.groups is not None or data.time is not None

@@ -358,7 +358,7 @@ class CheckedData:
         added = self.with_columns(self.unread, self.unread_codes.T).with_summary(set_aside=aside)
         return replace(added, free_text=names, unread=(), unread_codes=None)
 
-    def for_models(self) -> "CheckedData":
+    def without_free_text(self) -> "CheckedData":
         """With a constant in place of free text, whose levels a model could only learn by heart."""
         if not self.is_free_text.any():
             return self

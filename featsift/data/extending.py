@@ -18,6 +18,7 @@ from featsift.features.feature import Feature, list_needed
 from featsift.features.kinds import ALL_KINDS
 from featsift.features.kinds.aggregates import OWN
 from featsift.features.types import column
+from featsift.messages.reasons import FreeText, NotRead
 from featsift.settings.auto import AutoConfig
 
 NO_COLUMN = (
@@ -107,6 +108,13 @@ def read_text(data: CheckedData, *, is_wanted: bool) -> CheckedData:
             if has_rare_levels(data.X[:, at])
         )
         contents = {column.name: examine(column.name, column.levels) for column in read}
+        unread = (
+            Verdict.of(each.feature, STAGE, NotRead(each.reason.levels, each.reason.rows))
+            if isinstance(each.reason, FreeText)
+            else each
+            for each in data.summary.set_aside
+        )
+        data = data.with_summary(set_aside=tuple(unread))
         data = replace(data, texts={name: each for name, each in contents.items() if any(each)})
     if not data.width:
         raise FeatsiftError(NO_COLUMN)

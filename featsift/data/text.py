@@ -29,8 +29,7 @@ def is_free_text(values: pl.Series) -> bool:
     """Whether values that hardly recur are more than identifiers."""
     if type_of(values.dtype) != "text":
         return False
-    contents = examine(values.name, values.drop_nulls().cast(pl.String).unique().sort())
-    return contents.has_phrases or contents.has_numbers
+    return any(examine(values.name, values.drop_nulls().cast(pl.String).unique().sort()))
 
 
 def has_rare_levels(codes: np.ndarray) -> bool:
@@ -43,13 +42,14 @@ def examine(name: str, levels: Sequence[str] | pl.Series) -> Contents:
     """Nothing is read from a few levels, from identifiers, or from people's names and addresses."""
     if len(levels) <= MANY_LEVELS:
         return Contents()
-    sample = list(levels[:: 1 + len(levels) // SAMPLED_TEXTS])
-    if is_personal_text(name, sample):
-        return Contents()
-    text = pl.col("text").str.head(words.MAX_CHARACTERS)
+    sample = pl.Series("text", levels[:: 1 + len(levels) // SAMPLED_TEXTS])
+    texts = sample.str.head(words.MAX_CHARACTERS).to_frame()
+    text = pl.col("text")
     public = remove_addresses(text)
-    shares = pl.DataFrame({"text": sample}).select(
-        phrases=public.str.contains(rf"\p{{L}}\S*\s+\S*\p{{L}}|{words.UNSPACED}{{4}}"),
+    if is_personal_text(name, texts.select(public).to_series().to_list()):
+        return Contents()
+    shares = texts.select(
+        phrases=public.str.contains(rf"\p{{L}}\S*[\s,;|]+\S*\p{{L}}|{words.UNSPACED}{{4}}"),
         quantities=public.str.contains(_QUANTITY),
         codes=text.str.extract(words.NUMERAL, 0).str.contains(_CODE).fill_null(False),
         not_digits=text.str.contains("[^0-9]"),

@@ -1,7 +1,7 @@
 """Columns whose values may stand for people, and so stay out of whatever does not need them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -9,6 +9,7 @@ MANY_LEVELS = 20  # with more, a level may be one person's
 LONG_NUMBER = 1e6  # seven digits, as the shortest telephone numbers have
 NEARLY_ALL = 0.9  # of the values, distinct
 _SHARE_OF_NAMES = 0.75
+_MOST_NAME_PARTS = 4  # with a title and an initial
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NAMED_AS_ID = re.compile(r"(?i:(^|[\W_])(u|uu|gu)?id)$|[a-z]I[Dd]$|(?i:^id[\W_])")
@@ -48,6 +49,17 @@ _PROSE_WORDS = frozenset(
     {"title", "job", "position", "role", "division", "company", "business", "make", "dish"}
     | {"description", "desc", "text", "note", "notes", "comment", "comments", "summary", "subject"}
     | {"body", "message", "review", "reason", "answer", "listing", "label"}
+    | {"designation", "profession", "headline", "course", "tags", "topic", "keywords"}
+)
+# With many values, a column whose name ends in one of these holds people or where they live.
+_PARTIES = frozenset(
+    {"borrower", "applicant", "policyholder", "holder", "recipient", "sender", "passenger", "guest"}
+    | {"tenant", "donor", "beneficiary", "claimant", "payee", "payer", "from", "to", "addr"}
+    | {"residence"}
+)
+_NAME_IN_OTHER_LANGUAGES = re.compile(r"(?i)姓名|氏名|名前|^(nom|nombre|nome|naam|имя|фио)$")
+_STREET = re.compile(
+    r"(?i)\d+\w? .*\b(street|st|road|rd|avenue|ave|lane|ln|drive|dr|boulevard|blvd|way|court)\b"
 )
 _NAME_PART = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*[.,]?")
 _PARTICLES = frozenset({"van", "von", "de", "der", "den", "da", "di", "del", "la", "bin", "al"})
@@ -90,26 +102,35 @@ def may_identify(name: str, levels: Collection[object], fewest_names: int = 3) -
 
 def is_personal_text(name: str, texts: Collection[str]) -> bool:
     """Whether a column's texts are keys or say who someone is, so that no word may be shown."""
+
+    def are_mostly(test: Callable[[str], object]) -> bool:
+        return sum(map(bool, map(test, texts))) >= _SHARE_OF_NAMES * len(texts)
+
     words = _list_words(name)
     nouns = [word for word in words if word != "name"]
     last = nouns[-1] if nouns else ""
-    if last in _THING_WORDS | _PROSE_WORDS:
-        return False
-    if is_named_as_id(name) or last in _ROLES | _KEY_WORDS or _PERSONAL_WORDS.intersection(nouns):
+    if are_mostly(_STREET.match):
         return True
-    is_name = _is_short if "name" in words else _is_full_name
-    return sum(map(is_name, texts)) >= _SHARE_OF_NAMES * len(texts)
+    if last in _THING_WORDS | _PROSE_WORDS or are_mostly(_is_sentence):
+        return False
+    if is_named_as_id(name) or last in _ROLES | _PARTIES | _KEY_WORDS:
+        return True
+    if _PERSONAL_WORDS.intersection(nouns) or _NAME_IN_OTHER_LANGUAGES.search(name):
+        return True
+    if "name" in words:
+        return are_mostly(lambda text: len(text.split()) <= _MOST_NAME_PARTS or text.istitle())
+    return are_mostly(lambda text: _is_full_name(text, _MOST_NAME_PARTS))
 
 
-def _is_short(text: str) -> bool:
-    return len(text.split(maxsplit=4)) <= 4
+def _is_sentence(text: str) -> bool:
+    return len(text.split()) > 2 * _MOST_NAME_PARTS and not text.istitle()
 
 
-def _is_full_name(text: str) -> bool:
+def _is_full_name(text: str, most_parts: int = 3) -> bool:
     """Whether it is two or three capitalised words, as "Ann O'Neil" and "Lee, J." are."""
     parts = [part for part in text.split(maxsplit=8) if part not in _PARTICLES]
     are_words = (part[0].isupper() and _NAME_PART.fullmatch(part) for part in parts)
-    return len(parts) in (2, 3) and all(are_words) and not text.isupper()
+    return 2 <= len(parts) <= most_parts and all(are_words) and not text.isupper()
 
 
 def are_long_and_unique(values: np.ndarray) -> bool:

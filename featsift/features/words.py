@@ -29,6 +29,7 @@ _SEPARATORS = (
     *((0x3000, 0x3002), (0x3008, 0x3011), (0x30FB, 0x30FB)),
 )
 _LETTERS = ((0xC0, 0x21F), (0x386, 0x3CE), (0x400, 0x4FF), (0x1E00, 0x1EFF))
+_WITHOUT_STROKES = str.maketrans("øłđħıς", "oldhiσ")  # and other forms that Unicode keeps apart
 _FULL_WIDTH = (0xFF01, 0xFF5E)
 _DELETED = ((0xAD, 0xAD), (0x300, 0x36F), (0x200C, 0x200F), (0xFEFF, 0xFEFF))
 
@@ -43,7 +44,7 @@ def get_table() -> dict[str, str]:
     table |= dict(zip(string.ascii_uppercase, string.ascii_lowercase, strict=True))
     for letter in _list_characters(*_LETTERS):
         base = unicodedata.normalize("NFD", letter.lower())[0]
-        table[letter] = base.replace("ς", "σ")
+        table[letter] = base.translate(_WITHOUT_STROKES)
     for wide in _list_characters(_FULL_WIDTH):
         plain = unicodedata.normalize("NFKC", wide)
         table[wide] = table.get(plain, plain)

@@ -97,6 +97,6 @@ def select_terms(
 
 
 def _find_texts(train: CheckedData, importances: np.ndarray) -> np.ndarray:
-    """Free text comes first, since it has no importance of its own."""
+    """Free text comes first, since it can count in no other way."""
     is_read = np.array([name in train.texts for name in train.names], bool)
     return find_leaders(np.where(train.is_free_text, np.inf, importances), is_read, MAX_COLUMNS)

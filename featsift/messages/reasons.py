@@ -127,6 +127,15 @@ class FreeText(Reason):
 
 
 @dataclass(frozen=True)
+class NotRead(FreeText):
+    def __str__(self) -> str:
+        return (
+            f"an identifier, by its name or its look: {self.levels:,} different values in "
+            f"{self.rows:,} rows. If they are words to be read, end the column's name in _text"
+        )
+
+
+@dataclass(frozen=True)
 class ReadAsWords(Reason):
     code = "free_text"
 

@@ -15,9 +15,10 @@ from featsift.data.units import find_units
 from featsift.errors import FeatsiftError
 from featsift.execution.budget import NEVER, Deadline, ending_by
 from featsift.execution.workers import Workers
-from featsift.features.feature import Feature
+from featsift.features.feature import Feature, inputs_of
 from featsift.models.boosting import Model
 from featsift.models.encoders.relearning import find_encoder
+from featsift.models.encoders.word_score import score_words
 from featsift.models.learner import Learner
 from featsift.stats.correlation import correlation_matrix
 from featsift.stats.differences import Difference, relative_difference
@@ -62,9 +63,6 @@ class Fold:
     test: CheckedData
     learner: Learner
     deadline: Deadline
-
-    def for_models(self) -> "Fold":
-        return replace(self, train=self.train.for_models(), test=self.test.for_models())
 
 
 @dataclass(frozen=True)
@@ -257,7 +255,7 @@ class Evaluator:
             rows = subsample_rows(self.data, train, CORRELATION_ROWS, self.learner.seed)
             (part,) = fit_subset(self.data, subset, train, rows)
             places = {each: at for at, each in enumerate(subset)}
-            matrix = correlation_matrix(part.for_models(), by_rank=True)
+            matrix = correlation_matrix(part.without_free_text(), by_rank=True)
             self._correlations[fold] = places, matrix
         wanted = np.array([places[each] for each in subset], np.intp)
         return matrix[np.ix_(wanted, wanted)]
@@ -370,10 +368,17 @@ def _run_fold(
     work: Callable[..., Result],
     *shared: Any,
 ) -> Result:
+    """A model gets free text as the score of its words, unless the subset has features of it."""
     number, ((train_rows, test_rows), subset) = job
     if vary_seed:
         learner = replace(learner, seed=(learner.seed + number) % 2**31)
     train, test = fit_subset(data, subset, train_rows, train_rows, test_rows)
+    if train.is_free_text.any() and not getattr(work, "reads_free_text", False):
+        train, test = train.without_free_text(), test.without_free_text()
+        read = inputs_of(each for each in subset if each.name not in data.types)
+        for at in np.flatnonzero(train.is_free_text & ~np.isin(train.names, read)):
+            scores = score_words(data, train.names[at], train_rows)
+            train.X[:, at], test.X[:, at] = scores[train_rows], scores[test_rows]
     with ending_by(deadline):
         return work(Fold(number, train, test, learner, deadline), *shared)
 
@@ -382,7 +387,6 @@ def _fit_and_score(
     fold: Fold, with_importances: bool
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
     """The score, the test rows' residuals and losses, and the shares of importance."""
-    fold = fold.for_models()
     fitted = fold.learner.fit(fold.train)
     importances = np.abs(fitted.importances) if with_importances else np.empty(0)
     shares = importances / (importances.sum() or 1.0)

@@ -44,7 +44,8 @@ def explain(selection: "Selection", name: str) -> str:
     lines += _others(selection, built, f"It is an input of {counted(len(built), 'candidate')}:")
     for each in selection._candidates:
         if each.name == name:
-            lines += _others(selection, each.inputs, f"It is {each.describe()}:")
+            whole = next((own for own in selection._chosen if own.name == name), each)
+            lines += _others(selection, each.inputs, f"It is {whole.describe()}:")
     tied = selection.decisions.filter(
         ~pl.col("kept"),
         ~pl.col("feature").is_in([*built, name]),

@@ -104,7 +104,7 @@ def test_case_and_the_form_of_accents_change_nothing():
 def test_the_rule_that_saved_selections_depend_on_has_not_changed():
     table = words.get_table()
     assert not table.keys() & set(table.values())  # so the order of replacing does not matter
-    assert hashlib.sha256(ascii(table).encode()).hexdigest()[:12] == "4dd7e9c50ad8"
+    assert hashlib.sha256(ascii(table).encode()).hexdigest()[:12] == "046732daf663"
 
 
 @pytest.mark.parametrize("dialect", ["spark", "bigquery", "snowflake"])

@@ -173,12 +173,44 @@ def test_japanese_without_spaces_gives_its_word():
         ("from", "user{}@example.com"),
         ("full_name", "ann lee{}"),
         ("street_address", "{} Long Road"),
+        ("borrower", "ANN G. LEE{}"),
+        ("location", "{} Long Road, Leeds"),
+        ("x1", "Ann Lee <ann{}@example.com>"),
         ("note", "+44 20 7946 {:04}"),
     ],
 )
 def test_identifiers_are_not_read(name, pattern):
     table = make_notes(100).with_columns(pl.Series("note", map(pattern.format, range(100))))
     assert get("extended_data", table.rename({"note": name})).names == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("tags", pl.col("note").str.replace_all(" ", ",")),
+        ("email", pl.col("note") + " as we said on the phone"),
+        ("job_title", pl.col("note").str.head(14).str.to_titlecase()),
+    ],
+)
+def test_words_are_read_whatever_they_resemble(name, change):
+    table = make_notes(100).with_columns(change).rename({"note": name})
+    assert name in get("extended_data", table).free_text
+
+
+def test_text_can_be_the_one_input():
+    selection = featsift.select(SPREAD, "y", max_inputs=1, **QUICK)
+    assert selection.inputs == ["note"]
+    assert "highest for" in selection.explain("score(note)")
+
+
+def test_a_linear_model_of_the_score_is_calibrated_for_new_rows():
+    table, new = (
+        make_notes(rows, rows, spread=0.2).select("note", pl.col("y") - pl.col("x"))
+        for rows in (1200, 4000)
+    )
+    selection = featsift.select(table, "y", model="linear", max_features=1, **QUICK)
+    slope = np.polyfit(selection.transform(new)["shape(score(note))"], new["y"], 1)[0]
+    assert 0.9 < slope < 1.25
 
 
 def test_no_rare_word_and_no_address_is_saved_or_shown(tmp_path):

@@ -4,8 +4,10 @@ import hashlib
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import polars as pl
 import scipy
 
+from featsift.data.columns import encode
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample_rows
 from featsift.data.terms import MAX_TEXTS, MIN_TEXTS, MIN_TEXTS_IF_RARE, TermIndex, index_terms
@@ -88,6 +90,24 @@ class WordScore(FromTarget):
             learned = Weights(terms[values != 0], values[values != 0], intercept, missing)
         index.fits[key] = learned
         return learned
+
+
+class ScoreForShape(WordScore):
+    """Out of fold on its training rows, so that a curve of it is calibrated for new ones."""
+
+    def encode(self, data: CheckedData, train: np.ndarray) -> np.ndarray:
+        values = self.encode_held_out(data, train, np.arange(data.height))
+        values[train] = self.encode_out_of_fold(data.take(train, data.positions(self.inputs)))
+        return values
+
+
+def score_words(data: CheckedData, name: str, train: np.ndarray) -> np.ndarray:
+    """One score of a column for every row, or 0 for a kind of target that has none."""
+    if not data.target_kind.has_means:
+        return np.zeros(data.height)
+    position = int(np.bincount(data.y[train]).argmax()) if data.classes else None
+    scores = WordScore(name, (name,), position, False, 0, 0).encode(data, train)
+    return encode(pl.Series(name, scores))[1]  # on a scale that any model can take
 
 
 def _fit_ridge(

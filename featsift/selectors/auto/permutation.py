@@ -54,7 +54,6 @@ def _permute(fold: Fold, names: Sequence[str]) -> np.ndarray:
 
     They are drawn from the training rows, since the test rows may be of only a few groups or times.
     """
-    fold = fold.for_models()
     fitted = fold.learner.fit(fold.train)
     rng = np.random.default_rng(fold.learner.seed)
     errors = np.repeat([fitted.losses(fold.test)], 1 + len(names), axis=0)

@@ -46,7 +46,7 @@ def find_relevant(
 ) -> Relevance:
     """By tests on the evaluator's sample, and then on all the rows of the table."""
     data = evaluator.data
-    marginal = measure_dependence(data.for_models(), data.outcomes(), evaluator.learner.seed)
+    marginal = measure_dependence(data.without_free_text(), data.outcomes(), evaluator.learner.seed)
     derived = _test_derived(evaluator, path, generators, config)
     generated = tuple(each for each in derived if each.name not in data.types)
     found_signal = (
@@ -55,12 +55,13 @@ def find_relevant(
         or has_signal(evaluator, marginal.p_values, config.level, config.z, path.steps)
     )
     columns = _test_columns(evaluator, path, marginal, derived, config) if found_signal else set()
-    unseen = _find_unseen_categories(evaluator) | data.free_text
+    unseen = _find_unseen_categories(evaluator) - data.free_text
     columns -= unseen
     generated += _test_terms(evaluator, columns, generated, config)
     columns.update(inputs_of(each for each in generated if each.inputs[0] in data.texts))
     kept = (*as_subset(name for name in table.names if name in columns), *generated)
     dropped = [name for name in table.names if name not in columns and name not in unseen]
+    dropped = [name for name in dropped if name not in data.free_text]
     faint = frozenset(find_missed(evaluator, table, kept, dropped, config))
     through = {
         name: tuple(each.name for each in generated if name in each.inputs)

@@ -45,6 +45,7 @@ class Screen:
     cv: tuple[Split, ...] | None
     gap: int
     config: AutoConfig
+    reads_free_text = True
 
     def run(self, evaluator: Evaluator) -> Shortlists:
         """The refit's shortlist is sorted by how many folds found each feature."""

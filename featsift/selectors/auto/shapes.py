@@ -26,6 +26,7 @@ from featsift.models.additive.export import list_shapes, list_sources, make_feat
 from featsift.models.additive.model import AdditiveModel
 from featsift.models.additive.table import Table
 from featsift.models.encoders.relearning import find_encoder
+from featsift.models.encoders.word_score import ScoreForShape
 from featsift.models.linear import fit_light_ridge
 from featsift.selection import Selection
 from featsift.selection.frontier import Frontier
@@ -104,7 +105,8 @@ def fit_shapes(
     if not sources:
         return [], np.empty(0)
     rows = np.arange(data.height)
-    fit = model.fit(*fit_subset(data, tuple(sources), rows, rows))
+    learned = (ScoreForShape.behind(f) if f.kind == ScoreForShape.kind else f for f in sources)
+    fit = model.fit(*fit_subset(data, tuple(learned), rows, rows))
     shapes = list_shapes(fit, count, data.keeping_formulas().keep)
     features = [make_feature(fit, s, _list_axes(sources[s.position], data)) for s in shapes]
     return name_apart(data, features), np.array([each.fitted.variance for each in shapes])
