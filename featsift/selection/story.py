@@ -44,7 +44,8 @@ def explain(selection: "Selection", name: str) -> str:
     lines += _others(selection, built, f"It is an input of {counted(len(built), 'candidate')}:")
     for each in selection._candidates:
         if each.name == name:
-            whole = next((own for own in selection._chosen if own.name == name), each)
+            same = (own for own in selection._chosen if (own.name, own.kind) == (name, each.kind))
+            whole = next(same, each)  # with its weights
             lines += _others(selection, each.inputs, f"It is {whole.describe()}:")
     tied = selection.decisions.filter(
         ~pl.col("kept"),
