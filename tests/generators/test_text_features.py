@@ -53,6 +53,7 @@ def test_one_planted_word_is_kept_by_name():
     assert selection.decisions.filter(feature="note")["code"].item() == "free_text"
 
 
+@pytest.mark.slow
 def test_a_weak_word_is_found_beside_a_strong_column():
     table = make_notes(1500, urgent=1).with_columns(pl.col("y") + pl.col("x").sign() * 8)
     assert "has(note, urgent)" in featsift.select(table, "y", **QUICK).features
@@ -139,6 +140,7 @@ def test_a_number_in_dirty_text_is_read():
     assert selection.transform(table)["first_number(area)"].to_list() == size.tolist()
 
 
+@pytest.mark.slow
 def test_misspelt_categories_gain():
     rng = np.random.default_rng(0)
     towns = ["Springfield", "Manchester", "Wellington", "Albuquerque", "Johannesburg", "Vancouver"]
@@ -197,12 +199,14 @@ def test_words_are_read_whatever_they_resemble(name, change):
     assert name in get("extended_data", table).free_text
 
 
+@pytest.mark.slow
 def test_text_can_be_the_one_input():
     selection = featsift.select(SPREAD, "y", max_inputs=1, **QUICK)
     assert selection.inputs == ["note"]
     assert "highest for" in selection.explain("score(note)")
 
 
+@pytest.mark.slow
 def test_a_linear_model_of_the_score_is_calibrated_for_new_rows():
     table, new = (
         make_notes(rows, rows, spread=0.2).select("note", pl.col("y") - pl.col("x"))
@@ -213,6 +217,7 @@ def test_a_linear_model_of_the_score_is_calibrated_for_new_rows():
     assert 0.9 < slope < 1.25
 
 
+@pytest.mark.slow
 def test_no_rare_word_and_no_address_is_saved_or_shown(tmp_path):
     """Each is planted where it would predict well."""
     rank = pl.col("y").rank("ordinal", descending=True)
@@ -266,6 +271,7 @@ def test_drift_tells_of_other_words_and_lengths():
     assert "characters" in check(note.str.head(9))["reason"]
 
 
+@pytest.mark.slow
 def test_previous_features_are_learned_again():
     again = featsift.select(make_notes(1200, 6, spread=1), "y", previous=scored(), **QUICK)
     assert "score(note)" in again.features
@@ -277,12 +283,14 @@ def test_without_the_generator_text_is_set_aside(settings):
     assert featsift.select(make_notes(200, urgent=2), "y", **QUICK | settings).features == ["x"]
 
 
+@pytest.mark.slow
 def test_a_word_that_gives_the_target_away_is_named():
     table = make_notes(300).with_columns(y=pl.col("note").str.contains("URGENT"))
     result = featsift.evaluate(table, "y", outer_cv=2, **QUICK)
     assert "has(note, urgent)" in str(result).partition(". ")[0]
 
 
+@pytest.mark.slow
 def test_the_text_of_a_related_table_is_read():
     products = make_notes(200, urgent=3).with_row_index("product")
     rows = pl.concat([products] * 3).select(
