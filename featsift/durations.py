@@ -4,8 +4,9 @@ import re
 from typing import NamedTuple, Self
 
 DAY = 86_400_000  # milliseconds
+HOUR = DAY // 24
 _MONTHS = {"y": 12, "q": 3, "mo": 1}
-_TICKS = {"w": 7 * DAY, "d": DAY, "h": 3_600_000, "ms": 1, "m": 60_000, "s": 1000, "i": 1}
+_TICKS = {"w": 7 * DAY, "d": DAY, "h": HOUR, "ms": 1, "m": 60_000, "s": 1000, "i": 1}
 _PART = rf"([0-9]{{1,12}})({'|'.join([*_MONTHS, *_TICKS])})"
 _MAX_YEARS = 1000
 

@@ -206,8 +206,8 @@ class _Profiler:
 
     def _describe_words(self, terms: list[str]) -> Words:
         used, places = np.unique(self._codes, return_inverse=True)
-        texts = self._column.decode(used).alias("")
-        lengths = pl.select(words.measure_length(words.normalize(pl.lit(texts)))).to_numpy()[:, 0]
+        texts = words.normalize_all(self._column.decode(used).alias(""))
+        lengths = pl.select(words.measure_length(pl.lit(texts))).to_numpy()[:, 0]
         cuts = sorted({int(each) + 1 for each in np.quantile(lengths[places], LENGTH_QUANTILES)})
         tests = measure_shares(texts, cuts, terms)
         shares = [self._share(each.to_numpy()[places]) for each in tests]

@@ -16,7 +16,7 @@ from featsift.aggregates.values import Record, add_horizon, evaluate, require_un
 from featsift.data.checking import column_named
 from featsift.data.dataset import CheckedData
 from featsift.data.sampling import Sample
-from featsift.durations import DAY, Duration
+from featsift.durations import DAY, HOUR, Duration
 from featsift.errors import FeatsiftError, listed, prefixing
 from featsift.features.identifiers import may_identify
 from featsift.features.kinds.aggregates import OWN
@@ -28,7 +28,6 @@ from featsift.reading.order import require_even_steps
 from featsift.settings.other_rows import Related
 
 FEWEST_MATCHED = 0.5  # of the rows; below it, the user is told
-_HOUR = DAY // 24  # by which a day may be short
 _OTHER_UNIT = 100  # a counter that is so many times smaller than another is in other units
 
 
@@ -235,7 +234,7 @@ def _require_unit(record: Record, horizon: str) -> None:
         )
     if re.fullmatch("[0-9]+m", horizon):
         times = pl.Series(record.read_now(record.frames[OWN], OWN), nan_to_null=True)
-        if (np.diff(times.drop_nulls().unique().sort()) >= DAY - _HOUR).all():
+        if (np.diff(times.drop_nulls().unique().sort()) >= DAY - HOUR).all():  # a short day
             raise FeatsiftError(
                 f"horizon={horizon!r} is in minutes, and the rows are days apart. For months, "
                 f"write '{horizon}o'. If a target is known by the next row, write '1d'."

@@ -41,6 +41,11 @@ class InputSummary:
         """What the user must be told about the input."""
         return tuple(map(str, self.cautions))
 
+    @property
+    def excluded(self) -> set[str]:
+        """What `exclude` named, related tables and their columns included."""
+        return {each.feature for each in self.set_aside if each.code == "excluded"}
+
     def to_saved(self, inputs: Sequence[str]) -> dict[str, Any]:
         """Its part of a saved selection, which needs to read only these columns."""
         optional = {

@@ -72,7 +72,7 @@ def _build(column: Column, used: np.ndarray) -> TermIndex:
     text = pl.Series([column.levels[at] for at in used], dtype=pl.String)
     text = text.str.head(words.MAX_CHARACTERS)
     public = pl.select(remove_addresses(pl.lit(text))).to_series()
-    shown = _normalize(public)
+    shown = words.normalize_all(public)
     listed = _list_terms(shown)
     terms = listed["term"]
 
@@ -90,12 +90,8 @@ def _build(column: Column, used: np.ndarray) -> TermIndex:
     numbered = listed.with_row_index()
     parts = _split_words(numbered.filter(kind=0).select("term", word="index"))
     ngrams = numbered.join(parts, "term").select("index", "word")
-    has_term = publicly if public.equals(text) else match(_normalize(text))
+    has_term = publicly if public.equals(text) else match(words.normalize_all(text))
     return TermIndex(terms, has_term, publicly, (listed["kind"] == 1).to_numpy(), ngrams.to_numpy())
-
-
-def _normalize(text: pl.Series) -> pl.Series:
-    return pl.select(words.normalize(pl.lit(text))).to_series()
 
 
 def _split_words(found: pl.DataFrame) -> pl.DataFrame:

@@ -8,15 +8,14 @@ from featsift.drift.shares import Finding, Shift, Threshold, find_largest
 from featsift.features import words
 
 
-def measure_shares(values: pl.Series, lengths: list[int], terms: list[str]) -> pl.DataFrame:
+def measure_shares(normalized: pl.Series, lengths: list[int], terms: list[str]) -> pl.DataFrame:
     """For each text, whether it is shorter than each length, and whether it has each term."""
     text = pl.col("text")
     tests = [
         *(words.measure_length(text) < each for each in lengths),
         *(text.str.contains(each, literal=True) for each in terms),
     ]
-    normalized = pl.select(text=words.normalize(pl.lit(values)))
-    return normalized.select(each.alias(str(at)) for at, each in enumerate(tests))
+    return normalized.to_frame("text").select(each.alias(str(at)) for at, each in enumerate(tests))
 
 
 def find_change(
@@ -26,7 +25,9 @@ def find_change(
         *(f"have under {each:,} characters" for each in profile.lengths),
         *(f"have {words.show_term(each)!r}" for each in profile.terms),
     ]
-    shares = measure_shares(values, profile.lengths, profile.terms).mean().row(0)
+    shares = (
+        measure_shares(words.normalize_all(values), profile.lengths, profile.terms).mean().row(0)
+    )
     findings = (
         Finding(messages.ChangedWords(each, then, now), Shift(then, now, fitted_rows, new_rows))
         for each, then, now in zip(what, profile.shares, shares, strict=True)

@@ -64,6 +64,10 @@ def normalize(text: pl.Expr) -> pl.Expr:
     return (" " + replaced + " ").str.replace_all("  +", " ")
 
 
+def normalize_all(texts: pl.Series) -> pl.Series:
+    return pl.select(normalize(pl.lit(texts))).to_series()
+
+
 def find_terms(words: pl.Expr, terms: Sequence[str]) -> pl.Expr:
     """For each normalised text, the positions of the terms that it has, once each."""
     found = words.str.extract_many(list(terms), overlapping=True)

@@ -64,7 +64,7 @@ def define(
     """Named features. Each list has its likeliest first, and they take turns up to the limit."""
     assert data.summary.catalog is not None
     catalog = data.summary.catalog
-    hidden = {each.feature for each in data.summary.set_aside if each.code == "excluded"}
+    hidden = data.summary.excluded
     # A contrast would undo the direction that a feature was given.
     fixed = {*monotone, *inputs_of(each for each in data.formulas if each.name in monotone)}
 

@@ -8,7 +8,7 @@ import numpy as np
 from featsift.aggregates.catalog import Catalog, TableInfo
 from featsift.data.dataset import CheckedData
 from featsift.data.structure import is_time
-from featsift.durations import DAY
+from featsift.durations import DAY, HOUR
 from featsift.features.feature import Feature
 from featsift.features.identifiers import may_identify
 from featsift.features.kinds.aggregates import OWN, Aggregate
@@ -23,7 +23,7 @@ from featsift.generators.aggregates import (
 )
 from featsift.settings.auto import AutoConfig
 
-_MINUTE, _HOUR, _WEEK, _MONTH, _YEAR = DAY // 1440, DAY // 24, 7 * DAY, 28 * DAY, 365 * DAY
+_MINUTE, _WEEK, _MONTH, _YEAR = HOUR // 60, 7 * DAY, 28 * DAY, 365 * DAY
 
 
 @dataclass(frozen=True)
@@ -136,8 +136,8 @@ def _list_seasons(
     slot = "time_of_day" if step >= 5 * _MINUTE else "hour"
     yearly = "month" if step >= _MONTH else "week" if step >= _WEEK else "day_of_year"
     cycles = [((slot,), DAY), ((slot, "weekday"), _WEEK)]
-    if step >= DAY - _HOUR:  # a day may be an hour short
+    if step >= DAY - HOUR:  # a day may be an hour short
         cycles = [(("weekday",), _WEEK), ((yearly,), _YEAR)]
     usable = [each for each in cycles if 2 * step <= each[1] < length and not table.counts_steps]
-    steps = round(usable[-1][1] / step) if usable and step >= _HOUR else None
+    steps = round(usable[-1][1] / step) if usable and step >= HOUR else None
     return [season for season, _ in usable], steps

@@ -37,7 +37,7 @@ def mark_fitted_rows(
     `offered` starts with `chosen`, and goes on with the frontier. Its features may share a name,
     as a shape does that is fitted again at each size.
     """
-    if not (means := find_cross_fitted(offered)):
+    if not (means := recognition.list_sketched(offered)):
         return {}
     first = data.take(np.arange(min(data.height, recognition.MARKED_ROWS)))
     marks = first.compute(distinctly_named(recognition.list_marks(offered, data.types), []))
@@ -47,7 +47,7 @@ def mark_fitted_rows(
             data.compute(recognition.list_parts(mean, number)),
             are_texts=mean.inputs[0] in data.free_text,
         )
-        for mean in {(each.inputs, each.kind): each for each in reversed(means)}.values()
+        for mean in means
         for number in (*_find_telling_number(data, mean, chosen), None)
     ]
     return {"fitted_rows": recognition.mark(first.rows.tolist(), marks) | {"sketches": sketches}}

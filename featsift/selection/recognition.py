@@ -45,7 +45,7 @@ def look_fitted(
         return True
     could_be_part = True  # of the fitted rows, which never have more in a bucket than all do
     inputs = inputs_of(features)
-    for mean in {(f.inputs, f.kind): f for f in reversed(find_cross_fitted(features))}.values():
+    for mean in list_sketched(features):
         own = (
             each
             for each in saved.get("sketches", ())
@@ -60,6 +60,11 @@ def look_fitted(
                 return True
             could_be_part &= all(bucket.rows <= fitted["rows"] for bucket, fitted in pairs)
     return could_be_part and _lack_unseen_levels(first, features)
+
+
+def list_sketched(features: Sequence[Feature]) -> list[Feature]:
+    """Of the cross-fitted features, the first of each kind and inputs."""
+    return list({(f.inputs, f.kind): f for f in reversed(find_cross_fitted(features))}.values())
 
 
 def list_marks(features: Sequence[Feature], types: Mapping[str, str]) -> list[Feature]:

@@ -155,9 +155,7 @@ def settle(
     limits = Limits(settings.max_features, settings.max_inputs, settings.max_cost, data.costs)
     chosen, cut = _within_limits(wanted, keep, limits)
     final |= {verdict.feature: verdict for verdict in cut}
-    for name in known.keys() - final.keys():
-        final[name] = Verdict.of(name, "override", reasons.LeftOutOfOverride())
-    for name in data.derived.keys() - final.keys():
+    for name in {*known, *data.derived} - final.keys():
         final[name] = Verdict.of(name, "override", reasons.LeftOutOfOverride())
     names = [*data.summary.columns, *data.derived, *known]
     return chosen, {name: final[name] for name in names if name in final}

@@ -46,13 +46,18 @@ class FromTarget(Encoder):
             tuple(map(tuple, how.get("curve", ()))),
         )
 
+    @property
+    def trains_out_of_fold(self) -> bool:
+        """Whether a model's own training rows get values that were learned on other rows."""
+        return self.cross_fit
+
     @abstractmethod
     def encode_held_out(self, data: CheckedData, train: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The values of `rows`, as learned on the rows `train`."""
 
     def encode(self, data: CheckedData, train: np.ndarray) -> np.ndarray:
         values = self.encode_held_out(data, train, np.arange(data.height))
-        if self.cross_fit:
+        if self.trains_out_of_fold:
             values[train] = self.encode_out_of_fold(data.take(train, data.positions(self.inputs)))
         return values
 

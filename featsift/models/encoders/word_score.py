@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 MAX_TERMS, MAX_TERMS_IF_RARE = 3000, 8000
 # Without cross-fitting, a row's own target makes at most this share of its score, on average.
 MAX_LEVERAGE = 1 / 8
-PENALTY_IF_RARE = 10
 _BITS = 10  # of the largest weight. All are multiples of its last, so any order of adding is exact
 _TOLERANCE = 1e-3
 
@@ -95,10 +94,7 @@ class WordScore(FromTarget):
 class ScoreForShape(WordScore):
     """Out of fold on its training rows, so that a curve of it is calibrated for new ones."""
 
-    def encode(self, data: CheckedData, train: np.ndarray) -> np.ndarray:
-        values = self.encode_held_out(data, train, np.arange(data.height))
-        values[train] = self.encode_out_of_fold(data.take(train, data.positions(self.inputs)))
-        return values
+    trains_out_of_fold = True
 
 
 def score_words(data: CheckedData, name: str, train: np.ndarray) -> np.ndarray:
@@ -117,7 +113,7 @@ def _fit_ridge(
     transposed, total = X.T.tocsr(), weights.sum()
     counts, mean = transposed @ weights, float(weights @ y / total)
     variances = (counts * (1 - counts / total)).clip(0)
-    penalty = float(PENALTY_IF_RARE if freedom is None else SMOOTHING)
+    penalty = float(SMOOTHING)
     # This sum bounds the degrees of freedom, and equals them if the terms are uncorrelated.
     while freedom is not None and (variances / (variances + penalty)).sum() > freedom:
         penalty *= 1.1

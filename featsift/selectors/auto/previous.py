@@ -53,7 +53,7 @@ def add_aggregates(
     if previous is None or (catalog := data.summary.catalog) is None:
         return list(proposed)
     defined = {each.name: each for each in as_selection(previous)._list_derived()}
-    hidden = {each.feature for each in data.summary.set_aside if each.code == "excluded"}
+    hidden = data.summary.excluded
     features = {each.name: each for each in proposed}
     for name, each in defined.items():
         parts = list_needed([Feature.raw(name)], defined)

@@ -60,8 +60,8 @@ def find_relevant(
     generated += _test_terms(evaluator, columns, generated, config)
     columns.update(inputs_of(each for each in generated if each.inputs[0] in data.texts))
     kept = (*as_subset(name for name in table.names if name in columns), *generated)
-    dropped = [name for name in table.names if name not in columns and name not in unseen]
-    dropped = [name for name in dropped if name not in data.free_text]
+    settled = columns | unseen | data.free_text
+    dropped = [name for name in table.names if name not in settled]
     faint = frozenset(find_missed(evaluator, table, kept, dropped, config))
     through = {
         name: tuple(each.name for each in generated if name in each.inputs)
