@@ -74,7 +74,7 @@ def require_affordable(data: CheckedData, max_cost: float | None) -> None:
             f"keep needs {listed(forced)}, at a cost of {cost:g}, which is more than "
             f"max_cost={max_cost:g}. Raise max_cost, or keep fewer."
         )
-    if data.record is not None:  # whose features may be cheaper still
+    if data.record is not None or not data.width:  # other rows or text may be cheaper still
         return
     cheapest = min(data.names, key=lambda name: data.costs.sum([name]))
     if (cost := data.costs.sum([cheapest])) > max_cost:

@@ -131,6 +131,12 @@ def test_rows_that_only_their_text_shows_to_be_copies_stay_together():
     assert len(set(copies)) == 400
 
 
+def test_a_budget_can_buy_a_table_of_text_alone():
+    table = make_notes(urgent=4).drop("x")
+    assert featsift.select(table, "y", max_cost=1, **QUICK).inputs == ["note"]
+    assert featsift.select(table, "y", max_cost=0.5, **QUICK).features == []
+
+
 def test_a_number_in_dirty_text_is_read():
     rng = np.random.default_rng(0)
     size = rng.integers(100, 5000, 500)
