@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 import sys
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -22,6 +23,7 @@ from featsift.execution.modules import pack_module, unpack_module
 from featsift.execution.workers import one_run
 from featsift.extensions import TABLE_INPUTS, Extensions, check_value, is_artifact, list_nodes
 from featsift.process import restoring_filters
+from featsift.reading import copying_once
 from featsift.selectors.single_method import checked_result
 from featsift.settings import Settings
 
@@ -265,7 +267,7 @@ class Driver(driver.Driver):
 
     @contextlib.contextmanager
     def _running(self) -> Iterator[None]:
-        with one_run(), restoring_filters(), within(self._settings.time_budget):
+        with one_run(), restoring_filters(), copying_once(), within(self._settings.time_budget):
             yield
 
     def _gather(self, run: RunningGraph, pending: Iterable[str]) -> dict[str, Any]:
@@ -389,6 +391,8 @@ def name_warnings(artifacts: Collection[str]) -> str:
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
     """Hamilton logs a banner, input previews and a traceback for any failure, a user's slip too."""
+    # A preview is cut short, so the credentials in an address cannot be told from the rest.
+    record.msg, record.args = re.sub(r"""://[^\s'"]+""", "://...", record.getMessage()), ()
     return not isinstance(sys.exception(), FeatsiftError | KeyboardInterrupt)
 
 

@@ -2,7 +2,14 @@
 
 import contextlib
 import difflib
+import re
 from collections.abc import Iterable, Iterator
+
+# The credentials in an address. A password may hold `/` or `@`, and a port is no password. Only in
+# HTTP is a name alone a secret: elsewhere it is a user or a container.
+LOGIN = r"[^/:\s]*:(?!\d+[/\s'])[^@\n]*@(?:[^/\s]*@)?|(?:(?<=http://)|(?<=https://))[^/?\s]*@"
+QUERY = r"\?[\w.%-]+="  # its start. Any other `?` is a wildcard
+_CREDENTIALS = re.compile(rf"""(\w\w://?)(?:{LOGIN})?([^\s'"]*?)(?:{QUERY}[^\s'"]*|(?=[\s'"]|$))""")
 
 
 class FeatsiftError(ValueError):
@@ -20,6 +27,14 @@ class FeatsiftError(ValueError):
     ...     print(error)
     no setting named 'max_feature'. Did you mean 'max_features'?
     """
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*(hide_credentials(each) if type(each) is str else each for each in args))
+
+
+def hide_credentials(text: str) -> str:
+    """The text, without the login and the query of any address in it."""
+    return _CREDENTIALS.sub(r"\1\2", text)
 
 
 @contextlib.contextmanager

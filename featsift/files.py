@@ -1,4 +1,4 @@
-"""Writing files: only locally, never over an input, and so that a failure leaves the old ones."""
+"""Files, local or at an address. None is written over an input, and a failure leaves the old."""
 
 import fnmatch
 import glob
@@ -6,52 +6,97 @@ import os
 import re
 import stat
 import sys
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TypeGuard
 
+from featsift.addresses import Address
 from featsift.errors import FeatsiftError
 
+Location = Path | Address
+PathOrAddress = str | os.PathLike[str] | Address  # as a caller may give it
+
+_LOCAL_SCHEME = re.compile(r"(?i)^(file|local)://(localhost(?=/))?")
 _SCHEME = re.compile(r"[A-Za-z][\w+.:-]+:")  # one letter would be a drive
 _SCANNED = re.compile(r"SCAN \[(.+?)(?:, \.\.\. \d+ other sources?)?\]$", re.MULTILINE)
 _ACL = "system.posix_acl_access"
+# These have the Arrow stream interface too, and are no streams.
+_IN_MEMORY = {
+    "polars": ("DataFrame", "LazyFrame", "Series"),
+    "pandas": ("DataFrame", "Series"),
+    "pyarrow": ("Table", "RecordBatch", "ChunkedArray"),
+}
 
 
-def local_path(path: str | os.PathLike[str]) -> Path:
-    """The path with `~` expanded. An address is refused, even as `Path` leaves it: `s3:/bucket`."""
-    local = Path(path).expanduser()
-    has_scheme = any(
-        _SCHEME.fullmatch(folder.name) and (len(folder.parts) == 1 or not os.path.isdir(folder))
-        for folder in (local, *local.parents)
+def is_path(source: object) -> TypeGuard[PathOrAddress]:
+    return isinstance(source, str | os.PathLike | Address)
+
+
+def is_stream(source: object) -> bool:
+    """Whether its rows come through the Arrow stream interface, as a query's result does."""
+    return hasattr(type(source), "__arrow_c_stream__") and not any(
+        isinstance(source, getattr(sys.modules.get(module), kind, ()))
+        for module, kinds in _IN_MEMORY.items()
+        for kind in kinds
     )
-    if has_scheme or "://" in os.fspath(path):
-        raise FeatsiftError(f"{path} is an address, not a local path. Use a mounted folder.")
-    return local
 
 
-def check_outputs(outputs: Iterable[str | os.PathLike[str]], inputs: Iterable[object]) -> None:
+def locate(path: PathOrAddress) -> Location:
+    """The address, or else the local path with `~` expanded. Nothing is contacted."""
+    if isinstance(path, Address):
+        return path
+    text = _LOCAL_SCHEME.sub("", os.fsdecode(path))
+    return Address.parse(text) or Path(text).expanduser()
+
+
+def check_outputs(outputs: Iterable[PathOrAddress], inputs: Iterable[object]) -> None:
     """Refuse, before the work, a file that cannot be written or that would change an input.
 
     An input may be a file, a folder, a pattern or a LazyFrame. Whatever else is in memory is safe.
     """
-    sources = [Path(path).expanduser() for each in inputs for path in list_paths(each)]
-    for path in map(local_path, outputs):
+    sources = [path for each in inputs for path in list_paths(each)]
+    paths = list(map(locate, outputs))
+    for path in paths:
         if any(_would_change(source, path) for source in sources):
             raise FeatsiftError(
                 f"{path} is an input, or would be part of one. Write somewhere else."
             )
         _require_writable(path)
+    for address in {each.parent: each for each in paths if isinstance(each, Address)}.values():
+        address.require_writable()
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """An empty scratch file beside `path`, which takes its place if the block raises no error.
+def replacing(path: PathOrAddress) -> Iterator[Path]:
+    """An empty local scratch file, which takes the place of `path` if the block raises no error.
 
     If there is a file to replace, the scratch is private until it takes on that one's permissions.
     """
-    final = local_path(path)
-    _require_writable(final)
+    with replacing_all([path]) as [scratch]:
+        yield scratch
+
+
+@contextmanager
+def replacing_all(paths: Iterable[PathOrAddress]) -> Iterator[list[Path]]:
+    """As `replacing`, for several files. None is replaced until all are written and sent."""
+    finals = list(map(locate, paths))
+    with ExitStack() as stack:
+        scratches = []
+        for final in finals:
+            _require_writable(final)
+            scratch = _moved_to(final) if isinstance(final, Path) else _temporary(final)
+            scratches.append(stack.enter_context(scratch))
+        yield scratches
+        for final, file in zip(finals, scratches, strict=True):
+            if isinstance(final, Address):
+                stack.enter_context(final.replaced_by(file))
+
+
+@contextmanager
+def _moved_to(final: Path) -> Iterator[Path]:
     scratch = final.parent / f".{uuid.uuid4().hex}{final.suffix}"
     try:
         final.parent.mkdir(parents=True, exist_ok=True)
@@ -71,9 +116,35 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             scratch.unlink()
 
 
-def _require_writable(path: Path) -> None:
-    if os.path.isdir(path):
+@contextmanager
+def _temporary(final: Address) -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="featsift-") as folder:
+            (scratch := Path(folder, final.name)).touch()
+            yield scratch
+    except OSError as error:
+        raise FeatsiftError(
+            f"cannot write a local copy of {final}: {error.strerror or error}. "
+            "Set TMPDIR to a folder with room for it."
+        ) from error
+
+
+def require_no_scheme(path: Path) -> None:
+    """Refuse what `Path` leaves of an address: `s3:/bucket`."""
+    for folder in (path, *path.parents):
+        if _SCHEME.fullmatch(folder.name) and (len(folder.parts) == 1 or not os.path.isdir(folder)):
+            raise FeatsiftError(
+                f"an address with {folder.name}// was made a local path, which lost a slash. "
+                "Pass it as text."
+            )
+
+
+def _require_writable(path: Location) -> None:
+    if path.is_dir() if isinstance(path, Address) else os.path.isdir(path):
         raise FeatsiftError(f"cannot write {path}: it is a folder. Name a file instead.")
+    if isinstance(path, Address):
+        return
+    require_no_scheme(path)
     if os.path.exists(path) and not path.is_file():
         raise FeatsiftError(f"cannot write {path}: it is a device or a pipe. Name a file.")
     nearest = next(filter(os.path.exists, path.absolute().parents))
@@ -82,21 +153,23 @@ def _require_writable(path: Path) -> None:
         raise FeatsiftError(f"cannot write {path}: {nearest} {cause}. Choose another path.")
 
 
-def list_paths(source: object) -> list[str]:
+def list_paths(source: object) -> list[Location]:
     """The files, folders or patterns that an input is read from."""
-    if isinstance(source, str | os.PathLike):
-        return [os.fsdecode(source)] if source else []
+    if is_path(source):
+        return [locate(source)] if source else []
     polars = sys.modules.get("polars")
     if polars is None or not isinstance(source, polars.LazyFrame):
         return []
     try:  # its plan names the first file of each scan
-        return _SCANNED.findall(source.explain(optimized=False))
+        return list(map(locate, _SCANNED.findall(source.explain(optimized=False))))
     except (OSError, polars.exceptions.PolarsError):  # the reader will say what is wrong with it
         return []
 
 
-def _would_change(source: Path, output: Path) -> bool:
+def _would_change(source: Location, output: Location) -> bool:
     """Whether the output is one of the source's files by any link, or would be read as one."""
+    if isinstance(source, Address) or isinstance(output, Address):
+        return isinstance(source, Address) and isinstance(output, Address) and source.covers(output)
     written = Path(os.path.realpath(output))
     parts: Iterable[str | Path] = [source]
     if os.path.isdir(source):

@@ -1,5 +1,6 @@
 """An artifact as one file that says what it was made from, so that another process can trust it."""
 
+import io
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ import polars as pl
 
 from featsift.errors import FeatsiftError
 from featsift.features.types import PORTABLE
+from featsift.files import Location
 from featsift.messages.cautions import SearchStoppedEarly
 from featsift.selection import Selection, document, load
 from featsift.selection.result import WHERE_IT_RUNS
@@ -33,7 +35,7 @@ class Origin:
     settings: Mapping[str, Any]
     cut_short: Mapping[str, float] = field(default_factory=dict)
 
-    def require(self, now: "Origin", path: Path) -> None:
+    def require(self, now: "Origin", path: Location) -> None:
         """Refuse the file at `path` unless it could have been made `now`."""
         for name, then in self.settings.items():
             if name not in _FREE and (value := now.settings.get(name, then)) != then:
@@ -75,16 +77,16 @@ def write(path: Path, name: str, value: Any, origin: Origin) -> None:
         path.write_text(json.dumps({"value": document.plain(value), _KEY: label}, indent=2) + "\n")
 
 
-def read(path: Path) -> tuple[str, Any, Origin]:
+def read(path: Location) -> tuple[str, Any, Origin]:
     """The name, value and origin of the artifact in a file."""
     if not path.is_file():
         raise FeatsiftError(
-            f"no artifact at {path}. Every task must see the same folder, such as a shared volume."
+            f"no artifact at {path}. Every task must see the same folder, such as one in a bucket."
         )
     value: Any
     try:
         if path.suffix == ".parquet":
-            with path.open("rb") as file:  # opened here, or `[` in a path would be a pattern
+            with io.BytesIO(path.read_bytes()) as file:  # to Polars, `[` in a path is a pattern
                 label = json.loads(pl.read_parquet_metadata(file)[_KEY])
                 file.seek(0)
                 value = pl.read_parquet(file)

@@ -265,8 +265,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         [32.1, 21.6]
         """
         check_is_fitted(self)
-        if isinstance(X, pl.LazyFrame):
-            X = X.collect()
+        X = reading.collect(X)
         if hasattr(self, "feature_names_in_") and _has_names(X):
             rows, height = X, len(X)
         elif isinstance(table := self._table(X, reset=False), SparseTable):
@@ -361,8 +360,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
     @restoring_filters()
     def _table(self, X: Any, *, reset: bool) -> reading.Table | SparseTable:
         """`X` in Polars, its columns named by position unless it has names that fit knows."""
-        if isinstance(X, pl.LazyFrame):
-            X = X.collect()
+        X = reading.collect(X)
         if reading.is_file(X):
             raise FeatsiftError("X must be a frame or an array. Read a file with read_table first.")
         try:

@@ -4,21 +4,21 @@ import hashlib
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from featsift import handover, reading
+from featsift.addresses import Address
 from featsift.errors import FeatsiftError, did_you_mean, listed
-from featsift.files import check_outputs, local_path, replacing
+from featsift.files import Location, check_outputs, is_path, locate, replacing, replacing_all
 from featsift.messages.cautions import find_new_warnings
 from featsift.selection import Selection, document, load
 from featsift.selection.monitoring import list_warnings, measure_drift
 from featsift.selection.other_rows import OtherRows
 from featsift.selection.writing import write_features
 from featsift.settings import Settings, lists_settings
+from featsift.settings.shared import as_boolean
 
 if TYPE_CHECKING:
     from featsift.driver import Driver
@@ -31,6 +31,7 @@ _SPLITS = "cv digest"
 
 
 @lists_settings
+@reading.copying_once()
 def compute(
     artifacts: str | Sequence[str],
     data: Any,
@@ -56,7 +57,7 @@ def compute(
     target : str or list of str
         The column to predict, as for `select`.
     out : path
-        The local folder to write into. It is created if it is absent.
+        The folder to write into, or its address. It is created if it is absent.
     given : path, dict or list of these, default=()
         What earlier tasks made: paths, or results of `compute`. They are not computed again,
         and those that are not needed are only handed on.
@@ -68,7 +69,8 @@ def compute(
     Returns
     -------
     dict of str to str
-        The absolute path of each artifact, by its name. Those in `given` are included.
+        The absolute path of each artifact, or its address without credentials, by its name. Those
+        in `given` are included.
 
     Raises
     ------
@@ -105,10 +107,11 @@ def compute(
     from featsift.execution.budget import get_deadline, within
     from featsift.report.run import REPORTING
 
-    names, folder = [artifacts] if isinstance(artifacts, str) else list(artifacts), _local(out)
+    names = [artifacts] if isinstance(artifacts, str) else list(artifacts)
+    folder = locate(out).absolute()
     driver = driver_for(chosen := Settings(**settings), further=REPORTING)
     outputs = {name: folder / f"{name}{suffix}" for name, suffix in _find_suffixes(driver, names)}
-    paths, values, origins = _received(given)
+    paths, values, origins = _received(given, folder)
     for name in values:
         if outputs.get(name) == paths[name]:  # it is already where it was asked for
             del outputs[name]
@@ -145,12 +148,12 @@ def compute(
         notes = [*notes, *filter(None, further)]
         values[_EVALUATION] = to_fields(evaluated)
 
-    with ExitStack() as stack:  # no file is replaced until all are written
-        for name, path in outputs.items():
+    with replacing_all(outputs.values()) as scratches:
+        for name, scratch in zip(outputs, scratches, strict=True):
             behind = _settings_behind(driver, name, now.settings)
             origin = handover.Origin(now.fingerprint, behind, cut_short.get(name, {}))
-            handover.write(stack.enter_context(replacing(path)), name, values[name], origin)
-    _warn(notes)
+            handover.write(scratch, name, values[name], origin)
+    _warn(notes, stacklevel=4)  # past the decorator
     return {name: str(path) for name, path in (paths | outputs).items()}
 
 
@@ -173,8 +176,8 @@ def apply(
     data : path, DataFrame or array
         The raw rows: anything that `read_table` takes. Only the selection's `inputs` are needed.
     out : path
-        The local file to write. It ends in .parquet, .csv, .tsv or .arrow, and is replaced only
-        when all rows are written.
+        The file to write, or its address. It ends in .parquet, .csv, .tsv or .arrow, and is
+        replaced only when all rows are written.
     passthrough : str or list of str, default=()
         Columns, such as an ID, to copy after the features.
     history : path or DataFrame, default=None
@@ -187,7 +190,7 @@ def apply(
     Returns
     -------
     str
-        The absolute path of `out`.
+        The absolute path of `out`, or its address without credentials.
 
     Raises
     ------
@@ -214,8 +217,9 @@ def apply(
     >>> features.shape, features.columns[-1]
     ((442, 3), 'age')
     """
-    path = _local(out)
+    path = locate(out).absolute()
     others = OtherRows(history, related)
+    selection = _find_earlier(selection, path)
     check_outputs([path], [selection, data, *others.list_sources()])
     copied = [passthrough] if isinstance(passthrough, str) else passthrough
     source = reading.with_options(data, options)
@@ -242,7 +246,7 @@ def drift(
     data : path, DataFrame or array
         The raw rows: anything that `read_table` takes.
     out : path
-        The local file for the frame of `Selection.drift`. It ends in .parquet or .json.
+        The file for the frame of `Selection.drift`, or its address. It ends in .parquet or .json.
     fail : bool, default=False
         Whether drift is an error, which stops the tasks downstream. The file is written first.
     history : path or DataFrame, default=None
@@ -255,7 +259,7 @@ def drift(
     Returns
     -------
     str
-        The absolute path of `out`.
+        The absolute path of `out`, or its address without credentials.
 
     Raises
     ------
@@ -281,10 +285,12 @@ def drift(
     >>> drift["drifted"].to_list()
     [False, False]
     """
-    path = _local(out)
+    path = locate(out).absolute()
+    fail = fail is not None and as_boolean("fail", fail)
     if (suffix := path.suffix.lower()) not in (".parquet", ".json"):
         raise FeatsiftError(f"cannot write drift to {path.name!r}. End it with .parquet or .json.")
     others = OtherRows(history, related)
+    selection = _find_earlier(selection, path)
     check_outputs([path], [selection, data, *others.list_sources()])
     found, notes = measure_drift(load(selection), reading.with_options(data, options), others)
     with replacing(path) as scratch:
@@ -299,13 +305,17 @@ def drift(
     return str(path)
 
 
-def _local(path: _Path) -> Path:
-    return local_path(path).absolute()
+def _find_earlier(path: Any, out: Location) -> Any:
+    """What a task returned has no credentials, so on the host of `out` it takes those of `out`."""
+    found = locate(path).absolute() if is_path(path) else path
+    if isinstance(found, Address) and isinstance(out, Address):
+        return found.with_credentials_of(out)
+    return found
 
 
-def _warn(notes: Iterable[str]) -> None:
+def _warn(notes: Iterable[str], stacklevel: int = 3) -> None:
     for note in notes:
-        warnings.warn(note, stacklevel=3)
+        warnings.warn(note, stacklevel=stacklevel)
 
 
 def _find_suffixes(driver: "Driver", names: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -378,11 +388,13 @@ def _add_cut_short(notes: Iterable[str], cut_short: Mapping[str, float]) -> list
     return list(dict.fromkeys([*notes, *added]))
 
 
-def _received(given: Any) -> tuple[dict[str, Path], dict[str, Any], dict[str, handover.Origin]]:
+def _received(
+    given: Any, out: Location
+) -> tuple[dict[str, Location], dict[str, Any], dict[str, handover.Origin]]:
     """The path, the value and the origin of each given artifact."""
-    paths: dict[str, Path] = {}
+    paths: dict[str, Location] = {}
     values, origins = {}, {}
-    for path in dict.fromkeys(_paths_in(given)):
+    for path in dict.fromkeys(_find_earlier(each, out) for each in _paths_in(given)):
         if path.suffix == handover.REPORT_SUFFIX:  # nothing is made from a report
             paths[_REPORT] = path
             continue
@@ -393,9 +405,9 @@ def _received(given: Any) -> tuple[dict[str, Path], dict[str, Any], dict[str, ha
     return paths, values, origins
 
 
-def _paths_in(given: Any) -> Iterator[Path]:
+def _paths_in(given: Any) -> Iterator[_Path]:
     if isinstance(given, str | os.PathLike):
-        yield _local(given)
+        yield given
     elif isinstance(given, Mapping | Sequence) and not isinstance(given, bytes):
         for each in given.values() if isinstance(given, Mapping) else given:
             yield from _paths_in(each)

@@ -210,9 +210,9 @@ CALLS = {
         lambda: compute("variance_filtered_set", given="t.csv"),
         lambda: compute("variance_filtered_set", given=compute("variance_filtered_set")),
     ],
-    "Use a mounted folder": [
+    "or a local path": [
         lambda: tasks.apply("s.json", TABLE, out="no-such-protocol://f.csv"),
-        lambda: tasks.apply("s.json", TABLE, out="mounted/f.csv"),
+        lambda: tasks.apply("s.json", TABLE, out="local/f.csv"),
     ],
     "Mend test": [
         lambda: evaluate(test=TABLE[40:].with_columns(x2=pl.lit("high"))),

@@ -1,4 +1,4 @@
-"""Outputs: they keep their permissions, spare the inputs, and are never addresses."""
+"""Outputs: they keep their permissions, spare the inputs, and are refused before the work."""
 
 import os
 import stat
@@ -12,7 +12,7 @@ from tables import planted
 import featsift
 from featsift import FeatsiftError, tasks
 from featsift.cli import parser
-from featsift.files import check_outputs, local_path, replacing
+from featsift.files import check_outputs, locate, replacing
 
 TABLE = planted(60, 3)
 SELECTION = selection_of(TABLE, ("x0", "/", "x1"))
@@ -192,9 +192,11 @@ def test_an_output_does_not_join_a_table_of_many_files(source, inside, outside):
         lambda place: command(f"apply s.json absent.csv --out {place}.csv"),
     ],
 )
-def test_an_address_is_refused_before_the_table_is_read(call, address):
+def test_an_unusable_address_is_refused_before_the_table_is_read(call, address):
     before = snapshot()
-    with pytest.raises(FeatsiftError, match="is an address, not a local path"):
+    with pytest.raises(
+        FeatsiftError, match=r"no driver for nosuch|lost a slash|cannot be the address"
+    ):
         call(address)
     assert snapshot() == before
 
@@ -204,4 +206,5 @@ def test_an_address_is_refused_before_the_table_is_read(call, address):
 )
 def test_a_colon_alone_makes_no_address(path):
     Path("run/notes:").mkdir(parents=True)
-    assert local_path(path) == Path(path)
+    check_outputs([path], [])
+    assert locate(path) == Path(path)

@@ -132,13 +132,35 @@ def test_a_truncated_file_is_refused(table, selected, tmp_path, name):
         ({"artifacts": "tuned_model"}, "no Parquet or JSON form"),
         ({"given": "absent.json"}, "same folder"),
         ({"given": [None]}, "given takes paths"),
-        ({"out": "s3://bucket/run"}, "not a local path"),
+        ({"out": "nosuch://bucket/run"}, "no driver for nosuch://"),
     ],
 )
 def test_a_mistake_is_named(table, tmp_path, arguments, message):
     usual = {"artifacts": "selection", "data": table, "target": "y", "out": tmp_path}
     with pytest.raises(FeatsiftError, match=message):
         tasks.compute(**usual | arguments)
+
+
+def test_what_a_template_gives_as_text_is_read_as_a_truth_value_or_a_number(table, tmp_path):
+    settings = {"method": "mrmr_ranking", "max_features": 1, "cv": 2, "n_jobs": 1, "outer_cv": 2}
+    settings |= {"cross_fit": False}
+    made = [
+        tasks.compute(["selection", "evaluation"], table, "y", out=tmp_path / name, **given)
+        for name, given in {"a": settings, "b": {k: str(v) for k, v in settings.items()}}.items()
+    ]
+    saved = made[0]["selection"]
+    assert featsift.load(saved) == featsift.load(made[1]["selection"])
+    folds = [json.loads(Path(each["evaluation"]).read_text())["value"]["scores"] for each in made]
+    assert folds[0] == folds[1]
+
+    featsift.read_table(table).select(pl.all() * 100).write_csv(new := tmp_path / "new.csv")
+    arguments = {"out": tmp_path / "d.json", "header": "True", "quotes": "false", "header_row": "1"}
+    with pytest.warns(UserWarning, match="Drift"):
+        tasks.drift(saved, new, fail="False", **arguments)
+        with pytest.raises(FeatsiftError, match="drifted"):
+            tasks.drift(saved, new, fail="True", **arguments)
+    with pytest.raises(FeatsiftError, match="fail must be True or False, not 'maybe'"):
+        tasks.drift(saved, new, fail="maybe", **arguments)
 
 
 def test_without_airflow_the_example_names_the_install_command(monkeypatch):

@@ -10,7 +10,6 @@ from hamilton.lifecycle import NodeExecutionMethod
 from featsift.caching import code, store
 from featsift.caching.keys import Key
 from featsift.dataflows.rerun import being_repeated
-from featsift.files import local_path
 from featsift.selection.document import library_versions
 
 _FILES = frozenset({"data", "previous"})  # arguments that may name a file, whose content can change
@@ -27,7 +26,7 @@ class Cache(NodeExecutionMethod):
     """
 
     def __init__(self, folder: Path) -> None:
-        self.folder = local_path(folder).absolute()
+        self.folder = folder.absolute()
 
     def run_to_execute_node(
         self,

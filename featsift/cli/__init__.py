@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from featsift.cli import apply, compare, drift, get, lineage, run
+from featsift.cli import apply, compare, drift, get, lineage, run, signals
 from featsift.cli.arguments import Parser
 from featsift.errors import FeatsiftError
 
@@ -28,7 +28,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit 0 on success, 2 on a mistake that the user can put right, 130 on Ctrl-C.
+    """Exit 0 on success, 2 on a mistake of the user's, 130 on Ctrl-C, 143 on SIGTERM.
 
     A command may return another status, as `drift --fail` does.
     """
@@ -49,17 +49,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
-        return 130
+        return signals.TERMINATED if signals.terminated.is_set() else 130
     except BrokenPipeError:  # as in `featsift get ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return status
 
 
 def run_process() -> int:
-    """`main`, in a process of its own, where the garbage collector is ours to set.
+    """`main`, in a process of its own, where signals and the garbage collector are ours to set.
 
-    By default it would search the libraries' objects again and again as they load, and at exit.
+    By default the latter would search the libraries' objects again and again as they load, and
+    at exit.
     """
+    signals.interrupt_on_sigterm()
     gc.set_threshold(100_000)
     try:
         return main()

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from featsift.cli import arguments as flags
-from featsift.files import check_outputs
+from featsift.files import check_outputs, locate
 from featsift.messages.text import counted
 
 
@@ -34,4 +34,4 @@ def _apply(arguments: argparse.Namespace) -> None:
         write_features(selection, source, arguments.out, arguments.passthrough, others=others)
     )
     features = counted(len(selection.features), "feature")
-    print(f"Wrote {features} to {console.printable(arguments.out)}.")
+    print(f"Wrote {features} to {console.printable(str(locate(arguments.out)))}.")

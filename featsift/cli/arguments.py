@@ -40,7 +40,9 @@ class Parser(argparse.ArgumentParser):
 
 def add_table(parser: argparse.ArgumentParser, *, target: bool = True) -> None:
     parser.add_argument(
-        "file", metavar="FILE", help="CSV, TSV, xlsx, xls, Arrow IPC, or Parquet (folder, glob)"
+        "file",
+        metavar="FILE",
+        help="CSV, TSV, xlsx, xls, Arrow IPC, or Parquet (folder, glob): a path or an address",
     )
     if target:
         parser.add_argument(

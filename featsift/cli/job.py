@@ -4,7 +4,6 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
 from typing import Any
 
 import polars as pl
@@ -18,7 +17,7 @@ from featsift.data.dataset import CheckedData
 from featsift.driver import driver_for
 from featsift.evaluation.plan import Plan
 from featsift.execution.budget import ending_by, find_deadline
-from featsift.files import check_outputs, local_path, replacing
+from featsift.files import check_outputs, locate, replacing_all
 from featsift.messages.cautions import find_new_warnings
 from featsift.messages.text import printable
 from featsift.report.contents import check_drift, require_readable
@@ -36,12 +35,11 @@ OUTPUTS = ("selection.json", "features.parquet", "report.html")
 DEMO_TABLE = "table.csv"
 
 
+@reading.copying_once()
 def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.Namespace) -> None:
     given = flags.given_settings(arguments)
     # A slip in a flag is reported before a long read.
     deadline = find_deadline((asked := Settings(**given)).time_budget)
-    if arguments.cache_dir is not None:
-        local_path(arguments.cache_dir)
     tuning = arguments.tune or "tune_trials" in given or "tune_seconds" in given
     outputs = [*OUTPUTS, *[tune.OUTPUT] * bool(tuning)]
     if isinstance(source.data, pl.DataFrame):  # the demo's, for the report's code to read
@@ -49,7 +47,7 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
     new_rows = arguments.new_rows and reading.Source(
         arguments.new_rows, source.options.without_lines()
     )
-    out = local_path(arguments.out)
+    out = locate(arguments.out)
     check_outputs(
         [out / name for name in outputs], [source.data, arguments.new_rows, *asked._list_sources()]
     )
@@ -86,8 +84,8 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
     selection: Selection = artifacts["selection"]
     artifacts |= check_drift(selection, new_rows)
     tuned_lines, tuned = tune.summed_up(made["tuned_model"]) if tuning else ([], None)
-    with ExitStack() as stack:  # no output is replaced until all are written
-        paths = {name: stack.enter_context(replacing(out / name)) for name in outputs}
+    with replacing_all(out / name for name in outputs) as scratches:
+        paths = dict(zip(outputs, scratches, strict=True))
         selection.save(paths["selection.json"])
         copied = [*targets, *filter(None, [settings.event]), *beside]
         write_features(
@@ -98,13 +96,11 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
             made["out_of_fold"],
             OtherRows.of(data.record),
         )
-        rows = source.data
+        rows: Any = source.data
         if isinstance(rows, pl.DataFrame):
             rows.write_csv(paths[DEMO_TABLE])
             rows = out / DEMO_TABLE
-        files = locate_files(
-            out / "selection.json", str(rows), vars(source.options.without_lines())
-        )
+        files = locate_files(out / "selection.json", rows, vars(source.options.without_lines()))
         files = files._replace(passthrough=beside)
         report = page(artifacts, evaluated, files, show_levels=arguments.show_levels)
         paths["report.html"].write_text(report, encoding="utf-8")

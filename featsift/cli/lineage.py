@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from featsift.cli import arguments as flags
-from featsift.files import check_outputs
+from featsift.files import check_outputs, locate
 
 
 def add_to(commands: Any) -> None:
@@ -27,7 +27,7 @@ def _lineage(arguments: argparse.Namespace) -> None:
     from featsift.report.graph import lineage
     from featsift.selection import load
 
-    files = [name for name in arguments.artifacts if name.lower().endswith(".json")]
+    files = [name for name in arguments.artifacts if locate(name).suffix.lower() == ".json"]
     if arguments.out is not None:
         check_outputs([arguments.out], [*files, arguments.previous])
     subjects = [load(name) if name in files else name for name in arguments.artifacts]
@@ -36,4 +36,4 @@ def _lineage(arguments: argparse.Namespace) -> None:
         print(graph.source, end="")
     else:
         graph.save(arguments.out)
-        print(f"Wrote {arguments.out}.")
+        print(f"Wrote {locate(arguments.out)}.")

@@ -62,6 +62,7 @@ class Sample:
         return replace(data, rows=self.rows[data.rows], summary=summary)
 
 
+@reading.copying_once()
 def draw(
     data: Any,
     target: object,
@@ -79,7 +80,9 @@ def draw(
     )
 
     def read_collected(frame: pl.DataFrame) -> reading.Table:
-        table = reading.Table(frame, scan.notes, scan.spellings, layout=scan.layout)
+        table = reading.Table(
+            frame, scan.notes, scan.spellings, scan.categories, layout=scan.layout
+        )
         return reading.load(table, reading.options_of(data), expected)
 
     loaded = None if reading.can_scan(data) else reading.load(data, expected=expected)

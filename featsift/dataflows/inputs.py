@@ -77,6 +77,7 @@ def checked_data(
         raise FeatsiftError("a sparse matrix has no other rows to use. Pass a frame with its keys.")
     tables = record.read_related(related or {})
 
+    @reading.copying_once()
     def check_table(table: Any, exclude: tuple, costs: dict | None) -> CheckedData:
         source = reading.with_options(table, read_options)
         sample = sampling.draw(

@@ -1,8 +1,10 @@
 """Tables as they come, in memory or in files, turned into Polars frames."""
 
+from featsift.reading.copies import copying_once
 from featsift.reading.options import ReadOptions, Source
 from featsift.reading.sources import (
     can_scan,
+    collect,
     convert,
     explained,
     is_file,
@@ -25,7 +27,9 @@ __all__ = [
     "Spelling",
     "Table",
     "can_scan",
+    "collect",
     "convert",
+    "copying_once",
     "explained",
     "find_column",
     "is_file",

@@ -209,8 +209,12 @@ def _discover(folder: Path) -> _Parts:
     return parts
 
 
+def has_part_name(name: str) -> bool:
+    return bool(_PART_NAME.fullmatch(name))
+
+
 def _is_part(file: Path) -> bool:
-    return bool(_PART_NAME.fullmatch(file.name)) and file.is_file()
+    return has_part_name(file.name) and file.is_file()
 
 
 def _in_counting_order(file: Path) -> str:

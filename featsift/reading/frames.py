@@ -30,7 +30,7 @@ def convert(source: Any, expected: Expected) -> Table:
         return _from_sparse(SparseTable.of(source))
     raise FeatsiftError(
         f"can't read a table from {type(source).__name__}. Pass a Polars or pandas frame, "
-        "an Arrow table, a 2-D NumPy array or a path."
+        "an Arrow table or stream, a 2-D NumPy array or a path."
     )
 
 

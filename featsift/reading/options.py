@@ -7,6 +7,7 @@ from typing import Any
 from featsift.errors import FeatsiftError
 from featsift.reading.table import DateFormat, find_format_fault
 from featsift.settings.lines import Lines
+from featsift.settings.shared import as_boolean
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class ReadOptions:
         if isinstance(self.sheet, bool) or not isinstance(self.sheet, str | int | None):
             raise FeatsiftError(f"sheet must be a name or a number from 1, not {self.sheet!r}.")
         for name, value in {"header": self.header, "quotes": self.quotes}.items():
-            if not isinstance(value, bool | None):
+            if isinstance(value, str):
+                object.__setattr__(self, name, as_boolean(name, value))
+            elif not isinstance(value, bool | None):
                 raise FeatsiftError(f"{name} must be True, False or None, not {value!r}.")
         self._check_lines()
         if self.encoding is not None:

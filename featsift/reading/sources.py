@@ -3,7 +3,6 @@
 import contextlib
 import glob
 import os
-import re
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -12,11 +11,15 @@ from typing import Any
 
 import polars as pl
 
-from featsift.errors import FeatsiftError, did_you_mean
+from featsift.addresses import Address
+from featsift.errors import FeatsiftError, did_you_mean, hide_credentials
 from featsift.features.levels import with_levels
+from featsift.files import PathOrAddress, is_path, is_stream, locate, require_no_scheme
 from featsift.reading import columnar, frames, pandas_index, streamed, zones
+from featsift.reading.copies import Download, copying_once, share
 from featsift.reading.files import LaidOutFile
 from featsift.reading.options import ReadOptions, Source
+from featsift.reading.streams import copy_stream
 from featsift.reading.table import DateFormat, Expected, Scan, Table
 from featsift.reading.times import read_times
 
@@ -50,9 +53,10 @@ def read_table(
     Parameters
     ----------
     source : path, DataFrame or array
-        A Polars or pandas frame, a LazyFrame, an Arrow table, a 2-D NumPy array, or a local path
-        to CSV or TSV (gzipped or not), xlsx, xls, Arrow IPC or Parquet (also a folder or a glob).
-        A file's suffix gives its format.
+        A Polars or pandas frame, a LazyFrame, an Arrow table, a 2-D NumPy array, an Arrow stream
+        such as a DuckDB relation, or the path or address (`s3://...`) of CSV or TSV (gzipped or
+        not), xlsx, xls, Arrow IPC or Parquet (also a folder or a glob). A file's suffix gives its
+        format.
     separator : str, default=None
         The character between fields, or `"tab"`.
     decimal : str, default=None
@@ -124,6 +128,7 @@ def options_of(source: object) -> ReadOptions:
     return source.options if isinstance(source, Source) else _UNSAID
 
 
+@copying_once()
 def load(source: object, options: ReadOptions = _UNSAID, expected: Expected = _UNKNOWN) -> Table:
     """The whole table, in memory."""
     data, options = _bare(source), options.over(options_of(source))
@@ -132,6 +137,8 @@ def load(source: object, options: ReadOptions = _UNSAID, expected: Expected = _U
             if data.has_times_read:
                 return data
             table = data
+        elif is_stream(data):
+            table = share(data, copy_stream).read()
         elif not is_file(data):
             table = frames.convert(data, expected)
         else:
@@ -144,14 +151,25 @@ def load(source: object, options: ReadOptions = _UNSAID, expected: Expected = _U
         return replace(read_times(table, options.date_format, expected), index=list_index(data))
 
 
+@copying_once()
 def list_index(source: object) -> tuple[str, ...]:
     """The columns that were the index of a pandas frame, before it became Parquet or Arrow."""
     data = _bare(source)
     if isinstance(data, Table):
         return data.index
+    if is_stream(data):
+        return share(data, copy_stream).index
     if frames.is_arrow(data):
         return pandas_index.list_index(data.schema)
     return columnar.list_index(*_located(data)) if is_file(data) and is_typed(data) else ()
+
+
+def collect(source: Any) -> Any:
+    """A LazyFrame as a frame, a stream as an Arrow table, and anything else as it is."""
+    if is_stream(source):
+        with explained(source):
+            return share(source, copy_stream).to_arrow()
+    return source.collect() if isinstance(source, pl.LazyFrame) else source
 
 
 def convert(source: object, expected: Expected = _UNKNOWN) -> Table:
@@ -160,6 +178,7 @@ def convert(source: object, expected: Expected = _UNKNOWN) -> Table:
         return frames.convert(source, expected)
 
 
+@copying_once()
 def scan(source: object, expected: Expected = _UNKNOWN) -> Scan:
     """The table as a LazyFrame, which holds none of it in memory if `can_scan` says so.
 
@@ -167,18 +186,28 @@ def scan(source: object, expected: Expected = _UNKNOWN) -> Scan:
     """
     if not can_scan(source):
         return load(source, expected=expected).lazy()
-    lazy = _bare(source)
-    with explained(source):
-        if is_file(source):
-            path, kind = _located(lazy)
-            if kind == "text":
-                return streamed.scan(path, options_of(source), expected)
-            needed = None if expected.fitted is None else [*expected.fitted, *expected.codes]
-            lazy = columnar.scan(path, kind, needed)
-        lazy.collect_schema()  # a damaged file fails here, where it can be explained
-        return Scan(pandas_index.drop_unnamed_index(lazy, expected))
+    data = _bare(source)
+    with explained(data):
+        if is_stream(data):
+            found = share(data, copy_stream).scan()
+        elif not is_file(data):
+            found = Scan(data)
+        else:
+            found = _scan_file(*_located(data), options_of(source), expected)
+            if isinstance(address := locate(data), Address):
+                found = found._replace(rows=share(address, Download).kept_by(found.rows))
+        found.rows.collect_schema()  # a damaged file fails here, where it can be explained
+        return found._replace(rows=pandas_index.drop_unnamed_index(found.rows, expected))
 
 
+def _scan_file(path: Path, kind: str, options: ReadOptions, expected: Expected) -> Scan:
+    if kind == "text":
+        return streamed.scan(path, options, expected)
+    needed = None if expected.fitted is None else [*expected.fitted, *expected.codes]
+    return Scan(columnar.scan(path, kind, needed))
+
+
+@copying_once()
 def is_typed(source: object) -> bool:
     """Whether the source tells text from numbers, as delimited text and workbooks do not."""
     data = _bare(source)
@@ -189,10 +218,13 @@ def is_pandas(source: object) -> bool:
     return frames.is_instance(_bare(source), "pandas", "DataFrame")
 
 
+@copying_once()
 def can_scan(source: object) -> bool:
-    """Whether the table is read in parts: Parquet, Arrow IPC, a LazyFrame or very large text."""
+    """Whether the table is read in parts: Parquet, IPC, a LazyFrame, a long stream or text."""
     data = _bare(source)
     with explained(data):
+        if is_stream(data):
+            return share(data, copy_stream).is_long
         if is_file(data):
             path, kind = _located(data)
             return kind in ("parquet", "ipc") or (kind == "text" and streamed.is_needed(path))
@@ -200,21 +232,23 @@ def can_scan(source: object) -> bool:
 
 
 def is_file(source: object) -> bool:
-    return isinstance(_bare(source), str | os.PathLike)
+    return is_path(_bare(source))
 
 
 def _bare(source: object) -> Any:
     return source.data if isinstance(source, Source) else source
 
 
-def _located(source: str | os.PathLike[str]) -> tuple[Path, str]:
-    """The path, and the format that its suffix names. A file of any other suffix is text."""
-    name = os.fsdecode(source)
-    if re.match(r"[A-Za-z][\w+.-]+://", name):
-        raise FeatsiftError(f"{name} is a URL, and only local files are read. Download it first.")
-    if not name:
+def _located(source: PathOrAddress) -> tuple[Path, str]:
+    """The local path, and the format that its suffix names. A file of any other suffix is text.
+
+    The copy of a remote file lasts until the end of `copying_once`.
+    """
+    if not source:
         raise FeatsiftError("the path to the table is empty.")
-    path = Path(name).expanduser()
+    path = locate(source)
+    if isinstance(path, Address):
+        path = share(path, Download).path
     if path.is_file():
         if not path.stat().st_size:
             raise FeatsiftError(f"{path.name} is empty.")
@@ -227,8 +261,9 @@ def _located(source: str | os.PathLike[str]) -> tuple[Path, str]:
         return path, "text"
     if next(glob.iglob(str(path), recursive=True), None):
         return path, "parquet"
+    require_no_scheme(path)
     beside = os.listdir(path.parent) if path.parent.is_dir() else []
-    raise FeatsiftError(f"no such file: {name}.{did_you_mean(path.name, beside)}")
+    raise FeatsiftError(f"no such file: {source}.{did_you_mean(path.name, beside)}")
 
 
 @contextlib.contextmanager
@@ -240,6 +275,8 @@ def explained(source: object) -> Iterator[None]:
         raise
     except (Exception, pl.exceptions.PanicException) as error:
         data = _bare(source)
-        name = data if is_file(data) else f"the {type(data).__name__}"
-        cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
-        raise FeatsiftError(f"can't read {name}: {cause.splitlines()[0][:300]}") from error
+        name = locate(data) if is_file(data) else f"the {type(data).__name__}"
+        said = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+        cause = hide_credentials(said)  # a query or a LazyFrame may have read an address
+        message = f"can't read {name}: {cause.splitlines()[0][:300]}"
+        raise FeatsiftError(message) from (error if cause == said else None)

@@ -195,6 +195,7 @@ class Scan(NamedTuple):
     notes: tuple[str, ...] = ()
     spellings: Mapping[str, Spelling] = {}
     layout: Layout | None = None
+    categories: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -216,4 +217,4 @@ class Table:
         return self.frame.columns
 
     def lazy(self) -> Scan:
-        return Scan(self.frame.lazy(), self.notes, self.spellings, self.layout)
+        return Scan(self.frame.lazy(), self.notes, self.spellings, self.layout, self.categories)

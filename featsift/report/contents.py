@@ -115,7 +115,7 @@ def check_drift(selection: Selection, new_rows: Any) -> dict[str, Any]:
 def _drop_folders(message: str, source: Any) -> str:
     """The message, with only the names of the source's files. A folder's name may have spaces."""
     for path in list_paths(source.data if isinstance(source, reading.Source) else source):
-        local = Path(path).expanduser()
-        for folder in (local.resolve().parent, local.absolute().parent, Path(path).parent):
+        resolved = path.resolve() if isinstance(path, Path) else path
+        for folder in (resolved.parent, path.absolute().parent, path.parent):
             message = message.replace(f"{folder}{os.sep}", "") if folder.name else message
     return _FOLDERS.sub("", message)

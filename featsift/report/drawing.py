@@ -10,7 +10,7 @@ from pathlib import Path
 import graphviz
 
 from featsift.errors import FeatsiftError
-from featsift.files import replacing
+from featsift.files import locate, replacing
 from featsift.messages.text import printable
 from featsift.report import colours
 
@@ -58,9 +58,11 @@ class Graph:
         ...     path.read_text().split()[0]
         'digraph'
         """
-        ending = Path(path).suffix.lower()
+        ending = locate(path).suffix.lower()
         if ending not in FORMATS:
-            raise FeatsiftError(f"cannot tell the format of {path}. End it in .svg, .png or .dot.")
+            raise FeatsiftError(
+                f"cannot tell the format of {locate(path)}. End it in .svg, .png or .dot."
+            )
         text = self._repr_svg_() if ending in (".svg", ".png") else self.source
         content = _png(text) if ending == ".png" else text.encode()
         with replacing(path) as scratch:

@@ -10,6 +10,7 @@ from featsift.evaluation import Evaluation
 from featsift.evaluation import dataflow as evaluation_dataflow
 from featsift.files import check_outputs, replacing
 from featsift.process import restoring_filters
+from featsift.reading import copying_once
 from featsift.report import dataflow
 from featsift.report.contents import require_readable
 from featsift.selection import Selection
@@ -21,6 +22,7 @@ REPORTING = (evaluation_dataflow, dataflow)
 
 @lists_settings
 @restoring_filters()
+@copying_once()
 def write_report(
     data: Any,
     target: str | Sequence[str],

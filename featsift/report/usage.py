@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from featsift.errors import FeatsiftError
 from featsift.features.kinds.aggregates import OWN
+from featsift.files import Location, PathOrAddress, locate
 from featsift.report.redaction import Redaction
 from featsift.selection import Selection
 
@@ -35,20 +36,21 @@ class Usage(NamedTuple):
     files: Files
 
 
-def locate_files(
-    selection: Path, rows: str | os.PathLike[str], options: Mapping[str, Any]
-) -> Files:
+def locate_files(selection: Location, table: PathOrAddress, options: Mapping[str, Any]) -> Files:
     """The files as seen from the working folder if it holds the selection, and else from beside it.
 
     Rows that no short path leads to get an example's name.
     """
     start, folder = Path.cwd().resolve(), "the folder where the run was started"
-    saved = _find_way(start, selection)
-    if saved is None or saved.startswith(os.pardir + os.sep):
-        start, folder, saved = selection.parent.resolve(), "this report's folder", selection.name
-    table = Path(rows).expanduser()
-    way = _find_way(start, table)
-    return Files(saved, way or f"new_rows{table.suffix}", options, folder, way is not None)
+    saved = str(selection)
+    if isinstance(selection, Path):
+        saved = _find_way(start, selection) or ""
+        if not saved or saved.startswith(os.pardir + os.sep):
+            start, folder = selection.parent.resolve(), "this report's folder"
+            saved = selection.name
+    rows = locate(table)
+    way = _find_way(start, rows) if isinstance(rows, Path) else str(rows)
+    return Files(saved, way or f"new_rows{rows.suffix}", options, folder, way is not None)
 
 
 def _find_way(start: Path, file: Path) -> str | None:

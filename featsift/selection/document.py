@@ -4,13 +4,12 @@ import codecs
 import functools
 import json
 import math
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from featsift.errors import FeatsiftError
 from featsift.features.parameters import is_unicode
+from featsift.files import Location, PathOrAddress, is_path, locate
 
 FORMAT = "featsift selection"
 FORMAT_VERSION = 4
@@ -66,13 +65,13 @@ def as_text(document: Mapping[str, Any]) -> str:
     return "{\n" + ",\n".join(f"  {line(k)}: {block(v)}" for k, v in document.items()) + "\n}\n"
 
 
-def read(path: str | os.PathLike[str]) -> dict[str, Any]:
+def read(path: PathOrAddress) -> dict[str, Any]:
     """The checked document in a file."""
     from featsift.selection.checks import first_fault
 
-    if not isinstance(path, str | os.PathLike):
+    if not is_path(path):
         raise FeatsiftError(f"load takes the path of a saved selection, not {type(path).__name__}.")
-    file = Path(path).expanduser()
+    file = locate(path)
     document = _parsed(file)
     if not isinstance(document, dict) or not (
         document.get("format") == FORMAT or {"format_version", "decisions"} <= document.keys()
@@ -89,7 +88,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     return document
 
 
-def _parsed(file: Path) -> Any:
+def _parsed(file: Location) -> Any:
     try:
         with file.open("rb") as opened:
             start = opened.read(4096)
@@ -135,18 +134,18 @@ def _finite(text: str) -> float:
     return value
 
 
-def _foreign(file: Path) -> FeatsiftError:
+def _foreign(file: Location) -> FeatsiftError:
     return FeatsiftError(
         f"{file} is not a featsift selection. "
         "Name the selection.json that `featsift run` or `save` wrote."
     )
 
 
-def _damaged(file: Path, fault: str) -> FeatsiftError:
+def _damaged(file: Location, fault: str) -> FeatsiftError:
     return FeatsiftError(f"{file} is damaged: {fault}. Restore it, or save the selection again.")
 
 
-def require_replaceable(path: Path) -> None:
+def require_replaceable(path: Location) -> None:
     """A selection does not remember its table's path, so it replaces nothing but JSON."""
     if path.is_file():
         with path.open("rb") as file:

@@ -1,6 +1,5 @@
 """The `Selection`: which features were chosen and why, and how to compute them from raw rows."""
 
-import os
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +15,7 @@ from featsift.aggregates.catalog import Catalog
 from featsift.errors import FeatsiftError, listed
 from featsift.features.feature import Feature, from_record, inputs_of, list_needed
 from featsift.features.sql.dialects import DEFAULT_DIALECT
-from featsift.files import local_path, replacing
+from featsift.files import PathOrAddress, is_path, locate, replacing
 from featsift.messages.cautions import FittedRows
 from featsift.messages.verdict import Verdict
 from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
@@ -415,7 +414,7 @@ class Selection:
         """
         return story.explain(self, name)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: PathOrAddress) -> None:
         """Write the selection as JSON, which `load` reads in this or any later release.
 
         The file has no values of a column that may identify people, unless a feature reads it. To
@@ -424,8 +423,8 @@ class Selection:
         Parameters
         ----------
         path : str or path-like
-            The file to write. Its folder is created if it is absent, and an existing file is
-            replaced only when all is written.
+            The file to write, or its address. Its folder is created if it is absent, and an
+            existing file is replaced only when all is written.
 
         Raises
         ------
@@ -446,7 +445,7 @@ class Selection:
         """
         text = document.as_text(self._saved_document())
         with replacing(path) as scratch:
-            document.require_replaceable(local_path(path))
+            document.require_replaceable(locate(path))
             scratch.write_bytes(text.encode(errors="backslashreplace"))
 
     def __repr__(self) -> str:
@@ -484,6 +483,7 @@ class Selection:
                 warn(note, stacklevel=2)
             yield rows.collected(features) if self._chosen else block
 
+    @reading.copying_once()
     def _open(
         self,
         data: Any,
@@ -660,7 +660,7 @@ class Selection:
         return whole | {"settings": settings, "data": data, "evidence": None}
 
 
-def load(path: str | os.PathLike[str]) -> Selection:
+def load(path: PathOrAddress) -> Selection:
     """Read a saved selection.
 
     The file is plain JSON, and no code in it is ever run. Loading and applying a selection import
@@ -670,7 +670,7 @@ def load(path: str | os.PathLike[str]) -> Selection:
     ----------
     path : str or path-like
         A file that `Selection.save`, `tasks.compute` or `featsift run` wrote, in this or any
-        earlier release.
+        earlier release, or its address.
 
     Returns
     -------
@@ -698,13 +698,13 @@ def load(path: str | os.PathLike[str]) -> Selection:
     return _from_document(document.read(path))
 
 
-def as_selection(given: Selection | str | os.PathLike[str]) -> Selection:
+def as_selection(given: Selection | PathOrAddress) -> Selection:
     return given if isinstance(given, Selection) else load(given)
 
 
 def get_previous_targets(previous: Any) -> list[str]:
     """A `y` that has no name is taken for the target of the `previous` selection."""
-    is_selection = isinstance(previous, Selection | str | os.PathLike)
+    is_selection = isinstance(previous, Selection) or is_path(previous)
     return as_selection(previous)._targets if is_selection else []
 
 

@@ -23,6 +23,7 @@ _ACCEPTED = dict.fromkeys(ARITHMETIC, ARITHMETIC) | {
 }
 
 
+@reading.copying_once()
 def opened(
     data: Any,
     types: Mapping[str, str],

@@ -1,6 +1,5 @@
 """Streaming a selection's features from a table into a file."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ import polars as pl
 from featsift import reading
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.types import PORTABLE, column, type_of
-from featsift.files import local_path, replacing
+from featsift.files import PathOrAddress, locate, replacing
 from featsift.selection import monitoring, rows
 from featsift.selection.fitted_rows import OutOfFold
 from featsift.selection.other_rows import NO_OTHER_ROWS, OtherRows
@@ -25,7 +24,7 @@ _NUMBER = r"^[+-]?[0-9]*\.?[0-9]*$"
 def write_features(
     selection: Selection,
     data: Any,
-    out: str | os.PathLike[str],
+    out: PathOrAddress,
     passthrough: Sequence[str] = (),
     out_of_fold: OutOfFold | None = None,
     others: OtherRows = NO_OTHER_ROWS,
@@ -36,7 +35,7 @@ def write_features(
     by the suffix of `out`, which is replaced only when all is written. Returns what the user must
     be told, such as gross drift. `out_of_fold` is for the table that the selection was made on.
     """
-    path = local_path(out)
+    path = locate(out)
     if (form := _FORMATS.get(path.suffix.lower())) is None:
         raise FeatsiftError(
             f"cannot tell which format to write from the name {path.name!r}. "

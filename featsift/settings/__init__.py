@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from pydantic import ConfigDict, PrivateAttr, ValidationError
 
-from featsift.errors import FeatsiftError, did_you_mean
+from featsift.errors import FeatsiftError, did_you_mean, hide_credentials
+from featsift.files import PathOrAddress, is_path, locate, require_no_scheme
 from featsift.settings.flow import FlowSettings
 from featsift.settings.generation import GenerationSettings
 from featsift.settings.linear import LinearSettings
@@ -31,6 +32,10 @@ from featsift.settings.shared import (
 
 _Documented = TypeVar("_Documented")
 
+# A config key of the user's own whose value is not saved.
+_SECRET = re.compile(
+    r"(?i)(^|_)(password|secret|token|credentials?|storage_options|(api|access|account)_key)($|_)"
+)
 _WITHOUT_CALENDAR = {"time_features": False}  # only the search of `auto` makes calendar parts
 _RECIPE = {
     "operators": "/",
@@ -92,6 +97,8 @@ class Settings(
         preset = PRESETS.get(str(settings.get("preset")), {})
         preset = preset | _WITHOUT_CALENDAR if settings.get("method") else preset
         given = {k: v for k, v in settings.items() if v is not None or k not in preset}
+        if is_path(given.get("cache_dir")):
+            given["cache_dir"] = _locate_cache(given["cache_dir"])
         try:
             super().__init__(**{**preset, **given})
         except ValidationError as error:
@@ -239,9 +246,21 @@ def lists_settings(documented: _Documented) -> _Documented:
 lists_settings(Settings)
 
 
+def _locate_cache(folder: PathOrAddress) -> Path:
+    if not isinstance(path := locate(folder), Path):
+        raise FeatsiftError(
+            f"cache_dir cannot be the address {path}: it holds pickles, by which anyone who can "
+            "write there could run code here. Use a local folder, or featsift.tasks to share work."
+        )
+    require_no_scheme(path)
+    return path
+
+
 def _described(name: str, value: Any) -> Any:
-    if name in ("previous", "cache_dir") and isinstance(value, str | os.PathLike):
-        return Path(value).name  # its folders may name a person
+    if name in ("previous", "cache_dir") and is_path(value):
+        return locate(value).name  # its folders may name a person
+    if name == "scheduler" and value:
+        return hide_credentials(value)
     if name == "related" and value is not None:
         return {table: _describe_related(each) for table, each in value.items()}
     if value is None or isinstance(value, bool | int | float | str | dict):
@@ -259,17 +278,26 @@ def _describe_related(table: Related) -> dict[str, Any]:
 
 
 def _describe_own(key: str, value: Any) -> Any:
+    if isinstance(value, str | dict) and _SECRET.search(str(key)):
+        return "hidden"
+    if isinstance(value, str):
+        return hide_credentials(value)
+    if isinstance(value, dict):
+        return {
+            name: _describe_own(name, each) if isinstance(each, str | dict) else each
+            for name, each in value.items()
+        }
     if getattr(value, "shape", ()):  # a table's values belong in no selection or report
         return f"{type(value).__name__} of shape {value.shape}"
     if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
-        return list(value)
+        return list(map(hide_credentials, value))
     if isinstance(value, os.PathLike):
         return Path(value).name
     return _describe_object(value) if isinstance(value, tuple) else _described(key, value)
 
 
 def _describe_object(value: Any) -> str:
-    return re.sub(r" at 0x[0-9a-f]+", "", " ".join(repr(value).split()))
+    return hide_credentials(re.sub(r" at 0x[0-9a-f]+", "", " ".join(repr(value).split())))
 
 
 _BESIDE_AN_ARRAY = {
@@ -289,4 +317,5 @@ def _explained(problem: Any) -> str:
     cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     choices = re.findall(r"'([^']+)'", cause) if problem["type"] == "literal_error" else []
     stop = "" if cause.endswith("?") else "."
-    return f"{name} cannot be {value!r:.80}: {cause}{stop}{did_you_mean(value, choices)}"
+    shown = hide_credentials(repr(value))[:80]
+    return f"{name} cannot be {shown}: {cause}{stop}{did_you_mean(value, choices)}"

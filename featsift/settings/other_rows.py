@@ -1,14 +1,13 @@
 """The settings for features from earlier rows and related tables."""
 
-import os
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 from pydantic import BaseModel, Field, field_validator
 
 from featsift.durations import Duration
 from featsift.errors import FeatsiftError, did_you_mean
+from featsift.files import is_path, is_stream, locate
 from featsift.settings.shared import READING, as_names
 
 
@@ -53,9 +52,21 @@ class Related:
 
     def __repr__(self) -> str:
         """Without folders, which may name a person, and without any of the table's values."""
-        is_file = isinstance(self.data, str | os.PathLike)
-        source = repr(Path(self.data).name) if is_file else type(self.data).__name__
+        source = repr(locate(self.data).name) if is_path(self.data) else type(self.data).__name__
         return f"Related({source}, key={list(self.key)}, time={self.time!r})"
+
+    def __deepcopy__(self, memo: object) -> "Related":
+        """The table is shared: nothing changes it, and a stream cannot be copied."""
+        return Related(self.data, self.key, self.time, **self.options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without a stream. A worker or a fitted transformer has the rows that it needs."""
+        return vars(self) | ({"data": _UnpickledStream()} if is_stream(self.data) else {})
+
+
+class _UnpickledStream:
+    def __arrow_c_stream__(self, requested_schema: object = None) -> NoReturn:
+        raise FeatsiftError("a stream cannot go to another process. Pass a frame or a path.")
 
 
 def list_keys(entity: str | None, related: Mapping[str, Related] | None) -> list[str]:

@@ -5,8 +5,16 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, NonNegativeFloat, field_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    NonNegativeFloat,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+)
 
+from featsift.errors import FeatsiftError
 from featsift.settings.lines import Lines
 
 BASIC_TASKS = ("regression", "classification")
@@ -122,6 +130,14 @@ def as_names(value: Any) -> tuple[Any, ...]:
     return tuple(dict.fromkeys([value] if one else value))
 
 
+def as_boolean(name: str, value: Any) -> bool:
+    """A truth value, read as a setting's is. A scheduler's template gives it as text."""
+    try:
+        return TypeAdapter(bool).validate_python(value)
+    except ValidationError:
+        raise FeatsiftError(f"{name} must be True or False, not {value!r:.80}.") from None
+
+
 def as_mapping(value: Any, example: str, *, names_hold_equals: bool = False) -> dict | None:
     """A mapping as a dict, or the command line's list of `name=value`. `example` shows both."""
     if value is None or isinstance(value, Mapping):
@@ -141,6 +157,8 @@ def reusable_splits(cv: Any) -> Any:
     """A fold count or a splitter as it is; any iterable of splits as a tuple, read only once."""
     import numpy as np
 
+    if isinstance(cv, str) and cv.strip().isdecimal():  # as a scheduler's template gives it
+        cv = int(cv)
     if isinstance(cv, int | np.integer):
         if cv < 2:
             raise ValueError("use at least 2 folds")

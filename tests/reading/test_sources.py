@@ -314,7 +314,7 @@ def test_what_is_no_table_is_refused_with_the_cause(tmp_path):
     for source, cause in [
         (tmp_path, "no Parquet files"),
         (tmp_path / "absent.csv", "no such file"),
-        ("file:///absent.csv", "URL"),
+        ("file:///absent.csv", "no such file"),
         (np.zeros(3), "rows × columns"),
         (None, "NoneType"),
     ]:

@@ -253,7 +253,7 @@ def test_odd_shapes_keep_every_row(read, content, rows):
         {"encoding": "nope"},
         {"sheet": 1.5},
         {"header": 0},
-        {"quotes": "no"},
+        {"quotes": "some"},
     ],
 )
 def test_a_bad_option_is_refused_by_name(options):

@@ -3,10 +3,10 @@
 import contextlib
 import io
 import itertools
-import os
 import textwrap
 import warnings
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import nullcontext
 from contextvars import ContextVar
 from typing import Any
 
@@ -17,7 +17,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from featsift.files import local_path
+from featsift.files import is_path, locate, replacing
 from featsift.messages.text import width
 from featsift.report import colours
 from featsift.report.labels import shortened_apart, wrapped
@@ -49,9 +49,12 @@ class Plot(Figure):
     title = note = undrawable = ""
 
     def savefig(self, fname: Any, **options: Any) -> None:
-        path = os.fspath(fname) if isinstance(fname, str | os.PathLike) else ""
-        fname = local_path(path) if path else fname
-        if self.undrawable and "svg" not in (options.get("format") or path[-4:]).lower():
+        path = locate(fname) if is_path(fname) else None
+        if path and not options.get("format"):
+            if not path.suffix:  # as Matplotlib names it
+                path = path.parent / f"{path.name}.{self.canvas.get_default_filetype()}"
+            options["format"] = path.suffix[1:]
+        if self.undrawable and "svg" not in (options.get("format") or "").lower():
             warnings.warn(
                 f"no installed font has {self.undrawable[:5]!r}. Save the plot as SVG, "
                 "or install a font that has, such as Noto Sans CJK.",
@@ -60,8 +63,9 @@ class Plot(Figure):
         # PdfPages embeds its fonts when it closes, and the text must be encoded for that type.
         embedding = {} if isinstance(fname, PdfPages) else _TRUETYPE
         style: Any = embedding | {"svg.fonttype": "none", "svg.hashsalt": self.title}
-        with fonts.quietly(), matplotlib.rc_context(style):
-            super().savefig(fname, **options)
+        writing = replacing(path) if path else nullcontext(fname)
+        with fonts.quietly(), matplotlib.rc_context(style), writing as target:
+            super().savefig(target, **options)
 
     def _repr_svg_(self) -> str:
         buffer = io.StringIO()
