@@ -1,4 +1,4 @@
-"""What an aggregate reads from each row, as expressions that both back ends compile.
+"""What an aggregate reads from each row, as expressions that every back end compiles.
 
 Times are whole ticks: milliseconds, or the steps of a counter. A row is known from the tick after
 its own, and a date's rows from the end of that day.

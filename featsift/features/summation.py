@@ -1,4 +1,4 @@
-"""The order in which both back ends add many terms."""
+"""The order in which every back end adds many terms."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
