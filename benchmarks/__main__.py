@@ -36,6 +36,7 @@ NAMES = (
     "coverage",
     "reading",
     "apply",
+    "one_row",
     "sql",
     "matbench",
 )

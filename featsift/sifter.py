@@ -18,9 +18,11 @@ from featsift.data.attaching import attach, attach_target
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.feature import Feature, make_distinct
 from featsift.features.kinds.aggregates import OWN
-from featsift.features.types import as_floats, column
+from featsift.features.types import column, type_of
 from featsift.process import restoring_filters
+from featsift.reading.records import are_records
 from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
+from featsift.selection.model_input import for_model, name_for_model, to_pandas
 from featsift.selection.other_rows import OtherRows
 from featsift.selection.result import Selection, get_previous_targets
 from featsift.settings import PRESETS, Settings, lists_settings
@@ -45,7 +47,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
     encode_text : str, default=None
         How selected text columns become numbers for the next step. `"ordinal"` gives a level's
         position among the training levels, or -1 if it is unseen or missing. `"onehot"` gives a
-        0/1 column for each training level. By default, text stays text.
+        0/1 column for each training level. By default, it is a category with those levels.
     **settings
         Any field of `Settings`. Each is a parameter for `get_params` and `set_params`. One that a
         preset supplies, such as `operators`, is None there until you give it.
@@ -218,7 +220,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         self._levels = {
             series.name: _list_levels(series, frame.schema.get(series.name))
             for series in features
-            if series.dtype == pl.String
+            if type_of(series.dtype) == "text"
         }
         return features if features.width else pl.DataFrame(height=frame.height)
 
@@ -227,9 +229,9 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : DataFrame, array or sparse matrix of shape (n_samples, n_columns)
-            After fitting on a frame, a frame's columns are matched by name, and only
-            `selection_.inputs` are needed. Otherwise, the fitted columns in the same order.
+        X : DataFrame, dict, list of dict, array or sparse matrix of shape (n_samples, n_columns)
+            After fitting on a frame, the columns of a frame or of dicts are matched by name, and
+            only `selection_.inputs` are needed. Otherwise, the fitted columns in the same order.
         history : DataFrame or path, default=None
             As for `Selection.transform`, with the target named as `y` was. By default, the rows and
             targets that `fit` saw, which the transformer keeps if a feature needs them.
@@ -239,8 +241,10 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         Returns
         -------
         ndarray, sparse matrix or DataFrame of shape (n_samples, n_features_out)
-            Text stays text unless `encode_text` is set, and all else is float. Missing values stay
-            missing. It is an array, or sparse if `X` is, unless `set_output` asked for a frame.
+            Unless `encode_text` is set, text is a category with the training levels, in which an
+            unseen level is missing. All else is float. It is the frame that `set_output` asked
+            for, or else an array, which is sparse if `X` is. Only a frame can hold a category, so
+            with one it is a pandas frame if `X` has named columns.
 
         Raises
         ------
@@ -266,14 +270,14 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         X = reading.collect(X)
-        if hasattr(self, "feature_names_in_") and _has_names(X):
-            rows, height = X, len(X)
+        if hasattr(self, "feature_names_in_") and (are_records(X) or _has_names(X)):
+            rows = X
         elif isinstance(table := self._table(X, reset=False), SparseTable):
             return self._present(self.selection_._compute_blocks(table), X)
         else:
-            rows, height = table.frame, table.frame.height
+            rows = table.frame
         if not self.selection_.features:
-            return self._present([pl.DataFrame(height=height)], X)
+            return self._present([pl.DataFrame(height=reading.convert(rows).frame.height)], X)
         history = self._on_record.history if history is None else history
         related = {**(self._on_record.related or {}), **(related or {})}
         return self._present([self.selection_.transform(rows, history=history, related=related)], X)
@@ -323,7 +327,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         -------
         ndarray of str
             The names. With `encode_text="onehot"`, a text feature has one for each level, as
-            `column_level`.
+            `column_level`. Characters that a booster refuses are replaced, as in `count(a; b)`.
 
         Examples
         --------
@@ -340,7 +344,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         names = self.selection_.features
         labels = names if input_features is None else self._relabelled(list(input_features))
         if self._encoding != "onehot":
-            return np.array(labels, object)
+            return np.array(name_for_model(labels), object)
         result: list[str] = []
         for name, label in zip(names, labels, strict=True):
             if name in self._levels:
@@ -349,7 +353,7 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
                 )
             else:
                 result.append(label)
-        return np.array(result, object)
+        return np.array(name_for_model(result), object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -399,18 +403,12 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         return pl.DataFrame(dict(zip(self.get_feature_names_out(), columns, strict=True)))
 
     def _encoded(self, series: pl.Series) -> list[pl.Series]:
-        levels, values = self._levels.get(series.name), series.alias("")
-        if levels is None:
-            return [as_floats(values)]
-        if self._encoding == "onehot":
+        levels = self._levels.get(series.name)
+        values = for_model(series.alias(""), levels)
+        if levels is not None and self._encoding == "onehot":
             return [values.eq_missing(level).cast(pl.Float64) for level in levels]
-        if self._encoding == "ordinal":
-            return [
-                values.cast(pl.Enum(levels), strict=False)
-                .to_physical()
-                .cast(pl.Float64)
-                .fill_null(-1)
-            ]
+        if levels is not None and self._encoding == "ordinal":
+            return [values.to_physical().cast(pl.Float64).fill_null(-1)]
         return [values]
 
     def _contained(self, blocks: Iterable[pl.DataFrame], X: Any) -> Any:
@@ -422,8 +420,11 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         features = pl.concat(blocks)
         if not features.width and container != "polars":
             return np.empty((features.height, 0))
-        if container == "pandas":
-            frame = features.to_pandas()
+        has_categories = bool(self._levels) and self._encoding is None
+        is_named = hasattr(self, "feature_names_in_") and not isinstance(X, np.ndarray)
+        # Not Polars by default, whose categories LightGBM cannot read.
+        if container == "pandas" or (container == "default" and has_categories and is_named):
+            frame = to_pandas(features)
             return frame.set_axis(X.index) if hasattr(X, "iloc") else frame
         return features if container == "polars" else features.to_numpy(writable=True)
 
@@ -471,7 +472,7 @@ def _with_names(X: Any) -> Any:
 
 def _list_levels(values: pl.Series, dtype: pl.DataType | None) -> list[str]:
     """In the order of an ordered category, or else sorted."""
-    levels = values.alias("").drop_nulls().unique()
+    levels = values.alias("").cast(pl.String).drop_nulls().unique()
     return (levels.cast(dtype) if isinstance(dtype, pl.Enum) else levels).sort().to_list()
 
 

@@ -59,16 +59,19 @@ def test_it_selects_as_select_does_though_a_column_has_the_name_of_y(rows, fitte
 def test_each_container_keeps_the_values_and_their_types(rows, fitted):
     X, names = rows[0], list(fitted.get_feature_names_out())
     copy = pickle.loads(pickle.dumps(fitted))
-    assert copy.transform(X).tolist() == X[names].to_numpy().tolist()
+    wanted = X[names].astype({"colour": "category"})
+    pd.testing.assert_frame_equal(copy.transform(X), wanted)
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        assert copy.transform(X.to_numpy()).tolist() == wanted.to_numpy().tolist()
     with sklearn.config_context(transform_output="pandas"):
-        pd.testing.assert_frame_equal(copy.transform(X), X[names])
+        pd.testing.assert_frame_equal(copy.transform(X), wanted)
     as_polars = copy.set_output(transform="polars").transform(pl.from_pandas(X).lazy())
     assert as_polars.equals(pl.from_pandas(X[names]))
 
 
 def test_a_frame_is_matched_by_name_and_needs_only_the_inputs(rows, fitted):
     X = rows[0]
-    assert (fitted.transform(X[["colour", "*", "y"]]) == fitted.transform(X)).all()
+    assert fitted.transform(X[["colour", "*", "y"]]).equals(fitted.transform(X))
     with pytest.raises(FeatsiftError, match="colour"):
         fitted.transform(X.drop(columns="colour"))
 

@@ -18,7 +18,12 @@ from featsift.drift.times import read_hours
 from featsift.drift.words import measure_shares
 from featsift.features import words
 from featsift.features.feature import Feature, inputs_of
-from featsift.features.identifiers import are_long_and_unique, may_identify, may_number_people
+from featsift.features.identifiers import (
+    are_long_and_unique,
+    looks_identifying,
+    may_identify,
+    may_number_people,
+)
 from featsift.features.kinds.text import TEXT_KINDS
 from featsift.features.types import ARITHMETIC
 
@@ -72,6 +77,16 @@ def list_identifying(data: CheckedData, features: Sequence[Feature]) -> list[str
 
     columns = zip(inputs.columns, inputs.X.T, strict=True)
     return [column.name for column, codes in columns if is_identifying(column, codes)]
+
+
+def list_levels(data: CheckedData, features: Sequence[Feature]) -> dict[str, list[str]]:
+    """Of the categories that are features as they stand, unless they look like people's own."""
+    raw = data.only(each.inputs[0] for each in features if each.kind == "column")
+    return {
+        column.name: list(column.levels)
+        for column in raw.columns
+        if column.type == "text" and not looks_identifying(column.name, column.levels)
+    }
 
 
 def _list_read_terms(name: str, features: Sequence[Feature]) -> list[str] | None:

@@ -29,6 +29,5 @@ def training_features(
 ) -> pl.DataFrame:
     """The selection's features for every row of `data`, out of fold where `cross_fit` needs it."""
     source = reading.with_options(data, read_options)
-    return rows.collected(
-        selection._compute(source, OtherRows.of(checked_data.record), out_of_fold)[0]
-    )
+    features, _ = selection._compute(source, OtherRows.of(checked_data.record), out_of_fold)
+    return rows.collected(selection._with_categories(features))

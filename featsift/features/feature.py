@@ -1,7 +1,7 @@
 """A feature: a raw column, or a value computed from raw columns of the same row."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
@@ -72,16 +72,18 @@ def list_needed(features: Iterable[HasInputs], defined: Mapping[str, Feature]) -
     return list(needed.values())
 
 
-def make_distinct(names: Iterable[str], taken: Collection[str]) -> list[str]:
-    """The names, each with a number added if it is taken or an earlier one is the same."""
-    used = set(taken)
+def make_distinct(
+    names: Iterable[str], taken: Collection[str], key: Callable[[str], str] = str
+) -> list[str]:
+    """The names, each with a number added if it is taken or an earlier one has the same `key`."""
+    used = set(map(key, taken))
     distinct = []
     for wanted in names:
         name, number = wanted, 1
-        while name in used:
+        while key(name) in used:
             number += 1
             name = f"{wanted} ({number})"
-        used.add(name)
+        used.add(key(name))
         distinct.append(name)
     return distinct
 

@@ -81,8 +81,11 @@ def is_named_as_id(name: str) -> bool:
 
 def may_identify(name: str, levels: Collection[object], fewest_names: int = 3) -> bool:
     """Whether a category has many levels, or looks like an identifier by its name or its values."""
-    if len(levels) > MANY_LEVELS:
-        return True
+    return len(levels) > MANY_LEVELS or looks_identifying(name, levels, fewest_names)
+
+
+def looks_identifying(name: str, levels: Collection[object], fewest_names: int = 3) -> bool:
+    """Whether a category's name or values are those of an ID, a person's name or an address."""
     if len(levels) and all(str(level).lower() in _ANSWERS for level in levels):
         return False  # as in `has_phone`
     texts = [level for level in levels if isinstance(level, str)]

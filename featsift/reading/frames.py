@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from featsift.errors import FeatsiftError
-from featsift.reading import arrow
+from featsift.reading import arrow, records
 from featsift.reading.columns import read_numbers
 from featsift.reading.layout import unique_names
 from featsift.reading.sparse import SparseTable, is_sparse
@@ -28,9 +28,11 @@ def convert(source: Any, expected: Expected) -> Table:
         return from_arrow(source)
     if is_sparse(source):
         return _from_sparse(SparseTable.of(source))
+    if records.are_records(source):
+        return _from_records(source, expected)
     raise FeatsiftError(
         f"can't read a table from {type(source).__name__}. Pass a Polars or pandas frame, "
-        "an Arrow table or stream, a 2-D NumPy array or a path."
+        "an Arrow table or stream, a 2-D NumPy array, a list of dicts or a path."
     )
 
 
@@ -70,6 +72,15 @@ def _from_numpy(array: Any, expected: Expected) -> Table:
     if is_instance(array, "numpy", "matrix"):
         array = array.A
     return _assembled([f"x{i}" for i in range(array.shape[1])], list(array.T), expected, [])
+
+
+def _from_records(source: Any, expected: Expected) -> Table:
+    import numpy as np
+
+    columns, absent = records.list_columns(source, expected)
+    names, notes = unique_names([_label(label) for label in columns])
+    arrays = [np.fromiter(values, object) for values in columns.values()]
+    return _assembled(names, arrays, expected, [*notes, *absent])
 
 
 def _from_sparse(table: SparseTable) -> Table:

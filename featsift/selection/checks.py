@@ -2,9 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    ValidationError,
+    model_validator,
+)
 
 from featsift.aggregates.catalog import Catalog
 from featsift.drift.profile import Profile, Share
@@ -149,6 +157,12 @@ class _Target(_Record):
     classes: list[bool | int | float | str]
 
 
+def _require_distinct(levels: list[str]) -> list[str]:
+    if len(set(levels)) < len(levels):
+        raise ValueError("levels must not repeat")
+    return levels
+
+
 class _Data(_Record):
     target: str
     task: Literal["regression", "classification", "count", "survival", "multioutput"]
@@ -164,6 +178,7 @@ class _Data(_Record):
     screened_out: NonNegativeInt = 0
     associated: list[str] = []
     identifying: list[str] = []
+    levels: dict[str, Annotated[list[str], AfterValidator(_require_distinct)]] = {}
     enrichment: list[float] = []
     fitted_rows: _FittedRows = _FittedRows(rows=[], digests={})
     reading: dict[str, _Spelling] = {}

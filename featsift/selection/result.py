@@ -15,15 +15,16 @@ from featsift.aggregates.catalog import Catalog
 from featsift.errors import FeatsiftError, listed
 from featsift.features.feature import Feature, from_record, inputs_of, list_needed
 from featsift.features.sql.dialects import DEFAULT_DIALECT
+from featsift.features.types import column
 from featsift.files import PathOrAddress, is_path, locate, replacing
 from featsift.messages.cautions import FittedRows
 from featsift.messages.verdict import Verdict
 from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
-from featsift.selection import document, fitted_rows, resizing, rows, sql, story
+from featsift.selection import document, fitted_rows, model_input, resizing, rows, sql, story
 from featsift.selection.decisions import Evidence
 from featsift.selection.frontier import Frontier
 from featsift.selection.other_rows import NO_OTHER_ROWS, Derived, OtherRows
-from featsift.selection.withholding import withhold
+from featsift.selection.withholding import withhold, withhold_levels
 
 WHERE_IT_RUNS = frozenset({"n_jobs", "scheduler", "cache_dir"})  # settings that change no result
 _VERDICT = dict.fromkeys(Verdict._fields, pl.String) | {"kept": pl.Boolean}
@@ -216,9 +217,9 @@ class Selection:
 
         Parameters
         ----------
-        data : DataFrame, array, sparse matrix or path
-            Anything that `read_table` takes, or a SciPy sparse matrix. A frame or a file needs only
-            the `inputs`. An array needs the fitted columns, in the same order.
+        data : DataFrame, dict, list of dict, array, sparse matrix or path
+            Anything that `read_table` takes, such as one row as a dict, or a SciPy sparse matrix.
+            An array needs the fitted columns, in the same order. All else needs only the `inputs`.
         history : DataFrame or path, default=None
             For features from earlier rows: those rows, with their targets where known. It may hold
             these rows and later ones too, since a feature sees only what was known at its time.
@@ -231,7 +232,8 @@ class Selection:
         -------
         polars.DataFrame, polars.LazyFrame or sparse matrix
             A column for each of `features`, and a row for each row of `data`. A LazyFrame stays
-            lazy, and a sparse matrix stays sparse.
+            lazy, and a sparse matrix stays sparse. A category is a Categorical of its own, whose
+            first codes are its fitted levels. An unseen level is kept.
 
         Raises
         ------
@@ -264,7 +266,61 @@ class Selection:
         features, notes = self._compute(source, OtherRows(history, related))
         for note in notes:
             warn(note, stacklevel=2)
+        features = self._with_categories(features)
         return features if isinstance(data, pl.LazyFrame) else rows.collected(features)
+
+    def to_model_input(
+        self,
+        data: Any,
+        *,
+        history: Any = None,
+        related: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> Any:
+        """Compute the features in the form that LightGBM, XGBoost and scikit-learn all take.
+
+        Parameters
+        ----------
+        data : DataFrame, dict, list of dict, array or path
+            The raw rows, as for `transform`.
+        history : DataFrame or path, default=None
+            As for `transform`.
+        related : dict, default=None
+            As for `transform`.
+        **options
+            The keywords of `read_table`, such as `separator` or `sheet`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each of `features`. A category has exactly its fitted levels, so an unseen
+            one is missing. All else is float. In names, characters that a booster refuses are
+            replaced, so `count(a, b)` is `count(a; b)`.
+
+        Raises
+        ------
+        FeatsiftError
+            As `transform` does.
+
+        Examples
+        --------
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> table = load_diabetes(as_frame=True, scaled=False).frame
+        >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
+        >>> selection.to_model_input({"bmi": 24, "s5": 4.5})["bmi"].tolist()
+        [24.0]
+        """
+        source = reading.with_options(data, options)
+        features, notes = self._compute(source, OtherRows(history, related))
+        for note in notes:
+            warn(note, stacklevel=2)
+        columns = [
+            model_input.for_model(each, self._levels.get(each.name))
+            for each in rows.collected(features)
+        ]
+        names = model_input.name_for_model(self.features)
+        return model_input.to_pandas(pl.DataFrame(dict(zip(names, columns, strict=True))))
 
     def drift(
         self,
@@ -383,6 +439,32 @@ class Selection:
         for note in notes:
             warn(note, stacklevel=2)
         return text
+
+    def to_python(self) -> str:
+        """Write Python source that computes the same features as `transform`, one row at a time.
+
+        Returns
+        -------
+        str
+            A module that needs only the standard library. It defines `features(row)`, from a dict
+            of the `inputs` to a dict of the `features`, in which None is missing. For features from
+            other rows, that also takes `history` and `related`, with each table as a list of dicts.
+
+        Examples
+        --------
+        >>> import featsift
+        >>> from sklearn.datasets import load_diabetes
+        >>> table = load_diabetes(as_frame=True, scaled=False).frame
+        >>> selection = featsift.select(table, "target", max_features=2, operators="", cv=2)
+        >>> module = {}
+        >>> exec(selection.to_python(), module)
+        >>> sorted(module["features"]({"bmi": 24, "s5": None}).items())
+        [('bmi', 24.0), ('s5', None)]
+        """
+        from featsift.selection.python import write_module  # `transform` needs none of it
+
+        chosen = [from_record(document.plain(vars(each))) for each in self._chosen]  # no NumPy
+        return write_module(chosen, self._types, self._data.get("reading", {}), self._derived)
 
     def explain(self, name: str) -> str:
         """Say why a column or a generated candidate was kept or dropped.
@@ -578,6 +660,21 @@ class Selection:
             tables,
         )
 
+    @cached_property
+    def _levels(self) -> dict[str, list[str]]:
+        """Of each feature that is a category, if they are known."""
+        known = self._data.get("levels", {})
+        raw = (each for each in self._chosen if each.kind == "column")
+        return {each.name: known[each.inputs[0]] for each in raw if each.inputs[0] in known}
+
+    @cached_property
+    def _categories(self) -> dict[str, pl.Series]:
+        return {name: model_input.make_categories(each) for name, each in self._levels.items()}
+
+    def _with_categories(self, features: pl.LazyFrame) -> pl.LazyFrame:
+        casts = [column(name).cast(each.dtype) for name, each in self._categories.items()]
+        return features.with_columns(casts) if casts else features
+
     @property
     def _targets(self) -> list[str]:
         several = [each["name"] for each in self._data.get("targets", ())]
@@ -640,8 +737,10 @@ class Selection:
     def _saved_document(self) -> dict[str, Any]:
         """The document, less all values of the identifying columns that no feature reads."""
         whole = self._document()
+        identifying = set(self._data.get("identifying", ()))
+        whole = withhold_levels(whole, identifying - self._levels.keys())
         read = {*self._types, *(each.name for each in self._list_derived())}  # which a key is not
-        if not (unused := set(self._data.get("identifying", ())) - read):
+        if not (unused := identifying - read):
             return whole
         return document.plain(withhold(whole, unused, self._frontier, self._chosen))
 

@@ -51,6 +51,13 @@ def withhold(
     return saved
 
 
+def withhold_levels(whole: Mapping[str, Any], columns: Collection[str]) -> dict[str, Any]:
+    """A selection's document, without the lists of these categories' levels."""
+    data = dict(whole["data"])
+    levels = {name: each for name, each in data.pop("levels", {}).items() if name not in columns}
+    return {**whole, "data": data | ({"levels": levels} if levels else {})}
+
+
 def _blank(parameters: Mapping[str, Any]) -> Mapping[str, Any]:
     """A valid definition that has no levels and no knots, and so can only be described."""
     if "axes" not in parameters:

@@ -115,7 +115,7 @@ def test_a_number_is_the_one_level_that_spells_it(coded, tmp_path, given, form):
 def test_a_number_is_that_level_in_sql_and_in_expressions_too(coded, database, given):
     rows = pl.DataFrame({"zip": given})
     expected = coded.transform(rows)
-    assert_frame_equal(rows.select(coded.expressions()), expected)
+    assert_frame_equal(rows.select(coded.expressions()), expected.cast({pl.Categorical: pl.String}))
     database.load(rows)
     assert database.run(coded.to_sql("t", database.dialect))[1] == expected.rows()
 
@@ -175,8 +175,8 @@ def test_pandas_reading_of_the_fitted_file_gives_the_same_features(write):
     names = [name.strip() for name in columns]
     selection = select(source, keep=names, categorical=["zip"], **CHEAP)
     features = transform(selection, source)[0][names]
-    kinds = [pl.Float64, pl.Float64, pl.Int64, pl.Date, pl.Time, pl.Duration, pl.String, pl.String]
-    assert features.dtypes == [*kinds, pl.Boolean]
+    kinds = [pl.Float64, pl.Float64, pl.Int64, pl.Date, pl.Time, pl.Duration, *[pl.Categorical] * 2]
+    assert [each.base_type() for each in features.dtypes] == [*kinds, pl.Boolean]
     frame = pd.read_csv(source)
     assert_frame_equal(transform(selection, frame)[0][names], features)
     for row in (0, 1):
