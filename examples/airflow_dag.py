@@ -1,21 +1,19 @@
 """An Airflow 3 DAG: rank and stability in parallel, then select, evaluate, check drift and apply.
 
-Copy it into your DAGs folder, and trigger it with paths that every worker can see:
+Copy it into your DAGs folder, and trigger it with addresses or paths that every worker can see:
 
-    airflow dags trigger featsift --conf '{"data": "/data/train.parquet", "target": "price",
-        "new_data": "/data/today.parquet", "out": "/data/featsift"}'
+    airflow dags trigger featsift --conf '{"data": "s3://bucket/train.parquet", "target": "price",
+        "new_data": "s3://bucket/today.parquet", "out": "s3://bucket/featsift"}'
 """
 
 import json
-from pathlib import Path
 from urllib.parse import quote
-
-import polars as pl
 
 import featsift
 from featsift import tasks
 
 try:
+    import fsspec
     from airflow.sdk import Param, dag, get_current_context, task
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
@@ -23,10 +21,11 @@ except ModuleNotFoundError as error:
     ) from error
 
 
-def run_folder() -> Path:
+def run_folder() -> str:
     """Each run has a folder of its own, and a retried task writes into the same one."""
     context = get_current_context()
-    return Path(context["params"]["out"]) / quote(context["run_id"], safe="")
+    folder, run = context["params"]["out"].rstrip("/"), quote(context["run_id"], safe="")
+    return f"{folder}/{run}"
 
 
 def other_rows() -> dict:
@@ -57,7 +56,7 @@ def compute(artifact: str, *given: dict[str, str]) -> dict[str, str]:
         "target": Param(type="string", description="The column to predict."),
         "new_data": Param(type="string", description="The rows to compute the features of."),
         "history": Param(None, type=["null", "string"], description="Earlier rows; else `data`."),
-        "out": Param(type="string", description="A folder that every worker can see."),
+        "out": Param(type="string", description="A folder for all workers, as in a bucket."),
         "fail_on_drift": Param(False, type="boolean", description="Apply only if nothing drifted."),
         "settings": Param({}, type="object", description="Keywords of featsift.Settings."),
     },
@@ -74,7 +73,7 @@ def feature_selection():
     @task
     def select(ranked, stable):
         paths = compute("selection", ranked, stable)
-        steady = set(pl.read_parquet(paths["stability_scores"]).filter("kept")["feature"])
+        steady = set(featsift.read_table(paths["stability_scores"]).filter("kept")["feature"])
         inputs = featsift.load(paths["selection"]).inputs
         print("Used, and stable across subsamples:", [name for name in inputs if name in steady])
         return paths
@@ -82,7 +81,8 @@ def feature_selection():
     @task
     def evaluate(selected):
         paths = compute("evaluation", selected)
-        print(json.loads(Path(paths["evaluation"]).read_text())["value"]["verdict"])
+        with fsspec.open(paths["evaluation"]) as file:
+            print(json.load(file)["value"]["verdict"])
         return paths
 
     @task(retries=0)  # rows that drifted will still have drifted at the next try
@@ -91,7 +91,7 @@ def feature_selection():
         return tasks.drift(
             selected["selection"],
             params["new_data"],
-            out=run_folder() / "drift.parquet",
+            out=f"{run_folder()}/drift.parquet",
             fail=params["fail_on_drift"],
             **other_rows(),
         )
@@ -99,7 +99,7 @@ def feature_selection():
     @task
     def apply(evaluated):
         new_data = get_current_context()["params"]["new_data"]
-        out = run_folder() / "features.parquet"
+        out = f"{run_folder()}/features.parquet"
         return tasks.apply(evaluated["selection"], new_data, out=out, **other_rows())
 
     selected = select(rank(), stability())

@@ -18,6 +18,7 @@ _ADDRESS = re.compile(
     rf"(?P<scheme>[A-Za-z][\w+.:-]+)://(?P<login>{LOGIN}|)(?P<path>.*?)(?P<query>{QUERY}.*|)",
     re.DOTALL,
 )
+_WILDCARD = re.compile(r"[*?\[]")
 _CAUSES: dict[type, str] = {
     FileNotFoundError: "it or its bucket does not exist",
     PermissionError: "access was denied. Check the credentials and their rights",
@@ -93,7 +94,7 @@ class Address:
     def list_files(self) -> dict[str, Self]:
         """The files in this folder or pattern, by their paths below its fixed part."""
         is_folder = self.is_dir()
-        root = self if is_folder else replace(self, path=re.split(r"[*?\[]", self.path)[0]).parent
+        root = self if is_folder else replace(self, path=_WILDCARD.split(self.path)[0]).parent
         with self._calling("read") as (system, path):
             found = (system.find if is_folder else system.glob)(path, detail=True)
         files = (name for name, about in found.items() if about["type"] == "file")
@@ -115,8 +116,8 @@ class Address:
 
     def require_writable(self) -> None:
         """Only a trial shows whether the bucket is there, and whether this user may write to it."""
-        with self._sent(Path(os.devnull)):
-            pass
+        with self._sent(Path(os.devnull)) as scratch, self._calling("write") as (system, _):
+            system.rm_file(scratch)  # a move needs this right too
 
     @contextmanager
     def replaced_by(self, file: Path) -> Iterator[None]:
@@ -132,6 +133,8 @@ class Address:
 
         Sent to the address itself, a file that breaks off would replace the old one on many stores.
         """
+        if _WILDCARD.search(self.parent.path):  # which fsspec expands when it moves a file
+            raise FeatsiftError(f"cannot write {self}: name its folders without *, ? or [.")
         system, scratch = (self.parent / f".{uuid.uuid4().hex}")._connection
         target = None
         try:

@@ -5,6 +5,7 @@ import runpy
 from datetime import timedelta
 from pathlib import Path
 
+import fsspec
 import numpy as np
 import polars as pl
 from records import make_customers
@@ -85,11 +86,11 @@ for name, each in {"train": rows.filter(~is_new), "new": rows.filter(is_new), **
 related = {name: {"data": str(here / f"{name}.parquet"), "key": "customer"} for name in tables}
 related["orders"]["time"] = "at"
 settings |= {"time": "day", "entity": "customer", "horizon": "30d", "related": related}
-run = dag.test(run_conf=conf | {"target": "y", "settings": settings, "out": str(here / "past")})
+run = dag.test(run_conf=conf | {"target": "y", "settings": settings, "out": "memory://bucket/past"})
 assert run.state == "success"
-[folder] = (here / "past").iterdir()
-selection = featsift.load(folder / "selection.json")
+[folder] = fsspec.filesystem("memory").ls("bucket/past", detail=False)  # the tasks ran in here
+selection = featsift.load(f"memory://{folder}/selection.json")
 assert "sum(orders.amount, last 30d)" in selection.features
 expected = selection.transform(rows.filter(is_new), history=rows, related=tables)
-assert pl.read_parquet(folder / "features.parquet").equals(expected)
+assert featsift.read_table(f"memory://{folder}/features.parquet").equals(expected)
 print("The DAG's outputs are right, with a retry and with related tables, and drift stops it.")

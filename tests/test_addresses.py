@@ -261,6 +261,7 @@ def test_a_driver_that_is_not_installed_is_named(monkeypatch):
         (lambda at: featsift.load(f"{at}/absent.json"), "absent.json: .* does not exist"),
         (lambda at: SELECTION.save(f"{at}/t.parquet"), "may be your data"),
         (lambda at: SELECTION.save(at), "it is a folder"),
+        (lambda at: check_outputs([f"{at}/run[1]/s.json"], []), "name its folders without"),
         (lambda at: featsift.Settings(cache_dir=at), "it holds pickles"),
         (lambda at: tasks.apply(f"{at}/s.json", at, out=f"{at}/a/f.csv"), "part of one"),
         (lambda at: check_outputs([f"{at}/t.parquet"], [f"{at}//t.parquet"]), "is an input"),
