@@ -18,6 +18,11 @@ class FeatsiftError(ValueError):
     It is a `ValueError`. The message names the cause and, where there is one, the fix. The command
     line prints it without a traceback, and exits with status 2.
 
+    Parameters
+    ----------
+    *args
+        The message. The password and the query of any address in it are dropped.
+
     Examples
     --------
     >>> import featsift

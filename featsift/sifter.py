@@ -19,6 +19,7 @@ from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.feature import Feature, make_distinct
 from featsift.features.kinds.aggregates import OWN
 from featsift.features.types import column, type_of
+from featsift.files import is_stream
 from featsift.process import restoring_filters
 from featsift.reading.records import are_records
 from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
@@ -269,8 +270,10 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         [32.1, 21.6]
         """
         check_is_fitted(self)
-        X = reading.collect(X)
-        if hasattr(self, "feature_names_in_") and (are_records(X) or _has_names(X)):
+        goes_by_name = hasattr(self, "feature_names_in_")
+        if not (is_stream(X) and goes_by_name and self.selection_.features):
+            X = reading.collect(X)
+        if goes_by_name and (is_stream(X) or are_records(X) or _has_names(X)):
             rows = X
         elif isinstance(table := self._table(X, reset=False), SparseTable):
             return self._present(self.selection_._compute_blocks(table), X)

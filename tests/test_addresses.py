@@ -393,6 +393,7 @@ def test_no_credentials_are_printed_or_saved_by_the_commands(capsys):
         (0, f"run {data} {FLAGS} --out {signed('run')} --json --new-rows {data}"),
         (0, f"apply {saved} {data} --out {signed('f.csv')}"),
         (0, f"lineage {saved} --out {signed('g.dot')}"),
+        (0, f"export {saved} --out {signed('features.py')}"),
         (2, f"apply {saved} {data} {data} --out {signed('f.csv')}"),
         (2, f"apply {saved} {data} --related {data} --out {data}"),
     ):

@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from featsift.errors import FeatsiftError
-from featsift.files import check_outputs, replacing
+from featsift.files import check_outputs, locate, replacing
 
 
 def add_to(commands: Any) -> None:
@@ -23,7 +23,7 @@ def _export(arguments: argparse.Namespace) -> None:
 
     if arguments.out is not None:
         check_outputs([arguments.out], [arguments.selection])
-        if not arguments.out.endswith(".py"):
+        if locate(arguments.out).suffix != ".py":
             raise FeatsiftError("export writes Python. End --out with .py.")
     source = load(arguments.selection).to_python().encode()  # Python reads source as UTF-8
     if arguments.out is None:
@@ -31,4 +31,4 @@ def _export(arguments: argparse.Namespace) -> None:
         return
     with replacing(arguments.out) as scratch:
         scratch.write_bytes(source)
-    print(f"Wrote {console.printable(arguments.out)}.")
+    print(f"Wrote {console.printable(str(locate(arguments.out)))}.")
