@@ -12,8 +12,10 @@ from featsift.data.splits import Split
 from featsift.driver import driver_for
 from featsift.errors import FeatsiftError
 from featsift.evaluation.folds import outer_folds
-from featsift.evaluation.running import hold_out, run_selection
+from featsift.evaluation.running import hold_out, start_ahead
+from featsift.evaluation.selecting import Part, Selections
 from featsift.execution.budget import with_share, within
+from featsift.execution.workers import one_run
 from featsift.process import restoring_filters
 from featsift.settings import PRESETS, Settings, lists_settings
 from featsift.settings.registry import COMPARED, METHODS, look_up, method_hint
@@ -134,6 +136,7 @@ def keep_applicable(variants: Mapping[str, Settings], data: CheckedData) -> dict
     }
 
 
+@one_run()
 def side_by_side(
     variants: Mapping[str, Settings],
     common: Settings,
@@ -143,18 +146,19 @@ def side_by_side(
 ) -> pl.DataFrame:
     """Select on all rows first, so that a method that does not apply is refused early."""
     drivers = {name: driver_for(settings) for name, settings in variants.items()}
-    whole = {}
+    scoring = driver_for(common)
+    workers = scoring.execute(["workers"])["workers"]
     with with_share(1 / (1 + len(folds))):
-        for place, (name, driver) in enumerate(drivers.items()):
-            on_run(f"{name}, all rows")
-            with with_share(1 / (len(drivers) - place)):
-                whole[name] = run_selection(driver, data)
+        on_all_rows = Selections(drivers, data, [Part(0, None)], workers)
+    started = start_ahead(drivers, scoring, data, folds)
+    on_all_rows.announce(lambda name, _: on_run(f"{name}, all rows"))
+    whole = dict(zip(drivers, on_all_rows.collect()[0], strict=True))
 
     def announce(name: str, number: int) -> None:
         on_run(f"{name}, fold {number + 1} of {len(folds)}")
 
     rows = []
-    for name, held in hold_out(drivers, driver_for(common), data, folds, announce).items():
+    for name, held in hold_out(drivers, scoring, data, folds, announce, started=started).items():
         selections = held.selections
         values = pl.Series([each.score for each in held.selected], dtype=pl.Float64).fill_nan(None)
         free = [

@@ -37,12 +37,12 @@ def driver_for(
     further: Sequence[ModuleType] = (),
 ) -> "Driver":
     """A driver for `DATAFLOWS`, the `further` dataflows of the layers above, and the user's."""
-    adapters = list(adapters)
+    adapters, cache = list(adapters), None
     if settings.cache_dir is not None:
         if any(isinstance(adapter, NodeExecutionMethod) for adapter in adapters):
             raise FeatsiftError("Hamilton takes one NodeExecutionMethod. Drop yours, or cache_dir.")
-        adapters.append(Cache(settings.cache_dir))
-    return Driver(settings, _Modules(further, modules), adapters)
+        adapters.append(cache := Cache(settings.cache_dir))
+    return Driver(settings, _Modules(further, modules, cache), adapters)
 
 
 @dataclass(frozen=True)
@@ -51,20 +51,23 @@ class _Modules:
 
     further: Sequence[ModuleType]
     users: Sequence[ModuleType]
+    cache: Cache | None
 
     def build(self, settings: Settings) -> "Driver":
-        return Driver(settings, self)
+        """A worker uses the cache if it has the folder, as on the same or a shared disk."""
+        has_cache = self.cache is not None and self.cache.folder.is_dir()
+        return Driver(settings, self, [self.cache] * has_cache)
 
-    def pack(self, *, with_code: bool) -> tuple[list[Any], list[Any]]:
+    def pack(self, *, with_code: bool) -> tuple[list[Any], list[Any], Cache | None]:
         further = [pack_module(each, with_code=False) for each in self.further]
-        return further, [pack_module(each, with_code=with_code) for each in self.users]
+        return further, [pack_module(each, with_code=with_code) for each in self.users], self.cache
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpack_modules, self.pack(with_code=True)  # a worker may lack the user's files
 
 
-def _unpack_modules(further: list[Any], users: list[Any]) -> _Modules:
-    return _Modules(list(map(unpack_module, further)), list(map(unpack_module, users)))
+def _unpack_modules(further: list[Any], users: list[Any], cache: Cache | None) -> _Modules:
+    return _Modules(list(map(unpack_module, further)), list(map(unpack_module, users)), cache)
 
 
 def _restore_driver(settings: Settings, packed: Any, adapters: list[Any]) -> "Driver":
@@ -256,6 +259,10 @@ class Driver(driver.Driver):
         True
         """
         return [self._show(name) for name, node in self._nodes.items() if is_artifact(node)]
+
+    def _as_graph(self) -> RunningGraph:
+        """The form in which a cluster's workers can run it."""
+        return self._start([], {}, {})
 
     def _start(
         self, names: list[str], overrides: Mapping[str, Any], inputs: Mapping[str, Any]

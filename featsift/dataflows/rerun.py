@@ -15,8 +15,10 @@ from featsift.dataflows.edges import RUNS, Nodes, find_upstream, is_ours, list_p
 from featsift.errors import FeatsiftError
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature, from_frame
+from featsift.selection.result import as_selection
 from featsift.selectors.single_method import Repeat, checked_result
 from featsift.settings import Settings
+from featsift.settings.other_rows import Related
 from featsift.settings.registry import METHODS
 
 being_repeated: ContextVar[tuple[str, ...]] = ContextVar("being_repeated", default=())
@@ -42,8 +44,18 @@ class RunningGraph:
         return cls(settings, _build_plain_driver)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A cluster's worker builds a driver of its own."""
-        return {name: getattr(self, name) for name in ("settings", "build", "inputs", "overrides")}
+        """A cluster's worker builds a driver of its own, and can read none of the user's files.
+
+        It gets the related tables inside the checked data, and so needs no second copy.
+        """
+        changed: dict[str, Any] = {}
+        if self.settings.previous is not None:
+            changed["previous"] = as_selection(self.settings.previous)
+        if self.settings.related and self._list_taken().isdisjoint({"related", "settings"}):
+            related = self.settings.related.items()
+            changed["related"] = {name: Related(None, t.key, t.time) for name, t in related}
+        state = {name: getattr(self, name) for name in ("build", "inputs", "overrides")}
+        return state | {"settings": self.settings.model_copy(update=changed)}
 
     @property
     def config(self) -> dict[str, Any]:
@@ -72,8 +84,7 @@ class RunningGraph:
 
     def for_other_rows(self) -> "RunningGraph":
         """Without the tables, and without the overrides whose values hold for this table alone."""
-        theirs = (node for node in self.nodes.values() if not is_ours(node))
-        taken = {name for node in theirs for name in list_parents(node)} - {"data"}
+        taken = self._list_taken() - {"data"}
         return replace(
             self,
             inputs={name: value for name, value in self.inputs.items() if name in taken},
@@ -104,6 +115,11 @@ class RunningGraph:
                 "the input data. Make that node take checked_data instead."
             )
 
+    def _list_taken(self) -> set[str]:
+        """What the user's nodes take."""
+        theirs = (node for node in self.nodes.values() if not is_ours(node))
+        return {name for node in theirs for name in list_parents(node)}
+
     def _get_driver(self) -> Driver:
         if self.driver is None:
             self.driver = self.build(self.settings)
@@ -112,7 +128,7 @@ class RunningGraph:
 
 @dataclass(frozen=True)
 class Rerun:
-    """Runs nodes again with another table as `checked_data`, on the same workers and clock."""
+    """Runs nodes again with another table as `checked_data`, on the same threads and clock."""
 
     graph: RunningGraph
     workers: Workers
@@ -122,7 +138,8 @@ class Rerun:
             self.graph.require_repeatable(name)
         if data.is_unextended:  # a method ranks its columns
             data = replace(data, record=None, unread=(), unread_codes=None)
-        overrides = {"checked_data": data, "workers": self.workers, "rerun": self}
+        workers = replace(self.workers, scheduler=None)  # each repeat has another table to send
+        overrides = {"checked_data": data, "workers": workers, "rerun": self}
         token = being_repeated.set((*being_repeated.get(), *names))
         try:
             results = self.graph.execute(names, overrides)

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
-from featsift.execution.budget import get_deadline
+from featsift.execution.budget import Deadline, get_deadline
 from featsift.features.feature import Feature
 from featsift.model_selection import nested
-from featsift.model_selection.evaluator import Evaluator
+from featsift.model_selection.evaluator import Evaluator, Subset
 from featsift.model_selection.nested import Scored
 from featsift.selection import Selection
-from featsift.selection.frontier import tabulate
+from featsift.selection.frontier import Point, tabulate
 from featsift.selectors.frontier import list_scored_sizes, measure_points
 from featsift.selectors.substitutes import SAME_FAMILY, compare_features
 
@@ -85,20 +86,28 @@ def score_frontier(evaluator: Evaluator, selections: Sequence[Selection]) -> pl.
     sizes = sorted({size for frontier in frontiers for size in frontier.sizes})
     usual = round(np.mean([len(each.features) for each in selections]))
 
-    def score(size: int) -> np.ndarray:
-        return nested.score_quickly(evaluator, [tuple(each.get_subset(size)) for each in frontiers])
-
     def find_commonest(size: int) -> list[str]:
         counts = Counter(f.name for each in frontiers for f in each.get_subset(size))
         return [name for name, _ in counts.most_common(size)]
 
     scored = list_scored_sizes(sizes[0], sizes[-1], usual) if sizes else []
+    jobs = [(size, [tuple(each.get_subset(size)) for each in frontiers]) for size in scored]
+    points = evaluator.workers.map(_score_size, jobs, evaluator, get_deadline())
     return tabulate(
         {size: find_commonest(size) for size in sizes},
         [float(np.mean([each.measure_cost(size) for each in frontiers])) for size in sizes],
-        measure_points(score, (size for size in scored if not get_deadline().passed)),
+        tuple(chain.from_iterable(points)),
         evaluator.learner.metric.name(evaluator.data),
     )
+
+
+def _score_size(
+    job: tuple[int, Sequence[Subset]], evaluator: Evaluator, deadline: Deadline
+) -> tuple[Point, ...]:
+    """One point of the curve, or none if it is undefined or time is up."""
+    size, subsets = job
+    sizes = [] if deadline.passed else [size]
+    return measure_points(lambda _: nested.score_quickly(evaluator, subsets), sizes)
 
 
 def score_targets(

@@ -21,6 +21,7 @@ from featsift.data.splits import (
 )
 from featsift.dataflows.rerun import RunningGraph
 from featsift.errors import FeatsiftError, listed
+from featsift.execution.sending import derive
 from featsift.features.types import type_of
 from featsift.reading.sparse import SparseTable, is_sparse
 from featsift.selection import rows
@@ -29,7 +30,7 @@ from featsift.settings import Settings
 from featsift.settings.shared import reusable_splits
 
 if TYPE_CHECKING:
-    from featsift.evaluation.running import Graph
+    from featsift.evaluation.selecting import Graph
 
 # Up to this size, the default folds are cut a second time if the first cannot tell.
 REPEAT_ROWS, REPEAT_CELLS = 1000, 10_000
@@ -63,7 +64,7 @@ class FoldScreens:
 
     def excluding(self, names: Sequence[str]) -> "FoldScreens":
         left = [[name for name in each if name not in names] for each in self.names]
-        return replace(self, data=self.data.excluding(names), names=left)
+        return replace(self, data=derive(CheckedData.excluding, self.data, names), names=left)
 
 
 class OuterFolds(list[Split]):

@@ -8,6 +8,7 @@ from featsift.data.splits import Split
 from featsift.dataflows.edges import RUNS
 from featsift.dataflows.rerun import RunningGraph
 from featsift.errors import FeatsiftError
+from featsift.evaluation.selecting import Selections
 from featsift.selection import Selection
 
 
@@ -17,6 +18,7 @@ class Plan(NamedTuple):
     final: Selection | None = None  # the selection on all rows, whose features join the `families`
     on_fold: Callable[[int], None] = lambda fold: None
     frontier: bool = True  # it takes over half of the time, so whoever does not show it omits it
+    started: Selections | None = None  # those of the folds, if a cluster is already making them
 
 
 def refuse_both(outer_cv: Any, test: Any) -> None:

@@ -1,21 +1,17 @@
 """The selection, made on each outer fold's training rows and scored on its test rows."""
 
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 from featsift.data.dataset import CheckedData
 from featsift.data.extending import add_needed
-from featsift.data.splits import (
-    Split,
-    order_by_priority,
-)
-from featsift.dataflows.rerun import RunningGraph
-from featsift.driver import Driver
+from featsift.data.splits import Split
 from featsift.evaluation.folds import OuterFolds
+from featsift.evaluation.selecting import Graph, Run, Selections
 from featsift.evaluation.time_limit import TimeLimit
 from featsift.execution.budget import NEVER, get_deadline, with_share
+from featsift.execution.sending import derive
+from featsift.execution.workers import one_run
 from featsift.model_selection import nested
 from featsift.model_selection.evaluator import Evaluator
 from featsift.model_selection.nested import Scored
@@ -24,14 +20,6 @@ from featsift.process import restoring_filters
 from featsift.selection import Selection
 
 SELECTING_SHARE = 0.65  # of a time budget; the rest is for scoring
-
-Graph = Driver | RunningGraph
-
-
-class Run(NamedTuple):
-    selection: Selection
-    seconds: float
-    was_cut_short: bool
 
 
 @dataclass(frozen=True)
@@ -52,16 +40,24 @@ class HeldOut:
     time_limit: TimeLimit
 
 
-def run_selection(driver: Graph, data: CheckedData, frontier: bool = False) -> Run:
-    """The driver's selection on these rows, without its frontier unless that is wanted."""
-    start = time.perf_counter()
-    given: dict[str, Any] = {"checked_data": data, **({} if frontier else {"tracer": None})}
-    if data.is_part:  # what holds of a fold's rows, such as their number, is untrue of the table
-        given["data_warnings"] = []
-    selection = driver.execute(["selection"], overrides=given)["selection"]
-    return Run(selection, time.perf_counter() - start, get_deadline().passed)
+def start_ahead(
+    drivers: Mapping[str, Graph],
+    scoring: Graph,
+    data: CheckedData,
+    folds: Sequence[Split],
+    frontier: bool = False,
+) -> Selections | None:
+    """The selections for `hold_out`, which a cluster can make while the caller does other work.
+
+    None with a time budget, of which their share is not known yet.
+    """
+    if get_deadline() != NEVER:
+        return None
+    workers = scoring.execute(["workers"])["workers"]
+    return Selections.in_folds(drivers, data, folds, workers, frontier)
 
 
+@one_run()
 @restoring_filters()
 def hold_out(
     drivers: Mapping[str, Graph],
@@ -70,6 +66,7 @@ def hold_out(
     folds: Sequence[Split],
     on_run: Callable[[str, int], None],
     frontier: bool = False,
+    started: Selections | None = None,
 ) -> dict[str, HeldOut]:
     """Run each driver on each fold's training rows alone, and score what it chose on the rest.
 
@@ -92,23 +89,27 @@ def hold_out(
         if not cut or (done and all(gain.is_conclusive(margin) for gain in gains)):
             break
         names = screens.names if screens else [data.names] * len(cut)
-        baselines = None
-        if get_deadline() == NEVER:  # first, as it may refuse the metric
-            baselines = nested.score_baselines(replace(scorer, given_splits=cut), names)
-        order = order_by_priority(data, cut) if get_deadline() != NEVER else range(len(cut))
-        parts = (screens.take(n, cut[n][0]) if screens else data.take(cut[n][0]) for n in order)
+        selections = None if done else started
         with with_share(SELECTING_SHARE):
-            in_turn = _select_in_turn(drivers, parts, len(cut), on_run, frontier)
-        by_number = dict(zip(order, in_turn, strict=False))
+            selections = selections or Selections.in_folds(
+                drivers, data, cut, inner.workers, frontier
+            )
+        selections.announce(on_run)
+        baselines = None
+        # Here they come first, as they may refuse the metric. On a cluster they come last, and so
+        # occupy the workers that have no fold left.
+        if get_deadline() == NEVER:
+            baselines = nested.score_baselines(replace(scorer, given_splits=cut), names)
+        by_number = selections.collect()
         ran = sorted(by_number)
         by_fold = [by_number[number] for number in ran]
-        needed = (
+        needed = [
             f
             for own in by_fold
             for run in own
             for f in run.selection._list_derived(every_size=True)
-        )
-        scorer = replace(scorer, data=add_needed(scorer.data, needed))
+        ]
+        scorer = replace(scorer, data=derive(add_needed, scorer.data, needed))
         evaluator = replace(scorer, given_splits=[cut[number] for number in ran])
         baselines = baselines or nested.score_baselines(evaluator, [names[n] for n in ran])
         everything += baselines[0]
@@ -143,23 +144,3 @@ def hold_out(
             ),
         )
     return results
-
-
-def _select_in_turn(
-    drivers: Mapping[str, Graph],
-    parts: Iterable[CheckedData],
-    count: int,
-    on_run: Callable[[str, int], None],
-    frontier: bool,
-) -> list[list[Run]]:
-    """Every driver's run on each fold's training rows, for as many folds as there is time."""
-    by_fold: list[list[Run]] = []
-    for number, part in enumerate(parts):
-        by_fold.append([])
-        for place, (name, driver) in enumerate(drivers.items()):
-            on_run(name, number)
-            with with_share(1 / ((count - number) * len(drivers) - place)):
-                by_fold[-1].append(run_selection(driver, part, frontier))
-        if get_deadline().seconds_left < sum(run.seconds for run in by_fold[-1]) / 2:
-            break
-    return by_fold

@@ -16,6 +16,7 @@ from featsift.errors import FeatsiftError
 from featsift.evaluation.folds import OuterFolds
 from featsift.evaluation.running import hold_out
 from featsift.execution.budget import with_share
+from featsift.execution.sending import derive
 from featsift.features.feature import Feature
 from featsift.model_selection.leaks import TargetLeak
 from featsift.model_selection.nested import Scored
@@ -61,7 +62,7 @@ def without_leaks(
     same = OuterFolds(folds)
     if isinstance(folds, OuterFolds) and folds.screens:
         same.screens = folds.screens.excluding(names)
-    yield Scenario(WITHOUT, names, data.excluding(names), same)
+    yield Scenario(WITHOUT, names, derive(CheckedData.excluding, data, names), same)
 
 
 def for_new_ids(data: CheckedData, folds: Sequence[Split]) -> Iterator[Scenario]:

@@ -15,21 +15,32 @@ from featsift.errors import listed
 from featsift.evaluation import across_folds, scenarios, verdict
 from featsift.evaluation.plan import Plan
 from featsift.evaluation.result import Evaluation
-from featsift.evaluation.running import HeldOut, hold_out
+from featsift.evaluation.running import HeldOut, hold_out, start_ahead
 from featsift.execution.budget import with_share
 from featsift.model_selection import leaks
 from featsift.model_selection.leaks import TargetLeak
 from featsift.selection.result import as_selection
 
 
+def start_folds(run: RunningGraph, plan: Plan) -> Plan:
+    """Let a cluster work on the folds while this machine selects on all rows."""
+    if run.settings.scheduler is None or not is_ours(run.nodes["evaluation"]):
+        return plan
+    graph = run.for_other_rows()
+    started = start_ahead({"": graph}, graph, plan.data, plan.folds, plan.frontier)
+    return plan._replace(started=started)
+
+
 def in_folds(run: RunningGraph, plan: Plan) -> Evaluation:
     """Repeat the selection on each fold's training rows, with the user's nodes, and score it."""
-    data, folds, final, on_fold, frontier = plan
+    data, folds, final, on_fold, frontier, started = plan
     graph = run.for_other_rows()
     found = leaks.find_in_columns(data)
     others = [*scenarios.without_leaks(data, folds, found), *scenarios.for_new_ids(data, folds)]
     with with_share(2 / (2 + len(others))):
-        held = hold_out({"": graph}, graph, data, folds, lambda _, at: on_fold(at), frontier)[""]
+        held = hold_out(
+            {"": graph}, graph, data, folds, lambda _, at: on_fold(at), frontier, started
+        )[""]
     usual = across_folds.list_usual_features(held.selections, final)
     extended = add_needed(held.evaluator.data, final._list_derived() if final else ())
     generated = leaks.find_in_features(extended if data.is_unextended else data, usual)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, subsample_rows
@@ -71,7 +70,7 @@ def make_evaluator(evaluator: Evaluator, folds: Sequence[Split], models: int) ->
     A fit that is cut short could not be compared with another. So where the usual model would
     take more than the time that is left, a smaller one takes its place.
     """
-    workers = replace(evaluator.workers, deadline=NEVER)
+    workers = replace(evaluator.workers.for_coarse_work(), deadline=NEVER)
     evaluator = replace(evaluator, given_splits=folds, workers=workers)
     learner = evaluator.learner
     if learner.users_model or learner.model is fit_tuned_ridge:  # that is for linear features
@@ -103,7 +102,7 @@ def _predict_seconds(evaluator: Evaluator, booster: Booster) -> float:
             evaluator.learner.by_default(replace(booster, rounds=rounds)).fit(part)
         seconds.append(time.perf_counter() - start)
     one_fit = seconds[1] + max(0, seconds[2] - seconds[1]) * booster.rounds / _TRIAL_ROUNDS
-    batches = -(-len(evaluator.splits) // effective_n_jobs(evaluator.workers.n_jobs))
+    batches = -(-len(evaluator.splits) // evaluator.workers.count_threads())
     return one_fit * rows / len(sample) * batches
 
 

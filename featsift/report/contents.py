@@ -13,6 +13,7 @@ from featsift.dataflows.edges import RUNS, Gathered, find_upstream
 from featsift.dataflows.rerun import RunningGraph
 from featsift.errors import FeatsiftError
 from featsift.evaluation import Evaluation
+from featsift.evaluation.scoring import start_folds
 from featsift.execution.budget import get_deadline, with_share, within
 from featsift.files import list_paths
 from featsift.selection import Selection
@@ -39,12 +40,14 @@ def gather(graph: RunningGraph, data: CheckedData) -> Gathered:
         plan = graph.execute(["evaluation_plan"], given)["evaluation_plan"]
     others = [name for name in graph.outputs if "report_contents" not in graph.find_sources(name)]
     later = [name for name in others if "evaluation" in graph.find_sources(name, RUNS)]
+    if plan:  # a report does not show the frontier, but whoever asks for `evaluation` may
+        plan = start_folds(graph, plan._replace(frontier=bool(later)))
     left = get_deadline().seconds_left
     with within(max(left / 2, left - DRAWING_SECONDS)):
         with with_share(0.5 if plan else 1):
             gathered = gather_selection(graph, data, [n for n in others if n not in later])
-        if plan:  # a report does not show the frontier, but whoever asks for `evaluation` may
-            plan = plan._replace(final=gathered.artifacts["selection"], frontier=bool(later))
+        if plan:
+            plan = plan._replace(final=gathered.artifacts["selection"])
         evaluation = graph.execute(["evaluation"], given | {"evaluation_plan": plan})["evaluation"]
     if not isinstance(evaluation, Evaluation | None):
         raise FeatsiftError(

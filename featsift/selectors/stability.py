@@ -5,7 +5,7 @@ Meinshausen and Bühlmann (2010), with the complementary pairs of Shah and Samwo
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -68,7 +68,7 @@ def by_lasso(
     lasso = SubsampleLasso.of(
         data, blocks, chosen and chosen.picks, alpha, standardize, random_scaling
     )
-    picked = workers.map(_lasso_pair, enumerate(pairs), lasso, seed, workers.deadline)
+    picked = map_pairs(workers, _lasso_pair, pairs, lasso, seed)
     return _ranking(data, picked, chosen)
 
 
@@ -89,8 +89,13 @@ def by_ranking(
     """Each half picks the top of its own ranking."""
     chosen, rng, units = rule(data, most_false), np.random.default_rng(seed), _with_units(data)
     pairs = [partition(units, 0.5, rng) for _ in range(PAIRS)]
-    shared = (replace(data, keep=frozenset()), ranker, chosen.picks, workers.deadline)
-    return _ranking(data, workers.map(_ranked_pair, enumerate(pairs), *shared), chosen)
+    shared = (replace(data, keep=frozenset()), ranker, chosen.picks)
+    return _ranking(data, map_pairs(workers, _ranked_pair, pairs, *shared), chosen)
+
+
+def map_pairs(workers: Workers, work: Callable[..., Any], pairs: list[Split], *shared: Any) -> list:
+    """`work((number, halves), *shared, deadline)` for each pair of halves."""
+    return workers.for_coarse_work().map(work, enumerate(pairs), *shared, workers.deadline)
 
 
 def _with_units(data: CheckedData) -> CheckedData:

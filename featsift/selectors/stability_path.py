@@ -9,7 +9,7 @@ from featsift.execution.budget import Deadline
 from featsift.execution.workers import Workers
 from featsift.models.scaling import require_copies
 from featsift.models.subsample_lasso import WEAKNESS, SubsampleLasso
-from featsift.selectors.stability import draw_halves
+from featsift.selectors.stability import draw_halves, map_pairs
 
 PENALTIES = 40
 HEADROOM = 1.25  # above the penalty at which the first column enters on all rows
@@ -63,7 +63,7 @@ def trace(
     assert isinstance(lasso, _Lasso)
     first, last = lasso.find_span()
     penalties = np.geomspace(HEADROOM * first, last, PENALTIES)
-    found = workers.map(_count_pair, enumerate(pairs), lasso, penalties, seed, workers.deadline)
+    found = map_pairs(workers, _count_pair, pairs, lasso, penalties, seed)
     counts = [each for each in found if each is not None]
     return pl.DataFrame(
         {

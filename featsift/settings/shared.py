@@ -73,7 +73,9 @@ class SharedSettings(BaseModel):
     seed: int = Field(0, ge=0, lt=2**31, description="The same seed gives the same result.")
     n_jobs: int = Field(-1, description="Cores to use; -1 is all. It never changes the result.")
     scheduler: str | None = Field(
-        None, description="Address of a Dask scheduler that runs the folds and blocks."
+        None,
+        description="Address of a Dask scheduler for outer folds, compared methods, stability "
+        "runs and tuning trials.",
     )
     time_budget: float | None = Field(
         None,

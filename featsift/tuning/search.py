@@ -11,22 +11,22 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split
-from featsift.execution.budget import Deadline, ending_by, find_deadline
+from featsift.execution.budget import NEVER, Deadline, ending_by, find_deadline
 from featsift.execution.workers import Workers
 from featsift.messages.cautions import Caution
 from featsift.messages.text import counted
 from featsift.model_selection.cross_fitting import compute_for_training
-from featsift.model_selection.evaluator import Evaluator, Fold, Subset
-from featsift.model_selection.subsampling import map_sampled_folds
+from featsift.model_selection.evaluator import Evaluator, Subset
 from featsift.models.learner import Learner
 from featsift.models.metrics import UndefinedScoreError
 from featsift.process import Shared
 from featsift.selection import Selection
 from featsift.tuning import space
 from featsift.tuning.model import TunedModel
+from featsift.tuning.scoring import MOST_ROWS, TrialScores
 from featsift.tuning.space import Trial
 
-MOST_ROWS = 20_000  # on each side of a fold of the search; the final fit takes every row
+UNPRUNED_TRIALS, PUBLISHED_RANDOM_TRIALS = 5, 10  # at the start of a search
 MOST_MEMBERS = 5
 DEFAULT_WORK = 40e6  # about two minutes of one core, in the units of `Plan.numbers`
 
@@ -158,27 +158,34 @@ def _search(
     deadline, seed = plan.deadline(evaluator.deadline), evaluator.learner.seed
     folds = evaluator.splits[::-1]  # in time order, the last have the most training rows
     first = math.ceil(len(folds) / 3)
+    scoring = TrialScores(replace(evaluator, given_splits=folds), features)
     scored: list[tuple[float, Trial]] = []
     count = 0
     undefined = None
     with _study(seed, plan.as_published) as (study, states):
         for start in () if plan.as_published else space.starts(data):
             study.enqueue_trial(start)
-        for _ in plan.numbers(data, folds):
+
+        def ask() -> tuple[Any, Trial]:
             asked = study.ask()
             if plan.as_published:
                 space.suggest_as_published(asked, data)
             else:
                 space.suggest(asked, data, is_monotone=bool(constraints))
-            values = asked.params | constraints
-            learner = replace(evaluator.learner, model=Trial(values, deadline))
-            trying = replace(evaluator, learner=learner)
+            return asked, Trial(asked.params | constraints, deadline)
+
+        trials = (ask() for _ in plan.numbers(data, folds))
+        # The first trials depend on no other's score, so they can all run at once.
+        independent = PUBLISHED_RANDOM_TRIALS if plan.as_published else UNPRUNED_TRIALS
+        opening = list(itertools.islice(trials, independent if deadline == NEVER else 0))
+        scoring.work_ahead({asked.number: trial for asked, trial in opening}, range(len(folds)))
+        for asked, trial in itertools.chain(opening, trials):
             try:
-                scores = _score(trying, features, folds[:first])
+                scores = scoring.score(asked.number, trial, range(first))
                 asked.report(_average(scores), step=0)
                 pruned = not np.isnan(scores).all() and asked.should_prune()
                 if not pruned:
-                    scores += _score(trying, features, folds[first:])
+                    scores += scoring.score(asked.number, trial, range(first, len(folds)))
             except UndefinedScoreError as error:  # other parameters may predict within its range
                 undefined, scores, pruned = error, [], False
             if deadline.passed:  # some of its fits were cut short
@@ -188,7 +195,7 @@ def _search(
                 study.tell(asked, state=states.PRUNED if pruned else states.FAIL)
             else:
                 study.tell(asked, score)
-                scored.append((score, Trial(values)))
+                scored.append((score, replace(trial, deadline=NEVER)))
     if undefined and not scored:
         raise undefined.with_fix("Pass another metric.")
     return [trial for _, trial in sorted(scored, key=lambda pair: -pair[0])], count
@@ -220,23 +227,14 @@ def _study(seed: int, as_published: bool) -> Iterator[tuple[Any, Any]]:
     """A silent study and Optuna's trial states. The user's own verbosity is put back after."""
     import optuna
 
-    pruner = optuna.pruners.NopPruner() if as_published else optuna.pruners.MedianPruner(5)
-    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=10 if as_published else 6)
+    pruner = (
+        optuna.pruners.NopPruner() if as_published else optuna.pruners.MedianPruner(UNPRUNED_TRIALS)
+    )
+    startup = PUBLISHED_RANDOM_TRIALS if as_published else 6
+    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=startup)
     with _silent_optuna:
         study = optuna.create_study(direction="maximize", sampler=sampler, pruner=pruner)
         yield study, optuna.trial.TrialState
-
-
-def _score(evaluator: Evaluator, features: Subset, folds: Sequence[Split]) -> list[float]:
-    if not folds:
-        return []
-    evaluator = replace(evaluator, given_splits=folds)
-    subsets = [features] * len(folds)
-    return map_sampled_folds(evaluator, _score_fold, subsets, train=MOST_ROWS, test=MOST_ROWS)
-
-
-def _score_fold(fold: Fold) -> float:
-    return fold.learner.metric(fold.learner.fit(fold.train), fold.test)
 
 
 def _refitted(member: tuple[int, Trial], data: CheckedData, learner: Learner) -> Any:

@@ -8,7 +8,7 @@ from tables import QUICK, get, noise, planted
 
 import featsift
 from featsift.cli import main, progress
-from featsift.evaluation import running
+from featsift.evaluation import running, selecting
 from featsift.execution.budget import NEVER, Deadline, ending_by, get_deadline, with_share, within
 from featsift.models.boosting import LightGBM, XGBoost
 from featsift.models.learner import Learner
@@ -21,7 +21,7 @@ PLAIN = QUICK | {"operators": ""}
 @pytest.fixture
 def clock(monkeypatch):
     """A clock that stands still, except that a selection takes all the time that it is given."""
-    now, run = [time.time()], running.run_selection
+    now, run = [time.time()], selecting.run_selection
     monkeypatch.setattr(time, "time", lambda: now[0])
     spent = []
 
@@ -31,8 +31,7 @@ def clock(monkeypatch):
         now[0] += spent[-1]
         return result
 
-    monkeypatch.setattr(running, "run_selection", use_up)
-    monkeypatch.setattr("featsift.comparison.run_selection", use_up)
+    monkeypatch.setattr(selecting, "run_selection", use_up)
     return spent
 
 
@@ -161,7 +160,7 @@ def test_a_long_run_says_how_long_is_left(monkeypatch, capsys):
 
 @pytest.mark.slow
 def test_with_time_the_latest_fold_runs_first_and_the_scores_stay_in_order(monkeypatch):
-    table, heights, run = TABLE.with_row_index("day"), [], running.run_selection
+    table, heights, run = TABLE.with_row_index("day"), [], selecting.run_selection
     unhurried = featsift.evaluate(table, "y", time="day", outer_cv=2, **PLAIN)
     ample = featsift.evaluate(table, "y", time="day", outer_cv=2, time_budget=1e5, **PLAIN)
     assert ample.scores.equals(unhurried.scores)
@@ -170,6 +169,6 @@ def test_with_time_the_latest_fold_runs_first_and_the_scores_stay_in_order(monke
         heights.append(data.height)
         return run(driver, data, frontier)
 
-    monkeypatch.setattr(running, "run_selection", record)
+    monkeypatch.setattr(selecting, "run_selection", record)
     featsift.evaluate(table, "y", time="day", time_budget=1e-6, **PLAIN)
     assert heights == [125]

@@ -12,7 +12,7 @@ from tables import QUICK, get, noise
 import featsift
 from featsift.model_selection import nested
 from featsift.selectors import coefficients, permutation
-from featsift.tuning import search
+from featsift.tuning import scoring
 
 _COLUMNS = noise(40_000, 2)
 CHANCES = expit(1.5 * _COLUMNS["x0"].to_numpy() - 6.3)  # about 0.5%
@@ -76,9 +76,9 @@ def test_the_penalty_is_chosen_on_the_scores_of_all_the_rows(monkeypatch):
 
 @pytest.mark.slow
 def test_tuning_scores_its_trials_as_on_all_the_rows(monkeypatch):
-    seen, score = [], search._score_fold
-    monkeypatch.setattr(search, "MOST_ROWS", 3000)
-    monkeypatch.setattr(search, "_score_fold", lambda fold: seen.append(score(fold)) or seen[-1])
+    seen, score = [], scoring._score_fold
+    monkeypatch.setattr(scoring, "MOST_ROWS", 3000)
+    monkeypatch.setattr(scoring, "_score_fold", lambda fold: seen.append(score(fold)) or seen[-1])
     get(RARE[:16_000], "tuned_model", tune_trials=1, **ONE_COLUMN)
     assert -np.mean(seen) == pytest.approx(brier_score_loss(RARE["y"], CHANCES), rel=0.35)
 
