@@ -1,14 +1,20 @@
 """Counts, target means and group statistics, against Polars' and scikit-learn's own."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.preprocessing import TargetEncoder
 from tables import get
 
 from featsift.models.encoders.count import Count
+from featsift.models.encoders.from_target import trim_weights
 from featsift.models.encoders.group_statistic import GroupStatistic
 from featsift.models.encoders.target_mean import TargetMean
+from featsift.models.encoders.word_score import WordScore
 
 
 def make_table(rows=900, levels=12, seed=0):
@@ -127,3 +133,42 @@ def test_out_of_fold_values_are_blind_to_own_group_and_later_targets(changed, bl
     assert blind.any()
     np.testing.assert_array_equal(before[blind], after[blind])
     assert (before != after).any()
+
+
+def weigh(kind, rows):
+    heavy = {"one row": np.arange(rows) == 0, "one level": np.arange(rows) % 8 == 0}
+    if kind == "lognormal":
+        return np.random.default_rng(0).lognormal(0, 0.6, rows)
+    return np.where(heavy[kind.removeprefix("huge ")], 1e6 if "huge" in kind else 9.0, 1.0)
+
+
+def measure_own_share(encoder, data, row):
+    """By how much of a small change in its own target a row's value moves."""
+    y = data.y.copy()
+    y[row] += 1e-3
+    rows = np.arange(data.height)
+    return (encoder.encode(replace(data, y=y), rows) - encoder.encode(data, rows))[row] / 1e-3
+
+
+@pytest.mark.parametrize("kind", ["one row", "huge one row", "lognormal", "huge one level"])
+@pytest.mark.parametrize("encoder", [mean_of("note"), WordScore("s", ("note",), None, False, 0, 0)])
+def test_under_weights_a_row_makes_at_most_a_sixtieth_of_its_own_mean(kind, encoder):
+    rows, rng = 800, np.random.default_rng(1)
+    notes = [f"note {n % 8}" if n % 8 else None for n in range(rows)]
+    weights = weigh(kind, rows)
+    table = pl.DataFrame({"note": notes, "y": rng.uniform(-1, 1, rows), "w": weights})
+    data = get(table, "checked_data", weights="w")
+    share = measure_own_share(encoder, data, 8 * weights[::8].argmax())
+    through_overall_mean = 10 / (60 * 0.9 * rows)  # at most, if trimming leaves 90% of the weight
+    assert 0 < share < 1 / 60 + through_overall_mean
+
+
+@given(
+    st.lists(st.tuples(st.floats(1e-6, 1e6), st.integers(0, 3)), min_size=1, max_size=40),
+    st.floats(1, 12),
+)
+def test_weights_are_trimmed_to_their_share_and_no_further(rows, parts):
+    weights, levels = map(np.array, zip(*rows, strict=True))
+    trimmed = trim_weights(weights, levels, parts, 2)
+    most = (np.bincount(levels, trimmed)[levels] + 2) / parts
+    assert trimmed == pytest.approx(np.minimum(weights, most))

@@ -1,5 +1,6 @@
 """What the encoders that learn from the target share: its values, and their out-of-fold rows."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -81,6 +82,21 @@ class FromTarget(Encoder):
         weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
         return y, weights / weights.mean()
 
+    def _average(self, data: CheckedData, y: np.ndarray, weights: np.ndarray) -> float:
+        """The overall mean, toward which a level's is shrunk."""
+        if data.weights is not None and not self.cross_fit:
+            one_level = np.zeros(len(y), np.intp)
+            weights = trim_weights(weights, one_level, min(len(y), MIN_ROWS + SMOOTHING), 0)
+        return float(np.average(y, weights=weights))
+
+    def _trim(
+        self, data: CheckedData, weights: np.ndarray, levels: np.ndarray, needed: float
+    ) -> np.ndarray:
+        """Weights that give no row more of its level's mean than one of `needed` equal rows has."""
+        if data.weights is None or self.cross_fit:
+            return weights
+        return trim_weights(weights, levels, needed + SMOOTHING, SMOOTHING)
+
     def _count_needed(self, data: CheckedData, prior: float) -> float:
         """The independent rows that it takes to learn one value safely, without cross-fitting."""
         rarer_share = max(min(prior, 1 - prior), 1e-9)
@@ -111,3 +127,17 @@ class FromTarget(Encoder):
             for block in np.unique(blocks[rows]):
                 now = rows[blocks[rows] == block]
                 yield others[train.time[others] < train.time[now].min() - self.gap], now
+
+
+def trim_weights(weights: np.ndarray, levels: np.ndarray, parts: float, added: float) -> np.ndarray:
+    """Lower the heaviest weights until none is over one of `parts` of its level's total + `added`.
+
+    If a level's k heaviest rows are lowered to c, that takes parts × c ≤ k × c + the rest + added.
+    Its cap is the highest c for which this holds at every k.
+    """
+    caps = np.full(levels.max(initial=0) + 1, np.inf)
+    order = np.lexsort((weights, levels))
+    for rows in np.split(order, np.flatnonzero(np.diff(levels[order])) + 1):
+        rest = np.append(np.cumsum(weights[rows])[::-1], 0)[: math.ceil(parts)]
+        caps[levels[rows[0]]] = ((rest + added) / (parts - np.arange(len(rest)))).min()
+    return np.minimum(weights, caps[levels])

@@ -23,18 +23,22 @@ class TargetMean(FromTarget, CellEncoder):
 
     def _learn_means(self, data: CheckedData, cells: Cells, rows: np.ndarray) -> Learned:
         y, weights = self._read_target(data, rows)
-        prior = float(np.average(y, weights=weights))
+        prior, codes = self._average(data, y, weights), cells.codes[rows]
+        has_own, is_pool_large = cells.total(rows, weights) > 0, False
+        if not self.cross_fit:
+            min_units = self._count_needed(data, prior)
+            groups = None if data.groups is None else data.groups[rows]
+            has_own = count_units(codes, len(has_own), weights, groups) >= min_units
+            is_pooled = ~has_own[codes]
+            is_pool_large = (
+                count_units(is_pooled.astype(np.intp), 2, weights, groups)[1] >= min_units
+            )
+            weights = self._trim(data, weights, np.where(is_pooled, len(has_own), codes), min_units)
+            prior = self._average(data, y, weights)
         sizes = cells.total(rows, weights)
         excess = cells.total(rows, weights * (y - prior))
         means = prior + excess / (sizes + SMOOTHING)
-        if self.cross_fit:
-            return Learned(means, sizes > 0, prior)
-
-        min_units = self._count_needed(data, prior)
-        groups = None if data.groups is None else data.groups[rows]
-        has_own = count_units(cells.codes[rows], len(sizes), weights, groups) >= min_units
-        is_pooled = ~has_own[cells.codes[rows]]
-        if count_units(is_pooled.astype(np.intp), 2, weights, groups)[1] < min_units:
+        if not is_pool_large:
             return Learned(means, has_own, prior)
         pooled = prior + excess[~has_own].sum() / (sizes[~has_own].sum() + SMOOTHING)
         return Learned(means, has_own, pooled)

@@ -70,13 +70,14 @@ class WordScore(FromTarget):
         key = (self.cross_fit, hashlib.sha256(b"".join(each.tobytes() for each in parts)).digest())
         if key in index.fits:
             return index.fits[key]
-        prior = float(np.average(y, weights=weights))
+        prior = self._average(data, y, weights)
         is_missing, needed = np.isnan(codes), self._count_needed(data, prior)
         present, absent = count_units(is_missing.astype(np.intp), 2, weights, groups)
-        missing = prior
+        trimmed = self._trim(data, weights, is_missing.astype(np.intp), needed)
+        missing = prior = self._average(data, y, trimmed)
         if self.cross_fit or absent >= needed:
-            excess = weights[is_missing] @ (y[is_missing] - prior)
-            missing += float(excess / (weights[is_missing].sum() + SMOOTHING))
+            theirs = trimmed[is_missing]
+            missing += float(theirs @ (y[is_missing] - prior) / (theirs.sum() + SMOOTHING))
         least, most = (
             (MIN_TEXTS_IF_RARE, MAX_TERMS_IF_RARE) if self.cross_fit else (MIN_TEXTS, MAX_TERMS)
         )
