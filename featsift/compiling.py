@@ -1,15 +1,13 @@
-"""Numba's compiler, as every kernel uses it. Import this only when a kernel is needed."""
+"""Numba's compiler, as every kernel uses it. Numba is imported with the first kernel."""
 
-import functools
+import contextlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
-
-import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Without `fastmath`, a kernel gives the same digits on every processor.
-_njit: Any = functools.partial(numba.njit, nogil=True, error_model="numpy")
+_timers: list[Any] = []  # one, once there is a kernel
 
 
 def compiled(function: Function) -> Function:
@@ -18,11 +16,61 @@ def compiled(function: Function) -> Function:
     Numba notices a change only in the function's own file, so a kernel calls none in another.
     """
     try:
-        return _njit(cache=True)(function)
+        kernel = _njit(function, cache=True)
     except RuntimeError:  # no folder is writable
-        return _njit()(function)
+        return _njit(function)
+    if hasattr(kernel, "_cache"):  # not under NUMBA_DISABLE_JIT
+        kernel._cache = _ExpendableCache(kernel._cache, function.__name__)
+    return kernel
 
 
 def helper(function: Function) -> Function:
     """A function that only kernels call, which is quicker to compile."""
-    return _njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    return _njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def count_compile_seconds() -> float:
+    """How long this process has spent compiling, which says nothing of a run's pace."""
+    return sum(timer.duration for timer in _timers if timer.done)
+
+
+def _njit(function: Function, **options: bool) -> Any:
+    """Without `fastmath`, a kernel gives the same digits on every processor."""
+    import numba
+    from numba.core import event
+
+    if not _timers:
+        _timers.append(event.TimingListener())
+        event.register("numba:compile", _timers[0])
+    return numba.njit(function, nogil=True, error_model="numpy", **options)
+
+
+class _ExpendableCache:
+    """A kernel's cache, which costs a compilation if its files are damaged or its disk is full.
+
+    Numba raises the error in both cases, and has no setting or hook for them.
+    """
+
+    def __init__(self, cache: Any, kernel: str) -> None:
+        self._cache, self._kernel = cache, kernel
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._cache, name)
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return self._cache.load_overload(*arguments)
+        except Exception:  # a damaged pickle can raise any
+            self._remove_index()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        try:
+            self._cache.save_overload(*arguments)
+        except Exception:
+            self._remove_index()  # which is written first, and may now name an outdated file
+
+    def _remove_index(self) -> None:
+        with contextlib.suppress(OSError):
+            for index in Path(self._cache.cache_path).glob(f"*.{self._kernel}-*.nbi"):
+                index.unlink()

@@ -10,6 +10,9 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
+import featsift.dataflows  # noqa: F401 (first, since it loads Hamilton's plug-ins safely)
+
+# isort: split
 from hamilton import base, driver
 from hamilton.lifecycle import NodeExecutionMethod
 
@@ -22,7 +25,7 @@ from featsift.execution.budget import within
 from featsift.execution.modules import pack_module, unpack_module
 from featsift.execution.workers import one_run
 from featsift.extensions import TABLE_INPUTS, Extensions, check_value, is_artifact, list_nodes
-from featsift.process import restoring_filters
+from featsift.process import require_working_polars, restoring_filters
 from featsift.reading import copying_once
 from featsift.selectors.single_method import checked_result
 from featsift.settings import Settings
@@ -274,6 +277,7 @@ class Driver(driver.Driver):
 
     @contextlib.contextmanager
     def _running(self) -> Iterator[None]:
+        require_working_polars()
         with one_run(), restoring_filters(), copying_once(), within(self._settings.time_budget):
             yield
 

@@ -1,12 +1,22 @@
-"""Changes to the whole process, made so that threads can overlap and still leave no trace."""
+"""Changes to the whole process, made so that threads can overlap and still leave no trace.
+
+Also the check that a forked process can work.
+"""
 
 import contextlib
+import functools
 import operator
+import os
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
+
+from featsift.errors import FeatsiftError
+
+FORK_SECONDS = 5  # for a query that takes a millisecond
+_FIRST_PROCESS = os.getpid()
 
 Context = contextlib.AbstractContextManager[Any]
 
@@ -83,3 +93,33 @@ def ignoring_warnings() -> Iterator[None]:
             yield
         finally:
             thread.ignores = before
+
+
+def require_working_polars() -> None:
+    """Refuse a process that was forked after Polars had run. It would wait for ever."""
+    multiprocessing = sys.modules.get(
+        "multiprocessing"
+    )  # whose child may be the first to import us
+    is_child = multiprocessing is not None and multiprocessing.parent_process() is not None
+    if (is_child or os.getpid() != _FIRST_PROCESS) and not _polars_answers(os.getpid()):
+        raise FeatsiftError(
+            "this process was forked after Polars had started its threads, and Polars cannot work "
+            'without them. Start workers with multiprocessing.get_context("spawn"), or use '
+            "threads, or read and transform nothing before the fork."
+        )
+
+
+@functools.cache
+def _polars_answers(process: int) -> bool:
+    """Polars cannot say whether it has lost its threads, so it gets a query that needs them."""
+    import polars as pl
+
+    def ask() -> None:
+        query = pl.LazyFrame({"a": [2, 1]}).select(pl.col("a").sort(), b=pl.col("a") + 1)
+        query.collect(engine="in-memory")
+        query.collect(engine="streaming")
+
+    thread = threading.Thread(target=ask, daemon=True)
+    thread.start()
+    thread.join(FORK_SECONDS)
+    return not thread.is_alive()

@@ -8,6 +8,7 @@ from hamilton.lifecycle import NodeExecutionHook
 from rich import progress
 from rich.console import Console
 
+from featsift.compiling import count_compile_seconds
 from featsift.execution.budget import get_deadline
 
 LONG_RUN_SECONDS = 10  # from then on, the time left is shown
@@ -42,7 +43,7 @@ class Progress(NodeExecutionHook):
         self._live = console.is_terminal
         self._task = self._bar.add_task("starting", total=1)
         self._pass, self._prefix, self._seen = 0, "", set[str]()
-        self._passes, self._started, self._deadline = 1, time.monotonic(), get_deadline()
+        self._passes, self._started, self._deadline = 1, _read_clock(), get_deadline()
 
     def __enter__(self) -> Self:
         if self._live:
@@ -76,13 +77,18 @@ class Progress(NodeExecutionHook):
         """Hamilton requires this hook too; the next node's start moves the bar."""
 
     def _show(self, label: str, done: float, *, in_log: bool) -> None:
-        elapsed = time.monotonic() - self._started
+        elapsed = _read_clock() - self._started
         if done and elapsed >= LONG_RUN_SECONDS and done < self._passes:
             left = min(elapsed * (self._passes - done) / done, self._deadline.seconds_left)
             label += f", about {_say_duration(left)} left"
         self._bar.update(self._task, completed=done, description=label)
         if in_log and not self._live:
             print(f"{label} ...", file=sys.stderr)
+
+
+def _read_clock() -> float:
+    """It stands still while kernels are compiled, which no later pass does again."""
+    return time.monotonic() - count_compile_seconds()
 
 
 def _say_duration(seconds: float) -> str:

@@ -1,5 +1,10 @@
 """Hamilton functions, one per artifact. They wire; `featsift.selectors` computes."""
 
+# ruff: noqa: E402
+from featsift.libraries import load_hamilton_plugins
+
+load_hamilton_plugins()  # before the first of Hamilton's decorators is imported
+
 from featsift.dataflows import (
     agreement,
     alternatives,

@@ -19,6 +19,7 @@ from featsift.features.types import column
 from featsift.files import PathOrAddress, is_path, locate, replacing
 from featsift.messages.cautions import FittedRows
 from featsift.messages.verdict import Verdict
+from featsift.process import require_working_polars
 from featsift.reading.sparse import SparseTable, is_sparse, to_matrix
 from featsift.selection import document, fitted_rows, model_input, resizing, rows, sql, story
 from featsift.selection.decisions import Evidence
@@ -578,6 +579,7 @@ class Selection:
 
         They get their features from other rows as columns, unless `others` is None.
         """
+        require_working_polars()
         bare = data.data if isinstance(data, reading.Source) else data
         self._check_width(bare)
         if is_sparse(bare):
@@ -794,6 +796,7 @@ def load(path: PathOrAddress) -> Selection:
     >>> loaded.transform(table).shape
     (442, 2)
     """
+    require_working_polars()
     return _from_document(document.read(path))
 
 

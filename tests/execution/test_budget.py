@@ -172,3 +172,14 @@ def test_with_time_the_latest_fold_runs_first_and_the_scores_stay_in_order(monke
     monkeypatch.setattr(selecting, "run_selection", record)
     featsift.evaluate(table, "y", time="day", time_budget=1e-6, **PLAIN)
     assert heights == [125]
+
+
+def test_the_time_left_is_not_judged_by_the_time_spent_compiling(monkeypatch, capsys):
+    now, compiling = [0.0], [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(progress, "count_compile_seconds", lambda: compiling[0])
+    with progress.Progress() as shown:
+        shown.expect(6)
+        for now[0], compiling[0], label in ((32, 30, "a"), (50, 30, "b")):
+            shown.next_pass(label)
+    assert capsys.readouterr().err.splitlines() == ["a ...", "b, about 40 s left ..."]
