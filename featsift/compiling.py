@@ -34,7 +34,7 @@ def count_compile_seconds() -> float:
     return sum(timer.duration for timer in _timers if timer.done)
 
 
-def _njit(function: Function, **options: bool) -> Any:
+def _njit(function: Function, **options: Any) -> Any:
     """Without `fastmath`, a kernel gives the same digits on every processor."""
     import numba
     from numba.core import event
