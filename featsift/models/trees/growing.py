@@ -8,9 +8,12 @@ histogram is still its parent's less its sibling's.
 A gradient and its hessian travel as one complex number, which the processor adds in one step.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import void
+from numba.extending import intrinsic
 
 from featsift.compiling import compiled, helper
 
@@ -33,6 +36,7 @@ SPLIT_WIDTH = LEVELS + MAX_GROUP
 _GROUP_L2 = 10.0  # a group is chosen by its gradients, so it is shrunk more
 _MIN_HESSIAN = 1e-3
 _NO_SLOT = np.int32(2**31 - 1)
+_BLOCK = 64  # slots, which a vectorised loop takes at a time. It would take a rest one by one
 
 
 class Binned(NamedTuple):
@@ -97,7 +101,7 @@ def boost(
     for tree in range(len(trees.columns)):
         _place_slots(data, trees.columns[tree], starts)
         room = max(room, starts[-1])
-    histograms = np.empty((trees.values.shape[1], 2, room), np.float32)
+    histograms = np.zeros((trees.values.shape[1], 2, _round_up(room)), np.float32)
     sums = np.zeros(room, np.complex128)
     derivatives = np.empty((outputs, height), np.complex128)
     for tree in range(len(trees.columns)):
@@ -143,24 +147,42 @@ def predict(data: Binned, trees: Trees, scores: np.ndarray) -> None:
 def _differentiate(
     loss: int, labels: np.ndarray, weights: np.ndarray, scores: np.ndarray, out: np.ndarray
 ) -> None:
+    """The rows are innermost in every loop, so that the processor takes several at a time."""
     outputs, height = scores.shape
+    if loss != LOG_LOSS:
+        for row in range(height):
+            label, weight = labels[0, row], weights[row]
+            gradient = label if loss == GIVEN else weight * (scores[0, row] - label)
+            out[0, row] = complex(gradient, weight)
+        return
+    odds, totals = np.empty((outputs, height)), np.empty(height)
     for row in range(height):
-        weight = weights[row]
-        if loss == GIVEN:
-            out[0, row] = complex(labels[0, row], weight)
-        elif loss == SQUARED_ERROR:
-            out[0, row] = complex(weight * (scores[0, row] - labels[0, row]), weight)
-        else:
-            total = 1.0 if outputs == 1 else 0.0  # of two classes, the first has a score of 0
-            for output in range(outputs):
-                odds = np.exp(min(scores[output, row], 500.0))
-                out[output, row] = odds
-                total += odds
-            curvature = weight if outputs == 1 else weight * outputs / (outputs - 1)
-            for output in range(outputs):
-                p = out[output, row].real / total
-                gradient = weight * (p - labels[output, row])
-                out[output, row] = complex(gradient, curvature * p * (1 - p))
+        totals[row] = 1.0 if outputs == 1 else 0.0  # of two classes, the first has a score of 0
+    for output in range(outputs):
+        for row in range(height):
+            odds[output, row] = _exp(scores[output, row])
+            totals[row] += odds[output, row]
+    scale = 1.0 if outputs == 1 else outputs / (outputs - 1)
+    for output in range(outputs):
+        for row in range(height):
+            p, weight = odds[output, row] / totals[row], weights[row]
+            gradient = weight * (p - labels[output, row])
+            out[output, row] = complex(gradient, scale * weight * p * (1 - p))
+
+
+@helper
+def _exp(x: float) -> float:
+    """To nine digits within ±40, and level beyond. A call of the C library is not vectorised."""
+    x = (40.0 if x > 40.0 else -40.0 if x < -40.0 else x) / 1024
+    power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))
+    for _ in range(10):
+        power *= power
+    return power
+
+
+@helper
+def _round_up(slots: int) -> int:
+    return (slots + _BLOCK - 1) // _BLOCK * _BLOCK
 
 
 @helper
@@ -185,7 +207,7 @@ def _grow(
 ) -> None:
     """One tree, which always splits the leaf with the most to gain."""
     columns, values, height = trees.columns[tree], trees.values[tree], len(derivatives)
-    max_leaves, slots, offset = len(values), starts[-1], trees.offsets[tree]
+    max_leaves, slots, offset = len(values), _round_up(starts[-1]), trees.offsets[tree]
     rows, spare = np.empty(height, np.uint32), np.empty(height, np.uint32)
     for row in range(height):
         rows[row] = row
@@ -230,14 +252,17 @@ def _grow(
         total, place = totals[old], places[old]
         places[small], places[large] = count, place
         stretch = rows[firsts[small] : ends[small]]
-        totals[small] = _fill(
-            data, columns, offset, starts, derivatives, stretch, sums, histograms[count]
-        )
+        if count + 1 < max_leaves:
+            totals[small] = _fill(
+                data, columns, offset, starts, derivatives, stretch, sums, histograms[count]
+            )
+            for part in range(2):
+                parent, sibling = histograms[place, part], histograms[count, part]
+                for slot in range(slots):
+                    parent[slot] -= sibling[slot]
+        else:  # the last two leaves need no histograms
+            totals[small] = _sum(derivatives, stretch)
         totals[large] = total - totals[small]
-        for part in range(2):
-            parent, sibling = histograms[place, part], histograms[count, part]
-            for slot in range(slots):
-                parent[slot] -= sibling[slot]
         node = _make_node(rules, total, ends[new] - firsts[old], values[old])
         l2 = rules.l2 + _GROUP_L2 * (data.kinds[best[old, COLUMN]] == MANY_LEVELS)
         count, changed = count + 1, (old, new)
@@ -327,16 +352,18 @@ def _find_split(
     while plain and data.kinds[columns[plain - 1]] == MANY_LEVELS:
         plain -= 1
     gradients, hessians = histogram[0], histogram[1]
-    for slot in range(starts[plain]):
-        scratch[slot] = _score_split(node, gradients[slot], hessians[slot], node.l2)
+    used, slots = np.int32(starts[plain]), _round_up(starts[plain])
+    for slot in range(slots):
+        score = _score_split(node, gradients[slot], hessians[slot], node.l2)
+        scratch[slot] = score if np.int32(slot) < used else np.float32(0)
     # Positive floats are in the order of their bits, and a maximum of integers is vectorised.
     bits, top = scratch.view(np.int32), np.int32(0)
-    for slot in range(starts[plain]):
+    for slot in range(slots):
         top = np.int32(max(top, bits[slot]))
     unsplit = best = max(np.float32(0), _score(node, node.gradient, node.hessian, node.l2))
     if top > 0:
         first, at = _NO_SLOT, 0
-        for slot in range(starts[plain]):  # so is a minimum, unlike a search that stops early
+        for slot in range(slots):  # so is a minimum, unlike a search that stops early
             first = np.int32(min(first, np.int32(slot) if bits[slot] == top else _NO_SLOT))
         while starts[at + 1] <= first:
             at += 1
@@ -390,6 +417,24 @@ def _find_group(
     return best
 
 
+@intrinsic
+def _add_to(_: Any, sums: Any, slot: Any, both: Any) -> Any:
+    """`sums[slot] += both` as one vector addition, where Numba would add each part by itself."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array, at, number = arguments
+        pair = ir.VectorType(ir.DoubleType(), 2)
+        added = pair(ir.Undefined)
+        for part in range(2):
+            value = builder.extract_value(number, part)
+            added = builder.insert_element(added, value, ir.IntType(32)(part))
+        start = context.make_array(sums)(context, builder, array).data
+        place = builder.bitcast(builder.gep(start, [at]), pair.as_pointer())
+        builder.store(builder.fadd(builder.load(place, align=8), added), place, align=8)
+
+    return void(sums, slot, both), build
+
+
 @helper
 def _find_bin(code: int, offset: int) -> np.uint64:
     """Unsigned, as indices in the inner loops are, so that none is checked for being negative."""
@@ -423,6 +468,14 @@ def _partition(
 
 
 @helper
+def _sum(derivatives: np.ndarray, rows: np.ndarray) -> complex:
+    total = 0j
+    for place in range(len(rows)):
+        total += derivatives[rows[place]]
+    return total
+
+
+@helper
 def _fill(
     data: Binned,
     columns: np.ndarray,
@@ -434,23 +487,12 @@ def _fill(
     histogram: np.ndarray,
 ) -> complex:
     """Write the histogram of these rows, and return their total. `sums` is all 0, and stays so."""
-    codes, whole = data.codes, len(columns) // 4 * 4
-    for at in range(0, whole, 4):  # four at a time, so that no addition waits for the one before
-        a, b = np.uint64(columns[at]), np.uint64(columns[at + 1])
-        c, d = np.uint64(columns[at + 2]), np.uint64(columns[at + 3])
-        at_a, at_b = starts[at] * STRIDE + offset, starts[at + 1] * STRIDE + offset
-        at_c, at_d = starts[at + 2] * STRIDE + offset, starts[at + 3] * STRIDE + offset
-        for place in range(len(rows)):
-            row = rows[place]
-            both = derivatives[row]
-            sums[_find_bin(codes[a, row], at_a)] += both
-            sums[_find_bin(codes[b, row], at_b)] += both
-            sums[_find_bin(codes[c, row], at_c)] += both
-            sums[_find_bin(codes[d, row], at_d)] += both
-    for at in range(whole, len(columns)):
-        a, at_a = np.uint64(columns[at]), starts[at] * STRIDE + offset
-        for place in range(len(rows)):
-            sums[_find_bin(codes[a, rows[place]], at_a)] += derivatives[rows[place]]
+    for place in range(len(rows)):
+        row = rows[place]
+        both = derivatives[row]
+        for at in range(len(columns)):  # innermost, so that no addition waits for the one before
+            code = data.codes[np.uint64(columns[at]), row]
+            _add_to(sums, _find_bin(code, starts[at] * STRIDE + offset), both)
 
     total = 0j
     for at in range(len(columns)):
