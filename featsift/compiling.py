@@ -10,18 +10,23 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _timers: list[Any] = []  # one, once there is a kernel
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, **options: Any) -> Function:
     """Compiled on the first call, and kept on disk for later processes.
 
     Numba notices a change only in the function's own file, so a kernel calls none in another.
     """
     try:
-        kernel = _njit(function, cache=True)
+        kernel = _njit(function, cache=True, **options)
     except RuntimeError:  # no folder is writable
-        return _njit(function)
+        return _njit(function, **options)
     if hasattr(kernel, "_cache"):  # not under NUMBA_DISABLE_JIT
         kernel._cache = _ExpendableCache(kernel._cache, function.__name__)
     return kernel
+
+
+def summing(function: Function) -> Function:
+    """As `compiled`, but sums may be reordered, so last digits vary by processor as in BLAS."""
+    return compiled(function, fastmath={"reassoc", "contract"})
 
 
 def helper(function: Function) -> Function:

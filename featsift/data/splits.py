@@ -1,6 +1,6 @@
 """Every split and subsample is made here, so groups, time, copies and classes hold at any depth."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -262,20 +262,27 @@ def shuffle_rows(
     A column that is shuffled so keeps its structure, and can be as lucky as the real one. Of a few
     groups, one often stays in its place, so `within_groups` moves the rows inside each too.
     """
-    if data.groups is None and data.time is None:
-        return rng.permutation(data.height)
+    return next(iter_shuffles(data, rng, within_groups=within_groups))
+
+
+def iter_shuffles(
+    data: CheckedData, rng: np.random.Generator, *, within_groups: bool = False
+) -> Iterator[np.ndarray]:
+    """One result of `shuffle_rows` after another, without end."""
+    while data.groups is None and data.time is None:
+        yield rng.permutation(data.height)
     time = np.zeros(data.height) if data.time is None else data.time
-    if data.groups is not None:
-        places = np.lexsort((time, data.groups))
-        if within_groups and data.time is None:
-            time = rng.random(data.height)
-        elif within_groups:
-            time = (time + round(rng.uniform(0.1, 0.9) * time.max())) % (time.max() + 1)
-        sources = np.lexsort((time, rng.permutation(data.groups.max() + 1)[data.groups]))
-    else:
-        places = np.argsort(time, kind="stable")
-        sources = np.roll(places, max(1, round(rng.uniform(0.1, 0.9) * data.height)))
-    return sources[np.argsort(places)]
+    places = np.lexsort((time,) if data.groups is None else (time, data.groups))
+    ranks = np.argsort(places)
+    while data.groups is None:
+        yield np.roll(places, max(1, round(rng.uniform(0.1, 0.9) * data.height)))[ranks]
+    while within_groups and data.time is None:  # one key sorts many times as fast as two
+        within = rng.random(data.height)
+        yield np.argsort(rng.permutation(data.groups.max() + 1)[data.groups] + within)[ranks]
+    while True:
+        turn = round(rng.uniform(0.1, 0.9) * time.max()) if within_groups else 0
+        turned = (time + turn) % (time.max() + 1)
+        yield np.lexsort((turned, rng.permutation(data.groups.max() + 1)[data.groups]))[ranks]
 
 
 def time_blocks(time: np.ndarray, count: int) -> np.ndarray:

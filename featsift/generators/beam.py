@@ -102,7 +102,8 @@ def _combine(pools: list[tuple[Pool, Pool]], target: np.ndarray) -> list[Formula
 def _score(A: np.ndarray, B: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The share of the target that each a × b, a + b and a − b explains, in that order."""
     products = A.T @ B
-    squares = np.square(A).T @ np.square(B)
+    squared = np.square(A)
+    squares = squared.T @ (squared if B is A else np.square(B))  # NumPy then does half the work
     of_product = np.sum([np.square((A.T * outcome) @ B) for outcome in target.T], axis=0)
     scores = [_divide(of_product, squares - products**2 / len(A), squares)]
 

@@ -9,7 +9,7 @@ from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import best_first
 from featsift.generators.protocol import Proposals
 from featsift.model_selection.evaluator import Candidate
-from featsift.stats.basis import DEGREE, linear_basis, rank_basis, root_weights, whiten
+from featsift.stats.basis import DEGREE, RankBasis, linear_basis, root_weights, whiten
 
 RUNNERS_UP = 12  # are listed for users to look at, but never tried
 _STEPS_PER_PICK = 3  # columns enter the regression too
@@ -67,9 +67,9 @@ class _ForwardSelection:
             ]
         )
         self.column_count = len(names)
-        self.values = np.vstack([train.only(names).X.T, proposals.values.T]).T
+        self.columns, self.values = train.only(names).X, proposals.values
         self.roots = root_weights(train.weights, train.height)
-        self.basis = rank_basis(self.values, self.roots)
+        self.basis = RankBasis(self.roots, self.columns, self.values)
         self.target = whiten(train.outcomes(), self.roots)
         self.share = share
         # About the largest chi-squared statistic that this many candidates reach by chance.
@@ -79,9 +79,9 @@ class _ForwardSelection:
         """The candidates that enter, in order."""
         residual = whiten(outcomes, self.roots)
         entered = np.empty((len(residual), 0), np.float32)  # orthonormal
-        products = residual.T @ self.basis
-        covered = np.zeros((DEGREE, self.values.shape[1]))
-        available = np.ones(self.values.shape[1], bool)
+        products = self.basis.project(residual)
+        covered = np.zeros((DEGREE, self.basis.width))
+        available = np.ones(self.basis.width, bool)
         picks: list[int] = []
         for _ in range(_STEPS_PER_PICK * count if residual.size else 0):
             gains = np.where(available, self._measure_gains(products, covered, residual), -1)
@@ -103,7 +103,7 @@ class _ForwardSelection:
             available[best] = False
             new = self._find_new_directions(best, entered)
             entered = np.hstack([entered, new])
-            overlap = new.T @ self.basis
+            overlap = self.basis.project(new)
             fitted = new.T @ residual
             residual = residual - new @ fitted
             products -= fitted.T @ overlap
@@ -113,7 +113,7 @@ class _ForwardSelection:
     def rank_alone(self, outcomes: np.ndarray) -> np.ndarray:
         """The candidates by what each explains beyond the better of its columns."""
         residual = whiten(outcomes, self.roots)
-        gains = self._measure_gains(residual.T @ self.basis, np.zeros(1), residual)
+        gains = self._measure_gains(self.basis.project(residual), np.zeros(1), residual)
         return best_first(self._subtract_parents(gains))
 
     def _measure_gains(
@@ -131,7 +131,8 @@ class _ForwardSelection:
 
     def _find_equivalents(self, feature: int) -> np.ndarray:
         """The candidates that order the rows as this one does, as b/a does for a/b."""
-        alike = np.abs(self.basis[0][:, feature] @ self.basis[0]) > _EQUIVALENT
+        trend = self.basis.expand(slice(feature, feature + 1))[0]
+        alike = np.abs(self.basis.project(trend)[0, 0]) > _EQUIVALENT
         alike[: self.column_count] = False
         alike[feature] = True
         return np.flatnonzero(alike)
@@ -140,15 +141,16 @@ class _ForwardSelection:
         """The first, unless another is clearly closer to the target in a straight line."""
         if len(equivalents) == 1:
             return int(equivalents[0])
-        lines = linear_basis(self.values[:, equivalents], self.roots)
+        lines = linear_basis(self.values[:, equivalents - self.column_count], self.roots)
         left = self.target.shape[1] - np.square(self.target.T @ lines).sum(axis=0)
         deviances = self.target.size * np.log(np.maximum(left, _LEAST_RESIDUAL))
         return int(equivalents[np.argmax(deviances <= deviances.min() + self.threshold)])
 
     def _find_new_directions(self, feature: int, entered: np.ndarray) -> np.ndarray:
         """Orthonormal columns for what the feature's curves and its value add to the regression."""
-        line = linear_basis(self.values[:, [feature]], self.roots)
-        vectors = np.hstack([self.basis[:, :, feature].T, line])
+        at = feature - self.column_count
+        line = linear_basis((self.columns if at < 0 else self.values)[:, [at]], self.roots)
+        vectors = np.hstack([*self.basis.expand(slice(feature, feature + 1)), line])
         vectors -= entered @ (entered.T @ vectors)
         directions, lengths, _ = np.linalg.svd(vectors, full_matrices=False)
         return directions[:, lengths > _LEAST_LENGTH]

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 DEGREE = 3
+_BLOCK_CELLS = 50_000  # that stay in the processor's cache
 _EDGE_ROWS = 256  # the bins' edges are quantiles of a random sample of this many rows
 _NEGLIGIBLE = 1e-4  # the length below which a vector is only rounding error
 
@@ -15,21 +16,59 @@ def root_weights(weights: np.ndarray | None, rows: int) -> np.ndarray:
     return np.sqrt(shares).astype(np.float32)[:, None]
 
 
-def rank_basis(X: np.ndarray, roots: np.ndarray) -> np.ndarray:
-    """Orthonormal polynomials of each column's binned rank, with shape (DEGREE, rows, columns).
+class RankBasis:
+    """Orthonormal polynomials of the binned rank of each column of these matrices.
 
     They are centred and multiplied by `roots`. A missing value has the middle rank. A polynomial
-    for which the column has too few distinct values is all zeros.
+    for which the column has too few distinct values is all zeros. Only the ranks are held, in a
+    twelfth of the memory, which is what limits the speed of a product.
     """
-    from featsift.stats.rank_polynomials import EDGES, fill_basis  # Numba is slow to import
 
-    columns = np.require(X.T, float, ["C", "W"])
-    sampled = _draw_edge_rows(len(X))
-    sample = columns if len(sampled) == len(X) else columns.take(sampled, axis=1)
-    edges = _find_quantiles(sample.T, np.arange(1, EDGES + 1) / (EDGES + 1)).T
-    basis = np.empty((DEGREE, *columns.shape), np.float32)
-    fill_basis(columns, np.ascontiguousarray(edges), roots[:, 0].copy(), _NEGLIGIBLE, basis)
-    return basis.transpose(0, 2, 1)
+    def __init__(self, roots: np.ndarray, *matrices: np.ndarray) -> None:
+        from featsift.stats import rank_polynomials as kernels  # Numba is slow to import
+
+        self._kernels = kernels
+        self._roots, height = roots[:, 0].copy(), len(roots)
+        self.width = sum(X.shape[1] for X in matrices)
+        self._ranks = np.empty((self.width, height), np.uint8)
+        shares, start = np.arange(1, kernels.EDGES + 1) / (kernels.EDGES + 1), 0
+        for X in matrices:
+            for at in range(0, X.shape[1], step := 1 + _BLOCK_CELLS // height):
+                columns = np.require(X[:, at : at + step].T, float, ["C", "W"])
+                sample = columns.take(_draw_edge_rows(height), axis=1)
+                edges = np.ascontiguousarray(_find_quantiles(sample.T, shares).T)
+                kernels.find_ranks(columns, edges, self._ranks[start : start + len(edges)])
+                start += len(edges)
+        self._terms = np.zeros((self.width, DEGREE + 1, DEGREE + 1))
+        weights = np.square(self._roots, dtype=float)
+        kernels.fit_polynomials(self._ranks, weights, _NEGLIGIBLE, self._terms)
+
+    def expand(self, columns: slice = slice(None)) -> np.ndarray:
+        """The polynomials' values, with shape (DEGREE, rows, columns)."""
+        ranks = self._ranks[columns]
+        values = np.empty((DEGREE, *ranks.shape), np.float32)
+        self._kernels.expand(ranks, self._terms[columns], self._roots, values)
+        return values.transpose(0, 2, 1)
+
+    def project(self, vectors: np.ndarray) -> np.ndarray:
+        """`vectors.T @ self.expand()`, with shape (DEGREE, vectors, columns)."""
+        count, size = vectors.shape[1], self._kernels.VECTORS
+        weighted = np.zeros((-(-count // size), size, len(vectors)), np.float32)
+        weighted.reshape(-1, len(vectors))[:count] = vectors.T * self._roots
+        sums = np.empty((len(weighted), DEGREE + 1, size, self.width), np.float32)
+        for group, out in zip(weighted, sums, strict=True):
+            out[0] = group.sum(axis=1, keepdims=True)
+            self._kernels.sum_powers(self._ranks, group, out[1:])
+        products = np.einsum("dpc,gpvc->dgvc", self._terms_by_power, sums)
+        return products.reshape(DEGREE, -1, self.width)[:, :count]
+
+    @functools.cached_property
+    def _terms_by_power(self) -> np.ndarray:
+        return np.ascontiguousarray(self._terms[:, 1:].transpose(1, 2, 0), np.float32)
+
+
+def rank_basis(X: np.ndarray, roots: np.ndarray) -> np.ndarray:
+    return RankBasis(roots, X).expand()
 
 
 def orthonormalize(

@@ -1,12 +1,13 @@
 """Score tests of whether a column and an outcome are related, in a straight line or a curve."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import scipy
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import shuffle_rows
+from featsift.data.splits import iter_shuffles
 from featsift.stats.basis import linear_basis, orthonormalize, rank_basis, root_weights, whiten
 from featsift.stats.correlation import column_blocks
 
@@ -57,7 +58,7 @@ def measure_dependence(data: CheckedData, outcomes: np.ndarray, seed: int) -> De
     rng = np.random.default_rng(seed)
     probe_count = max(_FEWEST_PROBES, PROBES // count)
     unweighted = directions / roots
-    orders = (shuffle_rows(data, rng, within_groups=True) for _ in range(probe_count))
+    orders = islice(iter_shuffles(data, rng, within_groups=True), probe_count)
     probes = [unweighted[order] * roots for order in orders]
     sums, freedom = _explain(data, np.stack([directions, *probes], axis=1), roots)
 

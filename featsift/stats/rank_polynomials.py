@@ -1,46 +1,94 @@
-"""The compiled kernel of `basis.rank_basis`."""
+"""The compiled kernels of `basis.RankBasis`. Each takes several rows in one instruction."""
 
 import numpy as np
 
-from featsift.compiling import compiled
+from featsift.compiling import compiled, helper, summing
 
-EDGES = 15  # between 16 bins
+EDGES = 15  # between 16 bins, and also the middle rank
+DEGREE = 3  # that of `basis`, for which the loops here are spelled out
+VECTORS = 4  # that `sum_powers` takes at a time
 _RANKS = 2 * EDGES + 1  # a value that equals an edge lies half way, as a tie does among ranks
 
 
 @compiled
-def fill_basis(
-    columns: np.ndarray, edges: np.ndarray, roots: np.ndarray, negligible: float, basis: np.ndarray
-) -> None:
-    """`basis` is (degree, columns, rows). Gram–Schmidt runs over the ranks, not the rows."""
-    degrees, _, height = basis.shape
-    ranks, shares = np.empty(height, np.uint8), np.empty(_RANKS)
-    curves = np.ones((degrees + 1, _RANKS))
+def find_ranks(columns: np.ndarray, edges: np.ndarray, ranks: np.ndarray) -> None:
     for column in range(len(columns)):
-        values, limits = columns[column], edges[column]
-        for row in range(height):
-            value, rank = values[row], 0
-            for edge in range(EDGES):
-                rank += (value > limits[edge]) + (value >= limits[edge])
-            ranks[row] = rank if value == value else EDGES
+        values, own = columns[column], ranks[column]
+        for row in range(len(values)):
+            own[row] = 0 if values[row] == values[row] else EDGES
+        for edge in range(EDGES):
+            limit = edges[column, edge]
+            for row in range(len(values)):
+                own[row] += np.uint8(values[row] > limit) + np.uint8(values[row] >= limit)
+
+
+@compiled
+def fit_polynomials(
+    ranks: np.ndarray, weights: np.ndarray, negligible: float, coefficients: np.ndarray
+) -> None:
+    """`coefficients` is (columns, degree, power), all 0, for powers of the rank less its middle."""
+    shares, curves = np.empty(_RANKS), np.ones((DEGREE + 1, _RANKS))
+    for column in range(len(ranks)):
         for rank in range(_RANKS):
             shares[rank] = 0
-        for row in range(height):
-            shares[ranks[row]] += np.float64(roots[row]) ** 2
-        for degree in range(1, degrees + 1):
-            curve = curves[degree]
+        for row in range(len(weights)):
+            shares[ranks[column, row]] += weights[row]
+        _orthonormalize(shares, negligible, curves, coefficients[column])
+
+
+@helper
+def _orthonormalize(
+    shares: np.ndarray, negligible: float, curves: np.ndarray, terms: np.ndarray
+) -> None:
+    """Gram–Schmidt over the ranks, not the rows. Each step on `curves` is taken on `terms` too."""
+    terms[0, 0] = 1
+    for degree in range(1, DEGREE + 1):
+        for rank in range(_RANKS):
+            curves[degree, rank] = curves[degree - 1, rank] * (rank / EDGES - 1)
+        for power in range(DEGREE):
+            terms[degree, power + 1] = terms[degree - 1, power] / EDGES
+        for earlier in range(degree + 1):  # the last product is the curve's own squared length
+            product = 0.0
             for rank in range(_RANKS):
-                curve[rank] = curves[degree - 1, rank] * (rank / EDGES - 1)
-            for earlier in range(degree + 1):  # the last product is the curve's own squared length
-                product = 0.0
-                for rank in range(_RANKS):
-                    product += shares[rank] * curve[rank] * curves[earlier, rank]
-                if earlier < degree:
-                    for rank in range(_RANKS):
-                        curve[rank] -= product * curves[earlier, rank]
-            scale = 1 / np.sqrt(product) if product > negligible**2 else 0.0
+                product += shares[rank] * curves[degree, rank] * curves[earlier, rank]
+            if earlier == degree:  # taking away this share of it leaves a length of 1, or of 0
+                product = 1 - 1 / np.sqrt(product) if product > negligible**2 else 1.0
             for rank in range(_RANKS):
-                curve[rank] *= scale
-            out = basis[degree - 1, column]
-            for row in range(height):
-                out[row] = np.float32(curve[ranks[row]]) * roots[row]
+                curves[degree, rank] -= product * curves[earlier, rank]
+            for power in range(DEGREE + 1):
+                terms[degree, power] -= product * terms[earlier, power]
+
+
+@compiled
+def expand(ranks: np.ndarray, coefficients: np.ndarray, roots: np.ndarray, out: np.ndarray) -> None:
+    """`out` is (degree, columns, rows)."""
+    for column in range(len(ranks)):
+        for degree in range(DEGREE):
+            own, values = ranks[column], out[degree, column]
+            terms = coefficients[column, degree + 1]
+            constant, linear, square, cube = terms[0], terms[1], terms[2], terms[3]
+            for row in range(len(own)):
+                x = np.float64(own[row]) - EDGES
+                values[row] = (constant + x * (linear + x * (square + x * cube))) * roots[row]
+
+
+@summing
+def sum_powers(ranks: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
+    """Each of four vectors times each power of each column's centred rank.
+
+    `out` is (power, vector, columns). The twelve sums are spelled out, so they stay in registers.
+    """
+    for column in range(len(ranks)):
+        own = ranks[column]
+        a1 = a2 = a3 = b1 = b2 = b3 = c1 = c2 = c3 = d1 = d2 = d3 = np.float32(0)
+        for row in range(len(own)):
+            a, b, c, d = vectors[0, row], vectors[1, row], vectors[2, row], vectors[3, row]
+            x = np.float32(np.int32(own[row])) - np.float32(EDGES)
+            a1, b1, c1, d1 = a1 + a * x, b1 + b * x, c1 + c * x, d1 + d * x
+            square = x * x
+            a2, b2, c2, d2 = a2 + a * square, b2 + b * square, c2 + c * square, d2 + d * square
+            cube = square * x
+            a3, b3, c3, d3 = a3 + a * cube, b3 + b * cube, c3 + c * cube, d3 + d * cube
+        for power, sums in enumerate(((a1, b1, c1, d1), (a2, b2, c2, d2), (a3, b3, c3, d3))):
+            for vector in range(VECTORS):
+                out[power, vector, column] = sums[vector]

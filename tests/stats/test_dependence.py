@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression
 from tables import get, noise
 
-from featsift.stats.basis import rank_basis, root_weights
+from featsift.stats.basis import RankBasis, rank_basis, root_weights
 from featsift.stats.correlation import ranks
 from featsift.stats.dependence import measure_conditional_dependence, measure_dependence
 from featsift.stats.differences import relative_difference
@@ -69,6 +69,16 @@ def test_the_basis_is_centred_and_orthonormal_or_zero(X):
         lengths = vectors.any(axis=0).astype(float)
         assert vectors.T @ vectors == pytest.approx(np.diag(lengths), abs=1e-2)
         assert roots.T @ vectors == pytest.approx(0, abs=1e-2)
+
+
+@pytest.mark.parametrize("count", [0, 1, 4, 7])
+def test_a_projection_on_the_basis_is_the_product_with_its_values(count):
+    rng = np.random.default_rng(count)
+    X = np.c_[rng.normal(size=(700, 80)), rng.random((700, 5)) < 0.01, np.ones(700)]
+    X[::9, :3] = np.nan
+    basis = RankBasis(root_weights(rng.uniform(1, 3, 700), 700), X[:, :7], X[:, 7:])
+    vectors = rng.normal(size=(700, count)).astype(np.float32) / 700**0.5
+    assert basis.project(vectors) == pytest.approx(vectors.T @ basis.expand(), abs=1e-4)
 
 
 def test_ranks_are_scipys_with_ties_and_missing_values():

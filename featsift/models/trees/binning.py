@@ -20,7 +20,7 @@ from featsift.models.trees.growing import (
     Binned,
 )
 
-MAX_CODES = 255  # `_find_codes` searches them in eight steps
+MAX_CODES = 255  # `_find_codes` searches so many
 FEW_VALUES = 32  # of a number, are never merged; nor is one that has this share of the rows
 FEWEST_BINS = 16  # that a tree sees of a number; with fewer rows, it merges fewer codes
 MAX_FEW_LEVELS = 3  # up to so many levels are each split from the rest, and more in groups
@@ -108,11 +108,22 @@ def _find_edges(
 
 @compiled
 def _find_codes(columns: np.ndarray, edges: np.ndarray, codes: np.ndarray, out: np.ndarray) -> None:
-    """A binary search without branches, several times as quick as `numpy.searchsorted`."""
+    """A search without branches, several times as quick as `numpy.searchsorted`.
+
+    Every 16th edge is compared with many rows at a time, which leaves four binary steps for each.
+    """
+    starts = np.empty(columns.shape[1], np.uint8)
     for column in range(len(columns)):
         values, limits = columns[column], edges[column]
         for row in range(len(values)):
-            value, below = values[row], 0
-            for power in range(7, -1, -1):
-                below += (limits[np.uint64(below + (1 << power) - 1)] < value) << power
-            out[column, row] = codes[column, np.uint64(below)] * (value == value)
+            starts[row] = 0
+        for edge in range(15, MAX_CODES, 16):
+            limit = limits[edge]
+            for row in range(len(values)):
+                starts[row] += np.uint8(16) * np.uint8(limit < values[row])
+        for row in range(len(values)):
+            value, below = values[row], np.uint64(starts[row])
+            for power in range(3, -1, -1):
+                is_above = limits[below + np.uint64((1 << power) - 1)] < value
+                below += np.uint64(is_above) << np.uint64(power)
+            out[column, row] = codes[column, below] * (value == value)

@@ -54,7 +54,10 @@ class Screen:
             *folds, refit = evaluator.map_folds(self, inputs)
         else:  # these rounds often find nothing, and then the folds need not look
             refit = evaluator.run_refit(self, inputs[-1])
-            folds = evaluator.without_refit.map_folds(self, inputs[:-1]) if refit.passed else []
+            work = _Poll(self, refit, len(evaluator.splits)) if self.round == "nested" else self
+            folds = evaluator.without_refit.map_folds(work, inputs[:-1]) if refit.passed else []
+            if isinstance(work, _Poll) and work.is_lost:  # however many folds had looked by then
+                folds = []
         by_fold = [tuple(each.passed) for each in folds]
         votes = Counter(key for passed in by_fold for key in set(map(_identify, passed)))
         ranked = tuple(sorted(refit.passed, key=lambda each: -votes[_identify(each)]))
@@ -113,6 +116,27 @@ class Screen:
             return residuals
         residuals[inner.test_rows] = result.residuals
         return residuals
+
+
+class _Poll:
+    """A screen in each fold, until too many have missed the refit's formulas for them to agree."""
+
+    reads_free_text = True
+
+    def __init__(self, screen: Screen, refit: Screened, folds: int) -> None:
+        self._screen, self._folds = screen, folds
+        self._wanted = [each.name for each in refit.passed]
+        self._found: list[set[str]] = []
+
+    @property
+    def is_lost(self) -> bool:
+        misses = (sum(name not in each for each in self._found) for name in self._wanted)
+        return 1 - min(misses, default=0) / self._folds < self._screen.config.formula_agreement
+
+    def __call__(self, fold: Fold) -> Screened:
+        found = Screened([], []) if self.is_lost else self._screen(fold)
+        self._found.append({each.name for each in found.passed})
+        return found
 
 
 def _identify(candidate: Candidate) -> Hashable:
