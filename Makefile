@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-quality test-slow test-postgres lint docs benchmarks
+.PHONY: demo test test-quality test-slow test-postgres test-mysql test-spark lint docs benchmarks
 
 demo: $(VENV)/installed
 	$(BIN)/featsift demo
@@ -17,7 +17,13 @@ test-slow: $(VENV)/installed-test
 	$(BIN)/pytest -m slow -n auto --dist loadfile
 
 test-postgres: $(VENV)/installed-test
-	PYTEST=$(BIN)/pytest bash .ci/postgres
+	PYTHON=$(BIN)/python bash .ci/postgres
+
+test-mysql: $(VENV)/installed-test
+	PYTHON=$(BIN)/python bash .ci/mysql
+
+test-spark: $(VENV)/installed-test
+	PYTHON=$(BIN)/python bash .ci/spark
 
 lint: $(VENV)/installed-test
 	$(BIN)/ruff check .

@@ -23,6 +23,8 @@ settings.load_profile("quick")
         "duckdb",
         "sqlite",
         pytest.param("postgres", marks=pytest.mark.postgres),
+        pytest.param("mysql", marks=pytest.mark.mysql),
+        pytest.param("spark", marks=pytest.mark.spark),
     ],
 )
 def database(request):

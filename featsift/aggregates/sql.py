@@ -10,6 +10,7 @@ from featsift.aggregates import sql_inputs
 from featsift.aggregates.catalog import Catalog, list_aggregates
 from featsift.aggregates.expressions import Stream, get_tick, get_unit, group_by_stream
 from featsift.aggregates.sql_inputs import Inputs
+from featsift.aggregates.sql_windows import HAS_EVENTS, Windows, write_window
 from featsift.errors import FeatsiftError
 from featsift.features.expression import Column
 from featsift.features.feature import Feature
@@ -18,6 +19,7 @@ from featsift.features.sql.dialects import Dialect
 from featsift.features.sql.query import Names
 
 _CONTRASTS = {"difference": "{0} - {1}", "ratio": "{0} / NULLIF({1}, 0)"}
+_PERIOD = 10**7  # ticks, which as milliseconds are under three hours
 
 
 class Extension:
@@ -44,7 +46,7 @@ class Extension:
         self._names = Names(dialect, ["t", *(parts[-1] for parts in tables.values())])
         self._steps: list[str] = []
         self._asked = self._names.take("asked")
-        self._rows = Inputs(dialect, tables[None])
+        self._rows = Inputs(dialect, tables[None], catalog.main)
         self._joins: list[str] = []
         named = list_aggregates(features)
         values = {name: f"t.{self._rows.add(Column(name, 'text'), name)}" for name in copied}
@@ -78,7 +80,8 @@ class Extension:
         self, stream: Stream, aggregates: Sequence[Aggregate]
     ) -> Iterator[tuple[Aggregate, str]]:
         """A key that the database holds twice finds nothing, so that no row is ever doubled."""
-        table = Inputs(self._dialect, self._tables[stream.table])
+        info = self._catalog.tables[stream.table]
+        table = Inputs(self._dialect, self._tables[stream.table], info)
         keys = table.add_keys(self._catalog, stream)
         names = [table.add(Column(str(each.column), "text"), "value") for each in aggregates]
         step = self._add_step(f"{stream.table}_rows", table.write())
@@ -91,7 +94,7 @@ class Extension:
         self, stream: Stream, aggregates: Sequence[Aggregate]
     ) -> Iterator[tuple[Aggregate, str]]:
         info, label = self._catalog.tables[stream.table], stream.table or "history"
-        table = Inputs(self._dialect, self._tables[stream.table])
+        table = Inputs(self._dialect, self._tables[stream.table], info)
         keys = table.add_keys(self._catalog, stream)
         known = table.add_known(self._catalog, stream)
         values: dict[tuple, str] = {
@@ -108,19 +111,21 @@ class Extension:
             read = {values[each.column, each.level]: each for each in others if each.column}
             texts = {name for name, each in read.items() if self._catalog.find_type(each) == "text"}
             timeline = self._merge(label, events, [*keys, known], asked, list(read), texts)
-            windows = _Windows(keys, get_tick(info), get_unit(info), self._dialect)
+            if any(each.last for each in others):
+                timeline = self._number(label, timeline, keys)
+            windows = Windows(keys, self._dialect, get_tick(info), get_unit(info))
             formulas = [
                 windows.write(each, values.get((each.column, each.level)), texts) for each in others
             ]
-            yield from zip(
-                others, self._attach(label, timeline, keys, asked, others, formulas), strict=True
-            )
+            timeline = self._add_windows(label, timeline, windows)
+            found = self._attach(label, timeline, keys, asked, others, formulas)
+            yield from zip(others, found, strict=True)
         for each in (each for each in aggregates if each.how == "distinct"):
             changes = self._list_changes(
                 label, events, keys, known, values[each.column, None], each.ticks
             )
             timeline = self._merge(label, changes, [*keys, known], asked, ["step"], set())
-            total = _Windows(keys, 0, 1, self._dialect).over("SUM(step_sum)", each=None)
+            total = write_window("SUM(step_sum)", keys)
             yield each, self._attach(label, timeline, keys, asked, [each], [total])[0]
 
     def _merge(
@@ -148,11 +153,30 @@ class Extension:
             f"WHERE {present}",
             f"GROUP BY {', '.join([*keys, 'moment'])}",
         )
-        step = self._add_step(f"{label}_moments", grouped)
-        number = _Windows(keys, 0, 1, self._dialect).over(
-            "COUNT(CASE WHEN events > 0 THEN 1 END)", None
-        )
-        return self._add_step(f"{label}_timeline", _select(["t.*", f"{number} AS place"], step))
+        return self._add_step(f"{label}_moments", grouped)
+
+    def _number(self, label: str, timeline: str, keys: Sequence[str]) -> str:
+        """With `place`, which counts the moments that have had events."""
+        count = f"COUNT({HAS_EVENTS})"
+        if keys or not self._dialect.spreads_by_key:
+            place = write_window(count, keys)
+            return self._add_step(
+                f"{label}_places", _select(["t.*", f"{place} AS place"], timeline)
+            )
+        # Each period is numbered by itself, and only their totals meet on one machine.
+        period = f"FLOOR(moment / {_PERIOD})"
+        counts = _select([f"{period} AS period", f"{count} AS own"], timeline, f"GROUP BY {period}")
+        earlier = write_window("SUM(own)", [], "period ROWS UNBOUNDED PRECEDING")
+        totals = _select(["period", f"{earlier} - own AS earlier"], f"(\n{_indent(counts)}\n)")
+        periods = self._add_step(f"{label}_periods", totals)
+        place = f"earlier + {write_window(count, ['period'])} AS place"
+        body = _select(["t.*", place], timeline, f"JOIN {periods} ON period = {period}")
+        return self._add_step(f"{label}_places", body)
+
+    def _add_windows(self, label: str, timeline: str, windows: Windows) -> str:
+        for columns in windows.list_steps():
+            timeline = self._add_step(f"{label}_timeline", _select(["t.*", *columns], timeline))
+        return timeline
 
     def _list_changes(
         self, label: str, events: str, keys: Sequence[str], known: str, value: str, span: int | None
@@ -211,59 +235,6 @@ class Extension:
     def _write_step(self, name: str, body: str, *, once: bool = False) -> str:
         template = self._dialect.fence if once else Dialect.fence
         return template.format(name=name, body=_indent(body))
-
-
-class _Windows:
-    """The formula of each aggregate over a timeline, where `place` numbers the events' moments."""
-
-    def __init__(self, keys: Sequence[str], tick: int, unit: int, dialect: Dialect) -> None:
-        self._partition = f"PARTITION BY {', '.join(keys)} " if keys else ""
-        self._tick, self._unit, self._dialect = tick, unit, dialect
-
-    def write(self, each: Aggregate, value: str | None, texts: set[str]) -> str:
-        if each.how in ("count", "times"):
-            counted = (
-                "SUM(events)" if each.how == "count" else "COUNT(CASE WHEN events > 0 THEN 1 END)"
-            )
-            return self.over(counted, each)
-        if each.how in ("since_first", "since_last"):
-            extreme = "MIN" if each.how == "since_first" else "MAX"
-            then = self.over(f"{extreme}(CASE WHEN events > 0 THEN moment END)", None)
-            return f"(moment - {then} + {self._tick}) / {self._unit}"
-        mean = f"{value}_min" if value in texts else f"{value}_sum / NULLIF({value}_count, 0)"
-        if each.how == "lag":
-            return self._lag(mean, int(each.last or 1))
-        if each.how == "std":
-            return self._write_deviation(mean, each)
-        if each.how in ("min", "max"):
-            return self.over(f"{each.how.upper()}({value}_{each.how})", each)
-        total = self.over(f"SUM({value}_sum)", each, is_sum=True)
-        return (
-            total
-            if each.how == "sum"
-            else f"{total} / NULLIF({self.over(f'SUM({value}_count)', each)}, 0)"
-        )
-
-    def over(self, function: str, each: Aggregate | None, *, is_sum: bool = False) -> str:
-        """The function over the aggregate's window, or over all that is known."""
-        if each is None or not (each.last or each.ticks):
-            return f"{function} OVER ({self._partition}ORDER BY moment ROWS UNBOUNDED PRECEDING)"
-        order, length = ("place", each.last) if each.last else ("moment", int(each.ticks or 1))
-        frame = f"RANGE BETWEEN {length - 1} PRECEDING AND CURRENT ROW"
-        # SQLite would subtract the values that leave the frame, and a huge one would blur the rest.
-        frame += " EXCLUDE NO OTHERS" * (is_sum and self._dialect.name == "sqlite")
-        return f"{function} OVER ({self._partition}ORDER BY {order} {frame})"
-
-    def _lag(self, value: str, back: int) -> str:
-        frame = f"RANGE BETWEEN {back - 1} PRECEDING AND {back - 1} PRECEDING"
-        return f"MIN({value}) OVER ({self._partition}ORDER BY place {frame})"
-
-    def _write_deviation(self, value: str, each: Aggregate) -> str:
-        count = self.over(f"COUNT({value})", each)
-        mean = f"{self.over(f'SUM({value})', each, is_sum=True)} / NULLIF({count}, 0)"
-        lags = (self._lag(value, back) for back in range(1, int(each.last or 1) + 1))
-        squares = "\n    + ".join(f"COALESCE(POWER({lag} - {mean}, 2), 0)" for lag in lags)
-        return f"CASE WHEN {count} > 1 THEN SQRT(({squares})\n    / ({count} - 1)) END"
 
 
 def _select(values: Sequence[str], source: str, *clauses: str) -> str:

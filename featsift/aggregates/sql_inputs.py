@@ -17,7 +17,7 @@ from featsift.durations import DAY, Duration
 from featsift.features.expression import Call, Expression, Operation
 from featsift.features.kinds.times import read_part
 from featsift.features.sql.dialects import Dialect
-from featsift.features.sql.lookups import make_exact
+from featsift.features.sql.lookups import make_exact, read_numeral
 from featsift.features.sql.query import Binding, Names, Query, Sql
 from featsift.features.to_sql import Compiler
 
@@ -31,9 +31,9 @@ _FIRST_OF_MONTH = (
 class Inputs:
     """Each method adds a column to the query, once, and gives its name, which needs no quotes."""
 
-    def __init__(self, dialect: Dialect, table: Sequence[str]) -> None:
+    def __init__(self, dialect: Dialect, table: Sequence[str], info: TableInfo) -> None:
         self._query = Query(dialect, table)
-        self._compiler = Compiler(self._query, [], {})
+        self._compiler = Compiler(self._query, [], info.reading)
         self._names = Names(dialect)
         self._outputs: dict[Sql, str] = {}
 
@@ -87,7 +87,7 @@ class Inputs:
             )
         text = query.store(query.apply("text", query.column(name)), name)
         if name in table.numeric_keys:
-            text = query.fill("LTRIM({0}, '0')", query.apply("shortest", text))
+            text = query.apply("unpadded", read_numeral(query, name, text))
         return query.store(make_exact(query, text), f"{name}_key")
 
     def _add_horizon(self, time: Sql, table: TableInfo, horizon: Duration) -> Sql:

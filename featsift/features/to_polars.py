@@ -210,6 +210,10 @@ def _compile_lookup(lookup: Lookup) -> pl.Expr:
 def _to_levels(stored: pl.Expr) -> pl.Expr:
     """A column as text, with a number in its shortest spelling: 3.0 is "3", and NaN is missing."""
     text = stored.cast(pl.String)
+    widened = text.cast(pl.Float32, strict=False).cast(pl.Float64).cast(pl.String)  # as in fitting
+    text = (
+        pl.when(pl.dtype_of(stored).matches(cs.by_dtype(pl.Float32))).then(widened).otherwise(text)
+    )
     numeral = pl.when(text != "NaN").then(text.str.replace(r"(\.\d*[1-9])0+$|\.0+$", "${1}"))
     return pl.when(_is_number(stored)).then(numeral).otherwise(text)
 

@@ -25,6 +25,10 @@ from featsift.features.sql.templates import BREAK
 from featsift.features.sql.text import TEXT
 from featsift.features.sql.times import NativeTimes, TextTimes
 
+# How each column was read, as a selection saves it. Its `codes` are the levels that the table may
+# store as numbers, and its `zone` is that of any times that the table stores without one.
+Spellings = Mapping[str, Mapping[str, Any]]
+
 _ROOM_FOR_A_NUMBER = 6
 _OPERATIONS = ARITHMETIC | TEXT
 _COMPARISONS = {
@@ -46,14 +50,11 @@ def to_sql(
     outputs: Sequence[tuple[str, Expression]],
     table: Sequence[str],
     dialect: str,
-    codes: Mapping[str, Sequence[str]] | None = None,
+    spellings: Spellings | None = None,
 ) -> str:
-    """Compile named expressions to one query on a table, given as the parts of its name.
-
-    `codes` has, for columns of text, the levels that the table may store as numbers.
-    """
+    """Compile named expressions to one query on a table, given as the parts of its name."""
     query = Query(find_dialect(dialect), table)
-    compiler = Compiler(query, outputs, codes or {})
+    compiler = Compiler(query, outputs, spellings or {})
     values = []
     for name, expression in outputs:
         query.subject = name
@@ -90,11 +91,12 @@ class Compiler:
         self,
         query: Query,
         outputs: Sequence[tuple[str, Expression]],
-        codes: Mapping[str, Sequence[str]],
+        spellings: Spellings,
     ) -> None:
         self._query = query
-        self._codes = codes
-        self._times = NativeTimes(query) if query.dialect.has("naive") else TextTimes(query)
+        self._codes = {name: each.get("codes", ()) for name, each in spellings.items()}
+        fitted = {name: each["zone"] for name, each in spellings.items() if each.get("zone")}
+        self._times = (NativeTimes if query.dialect.has("naive") else TextTimes)(query, fitted)
         self.zones = self._times.zones
         tables: defaultdict[object, dict[Lookup, str]] = defaultdict(dict)
         for name, expression in outputs:

@@ -88,6 +88,8 @@ def read_numbers(
             notes += more
             if are_numbers:
                 read[name] = numbers
+                if values.has_symbols(column.filter(numbers.is_not_null()), spelling.decimal):
+                    spelling = replace(spelling, notation="symbols")
                 spellings[name] = spelling.with_missing(values.known(column.filter(unread)))
         elif (truths := _as_truths(column)) is not None:
             read[name] = truths
@@ -103,6 +105,8 @@ def read_numbers(
             )
         else:
             read[name] = apply_spelling(column, of_file).values
+            if (read[name] != column).any():
+                spellings[name] = replace(of_file, notation="padding")
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"The like holds for {len(notes) - _MOST_NOTES:,} more columns."]
     return Table(pl.DataFrame({name: read[name] for name in written}), tuple(notes), spellings)

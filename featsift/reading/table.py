@@ -93,6 +93,7 @@ class Spelling:
     from_text: bool = False  # it came from delimited text or a workbook
     decimal: str | None = None
     both_marks: bool = False  # the file had the other decimal mark too
+    notation: str | None = None  # what a database would misread: "symbols", "clock" or "padding"
     date_format: str | None = None  # set for every column of times that was text
     zone: str | None = None
     offsets: tuple[int, ...] = ()  # minutes from UTC, of times that came with these and no zone

@@ -41,6 +41,7 @@ _FORMATS = (
 )
 _SHAPES = {"%Y": r"[12]\d{3}", "%y": r"\d\d", "%d": r"\d\d?", "%m": r"\d\d?", "Q%q": "[ -]?Q[1-4]"}
 _SHAPES |= {".": r"\.", "%B": "[A-Za-z]{3,9}", "%A": "[A-Za-z]{3,9}"}
+_ISO_CLOCK = r"^[0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?$"
 _MAY_BE_A_TIME = r"\d[-/.:年]\d|\d[ -]?Q\d|\d[ /-]\w{3,9}[ /-]\d|\w,?[ -]\d{4}|^-?PT?\d|\d days?\b"
 _NUMERIC_DATE = r"^\d{1,4}[-/.]\d\d?[-/.](\d\d|\d{4})$"
 _FIRST_VALUES = 100  # most columns of text show here that they hold no times
@@ -175,6 +176,9 @@ def detect(cells: pl.Series, given: str | None = None, insist: bool = False) -> 
         if apply_spelling(first, spelling).values.count():
             unread = text.filter((reading := apply_spelling(text, spelling)).unread)
             if _are_slips(unread, text) and not unread.str.contains(r"\d:\d").any():
+                clocks = text.filter(reading.values.is_not_null())
+                if spelling.type == "time" and not clocks.str.contains(_ISO_CLOCK).all():
+                    return Finding(replace(spelling, notation="clock"), reading)
                 return Finding(spelling, reading)
     return _detect_dates(text, parts.zone)
 

@@ -110,6 +110,12 @@ def parse_numbers(cells: pl.Series, mark: str, native: bool = False) -> pl.Serie
     return bare.cast(pl.Float64, strict=False)
 
 
+def has_symbols(amounts: pl.Series, mark: str | None) -> bool:
+    """Whether a cast would not do for these numbers, as for 5%, $12 or 1,250.5."""
+    bare = (swap_marks(amounts) if mark == "," else amounts).str.strip_chars()
+    return bare.cast(pl.Float64, strict=False).has_nulls()
+
+
 def parse_truths(cells: pl.Series) -> pl.Series:
     words = cells.str.strip_chars().str.to_lowercase()
     return words.replace_strict({"true": True, "false": False}, default=None).cast(pl.Boolean)

@@ -88,6 +88,7 @@ class _Spelling(_Record):
     from_text: bool = False
     decimal: Literal[".", ","] | None = None
     both_marks: bool = False
+    notation: str | None = None
     date_format: str | None = None
     zone: str | None = None
     offsets: list[int] = []

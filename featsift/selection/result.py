@@ -396,7 +396,7 @@ class Selection:
             The table of raw rows, such as `orders` or `sales.orders`. It is quoted for you.
         dialect : str, default="duckdb"
             One of `"duckdb"`, `"sqlite"`, `"postgres"`, `"bigquery"`, `"snowflake"`, `"spark"`,
-            `"mysql"` and `"tsql"`.
+            `"databricks"`, `"mysql"` and `"tsql"`.
         passthrough : str or list of str, default=()
             Columns to copy as they are stored. A database returns rows in any order, so name the
             table's key.

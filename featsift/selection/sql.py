@@ -3,15 +3,14 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from featsift.aggregates.catalog import list_aggregates
 from featsift.aggregates.sql import Extension
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.expression import Column
 from featsift.features.feature import Feature, inputs_of
-from featsift.features.sql.dialects import find_dialect
-from featsift.features.to_sql import to_sql
+from featsift.features.sql.dialects import Dialect, find_dialect
+from featsift.features.to_sql import Spellings, to_sql
 from featsift.reading.table import ISO, find_column
 from featsift.selection.other_rows import NO_OTHER_ROWS, Derived, OtherRows
 from featsift.selection.passthrough import list_copied
@@ -19,6 +18,14 @@ from featsift.selection.passthrough import list_copied
 _PART = r'"(?:[^"]|"")+"|[^."]+'
 _CASE_BLIND = "most databases do not tell names apart by letter case"
 _CASE_SENSITIVE = ("postgres", "snowflake")  # for quoted names
+_FOLDING_ALL_LETTERS = ("mysql", "spark", "databricks")  # others fold only those of ASCII
+_NOTATIONS = {
+    "symbols": "symbols or thousands separators, which the query does not parse: store it as a "
+    "plain number, with 5% as 0.05",
+    "clock": "times in another form than 13:05:00, which the query does not parse: store it as a "
+    "time, or as text in that form",
+    "padding": "spaces around its values, which the query does not remove: store it without them",
+}
 
 
 def query(
@@ -27,7 +34,7 @@ def query(
     table: str,
     others: Collection[str],
     dialect: str,
-    spellings: Mapping[str, Mapping[str, Any]],
+    spellings: Spellings,
     passthrough: str | Sequence[str] = (),
     derived: Derived | None = None,
     tables: OtherRows = NO_OTHER_ROWS,
@@ -41,27 +48,41 @@ def query(
     notes: list[str] = []
     raw = [name for name in inputs_of(features) if not derived or name not in derived.names]
     needed = list(dict.fromkeys([*raw, *copied, *(derived.inputs if derived else ())]))
-    if find_dialect(dialect).name not in _CASE_SENSITIVE:
-        notes += _check_case(needed, others)
-    notes += _check_spellings(raw, spellings)
-    codes = {name: each.get("codes", ()) for name, each in spellings.items()}
+    engine = find_dialect(dialect)
+    if engine.name not in _CASE_SENSITIVE:
+        notes += _check_case(needed, others, engine)
+    notes += _check_spellings(raw, spellings, engine)
     if derived is None:
-        return _compile(features, types, copied, parts, dialect, codes, {}), notes
+        text = _compile(features, types, copied, parts, dialect, spellings, {})
+        return _require_short(text, engine), notes
     catalog = derived.catalog
-    notes += _check_spellings(derived.inputs, catalog.main.reading)
+    notes += _check_spellings(derived.inputs, catalog.main.reading, engine)
     names: dict[str | None, list[str]] = {None: parts}
     _require_known(tables, catalog.tables)
     for name, columns in derived.tables.items():
         given = tables.get(name)
         names[name] = _split_table_name((name or table) if given is None else given)
-        notes += _check_spellings(columns, catalog.tables[name].reading)
+        notes += _check_spellings(columns, catalog.tables[name].reading, engine)
+    spellings = dict(spellings)
     for name, each in list_aggregates(derived.features).items():
         spelling = catalog.tables[each.table].reading.get(each.column or "", {})
-        codes[name] = spelling.get("codes", ()) if catalog.find_type(each) == "text" else ()
+        spellings[name] = spelling if catalog.find_type(each) in ("text", "datetime") else {}
     carried = list(dict.fromkeys([*raw, *copied]))
-    extension = Extension(derived.features, carried, catalog, names, find_dialect(dialect))
-    query = _compile(features, types, copied, [extension.name], dialect, codes, extension.aliases)
-    return extension.write_before(query), list(dict.fromkeys(notes))
+    extension = Extension(derived.features, carried, catalog, names, engine)
+    text = _compile(
+        features, types, copied, [extension.name], dialect, spellings, extension.aliases
+    )
+    return _require_short(extension.write_before(text), engine), list(dict.fromkeys(notes))
+
+
+def _require_short(text: str, dialect: Dialect) -> str:
+    if dialect.longest_query and len(text) > dialect.longest_query:
+        raise FeatsiftError(
+            f"the query has {len(text):,} characters, and {dialect.name} takes "
+            f"{dialect.longest_query:,}. It lists every level and word that a feature looks up. "
+            "Use transform, or select again with the column of most levels in exclude."
+        )
+    return text
 
 
 def _require_known(tables: OtherRows, known: Collection[str]) -> None:
@@ -78,7 +99,7 @@ def _compile(
     copied: Sequence[str],
     table: Sequence[str],
     dialect: str,
-    codes: Mapping[str, Sequence[str]],
+    spellings: Spellings,
     aliases: Mapping[str, str],
 ) -> str:
     """`aliases` has the table's name for each column, where that is another."""
@@ -90,7 +111,7 @@ def _compile(
     renamed = (replace(each, inputs=tuple(map(rename, each.inputs))) for each in features)
     outputs = [(feature.name, feature.build(types)) for feature in renamed]
     outputs += [(name, Column(rename(name), "text")) for name in copied]  # which is not cast
-    return to_sql(outputs, table, dialect, {rename(name): each for name, each in codes.items()})
+    return to_sql(outputs, table, dialect, {rename(n): each for n, each in spellings.items()})
 
 
 def _list_copied(
@@ -120,7 +141,7 @@ def _split_table_name(table: str) -> list[str]:
 
 
 def _check_spellings(
-    inputs: Sequence[str], spellings: Mapping[str, Mapping[str, Any]]
+    inputs: Sequence[str], spellings: Spellings, dialect: Dialect
 ) -> Iterator[str]:
     """The query parses no local notation, and SQLite would misread such text without a word."""
     for name in inputs:
@@ -145,17 +166,28 @@ def _check_spellings(
                 f"{name!r} was read from text with decimal commas, which the query does not "
                 "parse: store it as a number."
             )
+        elif notation := _NOTATIONS.get(spelling.get("notation", "")):
+            yield f"{name!r} was read from text with {notation}."
+        if (spelling.get("zone") or "UTC") != "UTC" and dialect.name == "mysql":
+            yield (
+                f"{name!r} was fitted in {spelling['zone']}, and mysql has no type with a zone: "
+                "store it as a DATETIME in UTC, or as a TIMESTAMP with the session's zone at UTC."
+            )
 
 
-def _check_case(inputs: Sequence[str], others: Iterable[str]) -> Iterator[str]:
+def _check_case(inputs: Sequence[str], others: Iterable[str], dialect: Dialect) -> Iterator[str]:
     """An engine would read one column in place of the other, without a word."""
+
+    def fold(name: str) -> bytes:
+        return (name.lower() if dialect.name in _FOLDING_ALL_LETTERS else name).encode().lower()
+
     first_with: dict[bytes, str] = {}
     for name in inputs:
-        if (twin := first_with.setdefault(name.encode().lower(), name)) != name:
+        if (twin := first_with.setdefault(fold(name), name)) != name:
             raise FeatsiftError(
                 f"the features need both {twin!r} and {name!r}, and {_CASE_BLIND}. "
                 "Rename one and select again, or use transform."
             )
     for name in others:
-        if (twin := first_with.get(name.encode().lower(), name)) != name:
+        if (twin := first_with.get(fold(name), name)) != name:
             yield f"The query reads {twin!r}, and {_CASE_BLIND}: leave {name!r} out of the table."

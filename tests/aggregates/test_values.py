@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 import pytest
 import sqlglot
-from databases import connect
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from records import compute_slowly, selection_of
@@ -17,9 +16,8 @@ import featsift
 from featsift.aggregates import timeline
 from featsift.features.kinds.aggregates import Aggregate
 
-pytestmark = pytest.mark.filterwarnings("ignore:What is known from")
+pytestmark = pytest.mark.filterwarnings("ignore:What is known from", "ignore:.*mysql has no type")
 
-ENGINES = ["duckdb", "sqlite", pytest.param("postgres", marks=pytest.mark.postgres)]
 KINDS = {
     "date": pl.Date(),
     "naive": pl.Datetime("us"),
@@ -52,6 +50,7 @@ AGGREGATES = [
     *list_aggregates("events", "x"),
     Aggregate("mean", column="x", keys=("k", "c")),
     Aggregate("mean", column="y", span="7d"),
+    *(Aggregate(how, column="y", last=4) for how in ("mean", "max")),
     *(replace(each, where=("c", "z")) for each in list_aggregates("events", "x")[::5]),
     *(
         Aggregate("mean", column="y", keys=("k",), season=(p,))
@@ -196,17 +195,14 @@ def test_no_rows_and_no_history_are_no_error():
             assert set(values) == ({0} if each.how in ("count", "times", "distinct") else {None})
 
 
-def run_sql(engine, selection, **tables):
-    database = connect(engine)
+def run_sql(database, selection, **tables):
     for name, table in tables.items():
         database.load(table, name)
-    query = selection.to_sql("asked", engine, passthrough="id", history="history")
+    query = selection.to_sql("asked", database.dialect, passthrough="id", history="history")
     rows = sorted(database.run(query)[1], key=lambda row: row[-1])
-    database.close()
     return list(zip(*rows, strict=True))[:-1]
 
 
-@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     "case",
     [
@@ -219,28 +215,27 @@ def run_sql(engine, selection, **tables):
     ],
     ids="-".join,
 )
-def test_sql_gives_the_same_values(engine, case):
+def test_sql_gives_the_same_values(database, case):
+    if database.dialect == "spark" and "1mo" not in case[2]:
+        pytest.skip("Spark is slow to plan over a hundred aggregates, so it takes half the cases")
     history, events = make_table(7, case[0], 120), make_table(8, case[1], 120)
     asked = make_table(9, case[0]).drop("y")
-    found = run_sql(engine, fit(*case), asked=asked, history=history, events=events, facts=FACTS)
+    found = run_sql(database, fit(*case), asked=asked, history=history, events=events, facts=FACTS)
     assert_close(found, transform(fit(*case), asked, history, events))
 
 
-@pytest.mark.parametrize("engine", [None, *ENGINES])
-def test_a_huge_early_value_blurs_no_later_window(engine):
+def test_a_huge_early_value_blurs_no_later_window(database):
     values = [1e18, *(1e9 + np.arange(39) % 3 / 4)]
     table = pl.DataFrame({"id": range(40), "y": values})
     aggregates = [Aggregate(how, column="y", last=3) for how in ("sum", "std")]
     aggregates.append(Aggregate("mean", column="y", span="3i"))
     selection = selection_of(table, "y", aggregates, time="id", horizon="1i", task="regression")
-    found = selection.transform(table, history=table)
-    if engine:
-        found = run_sql(engine, selection, asked=table, history=table)
-    assert [set(each[4:]) for each in found] == [{3e9 + 0.75}, {0.25}, {1e9 + 0.25}]
+    in_sql = run_sql(database, selection, asked=table, history=table)
+    for found in (selection.transform(table, history=table), in_sql):
+        assert [set(each[4:]) for each in found] == [{3e9 + 0.75}, {0.25}, {1e9 + 0.25}]
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-def test_sql_matches_a_number_with_its_text_and_doubles_no_row(engine):
+def test_sql_matches_a_number_with_its_text_and_doubles_no_row(database):
     asked = pl.DataFrame({"id": range(12), "k": [0, 7, 10, 70] * 3, "y": np.arange(12) / 7})
     facts = pl.DataFrame({"k": ["000", "007", "10", "x"], "v": [1.0, 2, 3, 4]})
     related = {"facts": featsift.Related(facts, key="k")}
@@ -249,10 +244,40 @@ def test_sql_matches_a_number_with_its_text_and_doubles_no_row(engine):
     )
     assert selection.transform(asked, related=related)["f0"].to_list() == [1, 2, 3, None] * 3
     twice = pl.concat([facts, facts[1]])
-    assert run_sql(engine, selection, asked=asked, facts=twice) == [(1, None, 3, None) * 3]
+    assert run_sql(database, selection, asked=asked, facts=twice) == [(1, None, 3, None) * 3]
 
 
-@pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "spark", "mysql"])
+def test_sql_matches_a_whole_float_with_its_integer(database):
+    keys = [0, 1234567, 1234568, 12345678]
+    asked = pl.DataFrame({"id": range(12), "k": keys * 3, "y": np.arange(12) / 7})
+    facts = pl.DataFrame({"k": keys, "v": [1.0, 2, 3, 4]})
+    lookup = Aggregate("lookup", "facts", ("k",), "v")
+    related = {"facts": featsift.Related(facts, key="k")}
+    selection = selection_of(asked, "y", [lookup], related=related)
+    found = run_sql(database, selection, asked=asked, facts=facts.cast({"k": pl.Float32}))
+    assert found == [(1, 2, 3, 4) * 3]
+
+
+def test_sql_takes_more_windows_than_an_engine_has_in_one_step(database):
+    table = pl.DataFrame({"id": range(40), "y": np.arange(40) % 7 / 2})
+    aggregates = [Aggregate("lag", column="y", last=last) for last in range(1, 130)]
+    selection = selection_of(table, "y", aggregates, time="id", horizon="1i", task="regression")
+    found = run_sql(database, selection, asked=table, history=table)
+    assert_close(found, selection.transform(table, history=table))
+
+
+def test_sql_reads_history_without_a_zone_in_the_fitted_one(database):
+    if database.dialect == "mysql":
+        pytest.skip("MySQL holds a zoned column in UTC")
+    selection, zoned = fit("zoned", "zoned", "1d"), make_table(7, "zoned")
+    naive = zoned.with_columns(pl.col("t").dt.replace_time_zone(None))
+    with pytest.warns(UserWarning, match="read in Europe/Berlin"):
+        wanted = transform(selection, zoned, naive, naive)
+    found = run_sql(database, selection, asked=zoned, history=naive, events=naive, facts=FACTS)
+    assert_close(found, wanted)
+
+
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
 def test_the_other_dialects_parse(dialect):
     sqlglot.parse_one(fit("date", "naive", "1mo").to_sql("sales.asked", dialect), dialect)
 

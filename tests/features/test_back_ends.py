@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from featsift import FeatsiftError
 from featsift.features.expression import (
     Call,
     Case,
@@ -155,8 +156,25 @@ def test_the_deepest_formula_stays_short_and_runs(database, names):
         tree = {"call": name, "arguments": [tree] if name == "sqrt" else [tree, {"input": 1}]}
     formula = Feature("f", "formula", ("a", "b"), {"tree": tree})
     expression = formula.build({"a": "float", "b": "float"})
+    if database.dialect == "mysql" and "remainder" in names:
+        with pytest.raises(FeatsiftError, match="too deep for mysql"):
+            to_sql([("f", expression)], ["t"], "mysql")
+        return
     assert len(to_sql([("f", expression)], ["t"], database.dialect)) < 1000 * MAX_DEPTH
-    assert len(set(database.assert_same(FRAME, expression))) > 2
+    with database.setting("spark", "spark.sql.analyzer.maxIterations", 1000):
+        assert len(set(database.assert_same(FRAME, expression))) > 2
+
+
+@pytest.mark.parametrize(
+    "database", [pytest.param("mysql", marks=pytest.mark.mysql)], indirect=True
+)
+def test_the_deepest_formula_that_is_written_for_mysql_runs(database):
+    deeper = A
+    with pytest.raises(FeatsiftError, match="too deep for mysql"):
+        while True:
+            deepest, deeper = deeper, to_finite(call("REMAINDER", deeper, B))
+            to_sql([("f", deeper)], ["t"], "mysql")
+    assert len(set(database.assert_same(FRAME, deepest))) > 2
 
 
 def nest(values):

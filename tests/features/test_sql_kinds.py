@@ -18,6 +18,7 @@ from featsift import FeatsiftError
 from featsift.features.feature import Feature
 from featsift.features.formulas import parse_formula
 from featsift.features.kinds.times import CLOCK_PARTS, DATE_PARTS, PARTS
+from featsift.features.levels import as_levels
 from featsift.features.sql.lookups import MAX_CASES
 from featsift.features.sql.query import MAX_JOINS, ROWS_IN_A_PART
 from featsift.features.sql.zones import list_changes
@@ -53,6 +54,8 @@ AWKWARD = [
     "{0}",
     "?",
     "NULL",
+    "${a}",
+    "$${env:LANG}",
 ]
 sizes = pytest.mark.parametrize("padding", [0, MAX_CASES], ids=["case", "join"])
 
@@ -130,11 +133,6 @@ def test_an_engine_that_cannot_be_trusted_with_zones_gets_their_offsets(dialect)
     assert BERLIN not in query
 
 
-def test_a_zoned_input_that_is_stored_without_a_zone_is_utc(database):
-    frame = pl.DataFrame({"t": [dt.datetime(2024, 7, 1, 5)]})
-    assert database.assert_same(frame, *calendar("datetime", BERLIN, ["hour"])) == [7]
-
-
 def test_the_changes_of_the_clocks_are_those_of_zoneinfo():
     initial, changes = list_changes(BERLIN)
     instant = dt.datetime(2024, 3, 31, 3, tzinfo=zoneinfo.ZoneInfo(BERLIN)).timestamp()
@@ -193,13 +191,17 @@ def test_words_among_numbers_in_sqlite_are_missing(database, declared, fitted):
 def test_levels_match_character_by_character(database, padding):
     frame = pl.DataFrame({"k": [*AWKWARD, None, "new", "a  "]})
     lookup = count({"k": "text"}, [*AWKWARD, None], padding=padding)
-    assert database.assert_same(frame, lookup) == [*range(1, len(AWKWARD) + 2), 0, 0]
+    expected = [*range(1, len(AWKWARD) + 2), 0, 0]
+    assert database.assert_same(frame, lookup) == expected
+    with database.setting("mysql", "sql_mode", "'ANSI,NO_BACKSLASH_ESCAPES'"):
+        assert database.compute([lookup]) == [expected]
 
 
 @sizes
 @pytest.mark.parametrize("levels", [["a", "b"], ["a", "1"]])
 def test_a_case_blind_collation_is_ignored(database, padding, levels):
-    blind = "VARCHAR COLLATE NOCASE"
+    own = {"mysql": "TEXT COLLATE utf8mb4_0900_ai_ci", "spark": "STRING COLLATE UTF8_LCASE"}
+    blind = own.get(database.dialect, "VARCHAR COLLATE NOCASE")
     if database.dialect == "postgres":
         options = "provider = icu, locale = 'und-u-ks-level2', deterministic = false"
         database.execute(f"CREATE COLLATION IF NOT EXISTS nocase ({options})")
@@ -226,6 +228,16 @@ def test_a_code_that_is_stored_as_a_number_gets_the_only_level_that_fits(
     levels = ["00111", "7", "07", "08", "008", "100", "2.50", None]
     lookup = count({"k": "text"}, levels, padding=padding and padding + 1)
     assert database.assert_same(pl.DataFrame({"k": stored}), lookup) == expected
+
+
+@sizes
+@pytest.mark.parametrize("dtype", [pl.Float32, pl.Float64])
+def test_a_float_is_its_level_however_the_engine_writes_it(database, padding, dtype):
+    values = [0.1, 1 / 3, -2.5, 1234567, 12345678, 0.0001, 1e-5, 1e-7, 98765.4321]
+    frame = pl.DataFrame({"k": [*values, *np.arange(padding) / 7 + 50.01]}, {"k": dtype})
+    levels = frame.select(as_levels(pl.col("k"), dtype))["k"].to_list()
+    found = database.assert_same(frame, count({"k": "text"}, levels))
+    assert found == [*range(1, len(levels) + 1)]
 
 
 @sizes
@@ -297,11 +309,15 @@ def test_more_lookups_than_an_engine_joins_at_once(database):
 @pytest.mark.slow
 @pytest.mark.parametrize("joined", [True, False], ids=["joined", "fenced"])
 def test_rows_keep_their_order_in_a_large_table(database, joined):
+    if database.dialect == "spark":
+        pytest.skip("a table of Spark's has no order")
     if database.dialect == "duckdb":
         database.execute("SET threads = 4")
     elif database.dialect == "postgres":  # a parallel scan has no order to keep
         database.execute("SET max_parallel_workers_per_gather = 0")
-    keys = np.random.default_rng(0).integers(60_000, size=400_000)
+    keys = np.random.default_rng(0).integers(
+        60_000, size=40_000 if database.dialect == "mysql" else 400_000
+    )
     frame = pl.DataFrame({"k": keys}).with_columns(word=pl.format("level {}", "k"))
     levels = [f"level {number}" for number in range(50_000)]
     deep = parse_formula("f", "sqrt(" * 12 + "k" + ")" * 12, {"k": "integer"})

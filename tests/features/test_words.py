@@ -107,7 +107,7 @@ def test_the_rule_that_saved_selections_depend_on_has_not_changed():
     assert hashlib.sha256(ascii(table).encode()).hexdigest()[:12] == "046732daf663"
 
 
-@pytest.mark.parametrize("dialect", ["spark", "bigquery", "snowflake"])
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
 def test_the_other_dialects_parse(dialect):
     selection = selection_of(pl.DataFrame({"note": ["a"], "y": [1]}), *FEATURES)
     assert sqlglot.parse_one(selection.to_sql("t", dialect), dialect).named_selects == [
@@ -115,11 +115,10 @@ def test_the_other_dialects_parse(dialect):
     ]
 
 
-@pytest.mark.parametrize("dialect", ["mysql", "tsql"])
-def test_a_dialect_without_the_functions_says_so(dialect):
+def test_a_dialect_without_the_functions_says_so():
     selection = selection_of(pl.DataFrame({"note": ["a"], "y": [1]}), *FEATURES)
-    with pytest.raises(FeatsiftError, match=f"{dialect} lacks the text functions that 'has'"):
-        selection.to_sql("t", dialect)
+    with pytest.raises(FeatsiftError, match="tsql lacks the text functions that 'has'"):
+        selection.to_sql("t", "tsql")
 
 
 @pytest.mark.parametrize(

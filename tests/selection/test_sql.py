@@ -1,12 +1,10 @@
 import datetime as dt
 import re
-import sqlite3
 import warnings
 from pathlib import Path
 
 import duckdb
 import polars as pl
-import psycopg
 import pytest
 import sqlglot
 from databases import connect
@@ -25,7 +23,7 @@ from featsift.features.formulas import parse_formula
 INF, NAN = float("inf"), float("nan")
 PAIRS = [("a", symbol, "b") for symbol in "/-*+"]
 VERSION_2 = Path(__file__).parents[1] / "fixtures" / "selection-v2.json"
-UNRUN = ["bigquery", "snowflake", "spark", "mysql", "tsql"]
+UNRUN = ["bigquery", "snowflake", "tsql"]
 
 
 def assert_same(database, frame, *wanted):
@@ -79,7 +77,7 @@ def test_any_name_is_only_a_name(database):
         "t",
         "a.b",
         "?",
-        "it's\n",
+        "it's\na",
         "from",
         "{0}",
         "back\\",
@@ -96,15 +94,14 @@ def test_any_name_is_only_a_name(database):
 @pytest.mark.parametrize(
     ("name", "table"),
     [
-        ("sales.orders", "sales.orders"),
-        ('sales."v1.2"', 'sales."v1.2"'),
-        ("my table", '"my table"'),
-        ("select", '"select"'),
-        ("inputs", "inputs"),
-        ('t"; DROP TABLE t; --', '"t""; DROP TABLE t; --"'),
+        ("sales.orders", ["sales", "orders"]),
+        ('sales."v1.2"', ["sales", "v1.2"]),
+        *((name, name) for name in ("my table", "select", "inputs", 't"`; DROP TABLE t; --')),
     ],
 )
 def test_a_table_may_have_a_schema_or_any_name(database, name, table):
+    if database.dialect == "spark" and "v1.2" in name:
+        pytest.skip("Spark's catalog takes no such name")
     frame = pl.DataFrame({"a": [1.5]})
     database.load(frame, table)
     assert database.run(selection_of(frame, "a").to_sql(name, database.dialect))[1] == [(1.5,)]
@@ -113,7 +110,7 @@ def test_a_table_may_have_a_schema_or_any_name(database, name, table):
 def test_an_absent_column_is_an_error_and_not_a_string(database):
     query = selection_of(pl.DataFrame({"gone": ["x"]}), "gone").to_sql("t", database.dialect)
     database.load(pl.DataFrame({"a": [1]}))
-    with pytest.raises((duckdb.Error, sqlite3.Error, psycopg.Error), match="gone"):
+    with pytest.raises(database.error, match="gone"):
         database.run(query)
 
 
@@ -141,7 +138,10 @@ def test_passthrough_columns_follow_the_features_as_they_are_stored(database, sh
     wanted = {"empty": [], "arithmetic": [("a", "/", "b")], "joined": [joined, ("a", "/", "b")]}
     selection = selection_of(KEYED.drop("id"), *wanted[shape])
     keys = ["id", "row_order", "word", "a"]
-    database.load(rows := KEYED.cast({"b": pl.Int64}))
+    rows = KEYED.cast({"b": pl.Int64})
+    if database.dialect == "mysql":  # which has no infinity
+        rows = rows.with_columns(pl.col("a").replace(INF, 1e308))
+    database.load(rows)
     names, found = database.run(selection.to_sql("t", database.dialect, passthrough=keys))
     assert names == [*selection.features, *keys]
     assert found == rows.select(*selection.expressions(), *keys).rows()
@@ -171,8 +171,13 @@ def test_names_that_differ_only_in_case_are_never_confused_silently():
         selection_of(frame, "A").to_sql("t")
 
 
-def test_case_beyond_ascii_is_told_apart(database):
-    assert_same(database, pl.DataFrame({"é": [3], "É": [4]}), ("é", "/", "É"))
+def test_case_beyond_ascii_is_told_apart_or_refused(database):
+    frame = pl.DataFrame({"é": [3], "É": [4]})
+    if database.dialect in ("mysql", "spark"):
+        with pytest.raises(FeatsiftError, match="both 'é' and 'É'"):
+            selection_of(frame, ("é", "/", "É")).to_sql("t", database.dialect)
+    else:
+        assert_same(database, frame, ("é", "/", "É"))
 
 
 def test_dates_and_decimals_come_through_duckdb():
@@ -211,7 +216,8 @@ def test_every_kind_gives_the_values_of_transform(database):
 def test_the_query_can_be_a_view(database):
     selection = featsift.load(VERSION_2)
     database.load(ROWS_2)
-    database.execute(f"CREATE VIEW features AS {selection.to_sql('t', database.dialect)}")
+    kind = "TEMPORARY VIEW" if database.dialect == "spark" else "VIEW"  # as its table is
+    database.execute(f"CREATE {kind} features AS {selection.to_sql('t', database.dialect)}")
     rows = database.run("SELECT * FROM features")[1]
     database.execute("DROP VIEW features")
     assert rows == selection.transform(ROWS_2).rows()
@@ -232,16 +238,24 @@ def test_a_name_that_a_dialect_forbids_is_changed_with_a_warning():
     [
         ("{}/03/2024", "as %d/%m/%Y"),
         ("{},5", "decimal commas"),
+        ("{}%", "symbols"),
+        ("${}", "symbols"),
+        ("{},250.5", "thousands separators"),
+        ("1:{} PM", "another form than 13:05:00"),
+        (" town {}", "spaces around"),
         ("2024-03-{}", None),
         ("{}.5", None),
+        ("13:{}", None),
+        ("town {}", None),
     ],
 )
 def test_a_local_notation_that_the_query_does_not_parse_is_warned_of(cell, warning, tmp_path):
     lines = [f"{cell.format(10 + row % 20)};{row % 20}" for row in range(40)]
     (path := tmp_path / "table.csv").write_text("\n".join(["x;y", *lines]))
     selection = featsift.select(path, "y", keep="x", operators="", cv=2, n_jobs=1)
+    selection.save(tmp_path / "selection.json")
     with warnings.catch_warnings(record=True, action="always") as caught:
-        selection.to_sql("t")
+        featsift.load(tmp_path / "selection.json").to_sql("t")
     assert [warning in str(each.message) for each in caught] == [True] * bool(warning)
 
 
@@ -251,10 +265,8 @@ def lookup_of(levels, name="n"):
 
 
 AWKWARD = ["it's", "back\\", "\\'; --", "a\nb", '"', "価 "]
-# What sqlglot leaves in MySQL's and SQL Server's form, or takes for a narrower type.
+# What sqlglot leaves in SQL Server's form, or takes for a narrower type.
 UNTRANSLATED = {
-    r"CHAR CHARACTER SET utf8mb4": "TEXT",
-    r"(?s)\(ROW(\(.*?\))\)": r"\1",
     r"\+ N'\|'": "|| '|'",
     r"\bN'": "'",
     r"AS REAL": "AS DOUBLE",

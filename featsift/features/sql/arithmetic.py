@@ -30,6 +30,8 @@ def read_number(query: Query, column: Column, keep_digits: bool = False) -> Sql:
     value = stored.text if keep_digits else double
     if usable and cast == "double":
         value = f"CASE WHEN {usable}{BREAK}  THEN {value} END"
+    if is_boolean and dialect.has("truth"):
+        value = dialect.template("truth").format(stored, value)
     return query.store(Sql(value), column.name)
 
 

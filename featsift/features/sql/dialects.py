@@ -3,8 +3,8 @@
 import functools
 import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -12,6 +12,7 @@ from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.sql import templates
 
 _NEAR_A_TIE = 0.495  # in units of the last place
+_VARIABLE = "${"  # Spark replaces ${name} anywhere in a query, even within quotes
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,11 @@ class Dialect:
     fence: str = "{name} AS (\n{body}\n)"
     keeps_order: bool = False  # whether a table is read in an order that is worth keeping
     longest_name: int = 255  # in bytes
-    barred_in_names: str = ""
+    barred_in_names: Sequence[str] = ()
+    longest_query: int | None = None  # in characters
+    most_steps: int | None = None  # in a chain, each of which reads the one before
+    rescans_frames: bool = False  # it adds up a sliding window anew for each row
+    spreads_by_key: bool = False  # so a window without a key would run on one machine
     is_standard: bool = False  # it needs no translation, which saves importing sqlglot
 
     @property
@@ -43,7 +48,7 @@ class Dialect:
         return standard if self.is_standard else _translate(standard, self.name)
 
     def quote(self, name: str) -> str:
-        if not name or "\0" in name:
+        if not name or "\0" in name or (_VARIABLE in name and _VARIABLE in self.barred_in_names):
             raise FeatsiftError(f"SQL cannot name {name!r}. Rename it, or use transform.")
         if self.is_standard:
             return '"' + name.replace('"', '""') + '"'
@@ -56,9 +61,13 @@ class Dialect:
             raise FeatsiftError(
                 f"SQL cannot spell {text!r:.60}, which holds a NUL character. Use transform."
             )
-        if self.is_standard:
+        if self.name == "mysql" and re.search(r"[\\\x00-\x1f]", text):
+            return f"_utf8mb4 X'{text.encode().hex()}'"  # what a backslash means is a setting
+        if self.is_standard or self.name == "mysql":
             return "'" + text.replace("'", "''") + "'"
         literal = f"'{_generator(self.name).escape_str(text)}'"
+        if _VARIABLE in self.barred_in_names:
+            return literal.replace(_VARIABLE, "$' '{")  # adjacent literals are one
         if self.name != "tsql":
             return literal
         # It would drop a backslash and the line break after it.
@@ -107,6 +116,14 @@ def _translate(template: str, dialect: str) -> str:
 _SPELLED = {"/": "_over_", "*": "_times_", "^": "_pow_"}
 _MATERIALIZED = "{name} AS MATERIALIZED (\n{body}\n)"
 _ANY_LENGTH = 2**31
+_SPARK = Dialect(
+    "spark",
+    templates.SPARK,
+    longest_name=_ANY_LENGTH,
+    barred_in_names=[_VARIABLE],
+    rescans_frames=True,
+    spreads_by_key=True,
+)
 DEFAULT_DIALECT = "duckdb"
 DIALECTS = {
     "duckdb": Dialect(
@@ -118,27 +135,41 @@ DIALECTS = {
         _MATERIALIZED,
         keeps_order=True,
         longest_name=_ANY_LENGTH,
+        rescans_frames=True,
         is_standard=True,
     ),
     "postgres": Dialect(
-        "postgres", templates.POSTGRES, _MATERIALIZED, keeps_order=True, longest_name=63
+        "postgres",
+        templates.POSTGRES,
+        _MATERIALIZED,
+        keeps_order=True,
+        longest_name=63,
+        rescans_frames=True,
     ),
-    "bigquery": Dialect("bigquery", templates.BIGQUERY, barred_in_names='!"$()*,./;?@[\\]^`{}~'),
+    "bigquery": Dialect(
+        "bigquery", templates.BIGQUERY, barred_in_names='!"$()*,./;?@[\\]^`{}~', longest_query=2**20
+    ),
     "snowflake": Dialect("snowflake", templates.SNOWFLAKE),
-    "spark": Dialect("spark", templates.SPARK, longest_name=_ANY_LENGTH),
+    "spark": _SPARK,
     "mysql": Dialect(
         "mysql",
         templates.MYSQL,
         f"{{name}} AS (\n{{body}}\n  LIMIT {2**63 - 1}\n)",
         keeps_order=True,
         longest_name=64,
+        most_steps=63,
+        rescans_frames=True,
     ),
     "tsql": Dialect("tsql", templates.TSQL, longest_name=128),
+    # A Delta table refuses these in the name of a column.
+    "databricks": replace(
+        _SPARK, name="databricks", longest_name=255, barred_in_names=[_VARIABLE, *" ,;{}()\n\t="]
+    ),
 }
 _ALIASES = {
     **dict.fromkeys(("postgresql", "pg", "psql"), "postgres"),
     **dict.fromkeys(("sqlserver", "mssql", "transactsql"), "tsql"),
-    **dict.fromkeys(("sparksql", "pyspark", "databricks"), "spark"),
+    **dict.fromkeys(("sparksql", "pyspark"), "spark"),
     **dict.fromkeys(("bq", "googlesql"), "bigquery"),
     "sqlite3": "sqlite",
 }

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
+from featsift.errors import FeatsiftError
 from featsift.features.sql.dialects import Dialect
 from featsift.features.sql.templates import BREAK
 
@@ -176,6 +177,11 @@ class Query:
         if not outputs:  # SQL has no table without columns
             return f"SELECT NULL AS no_features\nFROM {self._source}"
         steps = [step for _, step in sorted(self._steps.items()) if step.aliases]
+        if self.dialect.most_steps and len(steps) > self.dialect.most_steps:
+            raise FeatsiftError(
+                f"a formula is too deep for {self.dialect.name}: it takes {len(steps)} steps, and "
+                f"{self.dialect.most_steps} fit in a query. Simplify it, or use transform."
+            )
         order = None
         if self.dialect.keeps_order and any(step.joins for step in steps):
             order = self.store(Sql("ROW_NUMBER() OVER ()"), "row_order").text

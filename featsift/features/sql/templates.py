@@ -21,6 +21,7 @@ TRANSLATED = {
     "double": "CAST({0} AS DOUBLE PRECISION)",
     "indicator": "CAST(CAST({0} AS INTEGER) AS DOUBLE PRECISION)",
     "text": "CAST({0} AS VARCHAR)",
+    "long": "CAST({0} AS BIGINT)",
     "ln": "LN(CASE WHEN {0} > 0 THEN {0} END)",
     "sqrt": "SQRT(CASE WHEN {0} >= 0 THEN {0} END)",
     "abs": "ABS({0})",
@@ -56,16 +57,23 @@ COMMON = {
     "greatest": "CASE WHEN {0} IS NULL OR {1} > {0} THEN {1} ELSE {0} END",
     "holds": "{0}",  # a condition as a value that can be cast
     "number_literal": "{0}",
+    "listed_number": "{0}",  # in a table of literals
     "integer": "CAST({0} AS INTEGER)",
+    "any_double": "TRY_CAST({0} AS DOUBLE)",  # of a column that need not hold numbers
+    "unpadded": "LTRIM({0}, '0')",
+    "spaced": "' ' || {0} || ' '",
+    "shifted": "{0:sum} + {1:atom} * INTERVAL '1' SECOND",
     "exact": '{0} COLLATE "binary"',  # text, to be compared character by character
     "table": "{name} ({columns}) AS (\n  VALUES\n{rows}\n)",
     "row": "({0})",
     "time": "{0}",
     "character": "CHR({0})",
+    "length": "LENGTH({0})",
     "contains": "INSTR({0}, {1}) > 0",
 }
 # `translate` replaces each character of {1} by that of {2}, and deletes any that {2} lacks.
-# `numeral` is the first match of a pattern. A dialect without them has no features from text.
+# `replace_all`, of a pattern, can stand in for it. `numeral` is the first match of a pattern.
+# A dialect without `numeral` has no features from text.
 _TRANSLATE = {"translate": "TRANSLATE({0}, {1}, {2})"}
 _PLAIN = "'abcdefghijklmnopqrstuvwxyz 0123456789'"
 _DIGITS = "'0123456789'"
@@ -76,6 +84,8 @@ _EXP = (
     f"WHEN {{0}} <= {LARGEST_EXPONENT!r}e0 THEN EXP({{0}}) END"
 )
 _NATIVE_EXTREMES = {"least": "LEAST({0}, {1})", "greatest": "GREATEST({0}, {1})"}
+# For engines that would read the word as 0. {1} is the column as a number.
+_TRUTH = {"truth": "CASE LOWER(TRIM({0})) WHEN 'true' THEN 1e0 WHEN 'false' THEN 0e0 ELSE {1} END"}
 _DERIVED_TABLE = "{name} AS (\n  SELECT * FROM (VALUES\n{rows}\n  ) AS v ({columns})\n)"
 
 
@@ -128,7 +138,8 @@ def _guard(ln: str) -> dict[str, str]:
 
 
 # In every dialect, `is_number` says whether a column is stored as numbers.
-SQLITE = {
+SQLITE = _TRUTH | {
+    "any_double": "CAST({0} AS REAL)",
     # It would read the text 'NA' as 0.
     "usable": COMMON["usable"] + " AND (TYPEOF({0}) <> 'text' OR {0} = {1})",
     # Without the ||, the text would keep an affinity that stops SQLite from indexing a join.
@@ -173,15 +184,18 @@ SQLITE = {
     "days": "JULIANDAY({0}) - JULIANDAY('1970-01-01')",
     "date": "DATE({0:product} * 86400, 'unixepoch')",
 }
-# `naive` and `time` read a column, and `local` reads a zoned one on a zone's wall clock. A zoned
-# input that is stored without a zone is taken for UTC, where the dialect can tell the two apart.
+# `naive` and `time` read a column by its clock, and `utc` reads one that `has_zone`. `local` turns
+# a clock in UTC into that of a zone, and `from_local` turns it back.
 DUCKDB = (_NATIVE_EXTREMES | _TRANSLATE) | {
     "is_ascii": "STRLEN({0}) = LENGTH({0})",
     "numeral": "REGEXP_EXTRACT({0}, {1})",
     "rounded": "ROUND({0})",
     "is_number": "(TYPEOF({0}) SIMILAR TO '.*INT|U?INTEGER|DOUBLE|FLOAT|DECIMAL.*')",
     "naive": "MAKE_TIMESTAMP(EPOCH_US({0}))",  # a cast would round nanoseconds up
-    "local": "MAKE_TIMESTAMPTZ(EPOCH_US({0})) AT TIME ZONE {1}",
+    "has_zone": "(TYPEOF({0}) SIMILAR TO '.*(ZONE|TZ).*')",
+    "utc": "MAKE_TIMESTAMP(EPOCH_US({0}))",
+    "local": "TIMEZONE({1}, MAKE_TIMESTAMPTZ(EPOCH_US({0})))",
+    "from_local": "MAKE_TIMESTAMP(EPOCH_US(TIMEZONE({1}, {0})))",
     "day_of_year": "EXTRACT(DOY FROM {0})",
     "weekday": "EXTRACT(ISODOW FROM {0})",
     "milliseconds": "EPOCH_MS(DATE_TRUNC('millisecond', {0}))",
@@ -192,13 +206,17 @@ POSTGRES = (_guard("LN") | _NATIVE_EXTREMES | _TRANSLATE) | {
     "contains": "STRPOS({0}, {1}) > 0",
     "numeral": "SUBSTRING({0} FROM {1})",
     "number_literal": "{0}::float8",
+    "any_double": "CASE WHEN PG_TYPEOF({0}) = 'real'::regtype "
+    "THEN {0}::text::real::float8 ELSE {0}::text::float8 END",
     "log10": "LOG(CASE WHEN {0} > 0 THEN {0} END)",
     "exact": '{0} COLLATE "C"',
     "is_number": "PG_TYPEOF({0})::text IN "
     "('smallint', 'integer', 'bigint', 'numeric', 'real', 'double precision')",
     "naive": "CASE WHEN ISFINITE({0}) THEN CAST({0} AS TIMESTAMP) END",
-    "local": "CASE WHEN ISFINITE({0}) "
-    "THEN TO_TIMESTAMP(EXTRACT(EPOCH FROM {0})) AT TIME ZONE {1} END",
+    "has_zone": "PG_TYPEOF({0}) = 'timestamptz'::regtype",
+    "utc": "CASE WHEN ISFINITE({0}) THEN TIMEZONE('UTC', CAST({0} AS TIMESTAMPTZ)) END",
+    "local": "TIMEZONE({1}, TIMEZONE('UTC', {0}))",
+    "from_local": "TIMEZONE('UTC', TIMEZONE({1}, {0}))",
     "day_of_year": "EXTRACT(DOY FROM {0})",
     "weekday": "EXTRACT(ISODOW FROM {0})",
     "second": "FLOOR(EXTRACT(SECOND FROM {0}))",
@@ -217,7 +235,12 @@ BIGQUERY = (_guard("LN") | _TRANSLATE) | {
     "table": "{name} AS (\n  SELECT * FROM UNNEST([\n{rows}\n  ])\n)",
     "first_row": "STRUCT({0})",  # it names the columns
     "naive": "CAST({0} AS DATETIME)",
-    "local": "DATETIME(CAST({0} AS TIMESTAMP), {1})",
+    "any_double": "SAFE_CAST(CAST({0} AS STRING) AS FLOAT64)",
+    "has_zone": "TYPEOF({0}) = 'TIMESTAMP'",
+    "utc": "CAST({0} AS DATETIME)",
+    "local": "DATETIME(TIMESTAMP({0}), {1})",
+    "from_local": "DATETIME(TIMESTAMP({0}, {1}))",
+    "shifted": "DATETIME_ADD({0}, INTERVAL {1} SECOND)",
     "day_of_year": "EXTRACT(DAYOFYEAR FROM {0})",
     "weekday": "MOD(EXTRACT(DAYOFWEEK FROM {0}) + 5, 7) + 1",
     "milliseconds": "UNIX_MILLIS(TIMESTAMP({0}))",
@@ -227,21 +250,34 @@ SNOWFLAKE = _TRANSLATE | {
     "contains": "CONTAINS({0}, {1})",
     "numeral": "REGEXP_SUBSTR({0}, REPLACE({1}, '?:', ''))",  # its groups all capture
     "number_literal": "{0}::FLOAT",
+    "listed_number": "{0}::FLOAT",  # it would find one decimal type for the whole column
+    "any_double": "AS_DOUBLE(TO_VARIANT({0}))",
     "power": _guard("LN")["power"],
     "log10": "LOG(10, CASE WHEN {0} > 0 THEN {0} END)",
     "exact": "COLLATE({0}, 'utf8')",
     "is_number": "TYPEOF(TO_VARIANT({0})) IN ('INTEGER', 'DECIMAL', 'DOUBLE')",
     "table": _DERIVED_TABLE,
     "naive": "CAST({0} AS TIMESTAMP_NTZ)",
-    "local": "CAST(CONVERT_TIMEZONE({1}, {0}) AS TIMESTAMP_NTZ)",
+    "has_zone": "TYPEOF(TO_VARIANT({0})) IN ('TIMESTAMP_TZ', 'TIMESTAMP_LTZ')",
+    "utc": "CAST(CONVERT_TIMEZONE('UTC', {0}) AS TIMESTAMP_NTZ)",
+    "local": "CONVERT_TIMEZONE('UTC', {1}, {0})",
+    "from_local": "CONVERT_TIMEZONE({1}, 'UTC', {0})",
+    "shifted": "DATEADD(SECOND, {1}, {0})",
     "day_of_year": "DAYOFYEAR({0})",
     "weekday": "DAYOFWEEKISO({0})",
     "milliseconds": "DATE_PART(EPOCH_MILLISECOND, {0})",
     "time_milliseconds": "DATEDIFF(MILLISECOND, CAST('00:00:00' AS TIME), {0})",
 }
 _WHOLE = f"{math.ldexp(1, 52):.0f}"  # no larger double has a fraction
+_DAY_MILLISECONDS = (
+    "(HOUR({0}) * 3600 + MINUTE({0}) * 60) * 1000 + FLOOR(EXTRACT(SECOND FROM {0}) * 1000)"
+)
+# Its TIMESTAMP is an instant, which most functions read in the session's zone.
 SPARK = (_NATIVE_EXTREMES | _TRANSLATE) | {
     "numeral": "REGEXP_EXTRACT({0}, {1}, 0)",
+    # It runs out of memory when it compiles a CASE for each of thousands of terms.
+    "term_weights": "AGGREGATE(ARRAYS_ZIP(ARRAY({1}), ARRAY({2})), 0e0, (total, term) ->"
+    f"{BREAK}  total + IF(CONTAINS({{0}}, term.`0`), term.`1`, 0e0))",
     # Its FLOOR and CEIL give 64-bit integers.
     "floor": f"CASE WHEN ABS({{0}}) < {_WHOLE} THEN CAST(FLOOR({{0}}) AS DOUBLE) ELSE {{0}} END",
     "ceil": f"CASE WHEN ABS({{0}}) < {_WHOLE} THEN CAST(CEIL({{0}}) AS DOUBLE) ELSE {{0}} END",
@@ -249,18 +285,32 @@ SPARK = (_NATIVE_EXTREMES | _TRANSLATE) | {
     "exact": "{0}",
     "is_number": "(TYPEOF({0}) RLIKE '^([a-z]*int|double|float|decimal.*)$')",
     "table": _DERIVED_TABLE,
-    "naive": "CAST({0} AS TIMESTAMP)",
-    "time": "CAST(CONCAT('1970-01-01 ', CAST({0} AS STRING)) AS TIMESTAMP)",
-    "local": "FROM_UTC_TIMESTAMP({0}, {1})",
+    "unpadded": "TRIM(LEADING '0' FROM {0})",  # its LTRIM takes the characters first
+    "naive": "CAST({0} AS TIMESTAMP_NTZ)",
+    "time": "CAST(CONCAT('1970-01-01 ', CAST({0} AS STRING)) AS TIMESTAMP_NTZ)",
+    "has_zone": "(TYPEOF({0}) = 'timestamp' "
+    "OR TYPEOF({0}) = 'string' AND CAST({0} AS STRING) RLIKE ':.*[Z+-]')",
+    "utc": "CAST('1970-01-01' AS TIMESTAMP_NTZ) "
+    "+ UNIX_MICROS(CAST({0} AS TIMESTAMP)) * INTERVAL '0.000001' SECOND",
+    "local": "CONVERT_TIMEZONE('UTC', {1}, {0})",
+    "from_local": "CONVERT_TIMEZONE({1}, 'UTC', {0})",
     "day_of_year": "DAYOFYEAR({0})",
     "weekday": "EXTRACT(DAYOFWEEK_ISO FROM {0})",
     "second": "SECOND({0})",
-    "milliseconds": "UNIX_MILLIS({0})",
-    "time_milliseconds": "UNIX_MILLIS({0})",
+    "milliseconds": "CAST(UNIX_DATE(CAST({0} AS DATE)) AS BIGINT) * 86400000"
+    f"{BREAK}  + {_DAY_MILLISECONDS}",
+    "time_milliseconds": _DAY_MILLISECONDS,
 }
 _ALWAYS_FINITE = {"usable": ""}
 # It has no `local`: CONVERT_TZ is wrong before 1970 and after 2037, and null without its tables.
-MYSQL = (_guard("LN") | _ALWAYS_FINITE) | {
+MYSQL = (_guard("LN") | _ALWAYS_FINITE | _TRUTH) | {
+    "replace_all": "REGEXP_REPLACE({0}, {1}, {2})",
+    "is_ascii": "LENGTH({0}) = CHAR_LENGTH({0})",
+    "length": "CHAR_LENGTH({0})",
+    "numeral": "REGEXP_SUBSTR({0}, {1})",
+    "spaced": "CONCAT(' ', {0}, ' ')",
+    "unpadded": "TRIM(LEADING '0' FROM {0})",
+    "any_double": "CAST({0} AS DOUBLE)",
     "exact": "CONVERT({0} USING utf8mb4) COLLATE utf8mb4_0900_bin",  # utf8mb4_bin pads spaces
     "is_number": "CHARSET({0}) = 'binary'",
     "table": _DERIVED_TABLE,
@@ -284,7 +334,9 @@ TSQL = (_guard("LOG") | _ALWAYS_FINITE | _NATIVE_EXTREMES) | {
     # SQL_VARIANT_PROPERTY would refuse a VARCHAR(MAX). This sum is the value only for a number.
     "is_number": "CAST({0} + '0' AS NVARCHAR(4000)) = CAST({0} AS NVARCHAR(4000))",
     "table": _DERIVED_TABLE,
+    "any_double": "TRY_CAST({0} AS FLOAT)",
     "naive": "CAST({0} AS DATETIME2)",
+    "has_zone": "SQL_VARIANT_PROPERTY({0}, 'BaseType') = 'datetimeoffset'",
     "utc": "CAST(SWITCHOFFSET(CAST({0} AS DATETIMEOFFSET), 0) AS DATETIME2)",
     "shifted": "DATEADD(SECOND, {1}, {0})",
     "day_of_year": "DATEPART(DAYOFYEAR, {0})",

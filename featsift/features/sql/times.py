@@ -1,5 +1,6 @@
 """Dates and times in SQL: with an engine's own types, or from their ISO text."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from featsift.features.expression import Column, Part
@@ -18,10 +19,11 @@ _LINKED_ZONES = {
 
 
 class NativeTimes:
-    """For a dialect with types for dates and times."""
+    """For a dialect with types for dates and times. `fitted` has the zones of the columns."""
 
-    def __init__(self, query: Query) -> None:
+    def __init__(self, query: Query, fitted: Mapping[str, str]) -> None:
         self._query = query
+        self._fitted = fitted
         self.zones = Zones(query)
         self._clocks: dict[tuple[Column, str | None], Sql] = {}
 
@@ -48,16 +50,52 @@ class NativeTimes:
         if zone is None:
             template = "time" if column.type == "time" else "naive"
             return query.store(query.apply(template, stored), column.name)
-        name = make_name(column.name, "utc" if zone == "UTC" else "local")
-        if zone == "UTC" and query.dialect.has("utc"):
-            return query.store(query.apply("utc", stored), name)
+        if zone == "UTC":
+            return query.store(self._write_utc(column), make_name(column.name, "utc"))
+        utc, name = self._read_clock(column, "UTC"), make_name(column.name, "local")
         if query.dialect.has("local"):
-            literal = Sql(query.dialect.write_text(_LINKED_ZONES.get(zone, zone)))
-            return query.store(query.apply("local", stored, literal), name)
+            return query.store(query.apply("local", utc, self._name(zone)), name)
         seconds = query.fill("{0} / 1000", self.count_milliseconds(column, "UTC"))
         seconds = query.store(seconds, make_name(column.name, "seconds"))
         offset = self.zones.write_offset(zone, seconds, make_name(column.name, "offset"))
-        return query.store(query.apply("shifted", self._read_clock(column, "UTC"), offset), name)
+        return query.store(query.apply("shifted", utc, offset), name)
+
+    def _write_utc(self, column: Column) -> Sql:
+        """A time that is stored without a zone is in the fitted one, as `transform` reads it."""
+        query = self._query
+        stored = query.column(column.name)
+        if not query.dialect.has("has_zone"):
+            return query.apply("utc", stored)
+        has_zone, utc, naive = (
+            query.dialect.template(each).format(stored) for each in ("has_zone", "utc", "naive")
+        )
+        if (zone := self._fitted.get(column.name, "UTC")) == "UTC":
+            return Sql(f"CASE WHEN {has_zone}{BREAK}  THEN {utc}{BREAK}  ELSE {naive} END")
+        instant, clock = (
+            query.store(
+                Sql(f"CASE WHEN {test}{BREAK}  THEN {value} END"), make_name(column.name, n)
+            )
+            for test, value, n in [(has_zone, utc, "zoned"), (f"NOT {has_zone}", naive, "naive")]
+        )
+        return query.fill("COALESCE({0}, {1})", instant, self._place(column, clock, zone))
+
+    def _place(self, column: Column, clock: Sql, zone: str) -> Sql:
+        """A zone's clock in UTC. Of a repeated hour, most engines would take the second."""
+        query = self._query
+        if not query.dialect.has("from_local"):
+            seconds = query.fill("{0} / 1000", self._as_double("milliseconds", clock))
+            seconds = query.store(seconds, make_name(column.name, "clock_seconds"))
+            name = make_name(column.name, "clock_offset")
+            offset = self.zones.write_offset(zone, seconds, name, by_clock=True)
+            return query.apply("shifted", clock, query.apply("negative", offset))
+        placed = query.apply("from_local", clock, self._name(zone))
+        placed = query.store(placed, make_name(column.name, "placed"))
+        before = query.apply("shifted", placed, Sql("(-3600)"), binding=Binding.SUM)
+        shown = query.apply("local", before, self._name(zone))
+        return query.fill("CASE WHEN {0} = {1} THEN {2} ELSE {3} END", shown, clock, before, placed)
+
+    def _name(self, zone: str) -> Sql:
+        return Sql(self._query.dialect.write_text(_LINKED_ZONES.get(zone, zone)))
 
 
 def _number_at(start: int) -> str:
@@ -111,10 +149,11 @@ class TextTimes:
     The text is cut up here, as SQLite's functions would round its seconds.
     """
 
-    def __init__(self, query: Query) -> None:
+    def __init__(self, query: Query, fitted: Mapping[str, str]) -> None:
         self._query = query
+        self._fitted = fitted
         self.zones = Zones(query)
-        self._local_seconds: dict[tuple[Column, str], Sql] = {}
+        self._zoned_seconds: dict[tuple[Column, str], Sql] = {}
 
     def read_part(self, column: Column, zone: str | None, part: Part) -> Sql:
         if part in _DATE_PARTS:
@@ -170,16 +209,25 @@ class TextTimes:
                 return query.fill("{0} * 86400", days, binding=Binding.PRODUCT)
             template = "{0} * 86400 + {1}"
             return query.fill(template, days, self._read_seconds(column), binding=Binding.SUM)
-        if zone == "UTC":
-            offset = self._store(
-                column, "suffix", f"REPLACE({_OFFSET}, ':', '')", self._read_clock(column)
-            )
-            written = self._count_seconds(column, None)
-            template = "{1} - " + _OFFSET_SECONDS
-            return self._store(column, "utc_seconds", template, offset, written)
-        if (column, zone) not in self._local_seconds:
+        if (column, zone) not in self._zoned_seconds:
+            self._zoned_seconds[column, zone] = self._write_zoned_seconds(column, zone)
+        return self._zoned_seconds[column, zone]
+
+    def _write_zoned_seconds(self, column: Column, zone: str) -> Sql:
+        query = self._query
+        if zone != "UTC":
             utc = query.compute_once(self._count_seconds(column, "UTC"))
             offset = self.zones.write_offset(zone, utc, make_name(column.name, "offset"))
-            local = self._store(column, "local_seconds", "{0} + {1}", utc, offset)
-            self._local_seconds[column, zone] = local
-        return self._local_seconds[column, zone]
+            return self._store(column, "local_seconds", "{0} + {1}", utc, offset)
+        clock = self._read_clock(column)
+        suffix = self._store(column, "suffix", f"REPLACE({_OFFSET}, ':', '')", clock)
+        written = self._count_seconds(column, None)
+        if (fitted := self._fitted.get(column.name, "UTC")) == "UTC":
+            return self._store(column, "utc_seconds", "{1} - " + _OFFSET_SECONDS, suffix, written)
+        # A time without an offset is in the fitted zone, as `transform` reads it.
+        written = self._store(column, "clock_seconds", "{0}", written)
+        naive = self._store(column, "naive", "CASE WHEN {0} = '' THEN {1} END", suffix, written)
+        name = make_name(column.name, "clock_offset")
+        offset = self.zones.write_offset(fitted, query.compute_once(naive), name, by_clock=True)
+        template = f"{{1}} - CASE WHEN {{0}} = '' THEN {{2}} ELSE {_OFFSET_SECONDS} END"
+        return self._store(column, "utc_seconds", template, suffix, written, offset)

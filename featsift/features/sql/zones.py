@@ -25,14 +25,18 @@ class Zones:
         self._query = query
         self._tables: dict[str, tuple[str, list[str]]] = {}
 
-    def write_offset(self, zone: str, seconds: Sql, name: str) -> Sql:
-        """The seconds by which the zone is ahead of UTC, at a step's seconds since 1970."""
+    def write_offset(self, zone: str, seconds: Sql, name: str, *, by_clock: bool = False) -> Sql:
+        """The seconds by which the zone is ahead of UTC, at a step's seconds since 1970.
+
+        `by_clock` says that those are on the zone's own clock. A time that a change repeats or
+        skips then gets the offset from before the change.
+        """
         query = self._query
         initial, changes = list_changes(zone)
         if not changes:
             return Sql(f"({initial})" if initial < 0 else str(initial))
         if len(changes) <= MAX_CASES:
-            offset = query.fill(_write_case(initial, changes), seconds)
+            offset = query.fill(_write_case(initial, changes, "{0}", by_clock), seconds)
             return query.store(offset, name)
         if zone not in self._tables:
             self._tables[zone] = self._add_table(zone)
@@ -47,7 +51,8 @@ class Zones:
         )
         alias, step = query.join(table, [(columns[0], query.store(year, f"{name}_year"))])
         start, *later = (f"{alias}.{column}" for column in columns[1:])
-        text = _write_case(start, list(zip(later[::2], later[1::2], strict=True)), seconds.text)
+        in_year = list(zip(later[::2], later[1::2], strict=True))
+        text = _write_case(start, in_year, seconds.text, by_clock)
         return query.store(Sql(text, step=step, copies=seconds.copies * len(later)), name)
 
     def _add_table(self, zone: str) -> tuple[str, list[str]]:
@@ -89,9 +94,14 @@ def list_changes(zone: str) -> tuple[int, list[tuple[int, int]]]:
     return offset_at(instants[0]), changes
 
 
-def _write_case(initial: object, changes: list, seconds: str = "{0}") -> str:
-    branches = (f"WHEN {seconds} >= {instant} THEN {offset}" for instant, offset in changes[::-1])
-    return f"{BREAK}  ".join(["CASE", *branches, f"ELSE {initial}"]) + f"{BREAK}END"
+def _write_case(initial: object, changes: list, seconds: str, by_clock: bool) -> str:
+    branches, before = [], initial
+    for instant, offset in changes:
+        starts = [f"{instant} + {each}" for each in (before, offset)] if by_clock else [instant]
+        has_changed = " AND ".join(f"{seconds} >= {start}" for start in starts)
+        branches.append(f"WHEN {has_changed} THEN {offset}")
+        before = offset
+    return f"{BREAK}  ".join(["CASE", *branches[::-1], f"ELSE {initial}"]) + f"{BREAK}END"
 
 
 def _file_under(seconds: int) -> int:
