@@ -25,6 +25,7 @@ NAMES = (
     "refit",
     "drift",
     "speed",
+    "first_run",
     "planted",
     "scale",
     "cluster",

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from featsift.compiling import compiled
-from featsift.models.boosting import count_min_bin_rows
 from featsift.models.trees.growing import (
     FEW_LEVELS,
     MANY_LEVELS,
@@ -39,6 +38,8 @@ class Bins:
     @classmethod
     def learn(cls, X: np.ndarray, is_text: np.ndarray, min_level_rows: float) -> "Bins":
         """Levels with fewer rows than `min_level_rows` share the last bin with the unseen ones."""
+        from featsift.models.boosting import count_min_bin_rows  # the build has no Polars
+
         ordered = np.sort(np.ascontiguousarray(X.T, float), axis=1)
         edges = np.full((len(ordered), MAX_CODES + 1), np.inf)
         codes = np.zeros(edges.shape, np.uint16)
