@@ -1,5 +1,6 @@
 """The target: which task it sets, and its values as numbers."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,7 @@ def encode_target(series: pl.Series, task: str | None) -> tuple[np.ndarray, tupl
 
 def winsorize(y: np.ndarray) -> np.ndarray:
     """A numeric target, with any value far beyond the middle 98% clipped to twice that range."""
-    low, high = np.quantile(y, 0.01, method="higher"), np.quantile(y, 0.99, method="lower")
+    places = [math.ceil(0.01 * (len(y) - 1)), math.floor(0.99 * (len(y) - 1))]
+    low, high = np.sort(y)[places]
     reach = 2 * (high - low)
     return y.clip(low - reach, high + reach) if reach > 0 else y

@@ -15,6 +15,7 @@ from featsift.addresses import Address
 from featsift.errors import FeatsiftError, did_you_mean, hide_credentials
 from featsift.features.levels import with_levels
 from featsift.files import PathOrAddress, is_path, is_stream, locate, require_no_scheme
+from featsift.process import require_working_polars
 from featsift.reading import columnar, frames, pandas_index, streamed, zones
 from featsift.reading.copies import Download, copying_once, share
 from featsift.reading.files import LaidOutFile
@@ -104,6 +105,7 @@ def read_table(
     >>> table.row(0)
     (datetime.date(2024, 1, 31), 9.5)
     """
+    require_working_polars()
     options = ReadOptions(
         separator, decimal, encoding, sheet, header, date_format, header_row, data_rows, quotes
     )

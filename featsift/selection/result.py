@@ -495,6 +495,7 @@ class Selection:
         >>> print(selection.explain("bmi"))  # doctest: +ELLIPSIS
         `bmi` was kept...
         """
+        require_working_polars()
         return story.explain(self, name)
 
     def save(self, path: PathOrAddress) -> None:
@@ -532,6 +533,7 @@ class Selection:
             scratch.write_bytes(text.encode(errors="backslashreplace"))
 
     def __repr__(self) -> str:
+        require_working_polars()
         return story.as_text(self)
 
     def _repr_html_(self) -> str:

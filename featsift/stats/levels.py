@@ -21,7 +21,7 @@ class LevelCoding:
     def apply(self, X: np.ndarray) -> np.ndarray:
         recoded = np.array(X, order="K")
         for position, ranks in self.ranks.items():
-            recoded[:, position] = np.r_[ranks, np.nan][level_codes(X[:, position], len(ranks))]
+            recoded[:, position] = np.append(ranks, np.nan)[level_codes(X[:, position], len(ranks))]
         return recoded
 
 

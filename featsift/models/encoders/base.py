@@ -13,6 +13,8 @@ from featsift.data.dataset import CheckedData
 from featsift.features.feature import Feature
 from featsift.stats.levels import level_codes
 
+_MOST_COUNTED = 10_000  # combinations, beyond which sorting is quicker than a table of them all
+
 
 class Cells(NamedTuple):
     """The combinations of levels that occur in some columns. Missing is a level too."""
@@ -26,8 +28,12 @@ class Cells(NamedTuple):
         for position in data.positions(names):
             count = max(len(data.columns[position].levels), 2)  # a boolean has two
             combined = combined * (count + 1) + level_codes(data.X[:, position], count)
-        _, first_rows, codes = np.unique(combined, return_index=True, return_inverse=True)
-        return cls(codes, first_rows)
+        if combined.max(initial=0) >= _MOST_COUNTED:
+            combined = np.unique(combined, return_inverse=True)[1]
+        first_rows = np.full(combined.max(initial=0) + 1, data.height)
+        np.minimum.at(first_rows, combined, np.arange(data.height))
+        occurs = first_rows < data.height
+        return cls((np.cumsum(occurs) - 1)[combined], first_rows[occurs])
 
     def total(self, rows: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
         """Each cell's sum of `values`, which are those of `rows`; or else its number of rows."""

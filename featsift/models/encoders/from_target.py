@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -21,6 +22,9 @@ MIN_ROWS = 50
 MIN_CLASS_ROWS = 5
 FOLDS = 5
 TIME_BLOCKS = 20
+
+# By seed. A screen encodes the same rows for each of hundreds of candidates.
+_folds: WeakKeyDictionary[CheckedData, dict[int, list[Split]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -117,8 +121,10 @@ class FromTarget(Encoder):
         if train.time is not None and train.groups is None:
             folds = [(every_row, every_row)]
         elif units > 1:
-            unordered = replace(train, time=None, classes=())
-            folds = make_folds(unordered, None, default=FOLDS, seed=self.seed)
+            if self.seed not in (known := _folds.setdefault(train, {})):
+                unordered = replace(train, time=None, classes=())
+                known[self.seed] = make_folds(unordered, None, default=FOLDS, seed=self.seed)
+            folds = known[self.seed]
         if train.time is None:
             yield from folds
             return
