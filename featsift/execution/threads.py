@@ -10,6 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from featsift.libraries import load_libraries
@@ -36,7 +37,10 @@ def side_by_side(
         finally:
             busy.discard(threading.get_ident())
 
-    pool = ThreadPoolExecutor(min(cores, len(pieces)), "featsift", lambda: openmp.limit(limits=1))
+    # Three folds would leave one of two cores idle for half the time. If the cores are all that
+    # there are, a further thread takes no more of the machine, and the system shares them out.
+    threads = len(pieces) if len(pieces) == cores + 1 and cores >= _count_cores() else cores
+    pool = ThreadPoolExecutor(min(threads, len(pieces)), "featsift", lambda: openmp.limit(limits=1))
     try:
         futures = [pool.submit(copy_context().run, run, piece) for piece in pieces]
         return [_result(future) for future in futures]
@@ -49,6 +53,9 @@ def side_by_side(
         raise
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+_count_cores = functools.cache(cpu_count)
 
 
 def _result(future: Future[Result]) -> Result:

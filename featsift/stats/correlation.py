@@ -79,9 +79,9 @@ def require_square(count: int) -> None:
     )
 
 
-def column_blocks(data: CheckedData) -> list[np.ndarray]:
+def column_blocks(data: CheckedData, cells: int = _BLOCK_CELLS) -> list[np.ndarray]:
     """Column positions, in blocks small enough to copy a few times."""
-    step = max(1, _BLOCK_CELLS // data.height)
+    step = max(1, cells // data.height)
     return [np.arange(start, min(start + step, data.width)) for start in range(0, data.width, step)]
 
 

@@ -1,18 +1,20 @@
 """Score tests of whether a column and an outcome are related, in a straight line or a curve."""
 
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 import scipy
 
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import iter_shuffles
+from featsift.execution.workers import Workers
 from featsift.stats.basis import linear_basis, orthonormalize, rank_basis, root_weights, whiten
 from featsift.stats.correlation import column_blocks
 
 PROBES = 200  # shuffled copies of a single outcome; several outcomes need fewer
 _FEWEST_PROBES = 20
+_PIECES = 4  # in which the probes are drawn, however many cores there are
+_BLOCK_CELLS = 500_000  # of the columns in one piece of work
 _LEAST_REMAINDER = 1e-3  # of a column's standard deviation: less is rounding error
 
 
@@ -44,7 +46,9 @@ class Dependence:
         return float(scipy.stats.gamma.sf(shape + observed / spread * shape**0.5, shape))
 
 
-def measure_dependence(data: CheckedData, outcomes: np.ndarray, seed: int) -> Dependence:
+def measure_dependence(
+    data: CheckedData, outcomes: np.ndarray, seed: int, workers: Workers | None = None
+) -> Dependence:
     """Test each column against the outcomes: for a trend in its rank, and for any smooth curve.
 
     Probes are copies of the outcomes that are shuffled by group, or rotated in time. What a
@@ -55,12 +59,13 @@ def measure_dependence(data: CheckedData, outcomes: np.ndarray, seed: int) -> De
     count = directions.shape[1]
     if not count:
         return Dependence(np.ones(data.width), np.zeros((1 + _FEWEST_PROBES, data.width)))
-    rng = np.random.default_rng(seed)
     probe_count = max(_FEWEST_PROBES, PROBES // count)
-    unweighted = directions / roots
-    orders = islice(iter_shuffles(data, rng, within_groups=True), probe_count)
-    probes = [unweighted[order] * roots for order in orders]
-    sums, freedom = _explain(data, np.stack([directions, *probes], axis=1), roots)
+    targets = np.empty((1 + probe_count, count, data.height), np.float32)
+    targets[0] = orthonormalize(directions, roots).T
+    rngs = np.random.default_rng(seed).spawn(_PIECES)
+    pieces = zip(np.array_split(targets[1:], _PIECES), rngs, strict=True)
+    (workers or Workers()).map(_fill_probes, pieces, data, directions / roots, roots)
+    sums, freedom = _explain(data, targets, roots, workers)
 
     by_chance = np.maximum(sums[:, 1:].mean(axis=1), 1e-30)
     residual_freedom = np.maximum(freedom * (count / by_chance - 1), 1)  # of the effective rows
@@ -77,16 +82,33 @@ def measure_dependence(data: CheckedData, outcomes: np.ndarray, seed: int) -> De
     return Dependence(np.minimum(1, 2 * p_values.min(axis=0)), trends)
 
 
+def _fill_probes(
+    piece: tuple[np.ndarray, np.random.Generator],
+    data: CheckedData,
+    outcomes: np.ndarray,
+    roots: np.ndarray,
+) -> None:
+    probes, rng = piece
+    for probe, order in zip(probes, iter_shuffles(data, rng, within_groups=True), strict=False):
+        outcomes.T.take(order, axis=1, out=probe)
+    flat = probes.reshape(-1, data.height)
+    flat[:] = orthonormalize(flat.T * roots, roots).T
+
+
 def score_columns(data: CheckedData, outcomes: np.ndarray | None = None) -> np.ndarray:
     """How strongly each column alone goes with the target or `outcomes`, as a z score."""
     roots = root_weights(data.weights, data.height)
     directions = whiten(data.outcomes() if outcomes is None else outcomes, roots)
-    sums, freedom = _explain(data, directions[:, None, :], roots)
+    sums, freedom = _explain(data, orthonormalize(directions, roots).T[None], roots)
     return ((data.height * sums[:, 0] - freedom) / np.sqrt(2 * np.maximum(freedom, 1))).max(axis=0)
 
 
 def measure_conditional_dependence(
-    data: CheckedData, given: np.ndarray, outcomes: np.ndarray, seed: int
+    data: CheckedData,
+    given: np.ndarray,
+    outcomes: np.ndarray,
+    seed: int,
+    workers: Workers | None = None,
 ) -> Dependence:
     """The same tests for the columns that are not `given` (a mask), beyond those that are.
 
@@ -106,7 +128,7 @@ def measure_conditional_dependence(
     remainders[:, remainders.std(axis=0) < _LEAST_REMAINDER] = 0
     numeric = np.flatnonzero(~others.is_text)
     both = others.beside(replace(others, X=remainders).take(columns=numeric))
-    return measure_dependence(both, regress_out(outcomes * roots), seed)
+    return measure_dependence(both, regress_out(outcomes * roots), seed, workers)
 
 
 def _expand(X: np.ndarray, roots: np.ndarray) -> list[np.ndarray]:
@@ -116,15 +138,15 @@ def _expand(X: np.ndarray, roots: np.ndarray) -> list[np.ndarray]:
 
 
 def _explain(
-    data: CheckedData, targets: np.ndarray, roots: np.ndarray
+    data: CheckedData, targets: np.ndarray, roots: np.ndarray, workers: Workers | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The sums of squares that each column explains, and their degrees of freedom.
 
-    `targets` has the shape (rows, copies, outcomes). The first axis of both results is the test:
+    `targets` has unit vectors, as (copies, outcomes, rows). Both results' first axis is the test:
     the trend, then the whole curve. For text, both are the analysis of variance by level.
     """
-    rows, copies, outcomes = targets.shape
-    flat = orthonormalize(targets.reshape(rows, -1), roots)
+    copies, outcomes, rows = targets.shape
+    flat = targets.reshape(-1, rows).T
 
     def total(projections: np.ndarray) -> np.ndarray:
         return np.square(projections, dtype=float).reshape(copies, outcomes, -1).sum(axis=1)
@@ -133,11 +155,14 @@ def _explain(
     freedom = np.zeros((2, data.width))
     if not outcomes:
         return sums, freedom
-    for block in column_blocks(data):
-        for degree, vectors in enumerate(_expand(data.X[:, block], roots)):
+
+    def add_curves(block: np.ndarray) -> None:
+        for degree, vectors in enumerate(_expand(data.X.T[block].T, roots)):
             tests = slice(0 if degree == 0 else 1, 2)
             sums[tests, :, block] += total(flat.T @ vectors)
             freedom[tests, block] += (np.einsum("ij,ij->j", vectors, vectors) > 0) * outcomes
+
+    (workers or Workers()).map(add_curves, column_blocks(data, _BLOCK_CELLS))
     for column in np.flatnonzero(data.is_text):
         levels = np.unique(data.X[:, column], return_inverse=True)[1]
         lengths = np.sqrt(np.bincount(levels, roots[:, 0] ** 2))

@@ -46,7 +46,9 @@ def find_relevant(
 ) -> Relevance:
     """By tests on the evaluator's sample, and then on all the rows of the table."""
     data = evaluator.data
-    marginal = measure_dependence(data.without_free_text(), data.outcomes(), evaluator.learner.seed)
+    marginal = measure_dependence(
+        data.without_free_text(), data.outcomes(), evaluator.learner.seed, evaluator.workers
+    )
     derived = _test_derived(evaluator, path, generators, config)
     generated = tuple(each for each in derived if each.name not in data.types)
     found_signal = (
@@ -163,7 +165,9 @@ def _is_spread_thinly(
     given = _rank_relevant(data, path, relevant)[: config.max_tested]
     part = data.only([*given, *compress(data.names, failed)])
     is_given = np.arange(part.width) < len(given)
-    beyond = measure_conditional_dependence(part, is_given, data.outcomes(), evaluator.learner.seed)
+    beyond = measure_conditional_dependence(
+        part, is_given, data.outcomes(), evaluator.learner.seed, evaluator.workers
+    )
     return beyond.joint_p_value(np.arange(len(beyond.p_values))) < config.joint_level
 
 
@@ -227,7 +231,9 @@ def _test_residuals(
         rows, residuals = evaluator.get_row_residuals(result)
         part = evaluator.data.take(rows, others)
         residuals = _remove_drift(part, residuals)
-        p_values = measure_dependence(part, residuals, evaluator.learner.seed).p_values
+        p_values = measure_dependence(
+            part, residuals, evaluator.learner.seed, evaluator.workers
+        ).p_values
         passed[others] = p_values * len(others) < config.level
         gains = (scipy.stats.chi2.isf(p_values, 1) - AKAIKE_PENALTY) / len(rows)
         worth_it = gains > config.skill_per_feature * evaluator.measure_odds(result)

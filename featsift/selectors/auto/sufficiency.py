@@ -76,5 +76,7 @@ def _leaves_signal(
     rows, residuals = evaluator.get_row_residuals(result)
     (data,) = fit_subset(evaluator.data, largest.subsets[-1], evaluator.all_splits[-1][0], rows)
     given = np.array([name in kept for name in data.names])
-    tests = measure_conditional_dependence(data, given, residuals, evaluator.learner.seed)
+    tests = measure_conditional_dependence(
+        data, given, residuals, evaluator.learner.seed, evaluator.workers
+    )
     return tests.any_significant(config.level)
