@@ -368,6 +368,8 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
     def _table(self, X: Any, *, reset: bool) -> reading.Table | SparseTable:
         """`X` in Polars, its columns named by position unless it has names that fit knows."""
         X = reading.collect(X)
+        if are_records(X) and len(X):
+            X = reading.convert(X).frame
         if reading.is_file(X):
             raise FeatsiftError("X must be a frame or an array. Read a file with read_table first.")
         try:

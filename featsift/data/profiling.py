@@ -79,14 +79,16 @@ def list_identifying(data: CheckedData, features: Sequence[Feature]) -> list[str
     return [column.name for column, codes in columns if is_identifying(column, codes)]
 
 
-def list_levels(data: CheckedData, features: Sequence[Feature]) -> dict[str, list[str]]:
-    """Of the categories that are features as they stand, unless they look like people's own."""
-    raw = data.only(each.inputs[0] for each in features if each.kind == "column")
-    return {
-        column.name: list(column.levels)
-        for column in raw.columns
-        if column.type == "text" and not looks_identifying(column.name, column.levels)
-    }
+def save_levels(data: CheckedData, features: Sequence[Feature]) -> dict[str, dict[str, list[str]]]:
+    """Of the categories that are features as they stand; as digests if they look like people's."""
+    saved: dict[str, dict[str, list[str]]] = {}
+    for column in data.only(each.inputs[0] for each in features if each.kind == "column").columns:
+        if column.type == "text" and looks_identifying(column.name, column.levels):
+            digests = sorted(set(map(digest_level, column.levels)))
+            saved.setdefault("level_digests", {})[column.name] = digests
+        elif column.type == "text":
+            saved.setdefault("levels", {})[column.name] = list(column.levels)
+    return saved
 
 
 def _list_read_terms(name: str, features: Sequence[Feature]) -> list[str] | None:

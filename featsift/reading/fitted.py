@@ -75,6 +75,7 @@ class NewColumn:
     date_format: str | None  # as the user gave it for these rows
     is_typed: bool  # the source tells text from numbers
     is_pandas: bool
+    needs_clock: bool = False  # it times the rows that other rows may see
 
     def read(self) -> Change:
         found = type_of(self.dtype)
@@ -87,6 +88,8 @@ class NewColumn:
         has_digits = is_of_digits(self.date_format or self._saved.date_format)
         if found == "text" or (self.dtype.is_numeric() and has_digits):
             return self._read_times()
+        if (found, self.kind) == ("date", "datetime"):
+            return self._read_midnights()
         return self._move_to_zone() if found == "datetime" else (None, [])
 
     @property
@@ -220,6 +223,15 @@ class NewColumn:
             f"Column {self.name!r} holds dates or times, so {listed(words['word'])} in "
             f"{counted(int(words['len'].sum()), 'row')} was read as missing."
         ]
+
+    def _read_midnights(self) -> Change:
+        if self.needs_clock:
+            raise FeatsiftError(
+                f"{self.name!r} had times of day when the selection was made, and now has dates, "
+                "which cannot tell what came before a row. Pass its times."
+            )
+        midnights, zone = column(self.name).cast(DTYPES["datetime"]), self._saved.zone
+        return zones.localize(midnights, zone) if zone else midnights, []
 
     def _move_to_zone(self) -> Change:
         values, own_zone = column(self.name), getattr(self.dtype, "time_zone", None)

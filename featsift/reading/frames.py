@@ -1,12 +1,13 @@
 """Tables that are already in memory: Polars, pandas, Arrow, NumPy and SciPy."""
 
 import sys
-from datetime import timezone
+from datetime import date, datetime
 from typing import Any
 
 import polars as pl
 
 from featsift.errors import FeatsiftError
+from featsift.features.levels import match_numerals
 from featsift.reading import arrow, records
 from featsift.reading.columns import read_numbers
 from featsift.reading.layout import unique_names
@@ -101,7 +102,7 @@ def _assembled(names: list[str], arrays: list[Any], expected: Expected, notes: l
             array = array.sparse.to_dense()
         values = _to_arrow(array)
         if values is None or (column := arrow.to_series(values)) is None:
-            cells = [None if _is_missing(value) else str(value) for value in array]
+            cells = _write_cells(array, name, expected)
             column = mixed[name] = pl.Series(cells, dtype=pl.String)
         elif arrow.holds_codes(values):
             categories.add(name)
@@ -125,7 +126,7 @@ def _to_arrow(array: Any) -> Any:
     if is_instance(getattr(array.dtype, "categories", None), "pandas", "IntervalIndex"):
         array = array.cat.rename_categories(str)  # the bins of pandas.cut, in their order
     try:
-        if array.dtype == object and _mixes_offsets(array):
+        if array.dtype == object and _mixes_times(array):
             return None
         values = pa.array(array, from_pandas=True)
         return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
@@ -133,12 +134,31 @@ def _to_arrow(array: Any) -> Any:
         return None
 
 
-def _mixes_offsets(values: Any) -> bool:
-    """PyArrow would give all the offset of the first. As text, each time keeps its own."""
-    first = next((value for value in values if not _is_missing(value)), None)
-    if not isinstance(getattr(first, "tzinfo", None), timezone):
+def _mixes_times(values: Any) -> bool:
+    """PyArrow would give all the type and the zone of the first. As text, each keeps its own."""
+    present = (value for value in values if not _is_missing(value))
+    if not isinstance(first := next(present, None), date):
         return False
-    return len({getattr(value, "tzinfo", None) for value in values if not _is_missing(value)}) > 1
+
+    def describe(value: Any) -> tuple[bool, bool, str]:
+        zone = getattr(value, "tzinfo", None)  # whose name is the same in summer and in winter
+        return isinstance(value, date), isinstance(value, datetime), str(zone)
+
+    return any(describe(value) != describe(first) for value in present)
+
+
+def _write_cells(values: Any, name: str, expected: Expected) -> list[str | None]:
+    """In a fitted category, a number among text is the level that it would be by itself."""
+    is_category = name in (expected.fitted or ()) and name in expected.text
+    levels = match_numerals(expected.fitted[name].codes) if expected.fitted and is_category else {}
+
+    def write(value: Any) -> str:
+        if isinstance(value, str) or not is_category:
+            return str(value)
+        text = str(value).removesuffix(".0")
+        return levels.get(text, text)
+
+    return [None if _is_missing(value) else write(value) for value in values]
 
 
 def _is_missing(value: object) -> bool:

@@ -164,6 +164,9 @@ def _require_distinct(levels: list[str]) -> list[str]:
     return levels
 
 
+_Levels = dict[str, Annotated[list[str], AfterValidator(_require_distinct)]]
+
+
 class _Data(_Record):
     target: str
     task: Literal["regression", "classification", "count", "survival", "multioutput"]
@@ -179,7 +182,8 @@ class _Data(_Record):
     screened_out: NonNegativeInt = 0
     associated: list[str] = []
     identifying: list[str] = []
-    levels: dict[str, Annotated[list[str], AfterValidator(_require_distinct)]] = {}
+    levels: _Levels = {}
+    level_digests: _Levels = {}
     enrichment: list[float] = []
     fitted_rows: _FittedRows = _FittedRows(rows=[], digests={})
     reading: dict[str, _Spelling] = {}

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from featsift.drift.profile import digest_level
 from featsift.features.feature import make_distinct
 from featsift.features.types import as_floats, type_of
 
@@ -32,6 +33,13 @@ def for_model(values: pl.Series, levels: Sequence[str] | None) -> pl.Series:
     text = values.cast(pl.String)
     known = text.drop_nulls().unique().sort() if levels is None else levels
     return text.cast(pl.Enum(known), strict=False)
+
+
+def to_digests(values: pl.Series) -> pl.Series:
+    """What a selection has saved in place of levels that look like people's."""
+    text = values.alias("").cast(pl.String)
+    digests = {level: digest_level(level) for level in text.drop_nulls().unique()}
+    return text.replace(digests)
 
 
 def name_for_model(names: Sequence[str]) -> list[str]:

@@ -134,14 +134,18 @@ class Derived:
         if isinstance(data, Related):
             data = reading.with_options(data.data, data.options)
         layout = reading.Layout.from_saved(info.layout) if info.layout else None
+        clock = None if info.is_daily else info.time
         source, notes = rows.opened(
-            data, types, (), (), info.reading, every_row=False, layout=layout, keys=keys
+            data,
+            types,
+            (),
+            (),
+            info.reading,
+            every_row=False,
+            layout=layout,
+            keys=keys,
+            clock=clock,
         )
-        if info.time and not info.is_daily and source.collect_schema().get(info.time) == pl.Date:
-            raise FeatsiftError(
-                f"{info.time!r} had times of day when the selection was made, and now has dates, "
-                "which cannot tell what came before a row. Pass its times."
-            )
         return _collect(source, types, keys), notes
 
 

@@ -316,8 +316,11 @@ class Selection:
         features, notes = self._compute(source, OtherRows(history, related))
         for note in notes:
             warn(note, stacklevel=2)
+        levels, digests = (self._data.get(key, {}) for key in ("levels", "level_digests"))
         columns = [
-            model_input.for_model(each, self._levels.get(each.name))
+            model_input.for_model(model_input.to_digests(each), digests[each.name])
+            if each.name in digests
+            else model_input.for_model(each, levels.get(each.name))
             for each in rows.collected(features)
         ]
         names = model_input.name_for_model(self.features)
@@ -665,15 +668,14 @@ class Selection:
         )
 
     @cached_property
-    def _levels(self) -> dict[str, list[str]]:
-        """Of each feature that is a category, if they are known."""
-        known = self._data.get("levels", {})
-        raw = (each for each in self._chosen if each.kind == "column")
-        return {each.name: known[each.inputs[0]] for each in raw if each.inputs[0] in known}
+    def _raw(self) -> set[str]:
+        """The columns that are features as they stand."""
+        return {each.name for each in self._chosen if each.kind == "column"}
 
     @cached_property
     def _categories(self) -> dict[str, pl.Series]:
-        return {name: model_input.make_categories(each) for name, each in self._levels.items()}
+        levels = self._data.get("levels", {})
+        return {name: model_input.make_categories(levels[name]) for name in self._raw & {*levels}}
 
     def _with_categories(self, features: pl.LazyFrame) -> pl.LazyFrame:
         casts = [column(name).cast(each.dtype) for name, each in self._categories.items()]
@@ -742,7 +744,7 @@ class Selection:
         """The document, less all values of the identifying columns that no feature reads."""
         whole = self._document()
         identifying = set(self._data.get("identifying", ()))
-        whole = withhold_levels(whole, identifying - self._levels.keys())
+        whole = withhold_levels(whole, identifying - self._raw)
         read = {*self._types, *(each.name for each in self._list_derived())}  # which a key is not
         if not (unused := identifying - read):
             return whole

@@ -34,12 +34,13 @@ def opened(
     every_row: bool = True,
     layout: reading.Layout | None = None,
     keys: Sequence[str] = (),
+    clock: str | None = None,
 ) -> tuple[pl.LazyFrame, list[str]]:
     """The rows, unread if the source allows it, and the reader's notes that bear on the result.
 
     Each input is read as its saved `spellings` say. It may come in another letter case, unless that
     was another of the `fitted` columns. Without `every_row`, rows are dropped as in fitting.
-    The `keys` and the `copied` columns stay as they are written.
+    The `keys` and the `copied` columns stay as they are written. Dates will not do for `clock`.
     """
     saved = {name: reading.Spelling.from_saved(each) for name, each in (spellings or {}).items()}
     expected = reading.Expected(
@@ -58,7 +59,15 @@ def opened(
     for name in (name for name in types if name in schema):
         given = find_format(date_format, name, names)
         new = NewColumn(
-            rows, name, schema[name], types[name], saved.get(name), given, is_typed, is_pandas
+            rows,
+            name,
+            schema[name],
+            types[name],
+            saved.get(name),
+            given,
+            is_typed,
+            is_pandas,
+            name == clock,
         )
         with explained(f"read column {name!r}"):
             values, more = new.read()

@@ -54,8 +54,10 @@ def withhold(
 def withhold_levels(whole: Mapping[str, Any], columns: Collection[str]) -> dict[str, Any]:
     """A selection's document, without the lists of these categories' levels."""
     data = dict(whole["data"])
-    levels = {name: each for name, each in data.pop("levels", {}).items() if name not in columns}
-    return {**whole, "data": data | ({"levels": levels} if levels else {})}
+    for key in ("levels", "level_digests"):
+        if left := {name: each for name, each in data.pop(key, {}).items() if name not in columns}:
+            data[key] = left
+    return {**whole, "data": data}
 
 
 def _blank(parameters: Mapping[str, Any]) -> Mapping[str, Any]:

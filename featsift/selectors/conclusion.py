@@ -9,7 +9,7 @@ import polars as pl
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData
 from featsift.data.limits import Limits
-from featsift.data.profiling import list_identifying, list_levels, profile_columns
+from featsift.data.profiling import list_identifying, profile_columns, save_levels
 from featsift.execution.workers import Workers
 from featsift.features.feature import Feature, inputs_of, list_needed
 from featsift.features.kinds.categories import without_levels
@@ -115,7 +115,7 @@ def _describe_data(
         "columns": len(data.summary.columns) - len(data.targets),
         **described,
         **mark_fitted_rows(data, offered, chosen),
-        **({"levels": levels} if (levels := list_levels(data, offered)) else {}),
+        **save_levels(data, offered),
     }
 
 

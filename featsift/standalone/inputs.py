@@ -46,9 +46,9 @@ class Reader:
 
 def _find_pattern(spelling: Spelling) -> str | None:
     """The fitted date format, if Python's `strptime` reads it as Polars does."""
-    pattern = FormatParts.of(spelling.date_format or ISO).pattern
-    is_plain = "%Y" in pattern and not re.search("%[^YmdHMSbB]|%.%", pattern)
-    return pattern if is_plain and pattern != ISO else None
+    parts = FormatParts.of(spelling.date_format or ISO)
+    is_plain = not re.search(r"%[^YymdHIMSpbB]|%.%|\[", parts.pattern)
+    return parts.without_zone if is_plain and parts.pattern != ISO else None
 
 
 def _list_offsets(name: str, spelling: Spelling) -> tuple[int, ...]:

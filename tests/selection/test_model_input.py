@@ -75,7 +75,11 @@ def test_the_levels_of_people_are_not_saved_for_this(tmp_path):
     selection.save(tmp_path / "selection.json")
     assert "example.com" not in (tmp_path / "selection.json").read_text()
     assert selection.transform(rows).schema["email"] == pl.String
-    assert selection.to_model_input(rows)["email"].dtype == "category"
+    fitted = selection.to_model_input(rows)["email"]
+    new = rows.head(3).with_columns(email=pl.Series([rows["email"][0], "z@example.com", None]))
+    found = featsift.load(tmp_path / "selection.json").to_model_input(new)["email"]
+    assert found.dtype == fitted.dtype
+    assert found.cat.codes.tolist() == [fitted.cat.codes[0], -1, -1]
 
 
 def test_repeated_levels_in_a_file_are_damage(selection, tmp_path):
@@ -100,7 +104,10 @@ def test_a_booster_takes_the_features_with_their_names_and_unseen_levels(name, s
 
 
 def test_a_pipeline_fits_as_it_stands():
-    assert make_pipeline(FeatureSifter(**QUICK), MODELS["lightgbm"]()).fit(X, Y).score(X, Y) > 0.9
+    assert (
+        make_pipeline(FeatureSifter(**QUICK), MODELS["lightgbm"]()).fit(X.to_dicts(), Y).score(X, Y)
+        > 0.9
+    )
 
 
 def test_the_sifter_gives_exactly_the_fitted_levels(sifter):

@@ -7,6 +7,7 @@ import sys
 import warnings
 from decimal import Decimal
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -141,7 +142,46 @@ def test_a_time_without_a_zone_is_read_in_the_fitted_one():
     frame = frame.with_columns(y=pl.col("t").dt.hour() / 7)
     selection = featsift.select(frame, "y", formulas={"h": "hour(t)"}, keep=["h"], **QUICK)
     texts = ["2024-03-31 02:30", "2024-10-27 02:30", "2024-07-01T12:00Z", "2024-01-01 08:30"]
-    assert_as_transform(selection, [{"t": text} for text in texts])
+    assert_as_transform(selection, [{"t": each} for each in [*texts, dt.date(2024, 4, 1)]])
+
+
+TOKYO, DENVER = (
+    dt.datetime(2024, 3, 1, 15, tzinfo=ZoneInfo(z)) for z in ("Asia/Tokyo", "America/Denver")
+)
+
+
+@pytest.mark.filterwarnings("ignore:Column")
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("t", [dt.date(2024, 3, 1), dt.datetime(2024, 3, 1, 15)]),
+        ("t", [TOKYO, dt.datetime(2024, 3, 1, 15)]),
+        ("t", [TOKYO, DENVER]),
+        ("code", [111, "00222", 2.5, "x", 3.0]),
+    ],
+)
+def test_a_dict_reads_in_a_list_as_it_does_alone(name, values):
+    frame = pl.DataFrame({"t": [dt.datetime(2024, 1, 1)], "code": ["00111"]})
+    hour = Feature("hour", "calendar", ("t",), {"part": "hour", "zone": None})
+    selection = selection_of(frame, hour, "code")
+    selection._data["reading"] = {"t": {}, "code": {"codes": ["00111", "00222", "2.50"]}}
+    rows = [frame.row(0, named=True) | {name: value} for value in values]
+    assert selection.transform(rows).rows() == [selection.transform(row).row(0) for row in rows]
+    assert_as_transform(selection, rows)
+
+
+@pytest.mark.parametrize(
+    ("date_format", "text"),
+    [
+        ("%m/%d/%Y", "08/01/2024 1:53 PM"),
+        ("%d/%m/%y", "01/08/69"),
+        ("%d.%m.%y[1930-2029]", "01.08.45"),
+    ],
+)
+def test_text_in_the_fitted_date_format_is_read(date_format, text):
+    selection = selection_of(pl.DataFrame({"t": [dt.datetime(2024, 1, 1)]}), "t")
+    selection._data["reading"] = {"t": {"date_format": date_format}}
+    assert_as_transform(selection, [{"t": text}])
 
 
 def test_the_command_writes_a_module_that_runs_without_any_package(from_a_file, tmp_path, capsys):

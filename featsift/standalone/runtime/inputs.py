@@ -64,9 +64,13 @@ def read_calendar(row: Mapping[str, Any], name: str, date_format: str | None) ->
     value = read_value(row, name)
     if isinstance(value, dt.date) or value is None:
         return value
-    for clock in ("", " %H:%M", " %H:%M:%S") if date_format else ():
+    pattern, _, century = (date_format or "").partition("[")
+    for clock in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p") if pattern else ():
         with contextlib.suppress(ValueError):
-            return dt.datetime.strptime(str(value).strip(), f"{date_format}{clock}")
+            time, first = dt.datetime.strptime(str(value).strip(), pattern + clock), century[:4]
+            if "%y" in pattern:  # two digits stand for a hundred years from the first
+                time = time.replace(int(first or 1970) + (time.year - int(first or 1970)) % 100)
+            return time
     if isinstance(value, str) and re.match(r"\s*\d{4}-\d\d-\d\d", value):
         with contextlib.suppress(ValueError):
             return dt.datetime.fromisoformat(value.strip())
