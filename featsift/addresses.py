@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, Literal, Self
 
-from featsift.errors import LOGIN, QUERY, FeatsiftError
+from featsift.errors import LOGIN, MASK, QUERY, FeatsiftError, hide_credentials
 
 _ADDRESS = re.compile(
     rf"(?P<scheme>[A-Za-z][\w+.:-]+)://(?P<login>{LOGIN}|)(?P<path>.*?)(?P<query>{QUERY}.*|)",
@@ -46,6 +46,8 @@ class Address:
         return cls(found["scheme"].lower(), found["login"], path, found["query"])
 
     def __str__(self) -> str:
+        if "@" in self.path:  # up to which the login may reach
+            return hide_credentials(f"{self.scheme}://{self.login}{self.path}")
         return f"{self.scheme}://{self.path}"
 
     def __repr__(self) -> str:
@@ -71,10 +73,13 @@ class Address:
 
     def with_credentials_of(self, other: "Address") -> Self:
         """With the other's login and query, if it has none and both are on one host."""
-        mine, theirs = ((each.scheme, each.path.partition("/")[0]) for each in (self, other))
+        mine, theirs = (str(each).split("/")[:3] for each in (self, other))
         if self.login or self.query or mine != theirs:
             return self
-        return replace(self, login=other.login, query=other.query)
+        path = self.path
+        if path.startswith(MASK):
+            path = f"{other.path.rpartition('@')[0]}@{path.removeprefix(MASK)}"
+        return replace(self, login=other.login, path=path, query=other.query)
 
     def is_file(self) -> bool:
         return self._find_type() == "file"

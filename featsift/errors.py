@@ -3,13 +3,25 @@
 import contextlib
 import difflib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-# The credentials in an address. A password may hold `/` or `@`, and a port is no password. Only in
-# HTTP is a name alone a secret: elsewhere it is a user or a container.
-LOGIN = r"[^/:\s]*:(?!\d+[/\s'])[^@\n]*@(?:[^/\s]*@)?|(?:(?<=http://)|(?<=https://))[^/?\s]*@"
-QUERY = r"\?[\w.%-]+="  # its start. Any other `?` is a wildcard
-_CREDENTIALS = re.compile(rf"""(\w\w://?)(?:{LOGIN})?([^\s'"]*?)(?:{QUERY}[^\s'"]*|(?=[\s'"]|$))""")
+MASK = "***@"  # stands for what may be a login, or may be a host and folders
+# A name alone before `@` may be a token, except in the schemes where it is a container or a bucket.
+_NO_CONTAINER = "".join(
+    f"(?<!(?i:{scheme})://)" for scheme in ("abfs", "abfss", "az", "wasb", "wasbs", "oci")
+)
+# The credentials in an address. A password may hold `/` or `@`, and a port is no password.
+LOGIN = rf"[^/:\s]*:(?!\d+[/\s'])[^@\n]*@(?:[^/\s]*@)?|{_NO_CONTAINER}(?!\*\*\*@)[^/?\s]*@"
+# The start of a query. Unless a key follows, `?` is a wildcard near the end of a name, or before
+# more of a pattern: one that ends in a suffix or in another wildcard.
+_REST_OF_PATTERN = r"""/|(?:[^\s'"]{0,3}|[^\s'"=&]*\.[a-z]{2,7}|\S*(?:\.parquet|[*?]))"""
+QUERY = rf"""\?(?:[\w.%-][\w.%\[\]-]*=|(?!{_REST_OF_PATTERN}[.,:;)]?(?:[\s'"]|$)))"""
+# An `@` further on than a login or a port: all before it could be a password such as `12/a@b`.
+_DOUBTFUL_LOGIN = rf"(?>{LOGIN}|[^/:\s]*:\d+/)(?:(?!{QUERY})\S)*@"
+_CREDENTIALS = re.compile(
+    rf"(?P<scheme>\w\w://?)(?:(?P<doubtful>{_DOUBTFUL_LOGIN})|{LOGIN})?"
+    rf"""(?P<path>[^\s'"]*?)(?:{QUERY}[^\s'"]*|(?=[\s'"]|$))"""
+)
 
 
 class FeatsiftError(ValueError):
@@ -39,7 +51,26 @@ class FeatsiftError(ValueError):
 
 def hide_credentials(text: str) -> str:
     """The text, without the login and the query of any address in it."""
-    return _CREDENTIALS.sub(r"\1\2", text)
+    return _CREDENTIALS.sub(
+        lambda found: found["scheme"] + (MASK if found["doubtful"] else "") + found["path"], text
+    )
+
+
+class SecretText(str):
+    """Text that equals the original, and whose `repr` has no credentials."""
+
+    def __repr__(self) -> str:
+        return repr(hide_credentials(str(self)))
+
+
+def with_safe_repr(value: object) -> object:
+    """An equal value that shows no credentials, in dicts too. If it shows none, the same object."""
+    if type(value) is str and hide_credentials(value) != value:
+        return SecretText(value)
+    if isinstance(value, Mapping):
+        safe = {key: with_safe_repr(each) for key, each in value.items()}
+        return safe if any(safe[key] is not each for key, each in value.items()) else value
+    return value
 
 
 @contextlib.contextmanager

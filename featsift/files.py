@@ -2,6 +2,7 @@
 
 import fnmatch
 import glob
+import json
 import os
 import re
 import stat
@@ -11,7 +12,8 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TypeGuard
+from typing import Any, TypeGuard
+from urllib.parse import unquote_to_bytes
 
 from featsift.addresses import Address
 from featsift.errors import FeatsiftError
@@ -48,14 +50,19 @@ def locate(path: PathOrAddress) -> Location:
     """The address, or else the local path with `~` expanded. Nothing is contacted."""
     if isinstance(path, Address):
         return path
-    text = _LOCAL_SCHEME.sub("", os.fsdecode(path))
+    text = os.fsdecode(path)
+    if local := _LOCAL_SCHEME.match(text):
+        text = text[local.end() :]
+        if local[1].lower() == "file":  # a URI, as `Path.as_uri` writes it
+            text = os.fsdecode(unquote_to_bytes(os.fsencode(text)))
     return Address.parse(text) or Path(text).expanduser()
 
 
 def check_outputs(outputs: Iterable[PathOrAddress], inputs: Iterable[object]) -> None:
     """Refuse, before the work, a file that cannot be written or that would change an input.
 
-    An input may be a file, a folder, a pattern or a LazyFrame. Whatever else is in memory is safe.
+    An input may be a file, a folder, a pattern, a LazyFrame or a DuckDB relation. No other stream
+    tells its files.
     """
     sources = [path for each in inputs for path in list_paths(each)]
     paths = list(map(locate, outputs))
@@ -157,6 +164,8 @@ def list_paths(source: object) -> list[Location]:
     """The files, folders or patterns that an input is read from."""
     if is_path(source):
         return [locate(source)] if source else []
+    if isinstance(source, getattr(sys.modules.get("duckdb"), "DuckDBPyRelation", ())):
+        return [locate(name) for name in _list_queried(source) if name]
     polars = sys.modules.get("polars")
     if polars is None or not isinstance(source, polars.LazyFrame):
         return []
@@ -164,6 +173,42 @@ def list_paths(source: object) -> list[Location]:
         return list(map(locate, _SCANNED.findall(source.explain(optimized=False))))
     except (OSError, polars.exceptions.PolarsError):  # the reader will say what is wrong with it
         return []
+
+
+def _list_queried(relation: Any) -> list[str]:
+    """The files that a DuckDB relation's SQL names. Its plan names none."""
+    duckdb = sys.modules["duckdb"]
+    try:
+        with duckdb.connect(config={"threads": 1}) as parser:
+            parsed = parser.execute("SELECT json_serialize_sql(?)", [relation.sql_query()])
+            tree = json.loads(parsed.fetchone()[0])
+    except duckdb.Error:  # the reader will say what is wrong with it
+        return []
+    names = []
+    for node in _walk(tree):
+        if node.get("type") == "BASE_TABLE":  # unquoted, t.csv is parsed as a schema and a table
+            parts = (node.get(f"{part}_name") for part in ("catalog", "schema", "table"))
+            if "." in (name := ".".join(filter(None, parts))):
+                names.append(name)
+        elif node.get("type") == "TABLE_FUNCTION":  # as in read_csv(['a.csv'], delim = '/')
+            call = node["function"]  # its keys depend on the version of DuckDB
+            first = _walk((call.get("arguments") or call.get("children") or [])[:1])
+            names += [
+                text
+                for each in first
+                for key in ("value", "text")
+                if isinstance(text := each.get(key), str)
+            ]
+    return names
+
+
+def _walk(tree: Any) -> Iterator[dict[str, Any]]:
+    """Every object in parsed JSON."""
+    if isinstance(tree, dict):
+        yield tree
+        tree = list(tree.values())
+    for branch in tree if isinstance(tree, list) else ():
+        yield from _walk(branch)
 
 
 def _would_change(source: Location, output: Location) -> bool:

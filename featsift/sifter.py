@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from featsift import reading
 from featsift.data.attaching import attach, attach_target
-from featsift.errors import FeatsiftError, did_you_mean
+from featsift.errors import FeatsiftError, did_you_mean, with_safe_repr
 from featsift.features.feature import Feature, make_distinct
 from featsift.features.kinds.aggregates import OWN
 from featsift.features.types import column, type_of
@@ -93,6 +93,10 @@ class FeatureSifter(TransformerMixin, BaseEstimator):
         self.encode_text = encode_text
         for name, value in (_DEFAULTS | settings).items():
             setattr(self, name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A Pipeline prints its steps' parameters itself, so a `__repr__` here would not hide them.
+        super().__setattr__(name, with_safe_repr(value) if name in _DEFAULTS else value)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Select the features of `X` that predict `y`.

@@ -5,6 +5,7 @@ import io
 import json
 import logging
 import os
+import pickle
 import socket
 import subprocess
 import sys
@@ -20,10 +21,13 @@ from fsspec.implementations.memory import MemoryFile, MemoryFileSystem
 from hamilton.ad_hoc_utils import create_temporary_module
 from polars.testing import assert_frame_equal
 from selections import selection_of
+from sklearn import clone
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
 from tables import planted
 
 import featsift
-from featsift import FeatsiftError, Related, plot, read_table, reading, tasks
+from featsift import FeatsiftError, FeatureSifter, Related, plot, read_table, reading, tasks
 from featsift.cli import main
 from featsift.errors import hide_credentials
 from featsift.files import check_outputs, locate, replacing, replacing_all
@@ -356,11 +360,18 @@ def tell_all(error):
 @pytest.mark.parametrize(
     ("given", "shown"),
     [
-        ("sftp://ann:pw@host:22/a@b.csv", "sftp://host:22/a@b.csv"),
+        ("sftp://ann:pw@host:22/a@b.csv", "sftp://***@b.csv"),
+        ("sftp://ann:pw@host:22/t.csv?by=a@b&sig=1", "sftp://host:22/t.csv"),
         ("s3://KEY:se/cr+et@bucket/t.csv", "s3://bucket/t.csv"),
         ("ftp://ann@example.com:p@ss@host/t.csv", "ftp://host/t.csv"),
         ("https://token@host/t.csv?X-Amz-Signature=a/b&c=d", "https://host/t.csv"),
-        ("http://host:8080/a@b.csv", "http://host:8080/a@b.csv"),
+        ("http://host:8080/a@b.csv", "http://***@b.csv"),
+        ("http://host:8080/t.csv", "http://host:8080/t.csv"),
+        ("s3://bucket/t?token", "s3://bucket/t"),
+        ("s3://bucket/a@b/t.csv", "s3://bucket/a@b/t.csv"),
+        ("s3://token@bucket/t.csv?token", "s3://bucket/t.csv"),
+        ("s3://bucket/part-?a.parquet", "s3://bucket/part-?a.parquet"),
+        ("s3://bucket/?=1/day=2/a.parquet", "s3://bucket/?=1/day=2/a.parquet"),
         ("abfs://container@account/t.csv?sig=1", "abfs://container@account/t.csv"),
         ("s3://bucket/year=202?/month=1/*.parquet", "s3://bucket/year=202?/month=1/*.parquet"),
     ],
@@ -368,6 +379,61 @@ def tell_all(error):
 def test_an_address_is_shown_without_its_credentials(given, shown):
     assert str(locate(given)) == shown
     assert hide_credentials(f"at {given!r}, and {given}") == f"at {shown!r}, and {shown}"
+
+
+@pytest.mark.parametrize("call", [read_table, featsift.load])
+@pytest.mark.parametrize(
+    "address",
+    [
+        "memory://u:12/s3cr3t@b/x",
+        "memory://s3cr3t@b/x",
+        "memory://u:p@s3cr3t/s3cr3t@b/x",
+        "memory://b/x.parquet?s3cr3t",
+        "memory://b/x?s3cr3t/s3cr3t.S3CR3T==",
+        "memory://b/x.parquet?a[b]=s3cr3t",
+        "memory://u:12/s3cr3t@b/x?s3cr3t",
+    ],
+)
+def test_whatever_may_be_a_secret_stays_out_of_errors(call, address):
+    with pytest.raises(FeatsiftError, match=r"memory://(\*\*\*@)?b/x") as caught:
+        call(address)
+    assert "s3cr3t" not in tell_all(caught.value) + repr(Related(address, key="x0"))
+
+
+@pytest.mark.parametrize("folder", ["sftp://ann:pw@host/me@corp", "hdfs://host:8020/me@corp"])
+def test_an_address_that_was_returned_masked_is_completed_from_another(folder):
+    saved = locate(f"{folder}/run/s.json")
+    assert locate(str(saved)).with_credentials_of(locate(f"{folder}/t.csv")) == saved
+
+
+@pytest.mark.filterwarnings("ignore:mrmr_ranking makes no use of related")
+def test_a_sifter_shows_no_credentials_and_keeps_them():
+    fill("memory://host")
+    put("memory://host/r.parquet", as_bytes(pl.DataFrame({"k": [0, 1], "v": [1.0, 2.0]})))
+    related = {"r": {"data": signed("r.parquet"), "key": "k"}}
+    unfitted = FeatureSifter(related=related).set_params(previous=signed("s.json"))
+    X = TABLE.drop("y").with_columns(k=pl.int_range(60) % 2)
+    fitted = FeatureSifter(related=related, **QUICK).fit(X, TABLE["y"])
+    for sifter in (unfitted, clone(unfitted), pickle.loads(pickle.dumps(unfitted)), fitted):
+        assert sifter.get_params()["related"] == related
+        for model in (sifter, make_pipeline(sifter, Ridge())):
+            assert "vault://host/r.parquet" in (shown := repr(model) + model._repr_html_())
+            assert "s3cr3t" not in shown
+    assert unfitted.get_params()["previous"] == signed("s.json")
+    assert featsift.load(unfitted.previous) == SELECTION
+    assert "s3cr3t" not in repr(featsift.Settings(related=related, previous=signed("s.json")))
+
+
+def test_a_file_uri_is_percent_decoded(tmp_path):
+    (folder := tmp_path / "sp ace é%20#").mkdir()
+    TABLE.write_parquet(folder / "t.parquet")
+    data, saved, out = ((folder / name).as_uri() for name in ("t.parquet", "s.json", "f.csv"))
+    assert_frame_equal(read_table(data), TABLE)
+    SELECTION.save(saved)
+    tasks.apply(saved, data, out=out)
+    assert sorted(os.listdir(folder)) == ["f.csv", "s.json", "t.parquet"]
+    with pytest.raises(FeatsiftError, match="is an input"):
+        tasks.apply(saved, folder / "t.parquet", out=data)
 
 
 def signed(name):

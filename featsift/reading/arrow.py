@@ -5,14 +5,17 @@ import json
 import re
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 _PERIOD = "pandas.period"
+_INTERVAL = np.dtype([("months", "i4"), ("days", "i4"), ("nanoseconds", "i8")])  # Arrow's layout
+_MOST_DAYS = 10**8  # that 64 bits of microseconds hold
 
 
 def is_foreign(field: Any) -> bool:
     """Whether Polars cannot read this field of a file by itself."""
-    return _find_offset(field.type) is not None or _find_frequency(field) is not None
+    return _is_refused(field.type) or _find_frequency(field) is not None
 
 
 def with_extension_type(values: Any, field: Any) -> Any:
@@ -47,6 +50,19 @@ def to_series(values: Any) -> pl.Series | None:
         minutes = sign * (int(offset[1:3]) * 60 + int(offset[-2:]))
         local = pl.Series(values.cast(pa.timestamp(kind.unit))).dt.offset_by(f"{minutes}m")
         return local.dt.to_string("iso") + offset  # which is read as a file's times are
+    if pa.types.is_interval(kind):
+        parts = pl.Series(split_intervals(values))
+        if exceeds_durations(values):
+            return parts  # a struct, which is set aside
+        days, nanoseconds = (parts.struct[name].cast(pl.Int64) for name in ("days", "nanoseconds"))
+        return (days * 86_400_000_000 + nanoseconds // 1000).cast(pl.Duration("us"))
+    if pa.types.is_decimal256(kind):
+        return pl.Series(values.cast(pa.float64()))
+    if pa.types.is_run_end_encoded(kind):
+        return to_series(pa.chunked_array([values.to_pylist()], kind.value_type))
+    if _is_refused(kind):  # as bytes, which are set aside
+        cells = [None if cell is None else str(cell).encode() for cell in values.to_pylist()]
+        return pl.Series(cells, dtype=pl.Binary)
     column = pl.Series(values)
     return column.cast(pl.Float32) if column.dtype == pl.Float16 else column
 
@@ -59,6 +75,46 @@ def holds_codes(values: Any) -> bool:
     if not pa.types.is_dictionary(kind) or kind.ordered:
         return False
     return pa.types.is_integer(kind.value_type) or pa.types.is_floating(kind.value_type)
+
+
+def exceeds_durations(values: Any) -> bool:
+    """Whether these are intervals of which one is no duration: a month has no fixed length."""
+    import pyarrow as pa
+
+    if not pa.types.is_interval(values.type):
+        return False
+    parts = pl.Series(split_intervals(values)).struct
+    is_beyond = (parts["months"] != 0) | ~parts["days"].is_between(-_MOST_DAYS, _MOST_DAYS)
+    return is_beyond.any()
+
+
+def split_intervals(values: Any) -> Any:
+    """Intervals as structs of months, days and nanoseconds."""
+    import pyarrow as pa
+
+    whole = values.combine_chunks()
+    cells = np.frombuffer(whole.buffers()[1] or b"", _INTERVAL, whole.offset + len(whole))
+    names, missing = _INTERVAL.names or (), whole.is_null()
+    mask = missing.to_numpy(zero_copy_only=False)
+    fields = [pa.array(cells[name][whole.offset :], mask=mask) for name in names]
+    return pa.chunked_array([pa.StructArray.from_arrays(fields, names, mask=missing)])
+
+
+def _is_refused(kind: Any) -> bool:
+    """Whether Polars refuses this type, or one that is nested in it."""
+    from pyarrow import types
+
+    checks = (
+        types.is_interval,
+        types.is_union,
+        types.is_decimal256,
+        types.is_run_end_encoded,
+        types.is_list_view,
+        types.is_large_list_view,
+        _find_offset,
+    )
+    nested = (kind.field(place).type for place in range(kind.num_fields))
+    return any(check(kind) for check in checks) or any(map(_is_refused, nested))
 
 
 def _from_dictionary(values: Any) -> pl.Series | None:

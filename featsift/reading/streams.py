@@ -5,7 +5,7 @@ time. So it is read once, into memory if it is short and else into temporary fil
 """
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -17,7 +17,7 @@ from polars.io.plugins import register_io_source
 
 from featsift.errors import FeatsiftError
 from featsift.memory import require_memory
-from featsift.reading import frames, pandas_index
+from featsift.reading import arrow, frames, pandas_index
 from featsift.reading.copies import filling_folder
 from featsift.reading.table import TOO_LARGE, Scan, Table
 
@@ -45,6 +45,7 @@ class StreamCopy:
         self._name = f"the {type(source).__name__}"
         self._files: list[Path] = []
         self._size = 0
+        self._with_months: set[int] = set()  # the places of intervals that are no durations
         parts = _read_parts(source, self._name)
         first, second = next(parts), next(parts, None)
         self._held = first  # all the rows; or, if they are in files, one row of each
@@ -71,7 +72,7 @@ class StreamCopy:
         return replace(table, notes=(*table.notes, *empty))
 
     def scan(self) -> Scan:
-        sample = frames.from_arrow(self._held)  # whose categories have the levels of every part
+        sample = self._convert(self._held, range(self._held.num_columns))  # with all parts' levels
         schema = sample.frame.schema
         places = {name: place for place, name in enumerate(schema)}
 
@@ -82,8 +83,9 @@ class StreamCopy:
             names = sorted(wanted, key=places.__getitem__)
             count = 0
             for file in self._files:
-                table = _read_file(file, [places[name] for name in names])
-                part = frames.from_arrow(table).frame[: None if most is None else most - count]
+                read = [places[name] for name in names]
+                part = self._convert(_read_file(file, read), read).frame
+                part = part[: None if most is None else most - count]
                 part.columns = names
                 part = pl.DataFrame({name: part[name].cast(schema[name]) for name in wanted})
                 count += part.height
@@ -93,6 +95,13 @@ class StreamCopy:
 
         rows = register_io_source(generate, schema=schema)
         return Scan(rows, sample.notes, categories=sample.categories)
+
+    def _convert(self, part: Any, places: Iterable[int]) -> Table:
+        """Some rows of these columns, with the types that all the rows have."""
+        for at, place in enumerate(places):
+            if place in self._with_months:
+                part = part.set_column(at, part.field(at).name, arrow.split_intervals(part[at]))
+        return frames.from_arrow(part)
 
     def _write(self, parts: Iterator[Any], folder: Path) -> Any:
         """Write a file for each part, and return the first row of each."""
@@ -105,6 +114,11 @@ class StreamCopy:
             with pa.ipc.new_file(str(file), part.schema, options=options) as writer:
                 writer.write_table(part)
             self._size += part.nbytes
+            self._with_months |= {
+                place
+                for place, values in enumerate(part.columns)
+                if arrow.exceeds_durations(values)
+            }
             first = part.to_batches()[0].slice(0, 1)  # copied, or it would hold the whole part
             firsts.append(pa.concat_batches([first, first[:0]]))
         return pa.Table.from_batches(firsts)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import ConfigDict, PrivateAttr, ValidationError
 
-from featsift.errors import FeatsiftError, did_you_mean, hide_credentials
+from featsift.errors import FeatsiftError, did_you_mean, hide_credentials, with_safe_repr
 from featsift.files import PathOrAddress, is_path, locate, require_no_scheme
 from featsift.settings.flow import FlowSettings
 from featsift.settings.generation import GenerationSettings
@@ -121,6 +121,9 @@ class Settings(
         """The nodes that these settings name, and that are none of featsift's methods."""
         named = (self.method, self.stability_method, *self.consensus_methods)
         return [name for name in named if name is not None and name not in METHODS]
+
+    def __repr_args__(self) -> list[tuple[str | None, Any]]:
+        return [(name, with_safe_repr(value)) for name, value in super().__repr_args__()]
 
     def _list_sources(self) -> list[Any]:
         """What these settings read, which no output may replace."""

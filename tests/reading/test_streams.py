@@ -251,3 +251,66 @@ def test_a_transformer_with_a_related_stream_can_be_cloned_and_pickled():
     assert clone(sifter).related["other"].data is relation
     with pytest.raises(FeatsiftError, match="cannot go to another process"):
         read_table(pickle.loads(pickle.dumps(sifter)).related["other"].data)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        lambda db: db.sql("from 't.parquet'"),
+        lambda db: db.sql("from t.parquet"),
+        lambda db: db.sql(
+            "with a as (from read_parquet(['*.parquet'])) from a where 'f.csv' > '.'"
+        ),
+        lambda db: db.sql("from range(1), (from './t.parquet')"),
+        lambda db: db.read_parquet("t.parquet").filter("x0 is not null").limit(50),
+    ],
+)
+def test_no_output_replaces_a_file_that_a_relation_names(query, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    TABLE.write_parquet("t.parquet")
+    SELECTION.save("s.json")
+    relation = query(duckdb.connect(config={"threads": 1}))
+    with pytest.raises(FeatsiftError, match="is an input"):
+        tasks.apply("s.json", relation, out="t.parquet")
+    assert_frame_equal(pl.read_parquet("t.parquet"), TABLE)
+    assert pl.read_csv(tasks.apply("s.json", relation, out="f.csv")).columns == SELECTION.features
+
+
+def with_intervals():
+    query = """
+        select *, if(n = 3, null, to_days(n - 5) + to_microseconds(n)) took,
+            to_months((n = 199)::int) term, [interval 1 day] gaps, union_value(a := n) either
+        from (select *, (row_number() over () - 1)::int n from t)
+    """
+    return pa.table(duckdb.connect().from_arrow(TABLE.to_arrow()).query("t", query))
+
+
+def test_an_interval_is_a_duration_unless_any_row_has_months(length):
+    table = read_table(reader(with_intervals()))
+    took = [None if n == 3 else timedelta(days=n - 5, microseconds=n) for n in range(200)]
+    assert table["took"].to_list() == took
+    assert table["term"][199] == {"months": 1, "days": 0, "nanoseconds": 0}
+    rows = reading.scan(reader(with_intervals())).rows
+    assert_frame_equal(rows.collect(), table)
+    assert_frame_equal(rows.select("term").collect(), table.select("term"))
+    assert read_table(with_intervals().slice(2, 3))["took"].to_list() == took[2:5]
+    assert read_table(with_intervals().slice(0, 0)).schema["took"] == pl.Duration("us")
+
+
+def test_types_that_polars_refuses_block_no_table(tmp_path):
+    more = {
+        "wide": pa.array(range(200), pa.decimal256(50, 2)),
+        "runs": pa.RunEndEncodedArray.from_arrays([100, 200], ["a", "b"]),
+        "views": pa.array([[1]] * 200, pa.list_view(pa.int8())),
+    }
+    table = with_intervals()
+    for name, values in more.items():
+        table = table.append_column(name, values)
+    with pa.ipc.new_file(path := tmp_path / "t.arrow", table.schema) as writer:
+        writer.write_table(table)
+    for source in (table, reader(table), path):
+        assert read_table(source).select("wide", "runs").row(199) == (199.0, "b")
+        assert_frame_equal(SELECTION.transform(source), SELECTION.transform(TABLE))
+    decisions = featsift.select(reader(table), "y", **QUICK).decisions
+    unusable = decisions.filter(pl.col("feature").is_in(["term", "gaps", "either", "views"]))
+    assert unusable["reason"].str.contains("type").to_list() == [True] * 4
