@@ -114,6 +114,8 @@ ROW = {"code": "007", "day": "14/01/2024", "at": "2024-07-05T09:30+02:00", "x": 
         {"code": 7, "day": "2024-01-15", "at": "2024-01-05 23:30:00", "x": Decimal("2.5")},
         {"code": 0.5, "day": dt.datetime(2024, 1, 16, 8), "at": dt.date(2024, 1, 1), "x": True},
         {"code": np.int64(8), "day": pd.Timestamp("2024-01-17"), "x": np.float32(0.25)},
+        {"code": np.float32(0.1)},
+        {"code": Decimal("0.500")},
         {"code": np.nan, "day": pd.NaT, "at": None, "x": pd.NA},
     ],
 )

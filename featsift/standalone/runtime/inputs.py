@@ -53,7 +53,8 @@ def read_text(
     if str(value) in ("True", "False") or type(value) is dt.date:
         text = str(value).lower()
     elif hasattr(value, "__index__") or (hasattr(value, "__float__") and abs(value) < 2**53):
-        text = re.sub(r"(\.\d*[1-9])0+$|\.0+$", r"\1", f"{decimal.Decimal(str(value)):f}")
+        number = int(value) if hasattr(value, "__index__") else float(value)
+        text = f"{decimal.Decimal(repr(number)):f}".removesuffix(".0")
     else:
         raise refuse(name, value, "text, or a number that has kept all its digits")
     return codes.get(text, text) if codes else text
