@@ -3,6 +3,8 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from featsift.libraries import pausing_garbage_collector as _pausing_garbage_collector
+
 if TYPE_CHECKING:
     from featsift import schemas, tasks
     from featsift.api import build_driver, select
@@ -65,10 +67,11 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name == "__version__":
         return _import_module("importlib.metadata").version("featsift")
-    if name in _MODULES:
-        return _import_module(f"featsift.{_MODULES[name]}")
-    if name in _HOMES:
-        return getattr(_import_module(f"featsift.{_HOMES[name]}"), name)
+    with _pausing_garbage_collector():
+        if name in _MODULES:
+            return _import_module(f"featsift.{_MODULES[name]}")
+        if name in _HOMES:
+            return getattr(_import_module(f"featsift.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'featsift' has no attribute {name!r}")
 
 

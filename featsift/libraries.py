@@ -7,7 +7,9 @@ scikit-learn inside their functions.
 
 import contextlib
 import functools
+import gc
 import os
+from collections.abc import Iterator
 from importlib import import_module
 
 _MODULES = (
@@ -16,7 +18,21 @@ _MODULES = (
 )
 
 
+@contextlib.contextmanager
+def pausing_garbage_collector() -> Iterator[None]:
+    """For imports, whose objects it would search again and again, and find nothing to free."""
+    if not gc.isenabled():  # by the caller's choice, or by a pause that has yet to end
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 @functools.cache
+@pausing_garbage_collector()
 def load_libraries() -> None:
     """Call before any work, since a limit on threads reaches only the libraries that are loaded."""
     for name in _MODULES:

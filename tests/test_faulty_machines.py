@@ -105,6 +105,22 @@ for booster in ("xgboost", "lightgbm"):
     assert [each.split()[0] for each in errors if "OpenMP" in each] == ["xgboost", "lightgbm"]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("collector", ["enable", "disable"])
+def test_start_up_is_quiet_and_leaves_the_garbage_collector_as_it_was(tmp_path, collector):
+    (tmp_path / "pyspark.py").write_text("import warnings; warnings.warn('old', FutureWarning)")
+    code = f"""
+import gc, sys, warnings
+gc.{collector}()
+warnings.showwarning = print
+import featsift
+from featsift.libraries import load_libraries
+featsift.select, load_libraries()
+print("pyspark" in sys.modules, gc.isenabled())
+"""
+    assert run_python(code, tmp_path) == [f"True {collector == 'enable'}"]
+
+
 FORKING = """
 import multiprocessing
 import featsift
