@@ -103,7 +103,7 @@ class _Cache:
             sysconfig.get_config_var("EXT_SUFFIX"),  # Python's binary interface
             numba.__version__,
             llvmlite.__version__,
-            bool(numba.config.BOUNDSCHECK),
+            bool(numba.config.BOUNDSCHECK),  # type: ignore[attr-defined]
         )
         return f"{self._kernel}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:32]}.gz"
 

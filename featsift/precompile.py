@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from numba import boolean, float32, float64, int32, int64, uint8, uint16, uint32
-from numba.types import Array, BaseTuple
+from numba.core.types import Array, BaseTuple
 
 from featsift import compiling
 from featsift.models.additive import smoothing
