@@ -492,8 +492,8 @@ def _fill(
         both = derivatives[row]
         for at in range(len(columns)):  # innermost, so that no addition waits for the one before
             code = data.codes[np.uint64(columns[at]), row]
-            slot = _find_bin(code, starts[at] * STRIDE + offset)
-            _add_to(sums, slot, both)  # type: ignore[call-arg]
+            own_slot = _find_bin(code, starts[at] * STRIDE + offset)
+            _add_to(sums, own_slot, both)  # type: ignore[call-arg]
 
     total = 0j
     for at in range(len(columns)):
