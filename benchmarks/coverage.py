@@ -1,12 +1,15 @@
 """Whether the intervals and rates that featsift states hold, on tables whose truth is known.
 
-python -m benchmarks.coverage [--only intervals|discoveries|stability] [--runs N]
+python -m benchmarks.coverage [--only intervals|long|long_five|discoveries|stability] [--runs N]
 """
 
 import argparse
 import itertools
 import time
+import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -32,6 +35,7 @@ from featsift.stats import association
 from featsift.stats.correlation import explained_share
 
 EFFECTS = np.array([1, 0.5, 0.25, 0.15, 0, 0, 0, 0, 0, 0])
+TIED_EFFECTS = np.array([1, 0.5, 0.25, 0.24, 0, 0, 0, 0, 0, 0])
 KEPT = 3  # columns, by the selection whose intervals are checked
 GRID = np.linspace(-5, 5, 81)  # of a standard normal, over which a true score is integrated
 NOISE_COLUMNS, STABILITY_COLUMNS = 20, 100
@@ -49,6 +53,14 @@ class Design:
     rows: int
     test_rows: int = 0
     settings: dict[str, Any] = field(default_factory=dict)
+    # The standard deviation of the luck in a column's rank. With some, the selection varies between
+    # folds as a greedy search's does, and by far more than the test rows could explain.
+    luck: float = 0.0
+    is_tied: bool = False  # two like effects compete for the last place, and the rows decide
+
+    @property
+    def effects(self) -> np.ndarray:
+        return TIED_EFFECTS if self.is_tied else EFFECTS
 
     @property
     def roles(self) -> dict[str, str]:
@@ -56,7 +68,8 @@ class Design:
 
     def __str__(self) -> str:
         test = f", test of {self.test_rows:,}" if self.test_rows else ""
-        return ", ".join([self.kind, f"{self.rows:,} rows{test}", *self.settings.values()])
+        varies = ["tied"] * self.is_tied + [f"luck {self.luck}"] * bool(self.luck)
+        return ", ".join([self.kind, f"{self.rows:,} rows{test}", *self.settings.values(), *varies])
 
 
 INTERVAL_DESIGNS = [
@@ -71,6 +84,15 @@ INTERVAL_DESIGNS = [
     Design("time", 400, 300),
     Design("rare", 1000, 500),
     Design("rare", 1000, 500, {"metric": "roc_auc"}),
+]
+LONG_DESIGNS = [  # which have three folds
+    Design("plain", 10_000),
+    Design("groups", 10_000),
+    Design("rare", 20_000),
+    Design("plain", 10_000, is_tied=True),
+    Design("plain", 10_000, luck=0.01),
+    Design("plain", 10_000, luck=0.02),
+    Design("plain", 10_000, luck=0.05),
 ]
 RATE_DESIGNS = [
     Design("plain", 300),
@@ -107,23 +129,25 @@ def draw_table(
 
 
 def check(table: pl.DataFrame, design: Design) -> CheckedData:
-    return checking.check(reading.Table(table), "y", **design.roles)
+    return checking.check(reading.Table(table), "y", time_features=False, **design.roles)
 
 
 class TopCorrelated:
     """Stands in for a driver, whose checks would take most of the time. It keeps its models."""
 
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
+    def __init__(self, estimator: Any, luck: float) -> None:
+        self.estimator, self.luck = estimator, luck
         self.config = {"time_budget": None}
         self.models: list[tuple[np.ndarray, np.ndarray]] = []  # the selection's, and all columns'
 
     def execute(self, _: Any, overrides: dict[str, CheckedData]) -> dict[str, Any]:
         train = overrides["checked_data"]
-        best = np.argsort(-explained_share(train))[:KEPT]
+        rng = np.random.default_rng(zlib.crc32(train.X[:, 0].tobytes()))
+        best = np.argsort(-explained_share(train) + rng.normal(0, self.luck, train.width))[:KEPT]
         self.models.append((self._fit(train, best), self._fit(train, np.arange(train.width))))
         chosen = [Feature.raw(train.names[at]) for at in best]
-        return {"selection": SimpleNamespace(_chosen=chosen, warnings=[])}
+        selection = SimpleNamespace(_chosen=chosen, warnings=[], _list_derived=lambda **_: [])
+        return {"selection": selection}
 
     def _fit(self, train: CheckedData, columns: np.ndarray) -> np.ndarray:
         """A coefficient for every column, then the intercept."""
@@ -137,10 +161,10 @@ def score_truly(model: np.ndarray, design: Design) -> float:
     """A linear or logistic model's score on all the rows that could ever be drawn."""
     slopes, intercept = model[:-1], model[-1]
     if design.kind != "rare":
-        return -(float(1 + np.square(slopes - EFFECTS).sum() + intercept**2) ** 0.5)
+        return -(float(1 + np.square(slopes - design.effects).sum() + intercept**2) ** 0.5)
     # The true and the fitted log odds are jointly normal, so a grid over two dimensions will do.
-    length = np.linalg.norm(EFFECTS)
-    along = slopes @ EFFECTS / length
+    length = np.linalg.norm(design.effects)
+    along = slopes @ design.effects / length
     across = max(0.0, slopes @ slopes - along**2) ** 0.5
     first, second = (each.ravel() for each in np.meshgrid(GRID, GRID))
     density = np.exp(-(first**2 + second**2) / 2)
@@ -158,30 +182,30 @@ def measure_true_retention(models: list[tuple[np.ndarray, np.ndarray]], design: 
     constant = np.zeros(len(EFFECTS) + 1)
     if design.kind == "rare":
         density = np.exp(-(GRID**2) / 2)
-        shares = expit(np.linalg.norm(EFFECTS) * GRID + RARE_LOG_ODDS)
+        shares = expit(np.linalg.norm(design.effects) * GRID + RARE_LOG_ODDS)
         constant[-1] = logit(np.average(shares, weights=density))
     scores = np.array([[score_truly(each, design) for each in (*two, constant)] for two in models])
     selected, everything, null = (scores if design.kind == "rare" else -(scores**2)).mean(axis=0)
     return (selected - null) / (everything - null)
 
 
-def report_intervals(runs: int) -> None:
+def report_intervals(designs: Sequence[Design], outer_cv: int | None, runs: int) -> None:
     print("\n95% intervals of the difference from all columns. Shares of the tables:")
     print(
         f"{'design':44}{'holds truth':>12}{'holds mean':>12}{'cannot tell':>13}{'width':>9}"
         f"{'states retained skill':>23}{'and holds it':>14}"
     )
-    for design in INTERVAL_DESIGNS:
+    for design in designs:
         model = LogisticRegression(solver="newton-cholesky") if design.kind == "rare" else Ridge()
         settings = featsift.Settings(estimator=model, n_jobs=1, **design.roles, **design.settings)
         scoring, found, holds_skill = driver_for(settings), [], []
         for seed in range(runs):
-            data = check(draw_table(design, EFFECTS, np.random.default_rng(seed)), design)
+            data = check(draw_table(design, design.effects, np.random.default_rng(seed)), design)
             if design.test_rows:
                 folds = [split_off_test(data, design.rows, gap=0)]
             else:
-                folds = evaluation.outer_folds(data, None, scoring)
-            selector: Any = TopCorrelated(model)
+                folds = evaluation.outer_folds(data, outer_cv, scoring)
+            selector: Any = TopCorrelated(model, design.luck)
             held = hold_out({"": selector}, scoring, data, folds, lambda *_: None)[""]
             gains = [score_truly(a, design) - score_truly(b, design) for a, b in selector.models]
             found.append((held.gain.low, held.gain.high, np.mean(gains), not held.conclusive))
@@ -249,7 +273,9 @@ def report_stability(runs: int) -> None:
 
 # Each part, and its usual number of simulated tables for a figure.
 PARTS = {
-    "intervals": (report_intervals, 200),
+    "intervals": (partial(report_intervals, INTERVAL_DESIGNS, None), 200),
+    "long": (partial(report_intervals, LONG_DESIGNS, None), 200),
+    "long_five": (partial(report_intervals, LONG_DESIGNS[-3:], 5), 200),
     "discoveries": (report_discoveries, 200),
     "stability": (report_stability, 30),
 }

@@ -3,21 +3,24 @@
 python -m benchmarks.speed DATA_FOLDER [PART ...]
 """
 
+import itertools
 import os
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 import featsift
 from benchmarks import planted
+from featsift.settings import PRESETS
 
 BUDGET = 5.0
 REPEATS = 3
@@ -58,13 +61,22 @@ def many_classes(_: Path) -> None:
 
 
 def command(folder: Path) -> None:
-    """CPU time, with the command's start-up and without `select`'s."""
+    """CPU time on California housing: of the report, and of the command with its start-up."""
     file = folder / "california_housing.parquet"
-    once = measure(partial(featsift.select, file, "target", n_jobs=1))
     with tempfile.TemporaryDirectory() as out:
+        select = partial(featsift.select, file, "target", n_jobs=1)
+        report = partial(featsift.write_report, file, "target", f"{out}/r.html", n_jobs=1)
+        select()  # kernels that only this table needs are not timed
+        seconds = [(measure(select), measure(report)) for _ in range(REPEATS)]
         flags = ["--target", "target", "--n-jobs", "1", "--out", out]
         whole = measure_process("-m", "featsift", "run", file, *flags)
-    print(f"featsift run takes {whole / once:.1f} times one select ({whole:.0f} s)")
+    once, reported = np.median(seconds, axis=0)
+    ratios = ", ".join(f"{later / first:.2f}" for first, later in seconds)
+    print(
+        f"write_report with its evaluation takes {reported / once:.2f} times one select "
+        f"({reported:.1f} s against {once:.1f} s; in turn {ratios}), "
+        f"and featsift run {whole / once:.1f} times"
+    )
 
 
 def start_up(_: Path) -> None:
@@ -89,29 +101,62 @@ def start_up(_: Path) -> None:
     print(", ".join(f"{name}: {each / peer:.2f} ({each:.2f} s)" for name, each in seconds.items()))
 
 
+def with_other_rows_and_text(rows: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Daily rows of 100 shops, with a note on each, and three events for each row."""
+    rng = np.random.default_rng(0)
+    words = rng.zipf(1.3, (rows, 12)) % 2000
+    table = planted.table(rows, 10).with_columns(
+        shop=pl.int_range(rows) % 100,
+        day=(pl.int_range(rows) // 100).cast(pl.Date),
+        note=pl.Series([" ".join(f"w{word}" for word in row) for row in words]),
+        target=pl.col("target") + (words == 5).any(axis=1),
+    )
+    events = table.select("shop", "day", amount="x0", price="x1")
+    return table, events.sample(3 * rows, with_replacement=True, seed=0)
+
+
+def tune(data: pl.DataFrame, target: str, **settings: Any) -> None:
+    inputs = {"data": data, "target": target}
+    featsift.build_driver(**settings).execute(["tuned_model"], inputs=inputs)
+
+
+def list_budgeted_calls(out: str) -> Iterator[tuple[str, Callable[..., object]]]:
+    """Every kind of run, each on a table for which the budget is far too short."""
+    report = partial(featsift.write_report, path=f"{out}/r.html")
+    tables: dict[str, dict[str, Any]] = {
+        "20,000 × 100": {"data": planted.table(20_000, 100)},
+        "100 classes": {"data": with_classes(100), "task": "classification"},
+    }
+    for name, given in tables.items():
+        for call, preset in itertools.product((featsift.select, featsift.evaluate), PRESETS):
+            yield f"{name}, {call.__name__} {preset}", partial(call, preset=preset, **given)
+        yield f"{name}, compare", partial(featsift.compare, **given)
+        yield f"{name}, write_report", partial(report, **given)
+        yield f"{name}, tuning", partial(tune, **given)
+        yield f"{name}, select linear", partial(featsift.select, model="linear", **given)
+        yield f"{name}, evaluate linear", partial(featsift.evaluate, model="linear", **given)
+        for method in ("stability_scores", "discoveries"):
+            yield f"{name}, {method}", partial(featsift.select, method=method, **given)
+    table, events = with_other_rows_and_text(40_000)
+    in_time = {"data": table.drop("note"), "time": "day"}
+    related = {"events": featsift.Related(events, key="shop", time="day")}
+    tables = {
+        "history": in_time | {"entity": "shop", "horizon": "1d"},
+        "related": in_time | {"related": related},
+        "text": {"data": table.drop("shop", "day")},
+    }
+    for (name, given), call in itertools.product(
+        tables.items(), (featsift.select, featsift.evaluate)
+    ):
+        yield f"40,000 rows with {name}, {call.__name__}", partial(call, **given)
+
+
 def budget(_: Path) -> None:
     """Wall time on one core, as a multiple of the budget."""
-    tables = {"20,000 × 100": planted.table(20_000, 100), "100 classes": with_classes(100)}
-    for (name, table), task in zip(tables.items(), (None, "classification"), strict=True):
-        given = {
-            "data": table,
-            "target": "target",
-            "task": task,
-            "time_budget": BUDGET,
-            "n_jobs": 1,
-        }
-        with tempfile.TemporaryDirectory() as out:
-            calls = {
-                f"{call.__name__} {preset}": partial(call, preset=preset, **given)
-                for call in (featsift.select, featsift.evaluate)
-                for preset in ("auto", "staged", "classic", "paper")
-            }
-            calls["compare"] = partial(featsift.compare, **given)
-            calls["write_report"] = partial(featsift.write_report, path=f"{out}/r.html", **given)
-            for label, call in calls.items():
-                print(
-                    f"{name}, {label}: {measure(call, time.perf_counter) / BUDGET:.2f}", flush=True
-                )
+    with tempfile.TemporaryDirectory() as out:
+        for label, call in list_budgeted_calls(out):
+            run = partial(call, target="target", time_budget=BUDGET, n_jobs=1)
+            print(f"{label}: {measure(run, time.perf_counter) / BUDGET:.2f}", flush=True)
 
 
 PARTS = {each.__name__: each for each in (two_cores, many_classes, command, start_up, budget)}

@@ -12,9 +12,9 @@ from featsift.data.splits import Split
 from featsift.driver import driver_for
 from featsift.errors import FeatsiftError
 from featsift.evaluation.folds import outer_folds
-from featsift.evaluation.running import hold_out, start_ahead
+from featsift.evaluation.running import SELECTING_SHARE, hold_out, start_ahead
 from featsift.evaluation.selecting import Part, Selections
-from featsift.execution.budget import with_share, within
+from featsift.execution.budget import NEVER, ending_by, get_deadline, start_budget, with_share
 from featsift.execution.workers import one_run
 from featsift.process import restoring_filters
 from featsift.settings import PRESETS, Settings, lists_settings
@@ -40,6 +40,7 @@ _SCHEMA: dict[str, Any] = {
 }
 # Only `auto` has a search for shapes. The others select as ever, and the linear model scores them.
 _NO_SHAPES = {"model": "trees", "monotone": None}
+_FEWEST_ROWS = 2000  # that a fold selects on, however short the time is
 
 
 @lists_settings
@@ -67,7 +68,7 @@ def compare(
         The names of methods and presets. By default, `auto` and the usual single methods that
         apply to the target.
     outer_cv : int, splitter or list of splits, optional
-        The folds to score on. By default 5, and 5 more if those of a small table cannot tell.
+        The folds to score on. By default those of `evaluate`.
     **settings
         Any field of `Settings`. They hold for every method.
 
@@ -99,7 +100,7 @@ def compare(
     """
     variants, common = contenders(methods, settings), Settings(**settings | {"method": None})
     inputs = {"data": data, "target": target}
-    with within(common.time_budget):
+    with ending_by(start_budget(common.time_budget)):
         driver = driver_for(common)
         checked = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
         variants = variants if methods is not None else keep_applicable(variants, checked)
@@ -142,23 +143,29 @@ def side_by_side(
     common: Settings,
     data: CheckedData,
     folds: Sequence[Split],
-    on_run: Callable[[str], None] = lambda label: None,
+    on_run: Callable[[str, int], None] = lambda label, left: None,
 ) -> pl.DataFrame:
-    """Select on all rows first, so that a method that does not apply is refused early."""
+    """Select on all rows first, so that a method that does not apply is refused early.
+
+    `on_run` gets each run's label, and how many rounds of all the methods are left, with this one.
+    """
     drivers = {name: driver_for(settings) for name, settings in variants.items()}
     scoring = driver_for(common)
     workers = scoring.execute(["workers"])["workers"]
+    left = get_deadline().seconds_left
     with with_share(1 / (1 + len(folds))):
         on_all_rows = Selections(drivers, data, [Part(0, None)], workers)
     started = start_ahead(drivers, scoring, data, folds)
-    on_all_rows.announce(lambda name, _: on_run(f"{name}, all rows"))
+    on_all_rows.announce(lambda name, _: on_run(f"{name}, all rows", 1 + len(folds)))
     whole = dict(zip(drivers, on_all_rows.collect()[0], strict=True))
+    max_rows = _count_affordable_rows(data, folds, left - get_deadline().seconds_left)
 
     def announce(name: str, number: int) -> None:
-        on_run(f"{name}, fold {number + 1} of {len(folds)}")
+        on_run(f"{name}, fold {number + 1} of {len(folds)}", len(folds) - number)
 
     rows = []
-    for name, held in hold_out(drivers, scoring, data, folds, announce, started=started).items():
+    results = hold_out(drivers, scoring, data, folds, announce, started=started, max_rows=max_rows)
+    for name, held in results.items():
         selections = held.selections
         values = pl.Series([each.score for each in held.selected], dtype=pl.Float64).fill_nan(None)
         free = [
@@ -186,6 +193,18 @@ def side_by_side(
             }
         )
     return pl.DataFrame(rows, _SCHEMA).fill_nan(None)
+
+
+def _count_affordable_rows(data: CheckedData, folds: Sequence[Split], seconds: float) -> int | None:
+    """On how many rows every method can select once more, if not on all of a fold's.
+
+    On all rows they took so many `seconds`. A method's least work does not stop at a deadline.
+    """
+    if get_deadline() == NEVER or seconds <= 0:
+        return None
+    share = SELECTING_SHARE * get_deadline().seconds_left / seconds
+    rows = max(_FEWEST_ROWS, int(min(share, 1) * data.height))
+    return rows if rows < max(len(train) for train, _ in folds) else None
 
 
 def nogueira(chosen: Sequence[Collection[str]], total: int) -> float | None:

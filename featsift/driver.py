@@ -21,7 +21,7 @@ from featsift.dataflows import DATAFLOWS
 from featsift.dataflows.edges import GATHERS, RUNS, Gathered, find_upstream, list_parents
 from featsift.dataflows.rerun import RunningGraph
 from featsift.errors import FeatsiftError, did_you_mean, listed
-from featsift.execution.budget import within
+from featsift.execution.budget import ending_by, start_budget
 from featsift.execution.modules import pack_module, unpack_module
 from featsift.execution.workers import one_run
 from featsift.extensions import TABLE_INPUTS, Extensions, check_value, is_artifact, list_nodes
@@ -278,7 +278,12 @@ class Driver(driver.Driver):
     @contextlib.contextmanager
     def _running(self) -> Iterator[None]:
         require_working_polars()
-        with one_run(), restoring_filters(), copying_once(), within(self._settings.time_budget):
+        with (
+            one_run(),
+            restoring_filters(),
+            copying_once(),
+            ending_by(start_budget(self._settings.time_budget)),
+        ):
             yield
 
     def _gather(self, run: RunningGraph, pending: Iterable[str]) -> dict[str, Any]:

@@ -104,7 +104,7 @@ def compute(
     """
     from featsift.driver import driver_for, name_warnings  # not above: DAG files parse often
     from featsift.evaluation.result import from_fields, to_fields
-    from featsift.execution.budget import get_deadline, within
+    from featsift.execution.budget import ending_by, get_deadline, start_budget
     from featsift.report.run import REPORTING
 
     names = [artifacts] if isinstance(artifacts, str) else list(artifacts)
@@ -130,7 +130,7 @@ def compute(
     if _EVALUATION in outputs or (_REPORT in names and _EVALUATION not in values):
         values |= driver.execute([_EVALUATION], {"checked_data": checked}, inputs=inputs)
     nodes, warner = [name for name in names if name != _EVALUATION], name_warnings(names)
-    with within(chosen.time_budget):
+    with ending_by(start_budget(chosen.time_budget)):
         wanted = [warner, *nodes]
         values |= driver.execute(wanted, _keep_needed(driver, wanted, values), inputs=inputs)
         spent = chosen.time_budget if get_deadline().passed else None

@@ -6,6 +6,7 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import ShuffleSplit
 from tables import QUICK, noise, planted, select
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import featsift
 from featsift import FeatsiftError
@@ -138,3 +139,19 @@ def test_the_command_prints_a_table_or_json_and_each_warning_once(tmp_path, caps
     assert main([*command, "--json"]) == 0
     assert [row["features"] for row in json.loads(capsys.readouterr().out)] == [["leak"]] * 2
     assert main([*command, "lasso"]) == 2
+
+
+def test_the_scoring_fits_of_a_comparison_use_one_native_thread(monkeypatch):
+    counts, fit = [], Learner.fit
+
+    def record(self, train):
+        counts.extend(
+            pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"
+        )
+        return fit(self, train)
+
+    monkeypatch.setattr(Learner, "fit", record)
+    settings = QUICK | {"outer_cv": 2, "max_features": 1, "estimator": Ridge()}
+    with threadpool_limits(2):
+        featsift.compare(planted(60, 3), "y", "univariate_scores", **settings)
+    assert set(counts) == {1}

@@ -25,7 +25,10 @@ def add_to(commands: Any) -> None:
         help=f"methods and presets. Default: {' '.join(COMPARED)}.",
     )
     parser.add_argument(
-        "--outer-cv", type=int, metavar="FOLDS", help="folds to score on. Default: 5."
+        "--outer-cv",
+        type=int,
+        metavar="FOLDS",
+        help="folds to score on. Default: 5, or 3 of a long table.",
     )
     parser.add_argument("--json", action="store_true", help="print a JSON object for each method")
     flags.add_settings(parser)
@@ -38,22 +41,21 @@ def _compare(arguments: argparse.Namespace) -> None:
     from featsift.cli.progress import Progress
     from featsift.driver import driver_for
     from featsift.evaluation import outer_folds
-    from featsift.execution.budget import within
+    from featsift.execution.budget import ending_by, start_budget
 
     given = flags.given_settings(arguments)
     names = arguments.methods and [n for word in arguments.methods for n in word.split(",") if n]
     variants, common = comparison.contenders(names, given), Settings(**given | {"method": None})
     source = reading.Source(arguments.file, flags.read_options(arguments))
     inputs = {"data": source, "target": arguments.target}
-    with within(common.time_budget):
+    with ending_by(start_budget(common.time_budget)):
         driver = driver_for(common)
         data = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
         print(console.what_was_read(data), file=sys.stderr)
         variants = variants if names else comparison.keep_applicable(variants, data)
         folds = outer_folds(data, arguments.outer_cv, driver)
         with Progress() as progress:
-            progress.expect(len(variants) * (1 + len(folds)) + 1)
-            result = comparison.side_by_side(variants, common, data, folds, progress.next_pass)
+            result = comparison.side_by_side(variants, common, data, folds, progress.show_fold)
     console.warn(_once_each(dict(result.select("method", "warnings").iter_rows())))
     if arguments.json:
         console.print_json(result)

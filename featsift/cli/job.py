@@ -15,11 +15,13 @@ from featsift.cli.progress import Progress
 from featsift.data.checking import column_named, named_targets
 from featsift.data.dataset import CheckedData
 from featsift.driver import driver_for
+from featsift.evaluation import scenarios
 from featsift.evaluation.plan import Plan
-from featsift.execution.budget import ending_by, find_deadline
+from featsift.execution.budget import ending_by, start_budget
 from featsift.files import check_outputs, locate, replacing_all
 from featsift.messages.cautions import find_new_warnings
 from featsift.messages.text import printable
+from featsift.model_selection import leaks
 from featsift.report.contents import check_drift, require_readable
 from featsift.report.page import page
 from featsift.report.run import REPORTING
@@ -39,7 +41,7 @@ DEMO_TABLE = "table.csv"
 def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.Namespace) -> None:
     given = flags.given_settings(arguments)
     # A slip in a flag is reported before a long read.
-    deadline = find_deadline((asked := Settings(**given)).time_budget)
+    deadline = start_budget((asked := Settings(**given)).time_budget)
     tuning = arguments.tune or "tune_trials" in given or "tune_seconds" in given
     outputs = [*OUTPUTS, *[tune.OUTPUT] * bool(tuning)]
     if isinstance(source.data, pl.DataFrame):  # the demo's, for the report's code to read
@@ -66,7 +68,7 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
     beside = [column_named(name, names, "--passthrough") for name in arguments.passthrough]
     hidden = [name for name in beside if name not in given.get("keep", ())]
     settings = Settings(**given | {"exclude": [*given.get("exclude", ()), *hidden]})
-    with ending_by(deadline), Progress() as progress:
+    with ending_by(deadline), Progress(tunes=bool(tuning)) as progress:
         driver = driver_for(settings, adapters=[progress], further=REPORTING)
         inputs = {"data": table, "target": targets, "outer_cv": arguments.outer_cv}
         data: CheckedData = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
@@ -128,8 +130,6 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
 
 
 def _show_folds(plan: Plan, progress: Progress) -> Plan:
-    count = len(plan.folds)
-    progress.expect(1 + count)
-    return plan._replace(
-        on_fold=lambda fold: progress.next_pass(f"evaluating, fold {fold + 1} of {count}")
-    )
+    further = scenarios.foresee(plan.data, plan.folds, leaks.find_in_columns(plan.data))
+    progress.expect_folds(len(plan.folds) + scenarios.count_folds(further))
+    return plan._replace(on_fold=progress.show_fold)

@@ -12,25 +12,34 @@ from featsift.compiling import count_compile_seconds
 from featsift.execution.budget import get_deadline
 
 LONG_RUN_SECONDS = 10  # from then on, the time left is shown
+# Each stage's label, and the usual share of the selection's time that has passed when it starts.
 _STAGES = {
-    "input": "checking the table",
-    "base": "ranking the columns",
-    "pairs": "generating features",
-    "correlation": "pruning correlated features",
-    "cluster": "clustering",
-    "rfecv": "eliminating",
-    "tuning": "tuning LightGBM",
+    "input": ("checking the table", 0.0),
+    "base": ("ranking the columns", 0.02),
+    "pairs": ("generating features", 0.15),
+    "correlation": ("pruning correlated features", 0.38),
+    "cluster": ("clustering", 0.4),
+    "rfecv": ("eliminating", 0.42),
+    "selection": ("scoring each size", 0.55),
+    "tuning": ("tuning LightGBM", 0.0),
 }
-_ENDS = ("selection", "evaluation", "report")  # which sum up the stages, or run them
+_ENDS = ("evaluation", "report")  # which run the stages
+_LEAST_SHARE = 0.15  # of the selection, before which its pace says too little
+_SELECTED_SHARE = 0.8  # when only a report's further views are left
+# As multiples of the time of one outer fold's selection:
+_SELECTION = 2.0  # on all rows, with its frontier and what a report adds
+_ENDING = 1.0  # the scoring of every fold's selection, and the outputs
 
 
 class Progress(NodeExecutionHook):
-    """A run is one or more passes through the stages: the selection, then each outer fold.
+    """A run is a selection, then any outer folds, and then their scoring.
 
-    The time left is worked out from the pace so far, and is at most what `time_budget` leaves.
+    The time left follows from the pace of the folds that have ended, or until then from that of
+    the selection. It is at most what `time_budget` leaves. Tuning has no pace in common with the
+    rest, so nothing is foretold until it has ended.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, tunes: bool = False) -> None:
         console = Console(stderr=True)
         self._bar = progress.Progress(
             progress.BarColumn(),
@@ -42,8 +51,11 @@ class Progress(NodeExecutionHook):
         )
         self._live = console.is_terminal
         self._task = self._bar.add_task("starting", total=1)
-        self._pass, self._prefix, self._seen = 0, "", set[str]()
-        self._passes, self._started, self._deadline = 1, _read_clock(), get_deadline()
+        self._started, self._deadline = _read_clock(), get_deadline()
+        self._is_tuning_due, self._tuning_started, self._tuning_seconds = tunes, 0.0, 0.0
+        self._prefix, self._seen, self._share = "", set[str](), 0.0
+        self._folds_left = 0  # with the one under way
+        self._fold_starts: list[float] = []
 
     def __enter__(self) -> Self:
         if self._live:
@@ -54,34 +66,62 @@ class Progress(NodeExecutionHook):
         if self._live:
             self._bar.stop()
 
-    def expect(self, passes: int) -> None:
-        self._passes = passes
-        self._bar.update(self._task, total=passes)
+    def expect_folds(self, count: int) -> None:
+        self._folds_left = count
 
-    def next_pass(self, label: str) -> None:
-        self._pass, self._prefix, self._seen = self._pass + 1, f"{label}: ", set()
-        self._show(label, self._pass, in_log=True)
+    def show_fold(self, label: str, left: int) -> None:
+        """A fold starts, or with the same number `left` as before, another method's turn in it."""
+        if not self._fold_starts or left != self._folds_left:
+            self._fold_starts.append(self._count_seconds())
+        self._folds_left, self._prefix, self._seen = left, f"{label}: ", set()
+        self._show(label, in_log=True)
 
     def run_before_node_execution(self, *, node_name: str, node_tags: dict, **_: Any) -> None:
         stage = node_tags.get("stage", "")
         if stage == "other_rows":  # shown with the table's check, since most runs skip it
             stage = "input"
-        if stage not in _STAGES and (node_tags.get("internal") == "true" or stage in _ENDS):
+        if node_tags.get("internal") == "true" or stage in _ENDS:
             return
-        if (label := _STAGES.get(stage, node_name.replace("_", " "))) not in self._seen:
-            done = self._pass + min(len(self._seen) / len(_STAGES), 0.95)
+        label, share = _STAGES.get(stage, (node_name.replace("_", " "), 0.0))
+        if label not in self._seen:
             self._seen.add(label)
-            self._show(self._prefix + label, done, in_log=not self._pass)
+            self._share = max(self._share, share)
+            self._show(self._prefix + label, in_log=not self._fold_starts)
+        if stage == "tuning":
+            self._tuning_started = _read_clock()
 
-    def run_after_node_execution(self, **_: Any) -> None:
-        """Hamilton requires this hook too; the next node's start moves the bar."""
+    def run_after_node_execution(self, *, node_name: str, node_tags: dict, **_: Any) -> None:
+        if node_name == "selection":
+            self._share = _SELECTED_SHARE
+        if node_tags.get("stage") == "tuning" and node_tags.get("internal") != "true":
+            self._tuning_seconds += _read_clock() - self._tuning_started
+            self._is_tuning_due = False
 
-    def _show(self, label: str, done: float, *, in_log: bool) -> None:
-        elapsed = _read_clock() - self._started
-        if done and elapsed >= LONG_RUN_SECONDS and done < self._passes:
-            left = min(elapsed * (self._passes - done) / done, self._deadline.seconds_left)
-            label += f", about {_say_duration(left)} left"
-        self._bar.update(self._task, completed=done, description=label)
+    def _count_seconds(self) -> float:
+        return _read_clock() - self._started - self._tuning_seconds
+
+    def _predict_seconds_left(self) -> float | None:
+        now, starts = self._count_seconds(), self._fold_starts
+        folds = self._folds_left + _ENDING if self._folds_left else 0
+        if len(starts) > 1:
+            pace = (starts[-1] - starts[0]) / (len(starts) - 1)
+        elif self._is_tuning_due or self._share < _LEAST_SHARE:
+            return None
+        elif starts:
+            pace = starts[0] / _SELECTION
+        else:
+            pace = now / self._share / _SELECTION
+            return pace * (folds + (1 - self._share) * _SELECTION)
+        return pace * folds - min(pace, now - starts[-1])
+
+    def _show(self, label: str, *, in_log: bool) -> None:
+        if (left := self._predict_seconds_left()) is not None:
+            left = max(0.0, min(left, self._deadline.seconds_left))
+            elapsed = _read_clock() - self._started
+            self._bar.update(self._task, completed=elapsed, total=elapsed + left)
+            if elapsed >= LONG_RUN_SECONDS:
+                label += f", about {_say_duration(left)} left"
+        self._bar.update(self._task, description=label)
         if in_log and not self._live:
             print(f"{label} ...", file=sys.stderr)
 

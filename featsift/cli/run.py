@@ -21,7 +21,10 @@ def add_to(commands: Any) -> None:
             "--no-evaluate", action="store_true", help="skip the held-out check, most of the time"
         )
         parser.add_argument(
-            "--outer-cv", type=int, metavar="FOLDS", help="folds of that check. Default: 5."
+            "--outer-cv",
+            type=int,
+            metavar="FOLDS",
+            help="folds of that check. Default: 5, or 3 of a long table.",
         )
         parser.add_argument(
             "--tune",

@@ -6,6 +6,8 @@ from featsift.data.dataset import CheckedData
 from featsift.data.splits import time_blocks
 
 TIME_BLOCKS = 10  # errors persist through time, so blocks must be long to be independent
+# A long table has so many rows, and so many groups and rows of its rarest class or of events.
+LONG_ROWS, LONG_GROUPS, LONG_RAREST = 10_000, 1000, 500
 
 
 def find_units(
@@ -26,6 +28,25 @@ def find_units(
 def deal_units(units: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Each row's part among `count`, to which whole units are dealt in random order."""
     return (np.random.default_rng(seed).permutation(units.max() + 1) % count)[units]
+
+
+def is_long(data: CheckedData, share: float = 1.0) -> bool:
+    """Whether these rows say as much about each target as that share of a long table.
+
+    Rows in time never do: periods differ, however many rows each has.
+    """
+    if data.time is not None or data.height < share * LONG_ROWS:
+        return False
+    for each in data.target_kind.split(data.take(columns=[])):
+        rows = each.height if each.weights is None else count_effective_rows(each.weights)
+        strata = each.target_kind.strata(each)
+        if (
+            rows < share * LONG_ROWS
+            or (each.groups is not None and len(np.unique(each.groups)) < share * LONG_GROUPS)
+            or (strata is not None and np.bincount(strata, minlength=2).min() < share * LONG_RAREST)
+        ):
+            return False
+    return True
 
 
 def count_effective_rows(weights: np.ndarray, present: np.ndarray | None = None) -> np.ndarray:

@@ -10,7 +10,7 @@ from featsift.evaluation.folds import outer_folds, with_test_rows
 from featsift.evaluation.plan import Plan, refuse_both
 from featsift.evaluation.result import Evaluation
 from featsift.evaluation.verdict import describe_skill
-from featsift.execution.budget import within
+from featsift.execution.budget import ending_by, start_budget
 from featsift.process import restoring_filters
 from featsift.settings import Settings, lists_settings
 
@@ -41,7 +41,8 @@ def evaluate(
         The column to predict, as for `select`.
     outer_cv : int, splitter or list of splits, default=None
         The outer folds: a count, a scikit-learn splitter, or (train, test) row numbers. By default
-        5, and 5 more if those of a small table are inconclusive. They honour `groups` and `time`.
+        5, or 3 if the table has 10,000 independent rows. As many more follow if those of such a
+        table, or of a small one, are inconclusive. They honour `groups` and `time`.
     test : DataFrame, array or path, default=None
         A test set with the same columns, in place of `outer_cv`. The selection is then made once
         on `data`, and scored on these rows.
@@ -87,7 +88,7 @@ def evaluate(
     ['selected', 'all', 'constant']
     """
     chosen = Settings(**settings)
-    with within(chosen.time_budget):
+    with ending_by(start_budget(chosen.time_budget)):
         driver = driver_for(chosen, further=[dataflow])
         if test is None:
             inputs = {"data": data, "target": target, "outer_cv": outer_cv}

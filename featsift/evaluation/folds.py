@@ -19,6 +19,7 @@ from featsift.data.splits import (
     make_folds,
     split_off_test,
 )
+from featsift.data.units import is_long
 from featsift.dataflows.rerun import RunningGraph
 from featsift.errors import FeatsiftError, listed
 from featsift.execution.sending import derive
@@ -33,7 +34,9 @@ if TYPE_CHECKING:
     from featsift.evaluation.selecting import Graph
 
 # Up to this size, the default folds are cut a second time if the first cannot tell.
+# So are the three of a long table.
 REPEAT_ROWS, REPEAT_CELLS = 1000, 10_000
+FOLDS, LONG_TABLE_FOLDS = 5, 3
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,16 @@ class OuterFolds(list[Split]):
     screens: FoldScreens | None = None  # of a large sparse matrix
 
 
+def count_default_folds(data: CheckedData) -> int:
+    """A long table has fewer, since their many test rows tell how sure the result is."""
+    return LONG_TABLE_FOLDS if is_long(data) else FOLDS
+
+
+def cut_outer_folds(data: CheckedData, outer_cv: Any, seed: int, gap: int) -> list[Split]:
+    default = count_default_folds(data)
+    return make_folds(data, outer_cv, default=default, seed=seed, gap=gap, setting="outer_cv")
+
+
 def outer_folds(
     data: CheckedData, outer_cv: Any, graph: "Graph", inputs: Mapping[str, Any] | None = None
 ) -> list[Split]:
@@ -85,7 +98,7 @@ def outer_folds(
         raise FeatsiftError(f"outer_cv cannot be {outer_cv!r:.80}: {error}.") from None
 
     def cut(seed: int) -> list[Split]:
-        folds = make_folds(data, outer_cv, seed=seed, gap=settings.gap, setting="outer_cv")
+        folds = cut_outer_folds(data, outer_cv, seed, settings.gap)
         return keep_divisible(data, folds, settings.cv, settings.gap)
 
     # Other seeds than the inner folds', which would otherwise line up with these.
@@ -104,7 +117,12 @@ def outer_folds(
     small = data.height <= REPEAT_ROWS and data.X.size <= REPEAT_CELLS
     # Time can be cut in one way only, and so can a few groups that each make a fold.
     can_differ = data.time is None and (data.groups is None or len(set(data.groups)) > len(folds))
-    if outer_cv is None and small and can_differ and settings.time_budget is None:
+    if (
+        outer_cv is None
+        and (small or is_long(data))
+        and can_differ
+        and settings.time_budget is None
+    ):
         folds.spare = cut(settings.seed + 2)
     return folds
 

@@ -16,7 +16,8 @@ class Plan(NamedTuple):
     data: CheckedData  # with a test set, the rows of both tables
     folds: Sequence[Split]
     final: Selection | None = None  # the selection on all rows, whose features join the `families`
-    on_fold: Callable[[int], None] = lambda fold: None
+    # Before each fold: its name, and how many folds are foreseen from it on, in scenarios too.
+    on_fold: Callable[[str, int], None] = lambda name, left: None
     frontier: bool = True  # it takes over half of the time, so whoever does not show it omits it
     started: Selections | None = None  # those of the folds, if a cluster is already making them
 

@@ -11,6 +11,7 @@ from featsift.evaluation.selecting import Graph, Run, Selections
 from featsift.evaluation.time_limit import TimeLimit
 from featsift.execution.budget import NEVER, get_deadline, with_share
 from featsift.execution.sending import derive
+from featsift.execution.threads import limiting_native_threads
 from featsift.execution.workers import one_run
 from featsift.model_selection import nested
 from featsift.model_selection.evaluator import Evaluator
@@ -20,6 +21,7 @@ from featsift.process import restoring_filters
 from featsift.selection import Selection
 
 SELECTING_SHARE = 0.65  # of a time budget; the rest is for scoring
+_LEAST_SHARE = 0.2  # for selecting, however long the scoring takes
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,18 @@ def start_ahead(
     return Selections.in_folds(drivers, data, folds, workers, frontier)
 
 
+def _divide_time(fold_seconds: float) -> tuple[int | None, float]:
+    """How many folds there is time to score, and the share that this leaves their selections."""
+    left = get_deadline().seconds_left
+    if not fold_seconds or left <= 0:
+        return None, SELECTING_SHARE
+    folds = max(1, int((1 - SELECTING_SHARE) * left / fold_seconds))
+    return folds, min(SELECTING_SHARE, max(_LEAST_SHARE, 1 - fold_seconds / left))
+
+
 @one_run()
 @restoring_filters()
+@limiting_native_threads()  # as in a node, which a comparison is not
 def hold_out(
     drivers: Mapping[str, Graph],
     scoring: Graph,
@@ -67,17 +79,19 @@ def hold_out(
     on_run: Callable[[str, int], None],
     frontier: bool = False,
     started: Selections | None = None,
+    max_rows: int | None = None,
 ) -> dict[str, HeldOut]:
     """Run each driver on each fold's training rows alone, and score what it chose on the rest.
 
     `scoring` supplies the model and the metric. If any result is inconclusive and there are spare
-    folds, every driver runs on those too.
+    folds, every driver runs on those too. With `max_rows`, they select on a sample of those rows.
     """
     screens = folds.screens if isinstance(folds, OuterFolds) else None
     data = screens.data if screens else data
     inner = scoring.execute(["evaluator"], overrides={"checked_data": data})["evaluator"]
     with with_share(1 - SELECTING_SHARE):
         scorer = nested.make_evaluator(inner, folds, models=1 + len(drivers))
+    max_folds, share = _divide_time(nested.predict_fold_seconds(scorer, 1 + len(drivers)))
     runs: dict[str, list[Run]] = {name: [] for name in drivers}
     selected: dict[str, list[Scored]] = {name: [] for name in drivers}
     everything: list[Scored] = []
@@ -90,9 +104,9 @@ def hold_out(
             break
         names = screens.names if screens else [data.names] * len(cut)
         selections = None if done else started
-        with with_share(SELECTING_SHARE):
+        with with_share(share):
             selections = selections or Selections.in_folds(
-                drivers, data, cut, inner.workers, frontier
+                drivers, data, cut, inner.workers, frontier, max_folds, max_rows
             )
         selections.announce(on_run)
         baselines = None
@@ -116,7 +130,8 @@ def hold_out(
         constant += baselines[1]
         for name, own in zip(drivers, zip(*by_fold, strict=True), strict=True):
             runs[name] += own
-            selected[name] += nested.score(evaluator, [run.selection._chosen for run in own])
+            chosen = [run.selection._chosen for run in own]
+            selected[name] += nested.score(evaluator, chosen, baselines[0])
         done += evaluator.splits
         evaluator = replace(scorer, given_splits=done)
         margin = find_margin(evaluator, everything, constant)
@@ -141,6 +156,7 @@ def hold_out(
                 folds=len(done),
                 planned=len(folds),
                 is_quick=nested.is_quick(scorer),
+                max_rows=max_rows,
             ),
         )
     return results

@@ -1,6 +1,6 @@
 """Further evaluations, for the ways in which new rows may be harder than the held-out ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, make_folds
+from featsift.data.splits import Split
 from featsift.data.structure import find_clock
 from featsift.data.subjects import find_subjects
 from featsift.dataflows.rerun import RunningGraph
 from featsift.errors import FeatsiftError
-from featsift.evaluation.folds import OuterFolds
+from featsift.evaluation.folds import OuterFolds, count_default_folds, cut_outer_folds
 from featsift.evaluation.running import hold_out
 from featsift.execution.budget import with_share
 from featsift.execution.sending import derive
@@ -22,6 +22,11 @@ from featsift.model_selection.leaks import TargetLeak
 from featsift.model_selection.nested import Scored
 
 WITHOUT, UNSEEN, LATER = "without", "unseen", "later"
+_TITLES = {
+    WITHOUT: "evaluating without likely leaks",
+    UNSEEN: "evaluating on unseen IDs",
+    LATER: "evaluating on later rows",
+}
 # Folds need no second look if fewer of their test rows have a known ID, or precede a training row.
 MIN_EASY_SHARE = 0.1
 _SCHEMA = {
@@ -87,20 +92,46 @@ def for_later_rows(
         yield Scenario(LATER, [name], data, roles=replace(data, time=time))
 
 
-def run(graph: RunningGraph, scenarios: Sequence[Scenario]) -> list[Outcome]:
+def foresee(
+    data: CheckedData, folds: Sequence[Split], found: Sequence[TargetLeak]
+) -> list[Scenario]:
+    """Those that are known before any selection is made."""
+    return [*without_leaks(data, folds, found), *for_new_ids(data, folds)]
+
+
+def count_folds(scenarios: Sequence[Scenario]) -> int:
+    return sum(
+        len(each.folds) or count_default_folds(each.roles or each.data) for each in scenarios
+    )
+
+
+def announce_folds(
+    on_fold: Callable[[str, int], None], title: str, folds: int, later: int
+) -> Callable[[str, int], None]:
+    """What `hold_out` calls before each of so many folds, which so many `later` ones follow."""
+    return lambda _, at: on_fold(f"{title}, fold {at + 1} of {folds}", folds - at + later)
+
+
+def run(
+    graph: RunningGraph, scenarios: Sequence[Scenario], on_fold: Callable[[str, int], None]
+) -> list[Outcome]:
     """One that cannot be run says why, since the main evaluation must not be lost."""
     outcomes = []
     for place, scenario in enumerate(scenarios):
         try:
             with with_share(1 / (len(scenarios) - place)):
-                outcomes.append(_run_one(graph, scenario))
+                outcomes.append(
+                    _run_one(graph, scenario, on_fold, count_folds(scenarios[place + 1 :]))
+                )
         except FeatsiftError as error:
             cause = str(error).split(". ")[0].rstrip(".")  # its advice is for the main evaluation
             outcomes.append(Outcome(scenario.name, scenario.columns, failure=cause))
     return outcomes
 
 
-def _run_one(graph: RunningGraph, scenario: Scenario) -> Outcome:
+def _run_one(
+    graph: RunningGraph, scenario: Scenario, on_fold: Callable[[str, int], None], later: int
+) -> Outcome:
     if not scenario.data.width:
         raise FeatsiftError("no other column is left.")
     if monotone := graph.settings.monotone:  # which refuses a column that is left out
@@ -109,9 +140,9 @@ def _run_one(graph: RunningGraph, scenario: Scenario) -> Outcome:
         graph = replace(graph, settings=graph.settings.model_copy(update=changed), driver=None)
     folds = scenario.folds
     if scenario.roles is not None:
-        seed, gap = graph.settings.seed + 1, graph.settings.gap
-        folds = make_folds(scenario.roles, None, seed=seed, gap=gap, setting="outer_cv")
-    held = hold_out({"": graph}, graph, scenario.data, folds, lambda *_: None)[""]
+        folds = cut_outer_folds(scenario.roles, None, graph.settings.seed + 1, graph.settings.gap)
+    announce = announce_folds(on_fold, _TITLES[scenario.name], len(folds), later)
+    held = hold_out({"": graph}, graph, scenario.data, folds, announce)[""]
     means = _average(held.selected), _average(held.constant)
     return Outcome(scenario.name, scenario.columns, *means, held.beats_constant)
 

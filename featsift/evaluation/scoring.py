@@ -36,18 +36,21 @@ def in_folds(run: RunningGraph, plan: Plan) -> Evaluation:
     data, folds, final, on_fold, frontier, started = plan
     graph = run.for_other_rows()
     found = leaks.find_in_columns(data)
-    others = [*scenarios.without_leaks(data, folds, found), *scenarios.for_new_ids(data, folds)]
+    others = scenarios.foresee(data, folds, found)
+    likely = [*others, *scenarios.for_later_rows(data, folds, final._chosen if final else ())]
+    announce = scenarios.announce_folds(
+        on_fold, "evaluating", len(folds), scenarios.count_folds(likely)
+    )
     with with_share(2 / (2 + len(others))):
-        held = hold_out(
-            {"": graph}, graph, data, folds, lambda _, at: on_fold(at), frontier, started
-        )[""]
+        held = hold_out({"": graph}, graph, data, folds, announce, frontier, started)[""]
     usual = across_folds.list_usual_features(held.selections, final)
     extended = add_needed(held.evaluator.data, final._list_derived() if final else ())
     generated = leaks.find_in_features(extended if data.is_unextended else data, usual)
     if generated:
         others = [each for each in others if each.name != scenarios.WITHOUT]
         others = [*scenarios.without_leaks(data, folds, [*found, *generated]), *others]
-    outcomes = scenarios.run(graph, [*others, *scenarios.for_later_rows(data, folds, usual)])
+    others += scenarios.for_later_rows(data, folds, usual)
+    outcomes = scenarios.run(graph, others, on_fold)
     chosen = [selection.features for selection in held.selections]
     models = {"selected": held.selected, "all": held.everything, "constant": held.constant}
     scores = pl.DataFrame(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import Split, order_by_priority
+from featsift.data.splits import Split, order_by_priority, subsample_rows
 from featsift.dataflows.rerun import RunningGraph
 from featsift.driver import Driver
 from featsift.evaluation.folds import FoldScreens, OuterFolds
@@ -81,11 +81,14 @@ class Selections:
         folds: Sequence[Split],
         workers: Workers,
         frontier: bool = False,
+        max_folds: int | None = None,
+        max_rows: int | None = None,
     ) -> "Selections":
         """On the folds' training rows. If time is limited, the folds that say most come first."""
         screens = folds.screens if isinstance(folds, OuterFolds) else None
         order = range(len(folds)) if get_deadline() == NEVER else order_by_priority(data, folds)
-        parts = [Part(number, folds[number][0]) for number in order]
+        rows = [subsample_rows(data, train, max_rows or len(train), 0) for train, _ in folds]
+        parts = [Part(number, rows[number]) for number in order[:max_folds]]
         return cls(drivers, screens or data, parts, workers, frontier)
 
     def announce(self, on_run: Callable[[str, int], None]) -> None:

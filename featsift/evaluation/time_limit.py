@@ -13,6 +13,7 @@ class TimeLimit:
     folds: int
     planned: int
     is_quick: bool  # whether a smaller model did the scoring
+    max_rows: int | None = None  # that a fold selected on, if it could not use them all
 
     def __bool__(self) -> bool:
         return bool(self._list_savings())
@@ -24,6 +25,7 @@ class TimeLimit:
     def _list_savings(self) -> list[str]:
         savings = {
             f"only {self.folds} of {self.planned} folds ran": self.folds < self.planned,
+            f"a fold selected on about {self.max_rows or 0:,} rows": self.max_rows,
             f"the search stopped early in {counted(self.stopped, 'fold')}": self.stopped,
             "a smaller model did the scoring": self.is_quick,
         }

@@ -8,6 +8,9 @@ from dataclasses import dataclass
 
 from featsift.libraries import load_libraries
 
+# Of `time_budget`. The rest is for the step that is under way then, and for summing up the result.
+SEARCH_SHARE = 0.9
+
 
 @dataclass(frozen=True)
 class Deadline:
@@ -39,6 +42,11 @@ def find_deadline(seconds: float | None) -> Deadline:
     if seconds is None or seconds >= get_deadline().seconds_left:
         return get_deadline()
     return Deadline(time.time() + seconds)
+
+
+def start_budget(time_budget: float | None) -> Deadline:
+    """When a call that starts now must stop searching, if it is to return in time."""
+    return find_deadline(time_budget and SEARCH_SHARE * time_budget)
 
 
 @contextlib.contextmanager

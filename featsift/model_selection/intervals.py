@@ -15,6 +15,9 @@ _EFFECTIVE_PARTS_A_BATCH = 3
 # Losses are skewed, so a t interval on n units is too narrow by about skewness² / n (Edgeworth's
 # expansion). So few units hide their own skewness, so a usual one is assumed.
 _SQUARED_SKEWNESS = 3
+# A few folds may agree on a selection by chance. So their rows' variance gets the degrees of
+# freedom of five folds, though the parts have many more.
+_ROW_FREEDOM = 4
 
 # The jackknife's pseudo-values of a score, for each way of dividing the test rows.
 PseudoValues = dict[str, np.ndarray]
@@ -64,6 +67,26 @@ def reach_in_time(values: np.ndarray) -> float:
         reach_of_mean(np.array([batch.mean() for batch in np.array_split(values, count)]))
         for count in (batches, min(MOST_BATCHES, len(values)))
     )
+
+
+def reach_of_few_folds(
+    differences: np.ndarray, ours: list[PseudoValues], theirs: list[PseudoValues]
+) -> float:
+    """Half the width of the interval for the mean of a few folds, which each test many rows.
+
+    The folds differ by the luck of their test rows, which their parts measure well, and by their
+    selections and models, which only the rest of their spread tells of. Each of the two variances
+    gets a t quantile of its own.
+    """
+    parts = [a["units"] - b["units"] for a, b in zip(ours, theirs, strict=True)]
+    parts = [each[np.isfinite(each)] for each in parts]
+    folds = len(differences)
+    if folds < 2 or min(map(len, parts)) < 2:
+        return np.inf
+    of_rows = np.mean([each.var(ddof=1) / len(each) for each in parts])
+    of_models = max(0.0, differences.var(ddof=1) - of_rows)
+    quantiles = scipy.stats.t.ppf(0.975, [_ROW_FREEDOM, folds - 1])
+    return float(np.sqrt(quantiles**2 @ [of_rows, of_models] / folds))
 
 
 def reach_of_difference(ours: list[PseudoValues], theirs: list[PseudoValues]) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import Split, subsample_rows
 from featsift.data.target_kinds import Several
+from featsift.data.units import is_long
 from featsift.execution.budget import NEVER, ending_by, get_deadline
 from featsift.features.feature import Feature
 from featsift.messages.text import find_sign
@@ -28,7 +29,9 @@ CURVE_ROWS = 20_000
 TRAINING_CELLS = 20_000_000
 # A t interval on fewer folds is so wide that it would call any signal chance.
 FEWEST_FOLDS = 5
+_LARGE_TEST_SHARE = 0.25  # of a long table: under a third, as groups make uneven folds
 _USUAL_AGGREGATES = 25  # in a selection
+_SIZING_FITS = 6  # about as long as it takes to choose the smaller model's capacity
 _TRIAL_CELLS, _TRIAL_ROUNDS = 100_000, 3  # of the fit that is timed
 _PLAIN_NAMES = {
     "neg_root_mean_squared_error": "RMSE",
@@ -46,6 +49,8 @@ class Scored(NamedTuple):
     score: float
     pseudo_values: intervals.PseudoValues  # empty where the folds are enough for an interval
     by_target: tuple["Scored", ...] = ()  # of several targets
+    is_large: bool = False  # whether the test rows are enough to tell their own variance
+    sized: ScoringTrees | None = None  # the default model with its capacity, for a single target
 
 
 class Comparison(NamedTuple):
@@ -75,7 +80,8 @@ def make_evaluator(evaluator: Evaluator, folds: Sequence[Split], models: int) ->
     learner = evaluator.learner
     if learner.users_model or learner.model is fit_tuned_ridge:  # that is for linear features
         return evaluator
-    usual = ScoringTrees(evaluator.data.height, evaluator.data.width, evaluator.gap)
+    data = evaluator.data
+    usual = ScoringTrees(data.height, data.width, evaluator.gap, is_long(data))
     deadline = get_deadline()
     if deadline.passed or (
         deadline != NEVER
@@ -90,25 +96,57 @@ def is_quick(evaluator: Evaluator) -> bool:
     return isinstance(model := evaluator.learner.model, ScoringTrees) and model.is_quick
 
 
+def predict_fold_seconds(evaluator: Evaluator, models: int) -> float:
+    """About how long it takes to score so many models in a fold, or 0 if that is no concern.
+
+    `make_evaluator` has timed the usual model. The user's estimator is not timed: the selections
+    fit it too, and stop when time is short.
+    """
+    model, deadline = evaluator.learner.model, get_deadline()
+    if deadline == NEVER or deadline.passed:
+        return 0.0
+    seconds = 0.0
+    if isinstance(model, ScoringTrees) and model.is_quick:
+        _, one = _time_fits(evaluator, [evaluator.learner] * 2)  # the first loads the kernels
+        seconds = (models + _SIZING_FITS) * one
+    elif model is fit_tuned_ridge:
+        seconds = models * _time_fits(evaluator, [evaluator.learner])[0]
+    return seconds / len(evaluator.splits)
+
+
 def _predict_seconds(evaluator: Evaluator, booster: Booster) -> float:
     """About how long the booster would take in all the folds, from a few rounds on a sample."""
+    trials = (1, 1, 1 + _TRIAL_ROUNDS)  # the first loads the library
+    learners = [replace(evaluator.learner, model=replace(booster, rounds=each)) for each in trials]
+    _, one, more = _time_fits(evaluator, learners)
+    return one + max(0, more - one) * booster.rounds / _TRIAL_ROUNDS
+
+
+def _time_fits(evaluator: Evaluator, learners: Sequence[Learner]) -> list[float]:
+    """About how long each would take in all the folds, from one fit on a sample."""
     data, (train, _) = evaluator.data, evaluator.splits[-1]
     rows = min(len(train), _count_training_rows(data))
-    sample = subsample_rows(data, train, max(200, _TRIAL_CELLS // max(1, data.width)), 0)
+    cells = max(1, data.width) * max(1, len(data.classes) - 1)  # in a row, for each output
+    sample = subsample_rows(data, train, max(200, _TRIAL_CELLS // cells), 0)
     part, seconds = data.take(sample), []
-    for rounds in (1, 1, 1 + _TRIAL_ROUNDS):  # the first loads the library
+    for learner in learners:
         start = time.perf_counter()
         with ending_by(NEVER):
-            evaluator.learner.by_default(replace(booster, rounds=rounds)).fit(part)
+            learner.fit(part)
         seconds.append(time.perf_counter() - start)
-    one_fit = seconds[1] + max(0, seconds[2] - seconds[1]) * booster.rounds / _TRIAL_ROUNDS
     batches = -(-len(evaluator.splits) // evaluator.workers.count_threads())
-    return one_fit * rows / len(sample) * batches
+    return [each * rows / len(sample) * batches for each in seconds]
 
 
-def score(evaluator: Evaluator, subsets: Sequence[Sequence[Feature]]) -> list[Scored]:
-    """Each outer fold's score with the features that were chosen on its training rows."""
-    return _score_folds(evaluator, [tuple(subset) for subset in subsets])
+def score(
+    evaluator: Evaluator, subsets: Sequence[Sequence[Feature]], everything: Sequence[Scored] = ()
+) -> list[Scored]:
+    """Each outer fold's score with the features that were chosen on its training rows.
+
+    If time is short, a fold's model takes the capacity that was best for `everything`, its columns.
+    """
+    sized = [each.sized for each in everything] if is_quick(evaluator) else []
+    return _score_folds(evaluator, [tuple(subset) for subset in subsets], sized)
 
 
 def score_quickly(evaluator: Evaluator, subsets: Sequence[Subset]) -> np.ndarray:
@@ -128,14 +166,16 @@ def score_baselines(
     return everything, _score_folds(evaluator, evaluator.in_every_fold([]))
 
 
-def _score_folds(evaluator: Evaluator, subsets: Sequence[Subset]) -> list[Scored]:
+def _score_folds(
+    evaluator: Evaluator, subsets: Sequence[Subset], sized: Sequence[ScoringTrees | None] = ()
+) -> list[Scored]:
     """With few folds, by parts too. A very large table's folds are subsampled."""
     train = _count_training_rows(evaluator.data)
     if is_quick(evaluator):
         train = min(train, CURVE_ROWS)
     parts = intervals.PARTS // len(subsets) if len(subsets) < FEWEST_FOLDS else 0
     return map_sampled_folds(
-        evaluator, _score_fold, subsets, parts, train=train, test=MOST_TEST_ROWS
+        evaluator, _score_fold, subsets, parts, sized, train=train, test=MOST_TEST_ROWS
     )
 
 
@@ -147,19 +187,25 @@ def _count_training_rows(data: CheckedData) -> int:
     )
 
 
-def _fit(learner: Learner, train: CheckedData) -> Fitted:
-    """The default scoring model is first sized for each target by itself."""
+def _fit(
+    learner: Learner, train: CheckedData, sized: ScoringTrees | None = None
+) -> tuple[Fitted, ScoringTrees | None]:
+    """The default scoring model is first sized for each target by itself, unless it is given."""
     if not isinstance(learner.model, ScoringTrees) or not train.X.size:
-        return learner.fit(train)
+        return learner.fit(train), None
     if isinstance(kind := train.target_kind, Several):
-        return Fitted.join([_fit(learner, each) for each in kind.split(train)], train, kind)
-    return learner.by_default(learner.model.sized_for(train, learner.seed)).fit(train)
+        return Fitted.join(
+            [_fit(learner, each)[0] for each in kind.split(train)], train, kind
+        ), None
+    sized = sized or learner.model.sized_for(train, learner.seed)
+    return learner.by_default(sized).fit(train), sized
 
 
-def _score_fold(fold: Fold, parts: int) -> Scored:
+def _score_fold(fold: Fold, parts: int, sized: Sequence[ScoringTrees | None] = ()) -> Scored:
     metric, test = fold.learner.metric, fold.test
-    fitted = _fit(fold.learner, fold.train).fix_output(test)
-    scored = _score_model(fitted, test, metric, parts)
+    fitted, model = _fit(fold.learner, fold.train, sized[fold.number] if sized else None)
+    fitted = fitted.fix_output(test)
+    scored = _score_model(fitted, test, metric, parts)._replace(sized=model)
     if not isinstance(kind := test.target_kind, Several):
         return scored
     by_target = (
@@ -189,7 +235,10 @@ def _score_model(fitted: Fitted, test: CheckedData, metric: Metric, parts: int) 
             return np.nan
 
     whole = score_rows(np.arange(test.height))
-    return Scored(whole, intervals.jackknife(score_rest, test, parts) if parts else {})
+    if not parts:
+        return Scored(whole, {})
+    pseudo_values = intervals.jackknife(score_rest, test, parts)
+    return Scored(whole, pseudo_values, is_large=is_long(test, _LARGE_TEST_SHARE))
 
 
 def beats_constant(
@@ -210,16 +259,18 @@ def compared(
 ) -> Comparison:
     """A paired t interval. Folds share training rows, so it is widened as Nadeau and Bengio do.
 
-    With fewer than `fewest_folds`, the spread comes from parts of their test rows.
+    With fewer than `fewest_folds`, the spread comes from parts of their test rows. A few large
+    folds, whose own spread would give a needlessly wide interval, use both.
     """
     differences = np.array([a.score - b.score for a, b in zip(ours, theirs, strict=True)])
     differences = differences[np.isfinite(differences)]
     if not len(differences):
         return Comparison(np.nan, -np.inf, np.inf)
+    parts = [each.pseudo_values for each in ours], [each.pseudo_values for each in theirs]
     if len(folds) < fewest_folds:
-        reach = intervals.reach_of_difference(
-            [each.pseudo_values for each in ours], [each.pseudo_values for each in theirs]
-        )
+        reach = intervals.reach_of_difference(*parts)
+    elif len(differences) == len(folds) < FEWEST_FOLDS and all(each.is_large for each in ours):
+        reach = intervals.reach_of_few_folds(differences, *parts)
     else:
         reach = intervals.reach_of_mean(differences)
     if len(folds) > 1:

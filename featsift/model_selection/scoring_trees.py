@@ -8,6 +8,7 @@ from featsift.errors import FeatsiftError
 from featsift.execution.workers import Workers
 from featsift.model_selection.capacity import choose_capacity
 from featsift.model_selection.evaluator import Evaluator
+from featsift.model_selection.subsampling import use_one_fold_if_long
 from featsift.models.fitted import Fitted
 from featsift.models.learner import Learner
 from featsift.models.trees.booster import Booster
@@ -24,6 +25,7 @@ class ScoringTrees:
     height: int  # of the whole table, so that all folds and subsets are treated alike
     width: int
     gap: int
+    is_long: bool = False
     is_quick: bool = False  # if time is short, the search's booster takes LightGBM's place
     capacity: Capacity = _CONFIG.capacities[0]
 
@@ -41,9 +43,9 @@ class ScoringTrees:
         sample = subsample(train, _CONFIG.screen_rows if self.is_quick else _CONFIG.max_rows, seed)
         folds = Evaluator(sample, learner, Workers(), gap=self.gap, default_folds=3)
         try:
-            return replace(self, capacity=choose_capacity(folds, _CONFIG))
+            return replace(self, capacity=choose_capacity(use_one_fold_if_long(folds), _CONFIG))
         except FeatsiftError:  # too few rows, groups or times to split again
             return self
 
     def make_booster(self) -> Booster:
-        return make_scoring_trees(self.capacity, self.height, self.width)
+        return make_scoring_trees(self.capacity, self.height, self.width, self.is_long)

@@ -1,9 +1,10 @@
 """Skill: the share of a constant prediction's error that a model saves on held-out rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from featsift.model_selection import nested
 from featsift.model_selection.evaluator import Evaluator
@@ -13,6 +14,7 @@ from featsift.model_selection.nested import Scored
 # of the gain over a constant.
 MARGIN = 0.1
 SMALLEST_SHORTFALL = 0.05  # the least error of a score that is at best 1, such as ROC AUC
+_WIDEST_POWER = 7  # of ten, up to which the ends of the retained skill's interval are sought
 _ROOT_METRICS = ("neg_root_mean_squared_error", "neg_root_mean_squared_log_error")
 
 
@@ -56,21 +58,30 @@ def measure_skill(
     if full_gain <= 0:
         return skill
 
-    def measure_reach(share: float) -> float:
-        mixed = [_mix(full, null, share) for _, full, null in folds]
-        ours = [each[0] for each in folds]
-        difference = nested.compared(ours, mixed, evaluator.splits)
-        return (difference.high - difference.difference) / full_gain
+    ours, full, null = zip(*folds, strict=True)
+    if not nested.compared(full, null, evaluator.splits).low > 0:
+        return skill
+
+    def compare_at(share: float) -> nested.Comparison:
+        mixed = [_mix(*each, share) for each in zip(full, null, strict=True)]
+        return nested.compared(ours, mixed, evaluator.splits)
 
     retained = float(gain / full_gain)
-    below, at, above = (measure_reach(retained + step) ** 2 for step in (-1, 0, 1))
-    # The squared reach is a parabola in the step from `retained`. The ends are where it is step².
-    curvature, slope = 1 - ((above + below) / 2 - at), (above - below) / 2
-    if not curvature > 0:
+    low = _find_root(lambda share: compare_at(share).low, retained, -1)
+    high = _find_root(lambda share: compare_at(share).high, retained, 1)
+    if np.isnan([low, high]).any():
         return skill
-    root = (slope**2 + 4 * curvature * at) ** 0.5
-    low, high = (float(retained + (slope + each) / (2 * curvature)) for each in (-root, root))
     return skill._replace(retained=retained, low=low, high=high)
+
+
+def _find_root(end: Callable[[float], float], start: float, direction: int) -> float:
+    """Where this end of an interval, which falls as the share rises, passes 0. NaN if nowhere."""
+    if not direction * end(start) > 0:  # the interval has no width
+        return start
+    for power in range(_WIDEST_POWER):
+        if direction * end(far := start + direction * 10.0**power) < 0:
+            return float(scipy.optimize.brentq(end, start, far))
+    return np.nan
 
 
 def find_margin(
@@ -92,7 +103,7 @@ def _square(scored: Scored) -> Scored:
     """A negated root error as the negated error itself, whose skill is then R²."""
     root = scored.score
     parts = {name: root * (root - 2 * values) for name, values in scored.pseudo_values.items()}
-    return Scored(-(root**2), parts)
+    return Scored(-(root**2), parts, is_large=scored.is_large)
 
 
 def _mix(first: Scored, second: Scored, share: float) -> Scored:
@@ -101,4 +112,6 @@ def _mix(first: Scored, second: Scored, share: float) -> Scored:
         name: share * values + (1 - share) * second.pseudo_values[name]
         for name, values in first.pseudo_values.items()
     }
-    return Scored(share * first.score + (1 - share) * second.score, parts)
+    return first._replace(
+        score=share * first.score + (1 - share) * second.score, pseudo_values=parts
+    )

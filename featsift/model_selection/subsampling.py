@@ -13,6 +13,7 @@ import numpy as np
 from featsift.data.class_shares import count_classes, reweight, thin
 from featsift.data.dataset import CheckedData
 from featsift.data.splits import subsample
+from featsift.data.units import is_long
 from featsift.model_selection.evaluator import Evaluator, Fold, Subset
 from featsift.models.learner import Learner
 from featsift.models.trees.catalogue import QuickTrees
@@ -39,6 +40,17 @@ def make_quick(evaluator: Evaluator) -> Evaluator:
         default_folds=5 if data.height < 2000 else 3,
         shuffle=True,
     )
+
+
+def use_one_fold_if_long(evaluator: Evaluator) -> Evaluator:
+    """One of a long table's folds has enough test rows to compare models by their losses.
+
+    The user's own folds stay, and so do those of a metric whose error only the folds can tell.
+    """
+    is_default = evaluator.cv is None and evaluator.learner.metric.scorer is None
+    if not is_default or not is_long(evaluator.data):
+        return evaluator
+    return replace(evaluator, given_splits=evaluator.splits[:1])
 
 
 def map_sampled_folds(

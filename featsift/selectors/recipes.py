@@ -91,7 +91,10 @@ def training_curve(
 
     def scores(size: int) -> list[float]:
         part = data.take(columns=columns[:size])
-        output = learner.fit(part).output(part.X).reshape(part.height, -1)
+        fitted = learner.fit(part)
+        if size > 1 and workers.deadline.passed:  # with many classes, predicting takes as long
+            return []
+        output = fitted.output(part.X).reshape(part.height, -1)
         r2 = r2_score(
             part.outcomes(), output, sample_weight=part.weights, multioutput="variance_weighted"
         )
@@ -130,9 +133,12 @@ def count_base_features(data: CheckedData, curve: pl.DataFrame, deadline: Deadli
 
 
 def _traced(scores: Callable[[int], list[float]], count: int, workers: Workers) -> pl.DataFrame:
+    """`scores` gives none for a size that there was no time to finish."""
     found: list[list[float]] = []
     for size in range(1, min(count, LONGEST) + 1):
-        found.append(scores(size))
+        if not (scored := scores(size)):
+            break
+        found.append(scored)
         best = int(np.nan_to_num([np.nanmean(each) for each in found], nan=-np.inf).argmax())
         if size - 1 - best >= PATIENCE or workers.deadline.passed:
             break

@@ -13,6 +13,7 @@ from featsift.data.splits import subsample_rows
 from featsift.features.feature import Feature, distinctly_named, inputs_of
 from featsift.features.types import ARITHMETIC
 from featsift.model_selection.evaluator import CVResult, Evaluator, Subset, as_subset, fit_subset
+from featsift.model_selection.subsampling import use_one_fold_if_long
 from featsift.models.encoders.relearning import find_encoder
 from featsift.stats.similarity import measure_similarity
 
@@ -67,6 +68,7 @@ def add_inputs(features: Sequence[Feature]) -> Subset:
 
 def measure_worth(evaluator: Evaluator, sources: Mapping[str, Feature]) -> dict[str, Worth]:
     """For a report: the leading features, each with its most similar substitutes only."""
+    evaluator = use_one_fold_if_long(evaluator)
     swaps = find_substitutes(evaluator, sources, REPORTED_FEATURES, REPORTED_SWAPS)
     chosen, leading = list(sources.values()), list(sources.items())[:REPORTED_FEATURES]
     losses = {name: _measure_loss(evaluator, chosen, source, ()) for name, source in leading}

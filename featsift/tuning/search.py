@@ -122,7 +122,9 @@ def tune(
     ranked, count = _search(data, evaluator, features, constraints, plan)
     hurried = workers.deadline.passed
     best = ranked or [Trial(space.starts(data)[0] | constraints)]
-    if plan.as_published or hurried:
+    if hurried and not ranked:
+        best = [best[0].in_larger_steps()]
+    elif plan.as_published or hurried:
         best = best[:1]
     else:
         best = [trial.in_smaller_steps() for trial in best[: min(MOST_MEMBERS, 1 + count // 4)]]

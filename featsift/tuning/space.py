@@ -96,9 +96,16 @@ class Trial:
 
     def in_smaller_steps(self) -> "Trial":
         """Twice the trees at half the rate: too slow to search with, and seldom worse."""
+        return self._scale_steps(0.5)
+
+    def in_larger_steps(self) -> "Trial":
+        """A fifth of the trees at five times the rate, for when the time is up."""
+        return self._scale_steps(5)
+
+    def _scale_steps(self, factor: float) -> "Trial":
         rate, rounds = self.values["learning_rate"], self.values["num_iterations"]
-        finer = {"learning_rate": rate / 2, "num_iterations": rounds * 2}
-        return replace(self, values={**self.values, **finer})
+        scaled = {"learning_rate": rate * factor, "num_iterations": round(rounds / factor)}
+        return replace(self, values={**self.values, **scaled})
 
     def __call__(self, train: CheckedData, seed: int) -> Fitted:
         lightgbm, classes, own = library("lightgbm"), len(train.classes), dict(self.values)

@@ -4,12 +4,23 @@ import time
 
 import polars as pl
 import pytest
+from sklearn.linear_model import LinearRegression
 from tables import QUICK, get, noise, planted
 
 import featsift
-from featsift.cli import main, progress
+from featsift.cli import main
 from featsift.evaluation import running, selecting
-from featsift.execution.budget import NEVER, Deadline, ending_by, get_deadline, with_share, within
+from featsift.execution.budget import (
+    NEVER,
+    SEARCH_SHARE,
+    Deadline,
+    ending_by,
+    get_deadline,
+    with_share,
+    within,
+)
+from featsift.model_selection import nested
+from featsift.model_selection.scoring_trees import ScoringTrees
 from featsift.models.boosting import LightGBM, XGBoost
 from featsift.models.learner import Learner
 from featsift.selectors import recipes
@@ -47,7 +58,7 @@ def test_a_share_is_of_the_time_left_and_no_block_outlasts_its_caller(clock):
 @pytest.mark.slow
 def test_the_folds_share_one_budget_equally(clock):
     featsift.evaluate(TABLE, "y", outer_cv=3, time_budget=1000, **PLAIN)
-    assert clock == pytest.approx([1000 * running.SELECTING_SHARE / 3] * 3)
+    assert clock == pytest.approx([1000 * SEARCH_SHARE * running.SELECTING_SHARE / 3] * 3)
 
 
 def test_the_methods_of_a_comparison_share_one_budget_equally(clock):
@@ -142,22 +153,6 @@ def test_boosting_stops_when_the_time_is_up(model):
     assert 2 * Learner(model).fit(data).losses(data).mean() < hurried < data.y.var()
 
 
-def test_a_long_run_says_how_long_is_left(monkeypatch, capsys):
-    now = [0.0]
-    monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    with within(200), progress.Progress() as shown:
-        shown.expect(6)
-        for now[0], label in ((2, "a"), (20, "b"), (150, "c"), (2000, "d")):
-            shown.next_pass(label)
-    lines = [
-        "a ...",
-        "b, about 40 s left ...",
-        "c, about 2 min left ...",
-        "d, about 3 min left ...",
-    ]
-    assert capsys.readouterr().err.splitlines() == lines
-
-
 @pytest.mark.slow
 def test_with_time_the_latest_fold_runs_first_and_the_scores_stay_in_order(monkeypatch):
     table, heights, run = TABLE.with_row_index("day"), [], selecting.run_selection
@@ -174,12 +169,44 @@ def test_with_time_the_latest_fold_runs_first_and_the_scores_stay_in_order(monke
     assert heights == [125]
 
 
-def test_the_time_left_is_not_judged_by_the_time_spent_compiling(monkeypatch, capsys):
-    now, compiling = [0.0], [0.0]
-    monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    monkeypatch.setattr(progress, "count_compile_seconds", lambda: compiling[0])
-    with progress.Progress() as shown:
-        shown.expect(6)
-        for now[0], compiling[0], label in ((32, 30, "a"), (50, 30, "b")):
-            shown.next_pass(label)
-    assert capsys.readouterr().err.splitlines() == ["a ...", "b, about 40 s left ..."]
+def test_a_call_stops_searching_before_its_budget_ends(clock):
+    assert get(TABLE, "workers", time_budget=1000).deadline.seconds_left == pytest.approx(900)
+
+
+def test_a_comparison_that_is_behind_its_budget_selects_on_fewer_rows(monkeypatch):
+    now, run, heights = [time.time()], selecting.run_selection, []
+    monkeypatch.setattr(time, "time", lambda: now[0])
+
+    def take_a_second_for_100_rows(driver, data, frontier):
+        heights.append(data.height)
+        now[0] += data.height / 100
+        return run(driver, data, frontier)
+
+    monkeypatch.setattr(selecting, "run_selection", take_a_second_for_100_rows)
+    settings = QUICK | {"time_budget": 100, "estimator": LinearRegression(), "max_features": 2}
+    result = featsift.compare(planted(5000, 3), "y", "univariate_scores", **settings)
+    assert heights[0] == 5000
+    assert heights[1] == pytest.approx(2600, abs=1)  # 65% of the 40 s that are left
+    assert f"a fold selected on about {heights[1]:,} rows" in result["warnings"][0][-1]
+
+
+@pytest.mark.parametrize("model", ["trees", "linear"])
+def test_no_more_folds_are_selected_than_there_is_time_to_score(monkeypatch, model):
+    def take_100_seconds_and_more(evaluator, learners):
+        return [100 + getattr(each.model, "rounds", 0) for each in learners]
+
+    monkeypatch.setattr(nested, "_time_fits", take_100_seconds_and_more)
+    result = featsift.evaluate(TABLE, "y", model=model, time_budget=150, **PLAIN)
+    assert "only 1 of 5 folds ran" in result.verdict
+
+
+def test_a_hurried_fold_chooses_the_capacity_of_its_scoring_model_once(monkeypatch):
+    widths, size = [], ScoringTrees.sized_for
+
+    def record(self, train, seed):
+        widths.append(train.width)
+        return size(self, train, seed)
+
+    monkeypatch.setattr(ScoringTrees, "sized_for", record)
+    featsift.evaluate(TABLE, "y", time_budget=1e-6, **PLAIN)
+    assert widths == [5]

@@ -26,7 +26,7 @@ from featsift import FeatsiftError
 from featsift.cli import main
 from featsift.evaluation.running import SELECTING_SHARE
 from featsift.execution import cluster, remote, sending
-from featsift.execution.budget import get_deadline
+from featsift.execution.budget import SEARCH_SHARE, get_deadline
 from featsift.execution.workers import Workers
 from featsift.selectors.stability import PAIRS
 
@@ -322,7 +322,8 @@ def test_the_rounds_of_folds_share_a_time_budget(address, tmp_path):
         return ["x0"]
 
     evaluate_with(base_features, scheduler=address, time_budget=1e5)
-    shares = sorted(float(each.name) / 1e5 / SELECTING_SHARE for each in tmp_path.iterdir())
+    selecting = 1e5 * SEARCH_SHARE * SELECTING_SHARE
+    shares = sorted(float(each.name) / selecting for each in tmp_path.iterdir())
     assert shares == pytest.approx([0.5, 0.5, 1], abs=0.01)  # the last gets what the others left
 
 

@@ -75,16 +75,20 @@ def make_elimination_trees(rows: int) -> Booster:
     )
 
 
-def make_scoring_trees(capacity: Capacity, rows: int, columns: int) -> Booster:
-    """For an evaluation: slower and better than any model that a stage selects with."""
-    rounds, is_wide = 250, columns >= 1000
+def make_scoring_trees(capacity: Capacity, rows: int, columns: int, is_long: bool) -> Booster:
+    """For an evaluation: slower and better than any model that a stage selects with.
+
+    Small steps and bagging lower the variance, of which a long table with few columns has little.
+    """
+    is_wide, is_steady = columns >= 1000, is_long and columns <= 100
+    rounds = 100 if is_steady else 250
     return _plain_lightgbm(
         rounds=rounds,
         learning_rate=capacity.total_rate / rounds,
         leaves=min(capacity.leaves, 15 if rows < 10_000 else 31),
         min_leaf_rows=int(np.clip(rows // 10, 1, 10)),
         column_share=0.2 if is_wide else 0.7,
-        row_share=_choose_row_share(rows),
+        row_share=1.0 if is_steady else _choose_row_share(rows),
         max_bins=31 if is_wide else 255,
     )
 
