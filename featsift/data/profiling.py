@@ -280,7 +280,7 @@ def _shorten(value: float, radius: float) -> float:
 
 
 def _finite(value: float) -> float:
-    return float(np.nan_to_num(value))
+    return float(value if math.isfinite(value) else np.nan_to_num(value))
 
 
 def _round_share(share: float) -> float:

@@ -30,7 +30,7 @@ class RankBasis:
         self._kernels = kernels
         self._roots, height = roots[:, 0].copy(), len(roots)
         self.width = sum(X.shape[1] for X in matrices)
-        self._ranks = np.empty((self.width, height), np.uint8)
+        self._ranks = np.zeros((self.width, height + -height % kernels.ROWS), np.uint8)
         shares, start = np.arange(1, kernels.EDGES + 1) / (kernels.EDGES + 1), 0
         for X in matrices:
             for at in range(0, X.shape[1], step := 1 + _BLOCK_CELLS // height):
@@ -46,15 +46,15 @@ class RankBasis:
     def expand(self, columns: slice = slice(None)) -> np.ndarray:
         """The polynomials' values, with shape (DEGREE, rows, columns)."""
         ranks = self._ranks[columns]
-        values = np.empty((DEGREE, *ranks.shape), np.float32)
+        values = np.empty((DEGREE, len(ranks), len(self._roots)), np.float32)
         self._kernels.expand(ranks, self._terms[columns], self._roots, values)
         return values.transpose(0, 2, 1)
 
     def project(self, vectors: np.ndarray) -> np.ndarray:
         """`vectors.T @ self.expand()`, with shape (DEGREE, vectors, columns)."""
-        count, size = vectors.shape[1], self._kernels.VECTORS
-        weighted = np.zeros((-(-count // size), size, len(vectors)), np.float32)
-        weighted.reshape(-1, len(vectors))[:count] = vectors.T * self._roots
+        count, size, padded = vectors.shape[1], self._kernels.VECTORS, self._ranks.shape[1]
+        weighted = np.zeros((-(-count // size), size, padded), np.float32)
+        weighted.reshape(-1, padded)[:count, : len(vectors)] = vectors.T * self._roots
         sums = np.empty((len(weighted), DEGREE + 1, size, self.width), np.float32)
         for group, out in zip(weighted, sums, strict=True):
             out[0] = group.sum(axis=1, keepdims=True)

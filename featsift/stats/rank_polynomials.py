@@ -7,7 +7,9 @@ from featsift.compiling import compiled, helper, summing
 EDGES = 15  # between 16 bins, and also the middle rank
 DEGREE = 3  # that of `basis`, for which the loops here are spelled out
 VECTORS = 4  # that `sum_powers` takes at a time
-_RANKS = 2 * EDGES + 1  # a value that equals an edge lies half way, as a tie does among ranks
+ROWS = 32  # to a multiple of which its rows are padded, since a rest would be taken one by one
+# A value that equals an edge lies half way, as a tie does among ranks. The last one is padding.
+_RANKS = 2 * EDGES + 2
 
 
 @compiled
@@ -22,7 +24,7 @@ def find_ranks(columns: np.ndarray, edges: np.ndarray, ranks: np.ndarray) -> Non
                 own[row] += np.uint8(values[row] > limit) + np.uint8(values[row] >= limit)
 
 
-@compiled
+@summing
 def fit_polynomials(
     ranks: np.ndarray, weights: np.ndarray, negligible: float, coefficients: np.ndarray
 ) -> None:
@@ -67,7 +69,7 @@ def expand(ranks: np.ndarray, coefficients: np.ndarray, roots: np.ndarray, out: 
             own, values = ranks[column], out[degree, column]
             terms = coefficients[column, degree + 1]
             constant, linear, square, cube = terms[0], terms[1], terms[2], terms[3]
-            for row in range(len(own)):
+            for row in range(len(roots)):
                 x = np.float64(own[row]) - EDGES
                 values[row] = (constant + x * (linear + x * (square + x * cube))) * roots[row]
 

@@ -27,12 +27,14 @@ def measure_similarity(left: CheckedData, right: CheckedData) -> np.ndarray:
         for at in np.flatnonzero(left.is_text):
             part[at] = _correlation_ratios(_indicate(left.X[:, at]), right_ranks)
         similarity[:, block] = part
-    left_levels = {at: _indicate(left.X[:, at]) for at in np.flatnonzero(left.is_text)}
+    left_levels = [_indicate(codes) for codes in left.X.T[left.is_text]]
+    stacked = scipy.sparse.vstack(left_levels, "csr") if left_levels else None
+    counts = np.array([each.shape[0] for each in left_levels])
     for column in np.flatnonzero(right.is_text):
         levels = _indicate(right.X[:, column])
         similarity[:, column] = _correlation_ratios(levels, left_ranks)
-        for at, other_levels in left_levels.items():
-            similarity[at, column] = _cramers_v(other_levels, levels)
+        if stacked is not None:
+            similarity[left.is_text, column] = _cramers_v(stacked, counts, levels)
     return np.nan_to_num(similarity).clip(0, 1)
 
 
@@ -54,10 +56,13 @@ def _correlation_ratios(levels: scipy.sparse.csr_array, values: np.ndarray) -> n
     return np.sqrt(np.clip(1 - unexplained, 0, 1)) * np.ones(values.shape[1])
 
 
-def _cramers_v(first: scipy.sparse.csr_array, second: scipy.sparse.csr_array) -> float:
-    """With Bergsma's correction for bias."""
-    rows = first.shape[1]
-    freedoms = np.array([first.shape[0], second.shape[0]]) - 1
-    phi_squared = (first @ second.T).power(2).sum() - 1 - freedoms.prod() / (rows - 1)
-    most = (freedoms - freedoms**2 / (rows - 1)).min()
-    return float(np.sqrt(max(0.0, phi_squared) / most)) if most > 0 else 0.0
+def _cramers_v(
+    stacked: scipy.sparse.csr_array, counts: np.ndarray, other: scipy.sparse.csr_array
+) -> np.ndarray:
+    """Of categories of so many levels each, against the other. With Bergsma's bias correction."""
+    rows = other.shape[1]
+    freedoms = np.array(np.broadcast_arrays(counts, other.shape[0])) - 1
+    squares = np.add.reduceat((stacked @ other.T).power(2).sum(axis=1), np.cumsum(counts) - counts)
+    phi_squared = squares - 1 - freedoms.prod(axis=0) / (rows - 1)
+    most = (freedoms - freedoms**2 / (rows - 1)).min(axis=0)
+    return np.sqrt(phi_squared.clip(0) / np.where(most > 0, most, np.inf))
