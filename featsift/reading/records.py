@@ -5,6 +5,7 @@ from typing import Any
 
 from featsift.errors import FeatsiftError
 from featsift.messages.text import counted
+from featsift.reading.sparse import is_sparse
 from featsift.reading.table import Expected
 
 
@@ -12,7 +13,7 @@ def are_records(source: object) -> bool:
     """Whether it is one row as a dict, a list of those, or a dict of columns."""
     if isinstance(source, list | tuple):
         return all(isinstance(row, Mapping) for row in source)
-    return isinstance(source, Mapping)
+    return isinstance(source, Mapping) and not is_sparse(source)  # one of whose forms is a dict
 
 
 def list_columns(source: Any, expected: Expected) -> tuple[dict[Any, list[Any]], list[str]]:
