@@ -4,6 +4,8 @@ python -m benchmarks.speed DATA_FOLDER [PART ...]
 """
 
 import itertools
+import multiprocessing
+import operator
 import os
 import subprocess
 import sys
@@ -44,12 +46,20 @@ def with_classes(classes: int) -> pl.DataFrame:
 
 
 def two_cores(_: Path) -> None:
+    """Two processes that share nothing show how much the machine's second core can give."""
     table = planted.table(20_000, 100)
     runs = [partial(featsift.select, table, "target", n_jobs=cores) for cores in (1, 2)]
-    seconds = [[measure(run, time.perf_counter) for run in runs] for _ in range(REPEATS)]
-    one, two = np.median(seconds, axis=0)
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        side_by_side = partial(pool.map, operator.call, runs[:1] * 2, 1)
+        side_by_side()  # imports are not timed
+        seconds = [
+            [measure(run, time.perf_counter) for run in (*runs, side_by_side)]
+            for _ in range(2 * REPEATS)
+        ]
+    one, two, both = np.median(seconds, axis=0)
     same = "the same" if runs[0]().decisions.equals(runs[1]().decisions) else "ANOTHER"
     print(f"20,000 × 100: two cores are {one / two:.2f} times as fast as one, with {same} result")
+    print(f"Two selections in two processes are {2 * one / both:.2f} times as fast as in turn")
 
 
 def many_classes(_: Path) -> None:
