@@ -61,11 +61,17 @@ def main() -> None:
             frames = {"history": table.filter(shop=row["shop"])} if has_history else {}
             calls.append((row, {key: each.to_dicts() for key, each in frames.items()}))
             framed.append((pl.DataFrame([row]).select(selection.inputs), frames))
-        ours, theirs = measure(module["features"], calls), measure(selection.transform, framed)
-        print(
-            f"{name}, {len(selection.features)} features: {ours * 1e6:.1f} µs, transform "
-            f"{theirs * 1e3:.1f} ms, {theirs / ours:.0f} times as fast"
-        )
+        forms = {name: calls}
+        if has_history:  # for trees, the aggregates are features themselves
+            rows = [(row | module["features"](row, **tables), {}) for row, tables in calls]
+            forms["History, given the aggregates"] = rows
+        theirs = measure(selection.transform, framed)
+        for label, each in forms.items():
+            ours = measure(module["features"], each)
+            print(
+                f"{label}, {len(selection.features)} features: {ours * 1e6:.1f} µs, transform "
+                f"{theirs * 1e3:.1f} ms, {theirs / ours:.0f} times as fast"
+            )
 
 
 if __name__ == "__main__":

@@ -137,6 +137,11 @@ class _Writer:
 
     def _summarize(self, aggregate: Aggregate, moments: str) -> str:
         table, how, last = self._catalog.tables[aggregate.table], aggregate.how, aggregate.last
+        if aggregate.column is not None:
+            value = read_value(table, aggregate.column, aggregate.level)
+            label = aggregate.column + ("" if aggregate.level is None else f" is {aggregate.level}")
+            read = self._define_reader(aggregate.table, label, value)
+            moments = self._body.assign(f"{label} by moment", f"read_moments({moments}, {read})")
         if how == "lag":
             moments += f"[-{last}:{f'-{last - 1}' if last and last > 1 else ''}]"
         elif last or how == "since_last":
@@ -147,14 +152,11 @@ class _Writer:
             if how in ("count", "times"):
                 return f"count_{'rows' if how == 'count' else how}({moments})"
             return f"measure_age({moments}, {get_tick(table):_}, {get_unit(table):_})"
-        value = read_value(table, aggregate.column, aggregate.level)
-        label = aggregate.column + ("" if aggregate.level is None else f" is {aggregate.level}")
-        read = self._define_reader(aggregate.table, label, value)
         if how == "std":
-            return f"measure_deviation({moments}, {read})"
+            return f"measure_deviation({moments})"
         if how == "lag":  # of several levels at one time, the one that sorts first
             how = "min" if value.type == "text" else "mean"
-        return f"{_OF_VALUES[how]}(list_values({moments}, {read}))"
+        return f"{_OF_VALUES[how]}(list_values({moments}))"
 
     def _define_reader(
         self, table: str, label: str, value: Expression, *, asks: bool = False

@@ -79,6 +79,8 @@ def read_calendar(row: Mapping[str, Any], name: str, date_format: str | None) ->
 
 
 def read_date(row: Mapping[str, Any], name: str, date_format: str | None = None) -> dt.date | None:
+    if type(value := row.get(name)) is dt.date:
+        return value
     value = read_calendar(row, name, date_format)
     return value.date() if isinstance(value, dt.datetime) else value
 

@@ -22,7 +22,7 @@ def to_clock(time: Any, zone: str | None) -> dt.datetime:
 def calendar_part(time: Any, part: str, zone: str | None = None) -> float:
     if time is None:
         return math.nan
-    clock = to_clock(time, zone)
+    clock = to_clock(time, zone) if zone else time
     if part == "weekday":
         return float(clock.isoweekday())
     if part == "quarter":

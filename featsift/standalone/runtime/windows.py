@@ -10,7 +10,7 @@ from featsift.standalone.runtime.arithmetic import divide, finite
 from featsift.standalone.runtime.inputs import read_value
 
 Row = Mapping[str, Any]
-Moments = Sequence[tuple[float, Sequence[Row]]]  # each one's age and rows, the oldest first
+Moments = Sequence[tuple[float, Sequence[Any]]]  # each one's age and rows, the oldest first
 
 
 def read_table(rows: Iterable[Row] | None, argument: str) -> Sequence[Row]:
@@ -45,7 +45,7 @@ def match_rows(keys: Sequence[Any], rows: Sequence[Row], read: Callable[[Row], A
     """Those that have these keys. A missing key matches nothing."""
     if any(key is None or key != key for key in keys):
         return []
-    return [row for row in rows if all(map(is_same_key, keys, read(row)))]
+    return [row for row in rows if keys == (own := read(row)) or all(map(is_same_key, keys, own))]
 
 
 def look_up(rows: Sequence[Row], read: Callable[[Row], Any]) -> Any:
@@ -80,10 +80,16 @@ def measure_age(moments: Moments, tick: int, unit: int) -> float:
     return (moments[0][0] + tick) / unit if moments else math.nan
 
 
-def list_values(moments: Moments, read: Callable[[Row], Any]) -> list[Any]:
-    """Those that are not missing."""
-    values = [read(row) for _, rows in moments for row in rows]
-    return [value for value in values if value is not None and value == value]
+def read_moments(moments: Moments, read: Callable[[Row], Any]) -> Moments:
+    """With each row's value in its place, unless that is missing."""
+    return [
+        (age, [value for row in rows if (value := read(row)) is not None and value == value])
+        for age, rows in moments
+    ]
+
+
+def list_values(moments: Moments) -> list[Any]:
+    return [value for _, values in moments for value in values]
 
 
 def count_distinct(values: Sequence[Any]) -> float:
@@ -106,9 +112,9 @@ def largest(values: Sequence[float]) -> float | None:
     return max(values, default=None)
 
 
-def measure_deviation(moments: Moments, read: Callable[[Row], float]) -> float:
+def measure_deviation(moments: Moments) -> float:
     """The standard deviation of the means at each time."""
-    means = [mean(values) for each in moments if (values := list_values([each], read))]
+    means = [mean(values) for _, values in moments if values]
     centre = mean(means)
     squares = total([(each - centre) * (each - centre) for each in means])
     return math.sqrt(squares / (len(means) - 1)) if len(means) > 1 else math.nan
