@@ -4,6 +4,7 @@ python -m benchmarks.speed DATA_FOLDER [PART ...]
 """
 
 import itertools
+import json
 import multiprocessing
 import operator
 import os
@@ -21,7 +22,8 @@ import numpy as np
 import polars as pl
 
 import featsift
-from benchmarks import planted
+from benchmarks import peers, planted
+from benchmarks.quality import MOST_ROWS
 from featsift.settings import PRESETS
 
 BUDGET = 5.0
@@ -60,6 +62,22 @@ def two_cores(_: Path) -> None:
     same = "the same" if runs[0]().decisions.equals(runs[1]().decisions) else "ANOTHER"
     print(f"20,000 × 100: two cores are {one / two:.2f} times as fast as one, with {same} result")
     print(f"Two selections in two processes are {2 * one / both:.2f} times as fast as in turn")
+
+
+def sets(folder: Path) -> None:
+    """CPU time beside RFECV's, on as many rows of each set as `benchmarks.quality` trains on."""
+    seconds = []
+    for name, facts in json.loads((folder / "manifest.json").read_text()).items():
+        table = pl.read_parquet(folder / f"{name}.parquet").sample(fraction=1, shuffle=True, seed=0)
+        table, task = table.head(min(table.height, MOST_ROWS) * 2 // 3), facts["task"]
+        y = table["target"] if task == "regression" else table["target"].rank("dense") - 1
+        ours = measure(partial(featsift.select, table, "target", task=task, n_jobs=1))
+        peer = measure(partial(peers.rfecv, table.drop("target"), y.to_numpy(), task, None))
+        print(f"{name:20} {ours:.2f} s, {peer / ours:.1f} times as fast", flush=True)
+        seconds.append((ours, peer))
+    ours, peer = np.transpose(seconds)
+    total, median = peer.sum() / ours.sum(), np.median(peer / ours)
+    print(f"{total:.1f} times as fast as RFECV in total, and {median:.1f} on the median set")
 
 
 def many_classes(_: Path) -> None:
@@ -169,7 +187,7 @@ def budget(_: Path) -> None:
             print(f"{label}: {measure(run, time.perf_counter) / BUDGET:.2f}", flush=True)
 
 
-PARTS = {each.__name__: each for each in (two_cores, many_classes, command, start_up, budget)}
+PARTS = {each.__name__: each for each in (sets, two_cores, many_classes, command, start_up, budget)}
 
 
 def main(folder: str, *parts: str) -> None:

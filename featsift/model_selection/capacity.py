@@ -29,7 +29,8 @@ def choose_capacity(
 
     def measure_loss(capacity: Capacity) -> float:
         plain = evaluator.with_plain_model(SearchTrees(config, capacity, booster))
-        return plain.cross_validate(subsets, importances=True).losses.sum()
+        folds = plain.without_refit  # which only the best trees will need
+        return folds.cross_validate(subsets[: len(folds.splits)], importances=True).losses.sum()
 
     best, *smaller = config.capacities
     for each in smaller:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -136,8 +135,10 @@ class Evaluator:
 
     @cached_property
     def without_refit(self) -> "Evaluator":
-        """The same folds, for work that needs only their test rows."""
-        return replace(self, refit=False, given_splits=self.splits)
+        """The same folds and their remembered fits, for work that needs only their test rows."""
+        other = replace(self, refit=False, given_splits=self.splits)
+        vars(other)["_fits"] = self._fits
+        return other
 
     def with_max_rows(self, *, train: int | None = None, test: int | None = None) -> "Evaluator":
         """The same folds, with at most about this many rows on each side."""
@@ -267,10 +268,17 @@ class Evaluator:
 
     def _remember(self, choices: Iterable[Sequence[Subset]], importances: bool) -> None:
         new = [c for c in dict.fromkeys(map(tuple, choices)) if (c, importances) not in self._memo]
-        jobs = (job for each in new for job in enumerate(zip(self.all_splits, each, strict=True)))
-        done = iter(self._map(_fit_and_score, jobs, importances))
+        jobs = {
+            (number, subset, importances): (number, (split, subset))
+            for each in new
+            for number, (split, subset) in enumerate(zip(self.all_splits, each, strict=True))
+            if (number, subset, importances) not in self._fits
+        }
+        done = self._map(_fit_and_score, jobs.values(), importances)
+        self._fits.update(zip(jobs, done, strict=True))
         for subsets in new:
-            scores, residuals, losses, shares = zip(*islice(done, len(subsets)), strict=True)
+            fits = (self._fits[number, each, importances] for number, each in enumerate(subsets))
+            scores, residuals, losses, shares = zip(*fits, strict=True)
             self._memo[subsets, importances] = CVResult(
                 subsets=subsets,
                 importances=shares,
@@ -290,6 +298,11 @@ class Evaluator:
 
     @cached_property
     def _memo(self) -> dict[tuple[tuple[Subset, ...], bool], CVResult]:
+        return {}
+
+    @cached_property
+    def _fits(self) -> dict[tuple[int, Subset, bool], Any]:
+        """By fold, since two choices may differ in some folds only."""
         return {}
 
     @cached_property
