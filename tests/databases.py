@@ -235,6 +235,7 @@ class Spark(Database):
         path = next(self._files)
         frame.with_columns(cs.time().dt.to_string("%T%.6f")).write_parquet(path)
         if table.startswith("`sales`."):
+            self.execute(f"DROP TABLE IF EXISTS {table}")
             self.execute(f"CREATE TABLE {table} USING parquet LOCATION '{path}'")
             return
         rows = self.connection.read.parquet(path)
