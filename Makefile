@@ -14,7 +14,7 @@ test-quality: $(VENV)/installed-test
 	$(BIN)/pytest -m quality -n auto
 
 test-slow: $(VENV)/installed-test
-	$(BIN)/pytest -m slow -n auto --dist loadfile
+	$(BIN)/pytest -m 'slow and not postgres and not mysql and not spark' -n auto --dist loadfile
 
 test-postgres: $(VENV)/installed-test
 	PYTHON=$(BIN)/python bash .ci/postgres

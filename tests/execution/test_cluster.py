@@ -343,7 +343,7 @@ def test_ctrl_c_frees_the_workers(address, tmp_path):
         (tmp_path / "finished").touch()
 
     def interrupt():
-        while not (tmp_path / "0").exists():
+        while not any(tmp_path.iterdir()):  # Dask may start with any piece
             time.sleep(0.05)
         os.kill(os.getpid(), signal.SIGINT)
 
