@@ -90,7 +90,7 @@ run = dag.test(run_conf=conf | {"target": "y", "settings": settings, "out": "mem
 assert run.state == "success"
 [folder] = fsspec.filesystem("memory").ls("bucket/past", detail=False)  # the tasks ran in here
 selection = featsift.load(f"memory://{folder}/selection.json")
-assert "sum(orders.amount, last 30d)" in selection.features
+assert selection.features[0] == "sum(orders.amount, last 30d)+people.age"  # the planted target
 expected = selection.transform(rows.filter(is_new), history=rows, related=tables)
 assert featsift.read_table(f"memory://{folder}/features.parquet").equals(expected)
 print("The DAG's outputs are right, with a retry and with related tables, and drift stops it.")
