@@ -150,6 +150,15 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{name.replace('_', '-')}", help=text, **options)
 
 
+def add_outer_cv(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument(
+        "--outer-cv",
+        type=int,
+        metavar="FOLDS",
+        help=f"{meaning}. Default: 5, or 3 of a long table.",
+    )
+
+
 def add_passthrough(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument(
         "--passthrough", nargs="+", action="extend", default=[], metavar="COLUMN", help=meaning

@@ -24,12 +24,7 @@ def add_to(commands: Any) -> None:
         metavar="NAME",
         help=f"methods and presets. Default: {' '.join(COMPARED)}.",
     )
-    parser.add_argument(
-        "--outer-cv",
-        type=int,
-        metavar="FOLDS",
-        help="folds to score on. Default: 5, or 3 of a long table.",
-    )
+    flags.add_outer_cv(parser, "folds to score on")
     parser.add_argument("--json", action="store_true", help="print a JSON object for each method")
     flags.add_settings(parser)
     parser.set_defaults(handle=_compare)

@@ -13,12 +13,7 @@ def add_to(commands: Any) -> None:
     flags.add_table(parser)
     parser.add_argument("artifacts", nargs="+", metavar="ARTIFACT", help="e.g. importance_ranking")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.add_argument(
-        "--outer-cv",
-        type=int,
-        metavar="FOLDS",
-        help="folds of evaluation and report. Default: 5, or 3 of a long table.",
-    )
+    flags.add_outer_cv(parser, "folds of evaluation and report")
     flags.add_settings(parser)
     parser.set_defaults(handle=_get)
 

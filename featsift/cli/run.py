@@ -20,12 +20,7 @@ def add_to(commands: Any) -> None:
         parser.add_argument(
             "--no-evaluate", action="store_true", help="skip the held-out check, most of the time"
         )
-        parser.add_argument(
-            "--outer-cv",
-            type=int,
-            metavar="FOLDS",
-            help="folds of that check. Default: 5, or 3 of a long table.",
-        )
+        flags.add_outer_cv(parser, "folds of that check")
         parser.add_argument(
             "--tune",
             action="store_true",

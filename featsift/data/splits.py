@@ -254,21 +254,14 @@ def subsample(data: CheckedData, max_samples: int, seed: int = 0) -> CheckedData
     return data.take(subsample_rows(data, np.arange(data.height), max_samples, seed))
 
 
-def shuffle_rows(
+def iter_shuffles(
     data: CheckedData, rng: np.random.Generator, *, within_groups: bool = False
-) -> np.ndarray:
-    """A permutation that moves groups whole and rotates time.
+) -> Iterator[np.ndarray]:
+    """Permutations that move groups whole and rotate time, without end.
 
     A column that is shuffled so keeps its structure, and can be as lucky as the real one. Of a few
     groups, one often stays in its place, so `within_groups` moves the rows inside each too.
     """
-    return next(iter_shuffles(data, rng, within_groups=within_groups))
-
-
-def iter_shuffles(
-    data: CheckedData, rng: np.random.Generator, *, within_groups: bool = False
-) -> Iterator[np.ndarray]:
-    """One result of `shuffle_rows` after another, without end."""
     while data.groups is None and data.time is None:
         yield rng.permutation(data.height)
     time = np.zeros(data.height) if data.time is None else data.time

@@ -144,7 +144,8 @@ def _mixes_times(values: Any) -> bool:
         zone = getattr(value, "tzinfo", None)  # whose name is the same in summer and in winter
         return isinstance(value, date), isinstance(value, datetime), str(zone)
 
-    return any(describe(value) != describe(first) for value in present)
+    usual = describe(first)
+    return any(describe(value) != usual for value in present)
 
 
 def _write_cells(values: Any, name: str, expected: Expected) -> list[str | None]:

@@ -1,6 +1,7 @@
 """All relevant columns, found as Boruta finds them: by beating shuffled copies, time after time."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ from joblib import effective_n_jobs
 
 from featsift.data import result_frames
 from featsift.data.dataset import CheckedData, Verdict
-from featsift.data.splits import shuffle_rows, subsample
+from featsift.data.splits import iter_shuffles, subsample
 from featsift.execution.budget import Deadline
 from featsift.execution.workers import Workers
 from featsift.messages import reasons
@@ -103,7 +104,7 @@ def _round(
         return None
     rng = np.random.default_rng([learner.seed, number])
     copies = -(-FEWEST_SHADOWS // data.width)
-    shadows = [data.X.T[:, shuffle_rows(data, rng)] for _ in range(copies)]
+    shadows = [data.X.T[:, order] for order in islice(iter_shuffles(data, rng), copies)]
     columns = data.take(columns=remaining).columns + data.columns * copies
     both = replace(data, columns=columns, X=np.vstack([data.X.T[remaining], *shadows]).T)
     worth = np.abs(replace(learner, seed=int(rng.integers(2**31))).fit(both).importances)

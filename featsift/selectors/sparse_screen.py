@@ -6,13 +6,14 @@ noise lets no column through on its luck, and the later stages have none to be m
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from featsift.data.dataset import CheckedData
-from featsift.data.splits import shuffle_rows
+from featsift.data.splits import iter_shuffles
 from featsift.data.target import winsorize
 from featsift.data.target_kinds import align, fill_with_means
 from featsift.stats.association import adjusted
@@ -77,8 +78,8 @@ def _list_outcomes(data: CheckedData) -> np.ndarray:
 def _make_probes(data: CheckedData, seed: int) -> list[np.ndarray]:
     if data.groups is None and data.time is None:
         return []
-    rng = np.random.default_rng(seed)
-    return [shuffle_rows(data, rng, within_groups=True).astype(np.int32) for _ in range(PROBES)]
+    orders = iter_shuffles(data, np.random.default_rng(seed), within_groups=True)
+    return [order.astype(np.int32) for order in islice(orders, PROBES)]
 
 
 def _regress_out(
