@@ -29,7 +29,6 @@ nav:
       - Size, substitutes, costs and refits: choosing.md
       - Artifacts: artifacts.md
       - Reports: reports.md
-      - Plots and lineage: plots.md
       - A tuned model: tuning.md
       - SQL: sql.md
       - Drift: drift.md
