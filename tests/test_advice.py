@@ -405,6 +405,13 @@ WARNINGS = [
         {"lasso_alpha": 0.01},
         {"method": "mrmr_ranking"},
     ),
+    case(
+        "Two methods make weaker claims",
+        changed(x1=pl.col("x0") + pl.col("x1") / 100, y=pl.col("x0") + pl.col("x2") / 20)
+        | {"method": "discoveries", "exclude": ["x2"]},
+        {"method": "univariate_scores"},
+        {"method": "stability_scores"},
+    ),
 ]
 
 

@@ -155,8 +155,11 @@ class NothingKeptDespiteSignal(Caution):
             return "No feature is left. Check the overrides and the limits."
         if self.method == "discoveries":  # trying other settings would void its rate
             return (
-                "No single column could be shown to matter at this false discovery rate. To "
-                "predict, use the default selection."
+                "No single column could be shown to matter given all the others, as is usual with "
+                "few rows or similar columns. Two methods make weaker claims: univariate_scores "
+                "finds the columns that are related to the target by themselves, and "
+                "stability_scores a few that the lasso picks reliably. Report each that you run. "
+                "To predict, use the default selection."
             )
         return (
             f"{self.method} kept no feature, though the columns do predict the target. "
