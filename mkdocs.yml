@@ -4,43 +4,34 @@ use_directory_urls: false  # so that the pages also link to each other from a fo
 exclude_docs: |
   *.py
   __pycache__/
+not_in_nav: drift.md
 watch: [featsift]
 
 nav:
   - Home: index.md
   - Tutorial: tutorial.md
   - Guides:
-      - A forecast: forecasting.md
-      - Churn from an orders table: churn.md
-      - A scorecard: scorecard.md
-      - Discovery: discovery-guide.md
+      - Reading and adjusting a selection: choosing.md
+      - Reports and plots: reports.md
+      - History and related tables: history.md
+      - Linear models and scorecards: linear.md
+      - Discovery: discoveries.md
+      - Training a model: models.md
       - Production: production.md
+      - SQL: sql.md
+      - Large tables, long runs and limits: scale.md
+      - Artifacts and Hamilton: artifacts.md
   - Reference:
       - Python API: api.md
       - Settings and CLI: settings.md
-      - Limits and warnings: limits.md
       - Input: input.md
       - Targets: targets.md
-      - Large tables and long runs: scale.md
-      - Generated features: features.md
-      - History and related tables: history.md
-      - Text: text.md
-      - Linear models: linear.md
-      - Size, substitutes, costs and refits: choosing.md
-      - Artifacts: artifacts.md
-      - Reports: reports.md
-      - A tuned model: tuning.md
-      - SQL: sql.md
-      - Drift: drift.md
+      - Generated features and text: features.md
       - The selection file: selection-format.md
-      - scikit-learn: scikit-learn.md
-      - Airflow: airflow.md
-      - Hamilton: hamilton.md
   - Method:
       - How auto works: auto.md
       - Methods and presets: methods.md
       - Evaluation: evaluation.md
-      - Discoveries: discoveries.md
       - Benchmarks: benchmarks.md
       - Architecture: architecture.md
 

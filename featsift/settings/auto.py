@@ -1,6 +1,6 @@
 """The tuned numbers of the `auto` preset. These are not settings: users cannot change them.
 
-docs/auto.md has the formulas, and what moving each number does to the benchmarks. A loss or a gain
+docs/auto.md has the formulas, and the reasons for the main numbers. A loss or a gain
 is a share of the skill, or of the error if that is less: see `Evaluator.measure_shortfall`.
 """
 

@@ -1,6 +1,6 @@
 """The tuned numbers of `discoveries`. These are not settings: users cannot change them.
 
-docs/discoveries.md has the method, and the ablations.
+docs/discoveries.md has the method.
 """
 
 from dataclasses import dataclass

@@ -38,7 +38,7 @@ class LinearSettings(BaseModel):
 
 @dataclass(frozen=True)
 class AdditiveConfig:
-    """The additive model's tuned numbers, which are no settings. docs/linear.md has ablations."""
+    """The additive model's tuned numbers, which are no settings. docs/linear.md has reasons."""
 
     # Curves
     max_knots: int = 24
