@@ -7,6 +7,18 @@ DAY = 86_400_000  # milliseconds
 HOUR = DAY // 24
 _MONTHS = {"y": 12, "q": 3, "mo": 1}
 _TICKS = {"w": 7 * DAY, "d": DAY, "h": HOUR, "ms": 1, "m": 60_000, "s": 1000, "i": 1}
+_WORDS = {
+    "y": "year",
+    "q": "quarter",
+    "mo": "month",
+    "w": "week",
+    "d": "day",
+    "h": "hour",
+    "m": "minute",
+    "s": "second",
+    "ms": "millisecond",
+    "i": "step",
+}
 _PART = rf"([0-9]{{1,12}})({'|'.join([*_MONTHS, *_TICKS])})"
 _MAX_YEARS = 1000
 
@@ -44,3 +56,13 @@ class Duration(NamedTuple):
     def usual_ticks(self) -> int:
         """With 30 days to the month."""
         return self.ticks + self.months * 30 * DAY
+
+
+def spell_duration(text: str) -> str:
+    """A valid duration in words.
+
+    >>> spell_duration("1h30m")
+    '1 hour 30 minutes'
+    """
+    parts = ((int(count), _WORDS[unit]) for count, unit in re.findall(_PART, text))
+    return " ".join(f"{count} {word}{'' if count == 1 else 's'}" for count, word in parts)

@@ -1,6 +1,7 @@
 """A linear fit written out, in the columns' own units."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -8,10 +9,11 @@ import polars as pl
 from featsift.data.dataset import CheckedData
 from featsift.data.result_frames import best_first
 from featsift.features.feature import Feature
+from featsift.features.notation import show_knots
 from featsift.messages.text import printable
 from featsift.models import linear
 from featsift.models.additive.calibration import weight_as_table
-from featsift.models.additive.listing import Cell, list_cells, list_values
+from featsift.models.additive.listing import MISSING, Cell, list_cells, list_values
 from featsift.models.learner import Learner
 from featsift.models.linear import LinearFit
 
@@ -36,7 +38,7 @@ def write_additive(data: CheckedData, features: Sequence[Feature], intercept: fl
     """The model of a number or of two classes, which is the plain sum of its features."""
     left = _write_left(data.target, str(data.classes[1]) if data.classes else None, 1)
     terms = "".join(f" + {_named(feature.name)}" for feature in features)
-    return _append_shapes(f"{left} = {intercept:.6g}{terms}", features)
+    return _append_shapes(f"{left} = {intercept:.6g}{terms}", features, data.types)
 
 
 def write_multinomial(
@@ -49,13 +51,14 @@ def write_multinomial(
         return "\n".join(f"{_write_left(data.target, str(c), 3)} = {s:.6g}" for c, s in pairs)
     rows = data.take(columns=[]).with_summary(set_aside=()).joined(values)
     penalty = 1.0 if data.weights is None else float(data.weights.mean())
-    return _append_shapes(equation(linear.fit(rows, "ridge", penalty, True, learner)), features)
+    model = equation(linear.fit(rows, "ridge", penalty, True, learner))
+    return _append_shapes(model, features, data.types)
 
 
-def _append_shapes(model: str, features: Sequence[Feature]) -> str:
+def _append_shapes(model: str, features: Sequence[Feature], types: Mapping[str, str]) -> str:
     lines = model.splitlines()
     for feature in features:
-        rows = _list_table(feature) if feature.kind == "table" else _list_shape(feature)
+        rows = (_list_table if feature.kind == "table" else _list_shape)(feature, types)
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines += ["", f"{_named(feature.name)} is {feature.describe()}:"]
         lines += ["  " + "  ".join(map(str.rjust, row, widths)) for row in rows]
@@ -64,18 +67,27 @@ def _append_shapes(model: str, features: Sequence[Feature]) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _list_shape(feature: Feature) -> list[list[str]]:
+def _list_shape(feature: Feature, types: Mapping[str, str]) -> list[list[str]]:
     rows = [[_write_cell(cell), f"{value:.6g}"] for (cell,), value in list_values(feature)]
+    for axis in feature.parameters.get("axes", ()):
+        for row, label in zip(rows, _label_cells(feature, axis, types), strict=True):
+            row[0] = label
     if len(rows) > MAX_LISTED:
         rows[MAX_LISTED - 1 : -1] = [[f"({len(rows) - MAX_LISTED:,} more)", "..."]]
     return rows
 
 
-def _list_table(feature: Feature) -> list[list[str]]:
-    down, across = map(list_cells, feature.parameters["axes"])
+def _list_table(feature: Feature, types: Mapping[str, str]) -> list[list[str]]:
+    down, across = (_label_cells(feature, axis, types) for axis in feature.parameters["axes"])
     pairs = zip(down, feature.parameters["values"], strict=True)
-    rows = [[_write_cell(cell), *(f"{value:.6g}" for value in row)] for cell, row in pairs]
-    return [["", *map(_write_cell, across)], *rows]
+    rows = [[label, *(f"{value:.6g}" for value in row)] for label, row in pairs]
+    return [["", *across], *rows]
+
+
+def _label_cells(feature: Feature, axis: Mapping[str, Any], types: Mapping[str, str]) -> list[str]:
+    if "knots" in axis:
+        return [*show_knots(feature, axis, types), MISSING]
+    return [_write_cell(cell) for cell in list_cells(axis)]
 
 
 def _write_cell(cell: Cell) -> str:

@@ -49,7 +49,7 @@ def scored(**settings):
 def test_one_planted_word_is_kept_by_name():
     selection = featsift.select(make_notes(urgent=2), "y", **QUICK)
     assert set(selection.features) == {"x", "has(note, urgent)"}
-    assert "1 if `note` has the word `urgent`" in selection.explain("has(note, urgent)")
+    assert "whether `note` has the word `urgent`" in selection.explain("has(note, urgent)")
     assert selection.decisions.filter(feature="note")["code"].item() == "free_text"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from featsift.durations import Duration
+from featsift.durations import Duration, spell_duration
 from featsift.features.expression import Column, Expression, ExpressionError
 from featsift.features.kinds.protocol import Definition, Parameters
 from featsift.features.parameters import require_choice, with_tuples
@@ -23,20 +23,20 @@ SEASONS = {
 }
 _OF_ROWS = {
     "count": "the number of {rows}",
-    "times": "the number of distinct times of {rows}",
+    "times": "the number of different times among the {rows}",
     "since_first": "the time since the first of the {rows}",
     "since_last": "the time since the last of the {rows}",
 }
 _OF_A_COLUMN = {
-    "lookup": "{value} in the row of {table}",
+    "lookup": "{value} in the row of {table}{shared}",
     "lag": "{value} in the {rows}",
     "sum": "the sum of {value} over the {rows}",
     "mean": "the mean of {value} over the {rows}",
-    "min": "the least {value} of the {rows}",
-    "max": "the greatest {value} of the {rows}",
-    "std": "the standard deviation of {value} over the {rows}",
-    "distinct": "the number of distinct values of {value} in the {rows}",
-    "share": "the share with {value} of the {rows}",
+    "min": "the lowest {value} in the {rows}",
+    "max": "the highest {value} in the {rows}",
+    "std": "the spread (standard deviation) of {value} over the {rows}",
+    "distinct": "the number of different values of {value} in the {rows}",
+    "share": "the share with {value} among the {rows}",
 }
 
 
@@ -89,6 +89,15 @@ class Aggregate:
             return "last time" if self.last == 1 else f"last {self.last} times"
         return self.span and f"last {self.span}"
 
+    def spell_window(self) -> str | None:
+        """As `describe_window`, which is for names, in plain words."""
+        if self.span:
+            length = spell_duration(self.span)
+            return f"last {length.removeprefix('1 ') if length.count(' ') == 1 else length}"
+        if self.how == "lag" and self.last and self.last > 1:
+            return f"{_write_ordinal(self.last)} last time"
+        return self.describe_window()
+
     def describe_season(self) -> str | None:
         return (
             f"same {' and '.join(SEASONS[part] for part in self.season)}" if self.season else None
@@ -134,20 +143,24 @@ class FromOtherRows:
         value = f"`{aggregate.column}`"
         value += "" if aggregate.level is None else f" = {format_level(aggregate.level)}"
         table = f"`{aggregate.table}`"
-        rows = "earlier rows" + f" of {table}" * bool(aggregate.table)
+        alike = [*(f"`{key}`" for key in aggregate.keys), *map(SEASONS.get, aggregate.season)]
+        shared = f" with the same {' and '.join(map(str, alike))}" if alike else ""
+        rows = "earlier rows" + f" of {table}" * bool(aggregate.table) + shared
         rows += " where `{}` = {}".format(*aggregate.where) if aggregate.where else ""
-        words = (_OF_ROWS | _OF_A_COLUMN)[aggregate.how].format(value=value, rows=rows, table=table)
-        shared = [*(f"`{key}`" for key in aggregate.keys), *map(SEASONS.get, aggregate.season)]
-        words += f" with the same {' and '.join(map(str, shared))}" if shared else ""
-        if aggregate.how == "lag":
-            back = "the last time" if aggregate.last == 1 else f"{aggregate.last} times before"
-            return f"{words}, {back}"
-        window = aggregate.describe_window()
-        return f"{words}, in the {window}" if window else words
+        phrase = (_OF_ROWS | _OF_A_COLUMN)[aggregate.how]
+        words = phrase.format(value=value, rows=rows, table=table, shared=shared)
+        if window := aggregate.spell_window():
+            return f"{words}, {'in the' if aggregate.span else 'at their'} {window}"
+        return words
 
 
 def format_level(level: str | float) -> str:
     return str(level).removesuffix(".0") if isinstance(level, float) else str(level)
+
+
+def _write_ordinal(number: int) -> str:
+    endings = {} if number // 10 % 10 == 1 else {1: "st", 2: "nd", 3: "rd"}
+    return f"{number}{endings.get(number % 10, 'th')}"
 
 
 def _check_window(aggregate: Aggregate) -> None:

@@ -134,7 +134,9 @@ class Spline:
 
     def describe(self, feature: Definition) -> str:
         first, *_, last = feature.parameters["edges"]
-        return f"a spline of {quote_inputs(feature)} from {first:.4g} to {last:.4g}"
+        return (
+            f"a smooth curve (a spline) of {quote_inputs(feature)} from {first:.4g} to {last:.4g}"
+        )
 
 
 def _build_polynomial(x: Expression, coefficients: Sequence[float]) -> Expression:

@@ -97,16 +97,18 @@ class Shape:
     def describe(self, feature: Definition) -> str:
         phrases = [self._describe_axis(axis, feature) for axis in feature.parameters["axes"]]
         if self.axis_count == 2:
-            return f"a fitted table of {' by '.join(phrases)}"
+            return f"a fitted value for each combination of {' and '.join(phrases)}"
         if "levels" in feature.parameters["axes"][0]:
             return f"a fitted value for each level of {phrases[0]}, with rare levels pooled"
+        if phrases[0].startswith("whether "):
+            return f"a fitted value for {phrases[0]}"
         return f"a fitted curve of {phrases[0]}"
 
     def _describe_axis(self, axis: Parameters, feature: Definition) -> str:
         source = _Source(
             tuple(feature.inputs[at] for at in axis["inputs"]), axis.get("parameters", {})
         )
-        if axis.get("kind", "column") == "column":
+        if axis.get("kind", "column") in ("column", "elapsed"):
             return quote_inputs(source)
         return self.sources[axis["kind"]].describe(source)
 

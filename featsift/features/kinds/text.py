@@ -45,7 +45,7 @@ class HasTerm:
             (False, True): "a word that ends in",
             (False, False): "the characters",
         }[term.startswith(" "), term.endswith(" ")]
-        return f"1 if {quote_inputs(feature)} has {what} `{term.strip()}`, and else 0"
+        return f"whether {quote_inputs(feature)} has {what} `{term.strip()}`"
 
 
 class TextLength:
@@ -99,7 +99,7 @@ class WordScore:
 
     def describe(self, feature: Definition) -> str:
         parameters = feature.parameters
-        words = f"the sum of the learned weights of the words in {quote_inputs(feature)}"
+        words = f"a score of {quote_inputs(feature)}, which adds a learned weight for each word"
         weights = dict(zip(parameters["terms"], parameters["weights"], strict=True))
         sides = [
             f"{side} {', '.join(f'`{show_term(term)}`' for term in terms)}"

@@ -28,7 +28,7 @@ DATE_PARTS = {
     "month": "the month of {}",
     "day": "the day of the month of {}",
     "day_of_year": "the day of the year of {}",
-    "weekday": "the weekday (Monday is 1) of {}",
+    "weekday": "the weekday of {}",
     "weekend": "whether {} is on a weekend",
     "days_to_month_end": "the days from {} to the end of its month",
 }
@@ -36,7 +36,7 @@ CLOCK_PARTS = {
     "hour": "the hour of {}",
     "minute": "the minute of {}",
     "second": "the second of {}",
-    "time_of_day": "the time of day, in hours, of {}",
+    "time_of_day": "the time of day of {}",
 }
 PARTS = DATE_PARTS | CLOCK_PARTS
 
