@@ -33,6 +33,7 @@ def page(
     files: Files | None = None,
     *,
     show_levels: bool = False,
+    note: str = "",
 ) -> str:
     """The report on `selection`, with whatever plots and sections the other artifacts allow."""
     artifacts, evaluation, redaction = redact(artifacts, evaluation, show_levels)
@@ -42,6 +43,7 @@ def page(
     tests = artifacts.get("discoveries")
     further = find_new_warnings(evaluation.warnings if evaluation else [], selection.warnings)
     return _template().render(
+        note=note,
         selection=selection,
         warnings=[*selection.warnings, *further],
         data=selection._data,

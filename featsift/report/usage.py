@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from featsift.errors import FeatsiftError
 from featsift.features.kinds.aggregates import OWN
-from featsift.files import Location, PathOrAddress, locate
+from featsift.files import Location, PathOrAddress, is_path, locate
 from featsift.report.redaction import Redaction
 from featsift.selection import Selection
+from featsift.settings.other_rows import Related
 
 TABLE = "your_table"
 
@@ -24,6 +25,7 @@ class Files(NamedTuple):
     folder: str | None = None  # in words, where the paths start; None if the names are examples
     has_rows: bool = False  # whether `rows` leads to the run's own table
     passthrough: Sequence[str] = ()  # the columns that the run copied after the features
+    related: Mapping[str, Related] = {}  # the run's own related tables, if a short path leads there
 
 
 class Usage(NamedTuple):
@@ -36,7 +38,12 @@ class Usage(NamedTuple):
     files: Files
 
 
-def locate_files(selection: Location, table: PathOrAddress, options: Mapping[str, Any]) -> Files:
+def locate_files(
+    selection: Location,
+    table: PathOrAddress,
+    options: Mapping[str, Any],
+    related: Mapping[str, Related] | None = None,
+) -> Files:
     """The files as seen from the working folder if it holds the selection, and else from beside it.
 
     Rows that no short path leads to get an example's name.
@@ -49,12 +56,20 @@ def locate_files(selection: Location, table: PathOrAddress, options: Mapping[str
             start, folder = selection.parent.resolve(), "this report's folder"
             saved = selection.name
     rows = locate(table)
-    way = _find_way(start, rows) if isinstance(rows, Path) else str(rows)
-    return Files(saved, way or f"new_rows{rows.suffix}", options, folder, way is not None)
+    way = _find_way(start, rows)
+    found = {
+        name: Related(path, each.key, each.time, **each.options)
+        for name, each in (related or {}).items()
+        if is_path(each.data) and (path := _find_way(start, locate(each.data)))
+    }
+    example = f"new_rows{rows.suffix}"
+    return Files(saved, way or example, options, folder, way is not None, related=found)
 
 
-def _find_way(start: Path, file: Path) -> str | None:
+def _find_way(start: Path, file: Location) -> str | None:
     """The relative path, unless it passes the root or a folder above home, and so spells those."""
+    if not isinstance(file, Path):
+        return str(file)
     file = file.parent.resolve() / file.name
     shared = next((each for each in (start, *start.parents) if file.is_relative_to(each)), None)
     home = Path(os.path.realpath(os.path.expanduser("~")))
@@ -67,7 +82,7 @@ def _find_way(start: Path, file: Path) -> str | None:
 
 def write_usage(selection: Selection, files: Files, redaction: Redaction) -> Usage:
     given = {name: value for name, value in files.options.items() if value is not None}
-    rows = ", ".join([repr(files.rows), *(f"{name}={value!r}" for name, value in given.items())])
+    rows = _as_call(files.rows, given)
     words = shlex.join([_as_argument(files.selection), _as_argument(files.rows), *_as_flags(given)])
     load = f"selection = featsift.load({files.selection!r})"
     copied = list(files.passthrough)
@@ -78,17 +93,20 @@ def write_usage(selection: Selection, files: Files, redaction: Redaction) -> Usa
     except FeatsiftError as error:
         sql, notes = None, [f"There is no SQL for this selection: {error}"]
     is_hidden = sql is not None and redaction.hides_sql(selection)
-    # Each further table gets an example's name. The rows themselves can be their history.
+    # A table that was not found gets an example's name. The rows themselves can be their history.
     tables = list(selection._derived.tables) if selection._derived else []
     related = {name: f"{name}.csv" for name in tables if name != OWN}
+    found = {name: each for name, each in files.related.items() if name in related}
+    related |= {name: each.data for name, each in found.items()}
+    calls = {name: repr(file) for name, file in related.items()}
+    calls |= {name: _as_call(each.data, each.options) for name, each in found.items()}
     history = files.rows if files.has_rows else "history.csv"
     others = f", history={history!r}" * (OWN in tables) + f", related={related!r}" * bool(related)
     further = [f"--history={history}"] * (OWN in tables)
     further += [f"--related={name}={file}" for name, file in related.items()]
     words += "".join(f" {shlex.quote(word)}" for word in further)
     registered = "".join(
-        f"duckdb.register({name!r}, featsift.read_table({file!r}))\n"
-        for name, file in related.items()
+        f"duckdb.register({name!r}, featsift.read_table({call}))\n" for name, call in calls.items()
     )
     return Usage(
         python=(
@@ -105,6 +123,10 @@ def write_usage(selection: Selection, files: Files, redaction: Redaction) -> Usa
         sql_notes=notes,
         files=files,
     )
+
+
+def _as_call(path: str, options: Mapping[str, Any]) -> str:
+    return ", ".join([repr(path), *(f"{name}={value!r}" for name, value in options.items())])
 
 
 def _as_argument(path: str) -> str:
