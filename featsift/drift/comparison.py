@@ -65,8 +65,7 @@ def compare(
     for_each = threshold.split(len(profiles))
     rows = []
     for name, profile in profiles.items():
-        values = _read_present(batch.get_column(name), types[name])
-        result = _compare_column(name, values, batch.height, group_size, profile, for_each)
+        result = _compare_column(batch.get_column(name), types[name], group_size, profile, for_each)
         if name in summaries:
             faults = messages.MoreMissing | messages.ChangedUnits
             result.findings = [each for each in result.findings if isinstance(each.change, faults)]
@@ -89,13 +88,13 @@ def _read_present(series: pl.Series, fitted_type: str) -> pl.Series:
 
 
 def _compare_column(
-    name: str,
-    values: pl.Series,
-    height: int,
+    column: pl.Series,
+    fitted_type: str,
     group_size: float | None,
     profile: Profile,
     threshold: Threshold,
 ) -> _Result:
+    name, height, values = column.name, len(column), _read_present(column, fitted_type)
     result = _Result(figures={"missing_fitted": profile.missing})
     if not height:
         return result
@@ -114,7 +113,7 @@ def _compare_column(
         threshold = threshold.split(2) if profile.levels else threshold
         result.add(words.find_change(values, profile.words, *sizes, threshold))
     if profile.numbers is not None:
-        numbers = NumberCheck(profile.numbers, *sizes)
+        numbers = NumberCheck(profile.numbers, *sizes, fitted_type)
         values = as_floats(values)
         result.figures["distance"] = numbers.measure_distance(values)
         are_ids = may_number_people(name) or are_long_and_unique(values.to_numpy())

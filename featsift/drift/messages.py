@@ -1,11 +1,13 @@
 """How a column of new rows differs from the fitted rows: a class for each kind of change."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from featsift.errors import listed
+from featsift.features.kinds.times import MILLISECONDS_IN
 from featsift.messages.cautions import Caution
 from featsift.messages.text import counted, shortened
 
@@ -32,6 +34,25 @@ def _percent(share: float) -> str:
 
 def _number(value: float) -> str:
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def _clock(seconds: float) -> str:
+    hours, minutes = divmod(round(min(max(seconds / 60, 0), 24 * 60)), 60)
+    return f"{hours:02}:{minutes:02}"
+
+
+def _duration(seconds: float) -> str:
+    """In the longest unit that it fills."""
+    filled = (unit for unit, length in MILLISECONDS_IN.items() if abs(seconds) * 1000 >= length)
+    unit = next(filled, "seconds")
+    number = _number(seconds * 1000 / MILLISECONDS_IN[unit])
+    return f"{number} {unit.removesuffix('s') if number == '1' else unit}"
+
+
+def _factor(factor: float) -> str:
+    """It is an estimate, unless it is a power of ten."""
+    is_exact = math.isclose(factor, 10.0 ** round(math.log10(factor)))
+    return _number(factor) if is_exact else f"about {_number(factor)}"
 
 
 def _then_and_now(fitted: float, new: float, what: str) -> str:
@@ -80,11 +101,12 @@ class ChangedUnits(Change):
     offset: float
 
     def __str__(self) -> str:
+        show = _number if self.offset else _factor  # a temperature scale's is known
         steps = []
         if self.factor > 1:
-            steps.append(f"multiplied by {_number(self.factor)}")
+            steps.append(f"multiplied by {show(self.factor)}")
         elif self.factor < 1:
-            steps.append(f"divided by {_number(1 / self.factor)}")
+            steps.append(f"divided by {show(1 / self.factor)}")
         if self.offset:
             steps.append(f"shifted by {self.offset:+.5g}")
         scale = ", as between temperature scales" if self.offset else ""
@@ -99,15 +121,18 @@ class ChangedNumbers(Change):
     new_below: float
     fitted_median: float
     new_median: float
+    value_type: str
 
     def __str__(self) -> str:
-        fitted, new, side = self.fitted_below, self.new_below, "below"
+        sides = ("before", "after") if self.value_type == "time" else ("below", "above")
+        fitted, new, side = self.fitted_below, self.new_below, sides[0]
         if new < fitted:  # name the side that grew
-            fitted, new, side = 1 - fitted, 1 - new, "above"
-        cut = f"{self.cut:,.12g}"
+            fitted, new, side = 1 - fitted, 1 - new, sides[1]
+        show = {"time": _clock, "duration": _duration}.get(self.value_type, _number)
+        cut = f"{self.cut:,.12g}" if show is _number else show(self.cut)
         return (
             f"changed distribution: {_then_and_now(fitted, new, f'are {side} {cut}')} "
-            f"(median {_number(self.new_median)}, was {_number(self.fitted_median)})"
+            f"(median {show(self.new_median)}, was {show(self.fitted_median)})"
         )
 
 
@@ -198,8 +223,7 @@ class ChangedHours(Change):
     new_before: float
 
     def __str__(self) -> str:
-        hours, minutes = divmod(round(min(max(self.hour, 0), 24) * 60), 60)
-        what = f"are before {hours:02}:{minutes:02}"
+        what = f"are before {_clock(self.hour * 3600)}"
         shares = _then_and_now(self.fitted_before, self.new_before, what)
         return f"changed distribution of the time of day, as from another time zone: {shares}"
 

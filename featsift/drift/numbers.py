@@ -11,16 +11,11 @@ from featsift.drift.profile import Numbers
 from featsift.drift.shares import Finding, Shift, Threshold, find_largest
 
 MIN_FACTOR = 1.5  # less than this, either way, is told as a change of distribution
-FACTOR_ERRORS = 4  # standard errors within which a familiar factor is preferred to the estimate
-FACTOR_SLACK = 0.03  # and so much more, on the log scale, for the source's own slow change
+FACTOR_ERRORS = 4  # standard errors within which a round factor is preferred to the estimate
+FACTOR_SLACK = 0.03  # and for a power of ten so much more, for the source's own slow change
 MAX_LOG_FACTOR = 700  # beyond this, a factor overflows
 MAX_UNEXPLAINED = 0.2  # the part of the distance that may remain once the units are undone
-FAMILIAR_FACTORS = (
-    *(7, 12, 24, 60, 365, 1440, 3600, 86_400),  # time
-    *(1024, 1024**2, 1024**3),  # bytes
-    *(1.609, 2.54, 3.281, 10.76, 25.4),  # miles, inches, feet and square feet
-    *(2.205, 3.785, 28.35, 3.6),  # pounds, gallons, ounces, and km/h
-)
+TIME_FACTORS = (12, 24, 365, 1440, 3600, 86_400)  # between units of time, and not round
 # Each conversion's factor and offset, and the range of a plausible median before it.
 TEMPERATURES = (
     (1.8, 32.0, (-90, 100)),
@@ -37,6 +32,7 @@ class NumberCheck:
     fitted: Numbers
     fitted_rows: float
     new_rows: float
+    value_type: str = "float"
 
     def list_shifts(self, values: pl.Series) -> list[Shift]:
         """At each cut, the share of the values under it."""
@@ -71,9 +67,9 @@ class NumberCheck:
         return found
 
     def _find_shift(self, values: pl.Series, threshold: Threshold) -> Finding | None:
-        medians = (self.fitted.median, _as_number(values.median()))
+        about = (self.fitted.median, _as_number(values.median()), self.value_type)
         candidates = (
-            Finding(messages.ChangedNumbers(cut, shift.fitted, shift.new, *medians), shift)
+            Finding(messages.ChangedNumbers(cut, shift.fitted, shift.new, *about), shift)
             for cut, shift in zip(self.fitted.cuts, self.list_shifts(values), strict=True)
         )
         return find_largest(candidates, threshold)
@@ -93,7 +89,7 @@ class NumberCheck:
         yield from factors
 
     def _propose_factors(self, values: pl.Series) -> Iterator[float]:
-        """Familiar factors near the ratio of the geometric means, and then that ratio itself."""
+        """The ratio of the geometric means, roundest first: no digit is claimed without need."""
         sizes = values.filter(values != 0).abs().log()
         if sizes.is_empty():
             return
@@ -101,15 +97,20 @@ class NumberCheck:
         if not math.log(MIN_FACTOR) <= abs(estimate) <= MAX_LOG_FACTOR:
             return
         variance = (1 / self.fitted_rows + 1 / self.new_rows) * len(values) / len(sizes)
-        reach = FACTOR_ERRORS * self.fitted.log_spread * math.sqrt(variance) + FACTOR_SLACK
+        reach = FACTOR_ERRORS * self.fitted.log_spread * math.sqrt(variance)
 
         def miss(factor: float) -> float:
             return abs(math.log(factor) - estimate)
 
         power_of_ten = 10.0 ** round(estimate / math.log(10))
-        nearest = min((each ** math.copysign(1, estimate) for each in FAMILIAR_FACTORS), key=miss)
-        yield from (each for each in (power_of_ten, nearest) if each != 1 and miss(each) <= reach)
-        yield float(f"{math.exp(estimate):.3g}")
+        if power_of_ten != 1 and miss(power_of_ten) <= reach + FACTOR_SLACK:
+            yield power_of_ten
+        size, sign = math.exp(abs(estimate)), math.copysign(1, estimate)
+        roughly, *closely = (float(f"{size:.{digits}g}") ** sign for digits in (1, 2, 3))
+        nearest = min(roughly, *(each**sign for each in TIME_FACTORS), key=miss)
+        if miss(nearest) <= reach:
+            yield nearest
+        yield from closely
 
 
 def _as_number(statistic: object) -> float:

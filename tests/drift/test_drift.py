@@ -74,11 +74,16 @@ SELECTION = profiled(FITTED)
     ("change", "code", "words"),
     [
         (pl.col("price") * 100, "units", "multiplied by 100"),
-        (pl.col("price") / 2.20462, "units", "divided by 2.205"),
+        (pl.col("price") / 2.20462, "units", "divided by about 2.2"),
+        (pl.col("price") * 30, "units", "multiplied by about 30"),
+        (pl.col("celsius") * 30, "units", "multiplied by about 30"),
+        (pl.col("price") / 30, "units", "divided by about 30"),
+        (pl.col("price") * 3600, "units", "multiplied by about 3,600"),
+        (pl.col("wait") + dt.timedelta(hours=2), "distribution", "2.011 hours, was 39.88 seconds"),
         (pl.col("normal") / 1000, "units", "divided by 1,000"),
         (pl.col("gappy") * 1000, "units", "multiplied by 1,000"),
         (pl.col("tenths") * 10, "units", "multiplied by 10"),
-        (pl.col("wait") * 60, "units", "multiplied by 60"),
+        (pl.col("wait") * 60, "units", "multiplied by about 60"),
         (pl.col("celsius") * 1.8 + 32, "units", "multiplied by 1.8 and shifted by +32"),
         (pl.col("celsius") + 273.15, "units", "look shifted by +273.15"),
         (pl.col("normal") + 0.5, "distribution", "are above"),
@@ -97,7 +102,7 @@ SELECTION = profiled(FITTED)
         (in_part(0.1, "day", dt.date(1970, 1, 1)), "distribution", "1970-01-01, lie far before"),
         (in_part(0.1, "day", dt.date(9999, 1, 1)), "distribution", "lie far after"),
         (pl.col("stamp") + dt.timedelta(hours=5), "distribution", "time of day"),
-        (in_part(0.5, "clock", dt.time(0)), "distribution", "are below"),
+        (in_part(0.5, "clock", dt.time(0)), "distribution", "are before 0"),
     ],
 )
 def test_a_planted_change_is_named_in_its_column_alone(change, code, words):
