@@ -80,7 +80,8 @@ def gather_selection(graph: RunningGraph, data: CheckedData, also: Sequence[str]
     made = graph.execute([*also, *names], given)
     artifacts = given | {name: made[name] for name in names}
     artifacts["checked_data"] = artifacts.pop("extended_data", data)
-    if _can_spare_the_time(data, graph.settings):
+    # The other methods see no features from other rows, and so would judge another table.
+    if not artifacts["checked_data"].derived and _can_spare_the_time(data, graph.settings):
         for name in SECOND_OPINIONS:
             if name not in artifacts:
                 with contextlib.suppress(FeatsiftError):  # the method does not suit this table

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+import polars as pl
 from matplotlib.figure import Figure
 
 from featsift.evaluation import Evaluation
@@ -45,8 +46,13 @@ def _draw_all(artifacts: Mapping[str, Any], evaluation: Evaluation | None) -> It
     yield from _draw_selection(artifacts)
     yield from _draw_redundancy(artifacts)
     yield from _draw_other_methods(artifacts)
-    if "drift" in artifacts:
+    if "drift" in artifacts and _has_marks(artifacts["drift"]):
         yield plot.drift(artifacts, top=MOST_ROWS, caption=False)
+
+
+def _has_marks(drift: pl.DataFrame) -> bool:
+    """Dates have no distance, so they show only if they drifted."""
+    return drift["drifted"].any() or drift["distance"].count() > 0
 
 
 def _draw_selection(artifacts: Mapping[str, Any]) -> Iterator[Figure]:

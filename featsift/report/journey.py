@@ -46,15 +46,22 @@ def steps(selection: Selection) -> list[Step]:
         first_seen |= {name: "pairs" for name in first_seen if first_seen[name] == "correlation"}
     if "components" in ran:  # they are there before the columns that they replace have gone
         first_seen |= {name: "components" for name in first_seen if kinds[name] == "component"}
+    if from_other_rows := [name for name in first_seen if kinds[name] == "aggregate"]:
+        first_seen |= dict.fromkeys(from_other_rows, ran[0])  # they join the table as its columns
     dropped = Counter((stage, name in kinds) for name, stage, kept in rows if not kept)
     raw, computed = len(rows) - len(first_seen), 0
     result = [Step("columns", raw, computed)]
     for stage in ran:
         if joining := [kinds[name] for name, first in first_seen.items() if first == stage]:
             computed += len(joining)
-            what = "pair" if set(joining) <= set(PAIRS) else "new"
-            result.append(Step(f"+ {what} features", raw, computed))
+            result.append(Step(f"+ {_name_kinds(set(joining))}", raw, computed))
         raw, computed = raw - dropped[stage, False], computed - dropped[stage, True]
         if (raw, computed) != result[-1][1:]:
             result.append(Step(stage_name(stage), raw, computed))
     return result
+
+
+def _name_kinds(kinds: set[str]) -> str:
+    if kinds == {"aggregate"}:
+        return "from other rows"
+    return "pair features" if kinds <= set(PAIRS) else "new features"

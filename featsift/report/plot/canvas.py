@@ -3,6 +3,7 @@
 import contextlib
 import io
 import itertools
+import re
 import textwrap
 import warnings
 from collections.abc import Collection, Iterator, Sequence
@@ -33,6 +34,7 @@ LINE_LETTERS = 30  # a longer name is wrapped
 NAME_LETTERS = 54  # and a longer one shortened
 _MARGIN = 0.08
 _HANDLE = 0.45  # a legend's swatch, with the gaps beside it
+_COLLAPSING_SPACE = re.compile("^ | (?= |$)")  # which a viewer of SVG would not show
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 _TRUETYPE: dict[Any, Any] = {
     "pdf.fonttype": 42,
@@ -124,8 +126,7 @@ def start(title: str, note: str, height: float) -> tuple[Plot, Axes]:
 
 def start_rows(title: str, note: str, labels: Sequence[str], row: float = ROW) -> tuple[Plot, Axes]:
     """A figure with a row for each label, the first at the top."""
-    if any("\n" in label for label in labels):
-        row = max(row, ROW + LINE)
+    row = max(row, ROW + LINE * max((label.count("\n") for label in labels), default=0))
     figure, axes = start(title, note, 0.65 + row * max(len(labels), 2))
     name_ticks(figure, axes.yaxis, labels)
     axes.set_ylim(max(len(labels), 1) - 0.4, -0.6)
@@ -146,10 +147,11 @@ def nothing(title: str, why: str) -> Plot:
 def fit_names(
     names: Sequence[str], endings: Sequence[str] = (), columns: Collection[str] = ()
 ) -> list[str]:
-    """A label of one or two lines for each name and its ending. Formulas are made of `columns`."""
+    """A label of up to three lines for each name and its ending. Formulas are made of `columns`."""
     room = NAME_LETTERS - max(map(width, endings), default=0)
     pairs = itertools.zip_longest(shortened_apart(names, room, columns), endings, fillvalue="")
-    return [wrapped(name + ending, LINE_LETTERS) for name, ending in pairs]
+    labels = (wrapped(name + ending, LINE_LETTERS) for name, ending in pairs)
+    return [_COLLAPSING_SPACE.sub("\N{NO-BREAK SPACE}", label) for label in labels]
 
 
 def name_ticks(figure: Plot, axis: Axis, labels: Sequence[str], **style: Any) -> None:

@@ -61,7 +61,9 @@ def list_columns(artifacts: Artifacts) -> list[str]:
     if isinstance(selection := artifacts.get("selection"), Selection):
         return selection._columns
     data = artifacts.get("checked_data")
-    return data.names if isinstance(data, CheckedData) else []
+    if not isinstance(data, CheckedData):
+        return []
+    return [name for name in data.names if name not in data.derived]
 
 
 def at_least_one(count: Any, name: str = "top") -> int:

@@ -103,7 +103,10 @@ def held_out(evaluation: Evaluation, *, caption: bool = True) -> Figure:
     sign = find_sign(evaluation.metric)
     by_fold = evaluation.scores.pivot("model", index="fold", values="score")
     scores = sign * by_fold.select(list(_MODELS)).to_numpy()
-    note = "On rows that the selection never saw. A line joins the scores of one fold."
+    note = (
+        "On rows that the selection never saw. A dot is one fold's score, and a line joins those "
+    )
+    note += "of the same fold. A constant is the same prediction for every row."
     names = [name for name, _ in _MODELS.values()]
     figure, axes = canvas.start_rows("Held-out score", note, names, row=0.6)
     axes.plot(scores.T, range(len(names)), color=colours.RULE, linewidth=1)

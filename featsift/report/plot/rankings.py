@@ -66,9 +66,10 @@ def importance(
     if name == "importance_ranking" and "base_features" in found:
         chosen = set(found["base_features"])
     elif "selection" in found:
-        chosen, words = set(found["selection"].inputs), ("used by the selection", "left out")
+        chosen, words = set(found["selection"]._list_used()), ("used by the selection", "left out")
     title = name.replace("_", " ").capitalize()
-    figure, axes = _bars(ranking, given.at_least_one(top), title, "best first", chosen, words)
+    top, columns = given.at_least_one(top), given.list_columns(found)
+    figure, axes = _bars(ranking, top, title, "best first", chosen, words, columns)
     scales.plain_numbers(axes.xaxis)
     axes.set_xlabel(_SCORES.get(name, "score"))
     canvas.legend(figure)
@@ -104,12 +105,14 @@ def stability(
     >>> featsift.plot.stability(artifacts).axes[0].get_yticklabels()[0].get_text()
     'bmi'
     """
-    ranking = given.frame(given.having(artifacts, "stability_scores"), "stability_scores", Ranking)
+    found = given.having(artifacts, "stability_scores")
+    ranking = given.frame(found, "stability_scores", Ranking)
     chosen = set(result_frames.survivors(ranking)) if "kept" in ranking.columns else None
     order = "by how often each was picked in random halves of the rows"
     words = ("stable", "not stable")
     title = "Stability selection"
-    figure, axes = _bars(ranking, given.at_least_one(top), title, order, chosen, words)
+    top, columns = given.at_least_one(top), given.list_columns(found)
+    figure, axes = _bars(ranking, top, title, order, chosen, words, columns)
     figure.note += " Columns that repeat each other split their picks."
     if level := given.first(ranking, "threshold"):
         axes.axvline(level, color=colours.CUT, linestyle="--", label=f"threshold {level:.0%}")
@@ -128,8 +131,8 @@ def agreement(
     ----------
     artifacts : dict or polars.DataFrame
         A dict with two or more Rankings, Verdicts frames or selections; or the result of
-        `compare`. Beside a Ranking, which has raw columns alone, a selection stands for its
-        `inputs`.
+        `compare`. Beside a Ranking, which has columns alone, a selection stands for its `inputs`
+        and the features from other rows that it uses.
     top : int, default 20
         How many features to show: those that the methods favour most.
     caption : bool, default True
@@ -212,13 +215,14 @@ def _bars(
     order: str,
     chosen: Collection[str] | None,
     words: tuple[str, str],
+    columns: Collection[str],
 ) -> tuple[canvas.Plot, Axes]:
     shown = ranking.filter(pl.col("score").is_not_null()).head(top)
     names, scores = shown["feature"].to_list(), shown["score"].to_numpy()
     finite = np.isfinite(scores)  # an exact fit can score infinity
     scores = np.nan_to_num(scores, posinf=1.1 * scores[finite].max(initial=1.0), neginf=0.0)
     note = f"{_part(len(names), ranking.height, 'column')}, {order}."
-    figure, axes = canvas.start_rows(title, note, canvas.fit_names(names))
+    figure, axes = canvas.start_rows(title, note, canvas.fit_names(names, columns=columns))
     inside = np.array([chosen is None or name in chosen for name in names], bool)
     for rows, colour, word in zip(
         (inside, ~inside), (colours.KEPT, colours.DROPPED), words, strict=True
@@ -247,7 +251,7 @@ def _methods(artifacts: given.Artifacts | pl.DataFrame) -> dict[str, Places]:
     ranked = rankings_in(artifacts)
     for name, value in artifacts.items():
         if isinstance(value, Selection):
-            methods[name] = dict.fromkeys(value.inputs if ranked else value.features)
+            methods[name] = dict.fromkeys(value._list_used() if ranked else value.features)
         elif name in ranked:
             methods[name] = dict(value.drop_nulls("score").select("feature", "rank").iter_rows())
         elif _has(value, "feature", "kept"):

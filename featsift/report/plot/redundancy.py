@@ -72,7 +72,7 @@ def correlations(
     which = f"the leading {len(shown):,} of " * (len(shown) < len(names))
     note = f"Pearson correlation between {which}{counted(len(names), 'feature')}."
     note += " Those named in bold blue were kept." * bool(kept)
-    labels = canvas.fit_names(shown, columns=data.names)
+    labels = canvas.fit_names(shown, columns=given.list_columns(found))
     figure, axes = canvas.start_rows(title, note, labels)
     room = _name_columns(figure, axes, labels)
     draw_heat_map(figure, axes, matrix[np.ix_(order, order)], room)
