@@ -63,7 +63,7 @@ class Notation(NamedTuple):
             formats = _DATES if self.unit in ("date", "datetime") else _CLOCKS
             return _show_moments(values * _MOMENTS[self.unit], formats, self.zone, is_exact)
         if is_exact:
-            return [f"{each} seconds" for each in numbers] if self.unit == "duration" else numbers
+            return numbers
         if self.unit == "day_of_year":  # of a common year, whose last day also stands for the 366th
             days = values.clip(1, 365) - 1
             return _show_moments(days * MILLISECONDS_IN["days"], ["%-d %b"], None, False)

@@ -8,24 +8,27 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.evaluation import Evaluation
+from featsift.features.notation import show_numbers
 from featsift.messages.text import find_sign
 from featsift.model_selection import nested
-from featsift.report import certainty, sparkline
+from featsift.report import certainty, definitions, grid, sentences, sparkline
 from featsift.report.redaction import Redaction
-from featsift.report.relations import Relation, relate, show_numbers
+from featsift.report.relations import Crossing, Relation, relate, show_means
 from featsift.selection import Selection
 from featsift.selectors.substitutes import Worth
 
 MAX_FEATURES = 200  # the rest are in the table of decisions
 _CLEAR_Z = 2.0  # standard errors, within which a change of the score may be noise
 
+Plot = sparkline.Sparkline | sparkline.Dots | grid.Grid
+
 
 class Row(NamedTuple):
     name: str
-    kind: str
     definition: str | None  # of a generated feature
+    parts: list[definitions.Part]
     direction: str
-    plots: list[sparkline.Sparkline]
+    plots: list[Plot]
     worth: list[str]
     reason: str
     votes: certainty.Votes | None
@@ -46,21 +49,19 @@ def explain_features(
     reasons = dict(selection.decisions.filter("kept").select("feature", "reason").iter_rows())
     votes = certainty.count_votes(selection.features, evaluation) if evaluation else {}
     worths = artifacts.get("feature_worth", {})
-    relations = relate(artifacts["checked_data"], features, redaction)
-    derived = artifacts["checked_data"].derived
-    features = tuple(derived.get(feature.name, feature) for feature in features)
+    data: CheckedData = artifacts["checked_data"]
     return [
         Row(
             name=feature.name,
-            kind=feature.kind.replace("_", " "),
-            definition=None if feature.kind == "column" else redaction.describe(feature),
-            direction=relation.describe(),
-            plots=_draw(relation, artifacts["checked_data"]),
+            definition=definitions.define(feature, data, redaction),
+            parts=definitions.list_parts(feature, data, redaction),
+            direction=sentences.describe(relation),
+            plots=_draw(relation, data),
             worth=list(_describe_worth(worths[feature.name])) if feature.name in worths else [],
             reason=reasons[feature.name],
             votes=votes.get(feature.name),
         )
-        for feature, relation in zip(features, relations, strict=True)
+        for feature, relation in zip(features, relate(data, features, redaction), strict=True)
     ]
 
 
@@ -74,33 +75,35 @@ def list_sizes(selection: Selection) -> Iterator[Size]:
         score = "not scored"
         if row["score"] is not None:
             value = find_sign(row["metric"]) * row["score"]
-            score = f"{'' if row['measured'] else '≈ '}{value:z,.{digits}f}"
+            score = f"{value:z,.{digits}f}"
+            if not row["measured"]:
+                score = f"about {score} (estimated from the sizes around it)"
         added = [name for name in row["features"] if name not in before]
         yield Size(row["size"], score, added, [n for n in before if n not in row["features"]])
         before = row["features"]
 
 
-def _draw(relation: Relation, data: CheckedData) -> list[sparkline.Sparkline]:
-    labels, means, outcome = relation.labels, relation.means, relation.outcome
-    joined = len(labels) if relation.is_ordered else 0
-    if relation.by_presence is not None:
-        labels = [*labels, "missing"]
+def _draw(relation: Relation | Crossing, data: CheckedData) -> list[Plot]:
+    means, outcome = relation.means, relation.outcome
+    if isinstance(relation, Relation) and relation.by_presence is not None:
         means = means.append(relation.by_presence.take(np.array([1])))
-    plots = [sparkline.lay_out(outcome.words, labels, means, outcome.show, joined=joined)]
-    if (shape := relation.shape) is not None:
-        title = _name_shape(data)
-        plots.append(
-            sparkline.lay_out(
-                title, labels, shape, show_numbers, joined=joined, has_intervals=False
-            )
-        )
-    return [each for each in plots if each]
+    if len(means.values) < 2 or not len(relation.means.values):
+        return []
+    measures = [sparkline.Measure(outcome.words, means, outcome.show, outcome.limits)]
+    if relation.shape is not None:
+        measures.append(sparkline.Measure(_name_shape(data), relation.shape, show_means))
+    if isinstance(relation, Crossing):
+        return [grid.lay_out(each, relation) for each in measures]
+    axis = relation.axis
+    order = np.arange(len(axis)) if axis.is_ordered else np.argsort(-relation.means.values)
+    return [sparkline.lay_out(each, axis, order) for each in measures]
 
 
 def _name_shape(data: CheckedData) -> str:
     if len(data.classes) > 2:
         return "its shape, which each class weights in its own way"
-    return f"its term in the {f'log-odds of `{data.classes[1]}`' if data.classes else 'prediction'}"
+    total = f"log-odds of `{data.classes[1]}`" if data.classes else "prediction"
+    return f"what it adds to the {total}"
 
 
 def _describe_worth(worth: Worth) -> Iterator[str]:

@@ -1,28 +1,23 @@
-"""The mean of an outcome in each bin of a feature, and the trend of those means."""
+"""The mean of an outcome in each bin of a feature."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 BINS = 10
 MAX_VALUES = 24  # a feature with no more values, as the hour of the day, has a bin for each
 MAX_LEVELS = 12  # of a category, the commonest
 MIN_ROWS = 5  # of a bin, so that none gives away one row
-SIGNIFICANCE = 0.01
-# A step against the trend counts if it is this share of the range and this many standard errors,
-# or else half of the range.
-REVERSAL_SHARE, REVERSAL_Z = 0.15, 3.0
 MISSING, RARE = -1, -2  # codes of rows that are in no bin
-
-Trend = Literal["flat", "rising", "falling", "uneven"]
 
 
 class Bins(NamedTuple):
     """`codes` has each row's bin, or else `MISSING` or `RARE`."""
 
     codes: np.ndarray
-    centres: np.ndarray  # the median of each bin
+    lows: np.ndarray  # of each bin
+    centres: np.ndarray  # the medians
+    highs: np.ndarray
 
 
 class Means(NamedTuple):
@@ -43,32 +38,35 @@ class Means(NamedTuple):
         return self._replace(values=values, standard_errors=errors, sizes=sizes)
 
 
-def cut(values: np.ndarray, is_category: bool) -> Bins:
-    """Deciles of a number, or the commonest levels of a category's codes."""
+def cut(values: np.ndarray, is_category: bool, bins: int = BINS, most: int = MAX_VALUES) -> Bins:
+    """The commonest levels of a category's codes; or a number's values, or else its quantiles.
+
+    `most` is how many levels or values may have a bin each.
+    """
     present = np.isfinite(values)
     distinct, counts = np.unique(values[present], return_counts=True)
     if is_category:
-        commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
+        commonest = np.argsort(-counts, kind="stable")[: min(most, MAX_LEVELS)]
         places = np.full(len(distinct), RARE)
         shown = np.sort(commonest[counts[commonest] >= MIN_ROWS])
         places[shown] = np.arange(len(shown))
     else:
-        places = np.arange(len(counts)) if len(counts) <= MAX_VALUES else _find_deciles(counts)
+        places = np.arange(len(counts)) if len(counts) <= most else _find_quantiles(counts, bins)
         places = _merge_small(np.bincount(places, counts))[places]
     codes = np.full(len(values), MISSING)
     codes[present] = places[np.searchsorted(distinct, values[present])]
-    centres = [
-        np.quantile(values[codes == code], 0.5, method="lower")
+    quantiles = [
+        np.quantile(values[codes == code], [0, 0.5, 1], method="lower")
         for code in range(places.max(initial=-1) + 1)
     ]
-    return Bins(codes, np.array(centres))
+    return Bins(codes, *np.reshape(quantiles, (-1, 3)).T)
 
 
-def _find_deciles(counts: np.ndarray) -> np.ndarray:
-    """The bin of each sorted value. One that fills a decile, as zero may, is a bin by itself."""
-    deciles = (np.cumsum(counts) - counts) * BINS // counts.sum()
-    is_common = counts * BINS >= counts.sum()
-    starts = (np.diff(deciles) > 0) | is_common[1:] | is_common[:-1]
+def _find_quantiles(counts: np.ndarray, bins: int) -> np.ndarray:
+    """The bin of each sorted value. One that fills a quantile, as zero may, is a bin by itself."""
+    quantiles = (np.cumsum(counts) - counts) * bins // counts.sum()
+    is_common = counts * bins >= counts.sum()
+    starts = (np.diff(quantiles) > 0) | is_common[1:] | is_common[:-1]
     return np.r_[0, np.cumsum(starts)]
 
 
@@ -115,26 +113,7 @@ def average(codes: np.ndarray, amounts: np.ndarray, exposures: np.ndarray, rows:
     squared_weights = np.bincount(codes, weights**2)
     variance = sum_squares(pooled).sum() / (squared_weights.sum() or 1.0)
     chi_squared = (np.square((values - pooled) * sizes) / squared_weights).sum() / (variance or 1.0)
-    errors = np.sqrt(sum_squares(values[codes])) / sizes
+    # A bin within one unit, as a period of `time` is, would seem to have no error at all.
+    by_row = np.bincount(codes, np.square(weights * (amounts - values[codes] * exposures)))
+    errors = np.sqrt(np.maximum(sum_squares(values[codes]), by_row)) / sizes
     return Means(values, errors, sizes, float(overall), float(chi_squared))
-
-
-def differ(means: Means) -> bool:
-    """Whether a chi-squared test finds a difference between the bins."""
-    freedom = len(means.values) - 1
-    return freedom > 0 and scipy.stats.chi2.sf(means.chi_squared, freedom) < SIGNIFICANCE
-
-
-def find_trend(means: Means, is_ordered: bool) -> Trend:
-    """Rising or falling as the ends say, unless two bins are clearly in the other order."""
-    if not differ(means):
-        return "flat"
-    values, errors = means.values, means.standard_errors
-    direction = np.sign(values[-1] - values[0])
-    setbacks = np.triu(direction * (values[:, None] - values))
-    is_clear = setbacks > REVERSAL_Z * np.hypot(errors[:, None], errors)
-    shares = setbacks / np.ptp(values)
-    is_reversed = (is_clear & (shares > REVERSAL_SHARE)) | (shares > 0.5)
-    if not is_ordered or not direction or is_reversed.any():
-        return "uneven"
-    return "rising" if direction > 0 else "falling"

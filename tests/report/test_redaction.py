@@ -94,7 +94,7 @@ def test_a_table_of_two_columns_is_summarized(no_plots):
 
 def test_an_ordinary_category_is_still_shown(no_plots):
     text = page(run("shape"), None)
-    assert "<title>crimson:" in text
+    assert '<span class="level">crimson<' in text
     assert re.search(r"teal +0\.\d+", read_code(text)["equation"])
     plain = runs.artifacts_of(PEOPLE.drop("owner"), **LINEAR)
     assert page(plain, None) == page(plain, None, show_levels=True)
