@@ -23,7 +23,7 @@ NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 
 def report_picture(chromium: str) -> Image.Image:
-    """The demo's report, down to its third feature."""
+    """The demo's report, down to its last feature."""
     with tempfile.TemporaryDirectory() as folder:
         if status := featsift_command(["demo", "--out", folder]):
             sys.exit(status)
@@ -31,8 +31,8 @@ def report_picture(chromium: str) -> Image.Image:
             browser = playwright.chromium.launch(executable_path=chromium)
             tab = browser.new_page(viewport={"width": WIDTH, "height": 800})
             tab.goto(Path(folder, "report.html").as_uri())
-            third = tab.locator(".features tbody tr").nth(2).bounding_box()
-            clip = {"x": 0, "y": 0, "width": WIDTH, "height": third["y"] + third["height"]}
+            last = tab.locator(".features tbody tr").last.bounding_box()
+            clip = {"x": 0, "y": 0, "width": WIDTH, "height": last["y"] + last["height"]}
             return Image.open(io.BytesIO(tab.screenshot(clip=clip, full_page=True)))
 
 

@@ -7,11 +7,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from featsift.cli import apply, compare, drift, export, get, lineage, run, signals
+from featsift.cli import apply, compare, demo, drift, export, get, lineage, run, signals
 from featsift.cli.arguments import Parser
 from featsift.errors import FeatsiftError
 
-_COMMANDS = (run, get, apply, export, drift, compare, lineage)
+_COMMANDS = (demo, run, get, apply, export, drift, compare, lineage)
 
 
 def parser() -> argparse.ArgumentParser:

@@ -25,8 +25,9 @@ class Parser(argparse.ArgumentParser):
         # Lets `--operators -+` through, which would otherwise be read as an unknown flag.
         self._negative_number_matcher = re.compile(r"^-\d+$|^-\d*\.\d+$|^-[-/*+]+$")
 
-    def parse_known_args(self, *args: Any, **kwargs: Any) -> Any:
-        arguments, unknown = super().parse_known_args(*args, **kwargs)
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        arguments, unknown = super().parse_known_args(args, namespace)
+        vars(arguments).setdefault("words", args)  # those after the command, which is parsed first
         if flags := [word.partition("=")[0] for word in unknown if word.startswith("--")]:
             hint = did_you_mean(flags[0], self._option_string_actions)
             raise FeatsiftError(f"no flag named {flags[0]}.{hint or f' See {self.prog} --help.'}")

@@ -13,6 +13,7 @@ from rich.text import Text
 
 from featsift.aggregates.catalog import describe_related
 from featsift.data.dataset import CheckedData
+from featsift.messages.reasons import FreeText
 from featsift.messages.text import printable
 
 
@@ -37,10 +38,15 @@ def what_was_read(data: CheckedData) -> str:
     if texts := [column.name for column in data.unread]:
         lines.append(f"Free text: {', '.join(texts)}.")
     left_out = (each for each in data.summary.set_aside if each.feature not in texts)
-    if aside := [f"{each.feature} ({each.code.replace('_', ' ')})" for each in left_out]:
+    if aside := [f"{each.feature} ({_name_cause(each.code)})" for each in left_out]:
         rest = f" and {len(aside) - 8:,} more" if len(aside) > 8 else ""
         lines.append(f"Left out: {', '.join(aside[:8])}{rest}.")
     return "\n".join(map(printable, lines))
+
+
+def _name_cause(code: str) -> str:
+    """A column whose values hardly recur, and that is not listed as free text, is an identifier."""
+    return "identifier" if code == FreeText.code else code.replace("_", " ")
 
 
 def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -6,8 +6,6 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-import polars as pl
-
 from featsift import reading
 from featsift.cli import arguments as flags
 from featsift.cli import console, summary, tune
@@ -34,18 +32,23 @@ from featsift.settings import Settings
 from featsift.settings.auto import AutoConfig
 
 OUTPUTS = ("selection.json", "features.parquet", "report.html")
-DEMO_TABLE = "table.csv"
+
+
+def list_outputs(arguments: argparse.Namespace) -> list[str]:
+    tunes = arguments.tune or {"tune_trials", "tune_seconds"} & set(flags.given_settings(arguments))
+    return [*OUTPUTS, *[tune.OUTPUT] * bool(tunes)]
 
 
 @reading.copying_once()
-def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.Namespace) -> None:
+def run_job(
+    source: reading.Source, targets: Sequence[str], arguments: argparse.Namespace, note: str
+) -> None:
+    """A `note` heads the report."""
     given = flags.given_settings(arguments)
     # A slip in a flag is reported before a long read.
     deadline = start_budget((asked := Settings(**given)).time_budget)
-    tuning = arguments.tune or "tune_trials" in given or "tune_seconds" in given
-    outputs = [*OUTPUTS, *[tune.OUTPUT] * bool(tuning)]
-    if isinstance(source.data, pl.DataFrame):  # the demo's, for the report's code to read
-        outputs.append(DEMO_TABLE)
+    outputs = list_outputs(arguments)
+    tuning = tune.OUTPUT in outputs
     new_rows = arguments.new_rows and reading.Source(
         arguments.new_rows, source.options.without_lines()
     )
@@ -68,7 +71,7 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
     beside = [column_named(name, names, "--passthrough") for name in arguments.passthrough]
     hidden = [name for name in beside if name not in given.get("keep", ())]
     settings = Settings(**given | {"exclude": [*given.get("exclude", ()), *hidden]})
-    with ending_by(deadline), Progress(tunes=bool(tuning)) as progress:
+    with ending_by(deadline), Progress(tunes=tuning) as progress:
         driver = driver_for(settings, adapters=[progress], further=REPORTING)
         inputs = {"data": table, "target": targets, "outer_cv": arguments.outer_cv}
         data: CheckedData = driver.execute(["checked_data"], inputs=inputs)["checked_data"]
@@ -78,7 +81,7 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
         else:
             plan = driver.execute(["evaluation_plan"], overrides, inputs=inputs)["evaluation_plan"]
             overrides["evaluation_plan"] = _show_folds(plan, progress)
-        wanted = ["report_contents", "out_of_fold", *["tuned_model"] * bool(tuning)]
+        wanted = ["report_contents", "out_of_fold", *["tuned_model"] * tuning]
         wanted += ["evaluation"] * arguments.json  # which then has its frontier
         made = driver.execute(wanted, overrides, inputs=inputs)
     artifacts = dict(made["report_contents"].artifacts)
@@ -98,13 +101,10 @@ def run_job(source: reading.Source, targets: Sequence[str], arguments: argparse.
             made["out_of_fold"],
             OtherRows.of(data.record),
         )
-        rows: Any = source.data
-        if isinstance(rows, pl.DataFrame):
-            rows.write_csv(paths[DEMO_TABLE])
-            rows = out / DEMO_TABLE
-        files = locate_files(out / "selection.json", rows, vars(source.options.without_lines()))
+        options = vars(source.options.without_lines())
+        files = locate_files(out / "selection.json", arguments.file, options, settings.related)
         files = files._replace(passthrough=beside)
-        report = page(artifacts, evaluated, files, show_levels=arguments.show_levels)
+        report = page(artifacts, evaluated, files, show_levels=arguments.show_levels, note=note)
         paths["report.html"].write_text(report, encoding="utf-8")
         if tuned:
             paths[tune.OUTPUT].write_text(json.dumps(tuned, indent=2) + "\n", encoding="utf-8")

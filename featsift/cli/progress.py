@@ -20,6 +20,7 @@ _STAGES = {
     "correlation": ("pruning correlated features", 0.38),
     "cluster": ("clustering", 0.4),
     "rfecv": ("eliminating", 0.42),
+    "previous": ("eliminating", 0.42),  # a run without `previous` passes through it too
     "selection": ("scoring each size", 0.55),
     "tuning": ("tuning LightGBM", 0.0),
 }

@@ -8,7 +8,8 @@ import polars as pl
 from featsift.cli import console
 from featsift.data.dataset import CheckedData
 from featsift.evaluation import Evaluation
-from featsift.messages.text import counted, printable
+from featsift.features.kinds.aggregates import OWN
+from featsift.messages.text import counted, joined, printable
 from featsift.report.certainty import count_votes, describe_certainty
 from featsift.selection import Selection, story
 
@@ -36,8 +37,7 @@ def print_summary(data: CheckedData, selection: Selection, evaluated: Evaluation
     print(console.what_was_read(data))
     count = len(selection.features)
     if count:
-        sources = counted(len(selection.inputs), "column")
-        print(f"\nKept {counted(count, 'feature')}, from {sources}.")
+        print(f"\nKept {counted(count, 'feature')}, from {printable(_name_sources(selection))}.")
         kept = selection.decisions.head(min(count, LISTED_FEATURES)).select("feature", "reason")
         if evaluated:
             votes = count_votes(selection.features[:LISTED_FEATURES], evaluated).values()
@@ -47,6 +47,7 @@ def print_summary(data: CheckedData, selection: Selection, evaluated: Evaluation
         console.print_frame(kept)
         if count > LISTED_FEATURES:
             print(f"... and {count - LISTED_FEATURES:,} more")
+        _print_definitions(selection)
     else:
         print("\nKept no features.")
     if causes := story.causes_of_drops(selection):
@@ -58,3 +59,19 @@ def print_summary(data: CheckedData, selection: Selection, evaluated: Evaluation
     print(evaluated.verdict)
     if sentences := list(describe_certainty(selection.features, evaluated)):
         print(f"\n{printable(' '.join(sentences))}")
+
+
+def _name_sources(selection: Selection) -> str:
+    tables = selection._derived.tables if selection._derived else ()
+    others = ("earlier rows" if name == OWN else f"the table {name!r}" for name in tables)
+    return joined([counted(len(selection.inputs), "column"), *others])
+
+
+def _print_definitions(selection: Selection) -> None:
+    derived = {each.name: each for each in selection._list_derived()}
+    listed = (derived.get(each.name, each) for each in selection._chosen[:LISTED_FEATURES])
+    if new := [each for each in listed if each.kind != "column"]:
+        print("\nNew features:")
+        for feature in new:
+            print(printable(f"  {feature.name}: {feature.describe()}"))
+        print()

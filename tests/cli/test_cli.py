@@ -123,7 +123,7 @@ def test_the_demo_runs_where_the_terminal_knows_only_ascii(tmp_path):
     command = [sys.executable, "-m", "featsift", "demo", "--outer-cv", "2", "--operators", ""]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "diagnosis" in done.stdout
+    assert "churned" in done.stdout
 
 
 @pytest.mark.slow
