@@ -34,6 +34,15 @@ def count_votes(features: Sequence[str], evaluation: Evaluation) -> dict[str, Vo
     }
 
 
+def list_doubtful(features: Sequence[str], evaluation: Evaluation) -> list[str]:
+    """Those that half of the folds or more did without, and without anything similar."""
+    return [
+        name
+        for name, votes in count_votes(features, evaluation).items()
+        if votes.folds > 1 and 2 * max(votes.own, votes.family) <= votes.folds
+    ]
+
+
 def describe_certainty(features: Sequence[str], evaluation: Evaluation) -> Iterator[str]:
     """A few sentences, in which a feature counts as stable if over half of the folds chose it."""
     votes, folds = count_votes(features, evaluation), count_folds(evaluation)
@@ -43,7 +52,7 @@ def describe_certainty(features: Sequence[str], evaluation: Evaluation) -> Itera
         yield "The evaluation had one fold, which cannot show how stable the selection is."
         return
     unstable = [name for name in features if 2 * votes[name].own <= folds]
-    doubtful = [name for name in unstable if 2 * votes[name].family <= folds]
+    doubtful = list_doubtful(features, evaluation)
     replaced = [name for name in unstable if name not in doubtful]
     stable = len(features) - len(unstable)
     if len(features) == 1:

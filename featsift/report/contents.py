@@ -73,7 +73,7 @@ def gather_selection(graph: RunningGraph, data: CheckedData, also: Sequence[str]
     ]
     names.append("feature_worth")
     if graph.settings.model == "linear":
-        names.append("linear_equation")
+        names += ["linear_equation", *["scorecard"] * (len(data.classes) == 2)]
     if data.is_unextended and graph.settings.runs_core_flow:
         names.append("extended_data")
     names = ["selection", *sorted(names)]

@@ -54,14 +54,15 @@ def wrapped(label: str, most: int) -> str:
         return label
     further_lines = math.ceil(width(label) / (_LINE_FILL * most)) - 1
 
-    def demerit(at: int) -> tuple[int, bool, bool, int, int]:
+    def demerit(at: int) -> tuple[int, ...]:
         rest = width(label[at:])
         if further_lines > 1:
             rest = math.ceil(rest / (_LINE_FILL * further_lines))
         longer = max(width(label[:at].rstrip()), rest)
         is_in_word = label[at - 1] not in " _.,)…" and label[at] != "("
         open_brackets = label.count("(", 0, at) - label.count(")", 0, at)
-        return max(longer, most), label[at] not in _OPERATORS, is_in_word, open_brackets, longer
+        is_no_operator, wraps_again = label[at] not in _OPERATORS, width(label[at:]) > most
+        return max(longer, most), is_no_operator, is_in_word, wraps_again, open_brackets, longer
 
     at = min(range(1, len(label)), key=demerit)
     return f"{label[:at].rstrip()}\n{wrapped(label[at:].lstrip(), most)}"

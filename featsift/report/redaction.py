@@ -208,6 +208,11 @@ def _hide_levels(
         shown["drift"] = shown["drift"].with_columns(reason=pl.Series(reasons, dtype=pl.String))
     if "linear_equation" in shown:
         shown["linear_equation"] = _write_equation(shown, redaction)
+    if "scorecard" in shown:
+        hidden = [each.name for each in selection._chosen if redaction.find_hidden(each.inputs)]
+        shown["scorecard"] = (
+            shown["scorecard"].filter(~pl.col("feature").is_in(hidden)).drop("event")
+        )
     if evaluation is not None:
         parts = {each.name: getattr(evaluation, each.name) for each in fields(evaluation)}
         sentences = {k: v for k, v in parts.items() if not isinstance(v, pl.DataFrame)}

@@ -15,7 +15,7 @@ import featsift
 from featsift import FeatsiftError, write_report
 from featsift.cli import main
 from featsift.report import gallery
-from featsift.report.page import PRINTED_ROWS, page
+from featsift.report.page import page
 
 EVERY_PLOT = [
     *("Held-out score", "Score by number of features", "Features through the stages"),
@@ -151,7 +151,7 @@ def test_the_demos_report_has_the_answer_on_its_first_screen(show, tmp_path):
     selection = featsift.load(tmp_path / "selection.json")
     tab = show((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert tab.locator(".features .feature").all_text_contents() == selection.features
-    for part in ("h1", ".scores", ".features .name"):
+    for part in ("h1", ".scores", "#kept li"):
         expect(tab.locator(part).first).to_be_in_viewport()
     assert tab.locator("#sql").text_content() == selection.to_sql("your_table")
 
@@ -197,25 +197,18 @@ def test_a_new_search_shows_its_best_match_first_and_in_view(show):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("columns", [120, PRINTED_ROWS + 1])
-def test_a_printout_is_whole_or_says_what_it_leaves_out(show, no_plots, columns):
-    artifacts = runs.artifacts_of(noise(30, columns), method="univariate_scores", max_features=14)
-    tab = show(page(artifacts, None))
-    tab.emulate_media(media="print")
-    tab.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert tab.locator(".features .feature:visible").count() == 14
-    assert tab.locator("#rows tr").count() == min(columns, PRINTED_ROWS)
-    assert ("The rest are in" in tab.inner_text("#count")) == (columns > PRINTED_ROWS)
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize("scripts", [True, False])
 def test_hostile_names_are_shown_as_they_are_and_nothing_runs(show, scripts):
     selection = runs.hostile()["selection"]
     tab = show(page(runs.hostile(), runs.evaluation()), java_script_enabled=scripts)
     assert tab.inner_text("h1 .target") == runs.TARGET
     assert listed(tab) == selection.decisions["feature"].to_list()
-    assert tab.locator("#rows .reason").all_text_contents() == list(selection.decisions["reason"])
+    reasons = tab.locator("#rows .reason").evaluate_all(
+        "all => all.map(e => [...e.childNodes].map("
+        "at => at.nodeName == 'CODE' ? '`' + at.textContent + '`' : at.textContent).join(''))"
+    )
+    assert reasons == list(selection.decisions["reason"])
+    assert set(tab.locator("#rows .reason code").all_text_contents()) <= set(listed(tab))
     assert set(runs.HOSTILE) <= set(tab.locator("svg text").all_text_contents())
     assert tab.locator("#sql").text_content() == selection.to_sql("your_table")
     assert tab.evaluate("window.hit") is None

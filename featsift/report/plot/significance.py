@@ -52,6 +52,7 @@ def discoveries(
     note += ". Each is tested given all the others, and is a discovery if it is past the line."
     note += f" The {top:,} smallest q-values are shown." if tested.height > top else ""
     endings = [f" + {size - 1:,} alike" if size > 1 else "" for size in shown["size"]]
+    note += " “+ n alike” counts the other columns of a family." * any(endings)
     labels = canvas.fit_names(shown["feature"].to_list(), endings, set(frame["feature"]))
     figure, axes = canvas.start_rows("Discoveries", note, labels)
     q_values = np.maximum(shown["q_value"].to_numpy(), _SMALLEST_DRAWN)

@@ -9,18 +9,14 @@
   // "worst area" finds worst_area.
   const folded = (text) => text.normalize("NFKC").toLowerCase().replace(/[\s_]+/g, " ").trim();
   const page = Number(byId("all-decisions").dataset.page);
-  const printed = Number(byId("all-decisions").dataset.printed);
   const scroller = byId("results");
   const all = JSON.parse(byId("all-decisions").textContent).map(([name, outcome, stage, reason]) => (
-    { name, outcome, stage, reason, key: folded(name), text: folded(`${name} ${stage} ${reason}`) }
+    { name, outcome, stage, reason, key: folded(name), text: folded(`${name} ${stage} ${reason.join("")}`) }
   ));
   let matches = all;
 
-  function prose(sentence) {
-    const parts = sentence.split("`");
-    if (!("marked" in byId("all-decisions").dataset) || parts.length % 2 === 0) return [sentence];
-    return parts.map((part, at) => (at % 2 ? element("code", "", part) : part));
-  }
+  // A reason comes as text and names by turns.
+  const prose = (parts) => parts.map((part, at) => element(at % 2 ? "code" : "span", "typed", part));
 
   function row({ name, outcome, stage, reason }) {
     return element("tr", "",
@@ -63,18 +59,6 @@
     extend(page);
     scroller.scrollTop = 0;
   }
-
-  let folds = [];
-  addEventListener("beforeprint", () => {
-    folds = [...document.querySelectorAll("details:not([open])")];
-    for (const each of folds) each.open = true;
-    extend(Math.max(0, printed - byId("rows").children.length));
-    if (byId("rows").children.length < matches.length) byId("count").append(" The rest are in selection.decisions.");
-  });
-  addEventListener("afterprint", () => {
-    for (const each of folds) each.open = false;
-    extend(0);
-  });
 
   scroller.addEventListener("scroll", () => {
     if (scroller.scrollTop + 2 * scroller.clientHeight > scroller.scrollHeight) extend(page);
