@@ -10,7 +10,10 @@ from featsift.report.labels import shortened_apart
 from featsift.report.relations import Crossing
 from featsift.report.sparkline import LONGEST_LEVEL, Measure
 
-_LETTERS_ACROSS = 32  # the room that the columns' headings share
+# In letters: the room of a row, that which the headings share, and the most that a name takes.
+_ROW, _HEADINGS, _NAME = 48, 32, 17
+_MULTIPLES = {"billions": 1e9, "millions": 1e6, "thousands": 1e3}
+_FEWEST_MULTIPLES = 100  # that the largest value must reach for the cells to count in them
 
 
 class Cell(NamedTuple):
@@ -25,6 +28,7 @@ class Grid(NamedTuple):
     headings: list[str]
     rows: list[tuple[str, list[Cell | None]]]
     turns_headings: bool  # on their side, since they would break within words
+    stacks_names: bool  # each above its row's cells, since there is no room beside them
     note: str
     form: str = "grid"
 
@@ -32,13 +36,14 @@ class Grid(NamedTuple):
 def lay_out(measure: Measure, crossing: Crossing) -> Grid:
     values, axes = measure.means.values, (crossing.down, crossing.across)
     shades = ((values - values.min()) / (np.ptp(values) or 1.0)).round(2).tolist()
-    cells = dict(zip(crossing.cells, map(Cell, measure.show(values), shades), strict=True))
+    title, shown = _show_briefly(measure)
+    cells = dict(zip(crossing.cells, map(Cell, shown, shades), strict=True))
     names, headings = map(_label, axes)
     rows = [
         (name, [cells.get((row, column)) for column in range(len(headings))])
         for row, name in enumerate(names)
     ]
-    needed = sum(max(map(width, each.split()), default=0) for each in headings)
+    needed = sum(map(_measure_longest_word, headings))
     notes = [
         *(
             f"Only the commonest levels of {a.subject} are shown."
@@ -49,9 +54,22 @@ def lay_out(measure: Measure, crossing: Crossing) -> Grid:
         *["An empty cell has too few rows."] * (len(cells) < len(names) * len(headings)),
     ]
     down, across = (axis.subject for axis in axes)
-    return Grid(
-        measure.title, down, across, headings, rows, needed > _LETTERS_ACROSS, " ".join(notes)
-    )
+    row_length = min(max(map(width, names)), _NAME) + len(headings) * (max(map(len, shown)) + 1)
+    stacks = row_length > _ROW or max(map(_measure_longest_word, names)) > _NAME
+    return Grid(title, down, across, headings, rows, needed > _HEADINGS, stacks, " ".join(notes))
+
+
+def _show_briefly(measure: Measure) -> tuple[str, list[str]]:
+    """The title and the values, of which large ones count in thousands or more."""
+    values = measure.means.values
+    for name, multiple in _MULTIPLES.items():
+        if np.abs(values).max() >= _FEWEST_MULTIPLES * multiple:
+            return f"{measure.title}, in {name}", measure.show(values / multiple)
+    return measure.title, measure.show(values)
+
+
+def _measure_longest_word(text: str) -> int:
+    return max(map(width, text.split()), default=0)
 
 
 def _label(axis: Axis) -> list[str]:

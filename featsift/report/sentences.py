@@ -117,7 +117,7 @@ def _describe_crossing(crossing: Crossing) -> str:
         places = zip(axes, crossing.cells[cell], strict=True)
         return "where " + " and ".join(_state_bin(axis, at) for axis, at in places)
 
-    return f"{_capitalize(what)} is {_name_extremes(crossing, locate)}."
+    return f"In the grid, {what} is {_name_extremes(crossing, locate)}."
 
 
 def _state_bin(axis: Axis, at: int) -> str:

@@ -30,6 +30,13 @@ def run(case):
         settings = {"time": "day", "entity": "customer", "horizon": "30d", "max_features": 8}
         return runs.artifacts_of(table, related=records.relate(related), **settings)
     rng, count, column = np.random.default_rng(0), 1500, pl.col
+    if case == "wide grid":
+        down, across = rng.integers(0, 6, (2, 2 * count))
+        y = rng.normal(rng.normal(size=(6, 6))[down, across], 0.3) * 1e5 + 1e6
+        table = pl.DataFrame({"unit": down, "sector": across, "y": y}).with_columns(
+            pl.format("Telecommunications_{}", name).alias(name) for name in ("unit", "sector")
+        )
+        return runs.artifacts_of(table, model="linear", max_features=1, time_budget=1000)
     table = pl.DataFrame(
         {
             "day": [dt.date(2022, 1, 1) + day * records.DAY for day in range(count)],
@@ -78,6 +85,14 @@ def test_a_two_way_table_is_a_grid_of_its_two_columns(view):
     assert (np.argmax(reds), np.argmin(reds)) == (3, 23)  # `pro`, at the least and the greatest age
 
 
+def test_a_wide_grid_counts_in_thousands_and_breaks_no_name_or_number(view):
+    panel = view("wide grid").locator(".panel").first
+    assert panel.locator(".title").first.inner_text().endswith("in thousands")
+    boxes = measure(panel.locator(".level, [role=cell]"))
+    assert len(boxes) == 6 * 6
+    assert (boxes[:, 3] - boxes[:, 1]).max() < 20
+
+
 def test_dates_weekdays_and_levels_are_named_without_hovering(view):
     tab = view("trees")
     weekdays = find_row(tab, r"^week(day|end)\(day\)$").first
@@ -112,7 +127,7 @@ def test_a_feature_from_other_rows_has_a_timeline_that_names_nobody(view):
     assert "The rows are made up" in tab.inner_text("#timelines")
 
 
-@pytest.mark.parametrize("case", ["trees", "linear", "other rows"])
+@pytest.mark.parametrize("case", ["trees", "linear", "wide grid", "other rows"])
 def test_nothing_is_cut_off_squeezed_or_overprinted(view, case):
     tab = view(case)
     assert tab.evaluate("document.documentElement.scrollWidth") <= tab.viewport_size["width"]
