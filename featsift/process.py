@@ -97,9 +97,8 @@ def ignoring_warnings() -> Iterator[None]:
 
 def require_working_polars() -> None:
     """Refuse a process that was forked after Polars had run. It would wait for ever."""
-    multiprocessing = sys.modules.get(
-        "multiprocessing"
-    )  # whose child may be the first to import us
+    # A child of `multiprocessing` may be the first to import featsift.
+    multiprocessing = sys.modules.get("multiprocessing")
     is_child = multiprocessing is not None and multiprocessing.parent_process() is not None
     if (is_child or os.getpid() != _FIRST_PROCESS) and not _polars_answers(os.getpid()):
         raise FeatsiftError(
