@@ -50,5 +50,5 @@ def write_module(
         results += [] if each.kind == "column" else comment(each.describe())
         results.append(f"{each.name!r}: {body.write_result(each.build(types), each.name)},")
     lines = [*first, *body.lines, "return {", *(INDENT + line for line in results), "}"]
-    main = write_function("features", arguments, lines).replace("):\n", ") -> dict:\n", 1)
+    main = write_function("features", arguments, lines, returns="dict")
     return source.write(_DOCSTRING + (_OF_OTHER_ROWS if derived else ""), main)

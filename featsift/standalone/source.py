@@ -78,9 +78,12 @@ class Source:
         return "\n\n\n".join([head, *own, *helpers, *tables]) + "\n"
 
 
-def write_function(name: str, arguments: Sequence[str], lines: Sequence[str]) -> str:
+def write_function(
+    name: str, arguments: Sequence[str], lines: Sequence[str], returns: str = ""
+) -> str:
+    annotation = returns and f" -> {returns}"
     body = (f"{INDENT}{line}" if line else "" for line in lines)
-    return "\n".join([f"def {name}({', '.join(arguments)}):", *body])
+    return "\n".join([f"def {name}({', '.join(arguments)}){annotation}:", *body])
 
 
 def comment(text: str) -> list[str]:
