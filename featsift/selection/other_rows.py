@@ -72,6 +72,16 @@ class Derived:
             names += [*each.keys, *each.list_columns()]
         return {table: list(dict.fromkeys(filter(None, names))) for table, names in needed.items()}
 
+    @cached_property
+    def spellings(self) -> dict[str, Mapping[str, Any]]:
+        """By aggregate. A text or a date from another row is read as its own column is."""
+        return {
+            name: self.catalog.tables[each.table].reading.get(each.column or "", {})
+            if self.catalog.find_type(each) in ("text", "date", "datetime")
+            else {}
+            for name, each in list_aggregates(self.features).items()
+        }
+
     def list_keys(self, table: str | None = None) -> list[str]:
         """Of this table, or of the rows themselves: those that are read as they are written."""
         aggregates = list_aggregates(self.features).values()

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from featsift.aggregates.catalog import list_aggregates
 from featsift.features.feature import Feature, inputs_of
 from featsift.selection.other_rows import Derived
 from featsift.standalone.aggregates import add_other_rows
@@ -32,11 +31,7 @@ def write_module(
     source, arguments, first = Source(), ["row: dict"], []
     if derived:
         catalog = derived.catalog
-        copied = {  # a value from another row is read as its own column is
-            name: catalog.tables[each.table].reading.get(each.column or "", {})
-            for name, each in list_aggregates(derived.features).items()
-        }
-        spellings = {**catalog.main.reading, **copied, **spellings}
+        spellings = {**catalog.main.reading, **derived.spellings, **spellings}
         names = (repr(name) for name in inputs_of(features) if name in derived.names)
         needed = source.add_table("from other rows", "{", names, "}")
         arguments += ["history: list | None = None", "related: dict | None = None"]

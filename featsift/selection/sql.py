@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from featsift.aggregates.catalog import list_aggregates
 from featsift.aggregates.sql import Extension
 from featsift.errors import FeatsiftError, did_you_mean
 from featsift.features.expression import Column
@@ -63,10 +62,7 @@ def query(
         given = tables.get(name)
         names[name] = _split_table_name((name or table) if given is None else given)
         notes += _check_spellings(columns, catalog.tables[name].reading, engine)
-    spellings = dict(spellings)
-    for name, each in list_aggregates(derived.features).items():
-        spelling = catalog.tables[each.table].reading.get(each.column or "", {})
-        spellings[name] = spelling if catalog.find_type(each) in ("text", "datetime") else {}
+    spellings = {**spellings, **derived.spellings}
     carried = list(dict.fromkeys([*raw, *copied]))
     extension = Extension(derived.features, carried, catalog, names, engine)
     text = _compile(
