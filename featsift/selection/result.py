@@ -630,7 +630,7 @@ class Selection:
     def _compute_opened(
         self, source: pl.LazyFrame, copied: Sequence[str], out_of_fold: fitted_rows.OutOfFold | None
     ) -> tuple[pl.LazyFrame, list[str]]:
-        features = rows.computed(source, self._chosen, self._types, copied)
+        features = rows.computed(source, self._chosen, self._types, copied, self._compiled)
         if out_of_fold is not None:
             return out_of_fold.substitute(features), []
         if cross_fitted := fitted_rows.find_cross_fitted(self._chosen):
@@ -666,6 +666,11 @@ class Selection:
             self._derived,
             tables,
         )
+
+    @cached_property
+    def _compiled(self) -> list[pl.Expr]:
+        """Built once, since for a few rows that takes as long as computing them."""
+        return [each.expression(self._types) for each in self._chosen]
 
     @cached_property
     def _raw(self) -> set[str]:

@@ -153,14 +153,15 @@ def computed(
     features: Sequence[Feature],
     types: Mapping[str, str],
     copied: Sequence[str] = (),
+    compiled: Sequence[pl.Expr] = (),
 ) -> pl.LazyFrame:
-    """The features, and then the `copied` columns as they came."""
+    """The features, perhaps `compiled` already, and then the `copied` columns as they came."""
     fitted = with_fitted_types(rows, inputs_of(features), types)
     with explained("compute the features"):
         schema = rows.collect_schema()
         if not features and not copied:
             return rows.drop(pl.selectors.all())
-        values = [feature.expression(types) for feature in features]
+        values = list(compiled) or [feature.expression(types) for feature in features]
         for at, feature in enumerate(features):  # widened to Int128, which few formats have
             if feature.kind == "column" and schema[name := feature.inputs[0]] == pl.UInt64:
                 values[at] = values[at].cast(pl.UInt64) if types[name] == "integer" else values[at]
