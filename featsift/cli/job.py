@@ -130,6 +130,7 @@ def run_job(
 
 
 def _show_folds(plan: Plan, progress: Progress) -> Plan:
-    further = scenarios.foresee(plan.data, plan.folds, leaks.find_in_columns(plan.data))
+    found = leaks.find_in_columns(plan.data)
+    further = scenarios.foresee(plan.data, plan.folds, found)
     progress.expect_folds(len(plan.folds) + scenarios.count_folds(further))
-    return plan._replace(on_fold=progress.show_fold)
+    return plan._replace(on_fold=progress.show_fold, leaks=found)

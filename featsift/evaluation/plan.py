@@ -9,6 +9,7 @@ from featsift.dataflows.edges import RUNS
 from featsift.dataflows.rerun import RunningGraph
 from featsift.errors import FeatsiftError
 from featsift.evaluation.selecting import Selections
+from featsift.model_selection.leaks import TargetLeak
 from featsift.selection import Selection
 
 
@@ -20,6 +21,7 @@ class Plan(NamedTuple):
     on_fold: Callable[[str, int], None] = lambda name, left: None
     frontier: bool = True  # it takes over half of the time, so whoever does not show it omits it
     started: Selections | None = None  # those of the folds, if a cluster is already making them
+    leaks: Sequence[TargetLeak] | None = None  # among the columns, if they were looked for already
 
 
 def refuse_both(outer_cv: Any, test: Any) -> None:

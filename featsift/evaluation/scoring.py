@@ -33,9 +33,9 @@ def start_folds(run: RunningGraph, plan: Plan) -> Plan:
 
 def in_folds(run: RunningGraph, plan: Plan) -> Evaluation:
     """Repeat the selection on each fold's training rows, with the user's nodes, and score it."""
-    data, folds, final, on_fold, frontier, started = plan
+    data, folds, final, on_fold, frontier, started, found = plan
     graph = run.for_other_rows()
-    found = leaks.find_in_columns(data)
+    found = leaks.find_in_columns(data) if found is None else found
     others = scenarios.foresee(data, folds, found)
     likely = [*others, *scenarios.for_later_rows(data, folds, final._chosen if final else ())]
     announce = scenarios.announce_folds(
