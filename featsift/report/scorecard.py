@@ -30,7 +30,7 @@ class Table(NamedTuple):
 class Odds(NamedTuple):
     total: str
     odds: str
-    risk: str
+    probability: str
 
 
 class Card(NamedTuple):

@@ -238,6 +238,7 @@ def test_a_wide_tables_printout_is_short_and_says_what_it_leaves_out(show):
     moved = table.with_columns(pl.col(selection.inputs[:100]) + 50)
     tab = show(page(artifacts | check_drift(selection, moved), runs.evaluation()))
     assert not tab.locator("#left-out").is_visible()
+    assert f"And {len(selection.features) - 12} more. The most" in tab.inner_text("#kept")
     assert len(re.findall(rb"/Type /Page\b", tab.pdf(format="A4"))) <= 10
     tab.emulate_media(media="print")
     assert tab.locator(".features .feature:visible").all_inner_texts() == selection.features[:12]

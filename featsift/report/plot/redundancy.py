@@ -71,7 +71,7 @@ def correlations(
     shown = [shown[position] for position in order]
     which = f"the leading {len(shown):,} of " * (len(shown) < len(names))
     note = f"Pearson correlation between {which}{counted(len(names), 'feature')}."
-    note += " Those named in bold blue were kept." * bool(kept)
+    note += " Those named in bold blue were kept." * (not kept.isdisjoint(shown))
     labels = canvas.fit_names(shown, columns=given.list_columns(found))
     figure, axes = canvas.start_rows(title, note, labels)
     room = _name_columns(figure, axes, labels)
