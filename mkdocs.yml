@@ -4,7 +4,6 @@ use_directory_urls: false  # so that the pages also link to each other from a fo
 exclude_docs: |
   *.py
   __pycache__/
-not_in_nav: drift.md
 watch: [featsift]
 
 nav:
