@@ -1,14 +1,12 @@
-"""A large sparse matrix: time, peak memory and planted columns beside a peer, and ablations.
+"""A large sparse matrix: time, peak memory and planted columns beside a peer, and pure noise.
 
-python -m benchmarks.sparse [peer | noise | ablations]
+python -m benchmarks.sparse [peer | noise]
 """
 
 import multiprocessing
 import resource
 import sys
 import time
-from contextlib import nullcontext
-from unittest.mock import patch
 
 import numpy as np
 from scipy import sparse
@@ -20,14 +18,6 @@ ROWS, COLUMNS, DENSITY = 50_000, 100_000, 0.001
 PLANTED = 10
 SEEDS = range(3)
 NOISE_SEEDS = range(100)
-ABLATIONS = {
-    "as released": None,
-    "a tenth of the rate": ("selectors.sparse_screen.FALSE_DISCOVERY_RATE", 0.005),
-    "no test: the room is filled": ("selectors.sparse_screen.FALSE_DISCOVERY_RATE", 1.0),
-    "one round": ("selectors.sparse_screen.ROUNDS", 1),
-    "well-filled columns are tested too": ("selectors.sparse_input.WELL_FILLED", np.inf),
-    "rows are sampled as in a dense table": ("data.splits.SCREENED_ROWS", 0),
-}
 
 
 def draw_matrix(rows: int, columns: int, density: float, seed: int) -> sparse.csr_array:
@@ -84,35 +74,8 @@ def noise() -> None:
         print(f"{kind} noise: a column passed for {passed} of {len(NOISE_SEEDS)} targets")
 
 
-def plant_mixture(seed: int) -> tuple[sparse.csr_array, np.ndarray, dict[str, range]]:
-    """Weak rare columns, beside strong rare ones and a product of two well-filled ones."""
-    rng = np.random.default_rng(seed + 100)
-    rare = draw_matrix(ROWS, 5000, DENSITY, seed).sign()
-    filled = rng.choice([-1, 0, 0, 1], (ROWS, 10))
-    y = rare[:, :15] @ np.r_[np.full(10, 0.9), np.full(5, 10)]
-    y += 0.3 * filled[:, 0] * filled[:, 1] + rng.normal(size=ROWS)
-    planted = {"weak": range(10), "strong": range(10, 15), "product": range(5000, 5002)}
-    return sparse.csr_array(sparse.hstack([rare, filled])), y, planted
-
-
-def ablations() -> None:
-    print(f"of 10 weak columns, 5 strong ones and a product's 2; means of {len(SEEDS)} seeds")
-    for label, change in ABLATIONS.items():
-        counts = []
-        started = time.perf_counter()
-        for seed in SEEDS:
-            X, y, planted = plant_mixture(seed)
-            with patch(f"featsift.{change[0]}", change[1]) if change else nullcontext():
-                chosen = choose("featsift", X, y)
-            true = [np.isin(chosen, each).sum() for each in planted.values()]
-            counts.append([*true, len(chosen) - sum(true)])
-        means = zip(np.mean(counts, axis=0), [*planted, "false"], strict=True)
-        found = ", ".join(f"{mean:.1f} {kind}" for mean, kind in means)
-        print(f"{label}: {found}; {(time.perf_counter() - started) / len(SEEDS):.0f} s", flush=True)
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (peer, noise, ablations)}
+    parts = {part.__name__: part for part in (peer, noise)}
     if set(sys.argv[1:]) - parts.keys():
         sys.exit(__doc__)
     for name in sys.argv[1:] or parts:
