@@ -402,7 +402,7 @@ class Driver(driver.Driver):
 
 def name_warnings(artifacts: Collection[str]) -> str:
     """The node with the warnings that go with these artifacts, if none is the selection."""
-    return "discovery_warnings" if "discoveries" in artifacts else "data_warnings"
+    return "discovery_notes" if "discoveries" in artifacts else "data_warnings"
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:

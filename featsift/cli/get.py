@@ -19,16 +19,12 @@ def add_to(commands: Any) -> None:
 
 
 def _get(arguments: argparse.Namespace) -> None:
-    import polars as pl
-
     from featsift import reading
     from featsift.cli import console
     from featsift.cli.progress import Progress
     from featsift.driver import driver_for, name_warnings
-    from featsift.evaluation.result import Evaluation, to_fields
     from featsift.messages.cautions import find_new_warnings
     from featsift.report.run import REPORTING
-    from featsift.selection import Selection
 
     settings, names = Settings(**flags.given_settings(arguments)), arguments.artifacts
     source = reading.Source(arguments.file, flags.read_options(arguments))
@@ -40,13 +36,23 @@ def _get(arguments: argparse.Namespace) -> None:
         )
     print(console.what_was_read(results["checked_data"]), file=sys.stderr)
     values = {name: results[name] for name in names}
-    console.warn(
-        notes := values["selection"].warnings if "selection" in values else results[warner]
-    )
+    _print(values, arguments.json)
+    sys.stdout.flush()  # the warnings come last, where a long table does not scroll them away
+    notes = values["selection"].warnings if "selection" in values else results[warner]
+    console.warn(notes)
     if "evaluation" in values:
         console.warn(find_new_warnings(values["evaluation"].warnings, notes))
+
+
+def _print(values: dict[str, Any], as_json: bool) -> None:
+    import polars as pl
+
+    from featsift.cli import console
+    from featsift.evaluation.result import Evaluation, to_fields
+    from featsift.selection import Selection
+
     values = {k: v.decisions if isinstance(v, Selection) else v for k, v in values.items()}
-    if arguments.json:
+    if as_json:
         console.print_json(
             {k: to_fields(v) if isinstance(v, Evaluation) else v for k, v in values.items()}
         )

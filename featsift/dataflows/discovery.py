@@ -6,6 +6,7 @@ from hamilton.function_modifiers import config
 from featsift.data.dataset import CheckedData
 from featsift.dataflows.artifact import artifact
 from featsift.execution.workers import Workers
+from featsift.model_selection.diagnostics import NothingKeptDespiteSignal
 from featsift.model_selection.evaluator import Evaluator
 from featsift.schemas import Discoveries
 from featsift.selection import Selection
@@ -37,6 +38,14 @@ def discoveries(conditional_tests: Analysis) -> pl.DataFrame:
 def discovery_warnings(conditional_tests: Analysis, data_warnings: list[str]) -> list[str]:
     """What looks wrong with the data, and which assumptions of `discoveries` they break."""
     return [*data_warnings, *conditional_tests.warnings]
+
+
+@artifact("discovery", internal=True)
+def discovery_notes(conditional_tests: Analysis, discovery_warnings: list[str]) -> list[str]:
+    """The warnings, and what to use instead if no column was discovered."""
+    if conditional_tests.frame["kept"].any():
+        return discovery_warnings
+    return [*discovery_warnings, str(NothingKeptDespiteSignal("discoveries"))]
 
 
 @config.when(flow="method", method="discoveries")

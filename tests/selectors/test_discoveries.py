@@ -11,6 +11,7 @@ from tables import get, kept, linear, noise, select, verdict
 
 import featsift
 from featsift import FeatsiftError
+from featsift.cli import main
 from featsift.selectors.discovery import analysis
 from featsift.settings.discovery import DiscoveryConfig
 
@@ -284,3 +285,19 @@ def test_a_column_that_only_sets_the_exposure_of_a_rate_is_not_discovered(task):
     claims = np.random.default_rng(1).poisson(exposure * np.exp(0.5 * table["x0"] - 1))
     table = table.with_columns(exposure=exposure, y=claims / exposure.to_numpy())
     assert found(table, task=task, weights="exposure") == {"x0"}
+
+
+@pytest.mark.parametrize("is_empty", [True, False])
+def test_an_empty_result_names_the_weaker_methods_in_get_and_in_a_task(
+    is_empty, tmp_path, capsys, recwarn
+):
+    X = np.random.default_rng(0).normal(size=(100, 4))
+    table = frame(X[:, :3], y=X[:, 3] if is_empty else X[:, 3] + 2 * X[:, 0])
+    table.write_parquet(path := tmp_path / "table.parquet")
+    assert found(table) == (set() if is_empty else {"x0"})
+    assert not warnings_of(table)
+
+    assert main(["get", str(path), "--target", "y", "discoveries"]) == 0
+    featsift.tasks.compute("discoveries", path, "y", out=tmp_path / "run")
+    for said in capsys.readouterr().err, " ".join(str(each.message) for each in recwarn):
+        assert said.count("univariate_scores") == said.count("stability_scores") == is_empty
