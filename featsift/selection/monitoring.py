@@ -1,6 +1,6 @@
 """New rows against a selection's saved profile, through a sample that is drawn as they stream."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 SAMPLED_ROWS = 100_000
 GLANCED_ROWS = 2_000  # enough for gross drift
 MAX_CELLS = 10_000_000
+MAX_GROWTH = 10  # below this factor, a running total has grown, and not changed its units
+_ACCUMULATING = ("count", "times", "since_first", "sum", "distinct")
 _ROW = "\0row"  # a name that no file's column has
 
 
@@ -34,6 +36,7 @@ class Monitor:
     types: Mapping[str, str]
     groups: str | None
     summaries: Collection[str] = ()  # of other rows
+    totals: Collection[str] = ()  # those of the summaries that change as the record grows
 
     @classmethod
     def of(cls, selection: "Selection", skipped: Collection[str] = ()) -> "Monitor | None":
@@ -45,7 +48,8 @@ class Monitor:
         profiles = {name: Profile.model_validate(saved[name]) for name in names}
         derived = selection._list_derived()
         summaries = [each.name for each in derived if each.parameters.get("how") != "lookup"]
-        return cls(profiles, selection._types, selection._settings.get("groups"), summaries)
+        groups = selection._settings.get("groups")
+        return cls(profiles, selection._types, groups, summaries, _list_running_totals(derived))
 
     def measure(self, source: pl.LazyFrame, size: int, threshold: Threshold) -> pl.DataFrame:
         """The drift of each input, on a sample of at most `size` rows."""
@@ -54,9 +58,17 @@ class Monitor:
         with rows.explained("measure drift"):
             sample = self._sample(source, size).collect(engine="streaming")
             groups = next((each for each in sample if self._is_groups(each.name)), None)
-            return comparison.compare(
-                sample, self.profiles, self.types, groups, threshold, self.summaries
-            )
+            against = (self.types, groups, threshold, self.summaries)
+            drift = comparison.compare(sample, self.profiles, *against)
+            is_modest = pl.col("factor").is_between(1 / MAX_GROWTH, MAX_GROWTH, closed="none")
+            grown = {  # these can still go missing
+                name: self.profiles[name].model_copy(update={"numbers": None})
+                for name in drift.filter(is_modest)["column"]
+                if name in self.totals
+            }
+            if grown:
+                drift = comparison.compare(sample, {**self.profiles, **grown}, *against)
+            return drift
 
     def _sample(self, source: pl.LazyFrame, size: int) -> pl.LazyFrame:
         """Rows drawn evenly from all of the source, in one pass and in bounded memory."""
@@ -71,6 +83,17 @@ class Monitor:
         if not isinstance(self.groups, str) or name in self.profiles:
             return False
         return name.strip().casefold() == self.groups.strip().casefold()
+
+
+def _list_running_totals(derived: Sequence[Feature]) -> set[str]:
+    """Counts, sums and ages over the whole past, and the features that read them."""
+    totals: set[str] = set()
+    for each in derived:  # each comes after those that it reads
+        has_window = each.parameters.get("span") or each.parameters.get("last")
+        accumulates = each.parameters.get("how") in _ACCUMULATING and not has_window
+        if accumulates or not totals.isdisjoint(each.inputs):
+            totals.add(each.name)
+    return totals
 
 
 def measure_drift(

@@ -235,6 +235,26 @@ def test_drift_tells_of_a_related_table_that_changed_its_units_or_went_empty(spe
         assert SPEND not in spend.drift(ROWS)["column"]
 
 
+def test_a_running_total_that_only_grew_has_not_changed_its_units():
+    rng = np.random.default_rng(0)
+    buyers = rng.choice(300, 12_000, p=rng.dirichlet(np.full(300, 2)))
+    orders = pl.DataFrame(
+        {"customer": buyers, "at": rng.integers(0, 300, 12_000), "amount": rng.random(12_000)}
+    )
+    rows = orders.filter(pl.col("at") < 100).group_by("customer").agg(y=pl.col("amount").sum())
+    rows = rows.sort("customer").with_columns(at=100 + pl.col("customer") % 5)
+    related = {"orders": featsift.Related(orders, key="customer", time="at")}
+    selection = featsift.select(rows, "y", time="at", related=related, **QUICK, max_features=1)
+    assert selection.features == ["sum(orders.amount)"]
+
+    def find(orders):
+        later = rows.with_columns(at=300)
+        return selection.drift(later, related={"orders": orders})["code"].item()
+
+    assert find(orders) == "none"
+    assert find(orders.with_columns(pl.col("amount") * 100)) == "units"
+
+
 def test_the_sifter_remembers_the_rows_that_it_needs():
     X, y = SALES.drop("sales"), SALES["sales"]
     sifter = featsift.FeatureSifter(**SHOPS, **QUICK, max_features=1)
