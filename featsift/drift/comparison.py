@@ -143,7 +143,7 @@ def _describe(result: _Result, height: int) -> dict[str, Any]:
         calm = messages.NoChange() if height else messages.NoRows()
         return {"drifted": False, "reason": str(calm), "code": calm.code, **result.figures}
     changes = [each.change for each in findings]
-    factors = (each.factor for each in changes if isinstance(each, messages.ChangedUnits))
+    factors = (each.estimate for each in changes if isinstance(each, messages.ChangedUnits))
     return {
         "drifted": True,
         "reason": "; ".join(map(str, changes)),

@@ -1,6 +1,5 @@
 """How a column of new rows differs from the fitted rows: a class for each kind of change."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -49,12 +48,6 @@ def _duration(seconds: float) -> str:
     return f"{number} {unit.removesuffix('s') if number == '1' else unit}"
 
 
-def _factor(factor: float) -> str:
-    """It is an estimate, unless it is a power of ten."""
-    is_exact = math.isclose(factor, 10.0 ** round(math.log10(factor)))
-    return _number(factor) if is_exact else f"about {_number(factor)}"
-
-
 def _then_and_now(fitted: float, new: float, what: str) -> str:
     return f"{_percent(new)} of the values {what}, against {_percent(fitted)} when fitted"
 
@@ -97,16 +90,17 @@ class MoreMissing(Change):
 @dataclass(frozen=True)
 class ChangedUnits(Change):
     code = "units"
-    factor: float
+    factor: float  # a round figure that undoes the change
     offset: float
+    estimate: float  # of the factor, with all its digits
 
     def __str__(self) -> str:
-        show = _number if self.offset else _factor  # a temperature scale's is known
+        about = "about " * (self.factor != self.estimate)
         steps = []
         if self.factor > 1:
-            steps.append(f"multiplied by {show(self.factor)}")
+            steps.append(f"multiplied by {about}{_number(self.factor)}")
         elif self.factor < 1:
-            steps.append(f"divided by {show(1 / self.factor)}")
+            steps.append(f"divided by {about}{_number(1 / self.factor)}")
         if self.offset:
             steps.append(f"shifted by {self.offset:+.5g}")
         scale = ", as between temperature scales" if self.offset else ""

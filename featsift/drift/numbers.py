@@ -61,7 +61,9 @@ class NumberCheck:
                 continue
             unexplained = remaining.shift.difference if remaining else 0.0
             if unexplained <= MAX_UNEXPLAINED * found.shift.difference:
-                return Finding(messages.ChangedUnits(factor, offset), found.shift)
+                is_exact = offset or math.isclose(factor, 10.0 ** round(math.log10(factor)))
+                estimate = factor if is_exact else math.exp(self._estimate_log_factor(values))
+                return Finding(messages.ChangedUnits(factor, offset, estimate), found.shift)
         if is_secret:
             return Finding(messages.ChangedIdentifiers(found.shift.difference), found.shift)
         return found
@@ -88,15 +90,18 @@ class NumberCheck:
                 yield factor, offset
         yield from factors
 
+    def _estimate_log_factor(self, values: pl.Series) -> float:
+        """The logarithm of the ratio of the geometric means, which leave out the zeros."""
+        return _as_number(values.filter(values != 0).abs().log().mean()) - self.fitted.log_size
+
     def _propose_factors(self, values: pl.Series) -> Iterator[float]:
-        """The ratio of the geometric means, roundest first: no digit is claimed without need."""
-        sizes = values.filter(values != 0).abs().log()
-        if sizes.is_empty():
+        """Figures near the estimate, roundest first: no digit is claimed without need."""
+        if not (nonzero := (values != 0).sum()):
             return
-        estimate = _as_number(sizes.mean()) - self.fitted.log_size
+        estimate = self._estimate_log_factor(values)
         if not math.log(MIN_FACTOR) <= abs(estimate) <= MAX_LOG_FACTOR:
             return
-        variance = (1 / self.fitted_rows + 1 / self.new_rows) * len(values) / len(sizes)
+        variance = (1 / self.fitted_rows + 1 / self.new_rows) * len(values) / float(nonzero)
         reach = FACTOR_ERRORS * self.fitted.log_spread * math.sqrt(variance)
 
         def miss(factor: float) -> float:

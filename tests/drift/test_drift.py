@@ -136,6 +136,12 @@ def test_small_changes_in_many_levels_add_up():
     assert "are among" in alarms(SELECTION, rows)["even"]["reason"]
 
 
+@pytest.mark.parametrize("factor", [2.20462, 1 / 2.20462, 28.35, 30, 3600])
+def test_only_the_reason_rounds_a_factor(factor):
+    drift = SELECTION.drift(FITTED.with_columns(pl.col("price") * factor)).filter("drifted")
+    assert drift["factor"].item() == pytest.approx(factor, rel=1e-4)
+
+
 def test_the_figures_are_those_of_the_rows():
     rows = FRESH.with_columns(
         pl.col("normal") + 1, pl.col("price") * 1000, in_part(0.25, "colour", pl.lit("new"))
