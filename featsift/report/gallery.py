@@ -141,4 +141,5 @@ def _inline(figure: canvas.Plot, prefix: str) -> str:
     def mended(tag: re.Match[str]) -> str:
         return _REFERENCE.sub(rf"\g<1>{prefix}", re.sub(r' xmlns(:\w+)?="[^"]*"', "", tag[0]))
 
+    figure.freeze_layout()
     return _TAG.sub(mended, figure._repr_svg_())

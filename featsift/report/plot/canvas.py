@@ -74,6 +74,15 @@ class Plot(Figure):
         self.savefig(buffer, format="svg", metadata=_NO_METADATA)
         return "<svg" + buffer.getvalue().partition("<svg")[2]
 
+    def freeze_layout(self) -> None:
+        """Lay it out once and for all, which saves `savefig` a trial drawing."""
+        if engine := self.get_layout_engine():
+            with fonts.quietly():
+                engine.execute(self)
+        # Without an engine, Matplotlib would take whichever the user's style asks for.
+        with matplotlib.rc_context({"figure.autolayout": False}):
+            self.set_layout_engine(None)
+
     def finish(self, caption: bool) -> "Plot":
         """The figure, with its title and its note above it if `caption`."""
         if not caption:
