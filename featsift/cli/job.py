@@ -123,7 +123,8 @@ def run_job(
             summary.as_json(data, selection, evaluated) | {"tuning": tuned, "outputs": written}
         )
     else:
-        summary.print_summary(data, selection, evaluated)
+        print(console.what_was_read(data))
+        summary.print_summary(artifacts["checked_data"], selection, evaluated)
         if tuned_lines:
             print("", *tuned_lines, sep="\n")
         print(f"\nWrote {printable(', '.join(written))}.")

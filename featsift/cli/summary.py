@@ -11,6 +11,8 @@ from featsift.evaluation import Evaluation
 from featsift.features.kinds.aggregates import OWN
 from featsift.messages.text import counted, joined, printable
 from featsift.report.certainty import count_votes, describe_certainty
+from featsift.report.definitions import define
+from featsift.report.redaction import Redaction
 from featsift.selection import Selection, story
 
 LISTED_FEATURES = 30
@@ -34,7 +36,7 @@ def as_json(
 
 
 def print_summary(data: CheckedData, selection: Selection, evaluated: Evaluation | None) -> None:
-    print(console.what_was_read(data))
+    """`data` has any features from other rows."""
     count = len(selection.features)
     if count:
         print(f"\nKept {counted(count, 'feature')}, from {printable(_name_sources(selection))}.")
@@ -47,7 +49,7 @@ def print_summary(data: CheckedData, selection: Selection, evaluated: Evaluation
         console.print_frame(kept)
         if count > LISTED_FEATURES:
             print(f"... and {count - LISTED_FEATURES:,} more")
-        _print_definitions(selection)
+        _print_definitions(selection, data)
     else:
         print("\nKept no features.")
     if causes := story.causes_of_drops(selection):
@@ -57,7 +59,7 @@ def print_summary(data: CheckedData, selection: Selection, evaluated: Evaluation
         print("Not evaluated, so the held-out effect is unknown.")
         return
     print(evaluated.verdict)
-    if sentences := list(describe_certainty(selection.features, evaluated)):
+    if sentences := list(describe_certainty(selection.features, evaluated, data.summary.columns)):
         print(f"\n{printable(' '.join(sentences))}")
 
 
@@ -67,11 +69,11 @@ def _name_sources(selection: Selection) -> str:
     return joined([counted(len(selection.inputs), "column"), *others])
 
 
-def _print_definitions(selection: Selection) -> None:
-    derived = {each.name: each for each in selection._list_derived()}
-    listed = (derived.get(each.name, each) for each in selection._chosen[:LISTED_FEATURES])
-    if new := [each for each in listed if each.kind != "column"]:
-        print("\nNew features:")
-        for feature in new:
-            print(printable(f"  {feature.name}: {feature.describe()}"))
-        print()
+def _print_definitions(selection: Selection, data: CheckedData) -> None:
+    lines = [
+        printable(f"  {feature.name}: {words}")
+        for feature in selection._chosen[:LISTED_FEATURES]
+        if (words := define(feature, data, Redaction()))
+    ]
+    if lines:
+        print("\nNew features:", *lines, "", sep="\n")

@@ -18,6 +18,7 @@ from featsift.model_selection import nested
 from featsift.model_selection.leaks import TargetLeak
 from featsift.selection import Selection
 
+MULTIPLE = 2  # from which the retained skill is told as so many times, and not as a percentage
 _OPENINGS = {
     "helped": "The selection helped",
     "hurt": "The selection hurt",
@@ -134,6 +135,11 @@ def describe_skill(result: Evaluation) -> str:
     if not has_share:
         return f"{both}. The held-out scores vary too much to give their ratio a 95% interval."
     low, high = result.retained_interval
+    if result.retained_skill >= MULTIPLE:
+        return (
+            f"{both}: the selection has {result.retained_skill:,.1f} times their skill "
+            f"(95% interval {low:z,.1f} to {high:,.1f})."
+        )
     style = "z.1%" if high - low < 0.05 else "z.0%"
     return (
         f"{both}: the selection has {result.retained_skill:{style}} of their skill "

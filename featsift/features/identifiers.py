@@ -51,6 +51,11 @@ _PROSE_WORDS = frozenset(
     | {"body", "message", "review", "reason", "answer", "listing", "label"}
     | {"designation", "profession", "headline", "course", "tags", "topic", "keywords"}
 )
+# Among many levels of these, one may be named for a person, as a doctor or a teacher's class is.
+_DOUBTFUL_THINGS = frozenset({"provider", "carrier", "device", "group", "class", "event"})
+_PLAIN_WORDS = (_THING_WORDS - _DOUBTFUL_THINGS) | {"airport", "airline", "currency", "language"}
+_ROUTE_WORDS = frozenset({"origin", "destination", "dest"})  # which may also be homes or payees
+_AIRPORT_CODE = re.compile("[A-Z]{3,4}")
 # With many values, a column whose name ends in one of these holds people or where they live.
 _PARTIES = frozenset(
     {"borrower", "applicant", "policyholder", "holder", "recipient", "sender", "passenger", "guest"}
@@ -101,6 +106,18 @@ def looks_identifying(name: str, levels: Collection[object], fewest_names: int =
     if "name" in words or (texts and last in _ROLES):
         return True
     return sum(map(_is_full_name, texts)) >= max(fewest_names, _SHARE_OF_NAMES * len(levels))
+
+
+def names_things(name: str, levels: Collection[str]) -> bool:
+    """Whether a category plainly lists places or things, so that its common levels are nobody's.
+
+    That none of its levels looks like a person's is not enough: nor does a postcode or a login.
+    """
+    last = "".join([word for word in _list_words(name) if word != "name"][-1:])
+    are_airports = last in _ROUTE_WORDS and all(map(_AIRPORT_CODE.fullmatch, levels))
+    if last not in _PLAIN_WORDS and not are_airports:
+        return False
+    return not looks_identifying(name, levels) and not is_personal_text(name, levels)
 
 
 def is_personal_text(name: str, texts: Collection[str]) -> bool:

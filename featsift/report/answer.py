@@ -8,7 +8,7 @@ import polars as pl
 
 from featsift.drift.comparison import SCHEMA
 from featsift.evaluation import Evaluation
-from featsift.evaluation.verdict import describe_skill
+from featsift.evaluation.verdict import MULTIPLE, describe_skill
 from featsift.features.feature import inputs_of
 from featsift.messages.cautions import find_new_warnings
 from featsift.messages.text import counted, find_sign
@@ -98,7 +98,7 @@ def summarize_scores(evaluation: Evaluation) -> dict[str, Any]:
         "difference": show(sign * evaluation.difference),
         "interval": [show(end) for end in ends if math.isfinite(end)],
         "skill": describe_skill(evaluation),
-        "retained": None if math.isnan(share := evaluation.retained_skill) else f"{share:z.0%}",
+        "retained": _show_retained(evaluation.retained_skill),
         "folds": certainty.count_folds(evaluation),
     }
 
@@ -116,6 +116,13 @@ def describe_metric(metric: str) -> dict[str, str]:
 
 def _show_scores(means: Mapping[str, Any], metric: str) -> dict[str, str]:
     return nested.show_scores(means, metric) | describe_metric(metric)
+
+
+def _show_retained(share: float) -> tuple[str, str] | None:
+    """A figure and its label."""
+    if share >= MULTIPLE:
+        return f"{share:,.1f}×", "all columns' skill"
+    return None if math.isnan(share) else (f"{share:z.0%}", "of all columns' skill")
 
 
 def _describe_gain(evaluation: Evaluation, means: Mapping[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """How far a selection depends on the rows that it was made on, and what to do if it does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from featsift.evaluation import Evaluation
@@ -43,8 +43,13 @@ def list_doubtful(features: Sequence[str], evaluation: Evaluation) -> list[str]:
     ]
 
 
-def describe_certainty(features: Sequence[str], evaluation: Evaluation) -> Iterator[str]:
-    """A few sentences, in which a feature counts as stable if over half of the folds chose it."""
+def describe_certainty(
+    features: Sequence[str], evaluation: Evaluation, columns: Collection[str]
+) -> Iterator[str]:
+    """A few sentences, in which a feature counts as stable if over half of the folds chose it.
+
+    `columns` are the table's own, which `keep` can name, as it cannot a generated feature.
+    """
     votes, folds = count_votes(features, evaluation), count_folds(evaluation)
     if not features:
         return
@@ -68,10 +73,10 @@ def describe_certainty(features: Sequence[str], evaluation: Evaluation) -> Itera
         f"the evaluation's {folds} folds."
     )
     if replaced:
+        advice = " To settle on a column, name it in keep." * any(n in columns for n in replaced)
         yield (
             f"For {quoted(replaced)}, a similar feature often took the place. The information is "
-            "needed, but which feature carries it is partly chance: name the one that you prefer "
-            "in keep."
+            f"needed, but which feature carries it is partly chance.{advice}"
         )
     if doubtful:
         yield (

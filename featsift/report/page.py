@@ -12,7 +12,6 @@ from featsift.evaluation import Evaluation
 from featsift.messages.text import counted, printable
 from featsift.report import (
     answer,
-    certainty,
     colours,
     features,
     gallery,
@@ -20,6 +19,7 @@ from featsift.report import (
     scorecard,
     sparkline,
 )
+from featsift.report.certainty import describe_certainty
 from featsift.report.redaction import redact
 from featsift.report.usage import Files, write_usage
 from featsift.selection import Selection, story
@@ -46,6 +46,7 @@ def page(
     artifacts, evaluation, redaction = redact(artifacts, evaluation, show_levels)
     selection: Selection = artifacts["selection"]
     data = artifacts["checked_data"]
+    columns = data.summary.columns
     marked = prose.list_marked(selection, data)
     decisions = list(_list_decisions(selection, marked))
     tests = artifacts.get("discoveries")
@@ -62,14 +63,14 @@ def page(
         rows_used=data.height,
         is_screened=data.is_screened,
         features=features.explain_features(artifacts, evaluation, redaction),
-        hidden=redaction.summarize([*data.targets, *selection._list_used()]),
+        hidden=" ".join(redaction.describe_limits(selection, data.targets)),
         computed=sum(f.kind != "column" or f.name in data.derived for f in selection._chosen),
         reads_other_rows=selection._derived is not None,
         sizes=list(features.list_sizes(selection)),
         size_metric=answer.describe_metric(selection._get_frontier().metric),
         evaluation=evaluation,
         scores=evaluation and answer.summarize_scores(evaluation),
-        certainty=evaluation and list(certainty.describe_certainty(selection.features, evaluation)),
+        certainty=evaluation and list(describe_certainty(selection.features, evaluation, columns)),
         target_scores=evaluation and answer.list_target_scores(evaluation),
         described=data.target_kind.describe(data),
         classes=[] if data.target in redaction.counts else [str(each) for each in data.classes],

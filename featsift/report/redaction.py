@@ -7,7 +7,7 @@ levels, since the plots are computed from them, so their readers ask the `Redact
 import copy
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import PureWindowsPath
 from typing import Any
@@ -18,15 +18,16 @@ import polars as pl
 from featsift.data.dataset import CheckedData
 from featsift.data.target_kinds import Several
 from featsift.evaluation import Evaluation
-from featsift.features.feature import Feature
+from featsift.features.feature import Feature, inputs_of
 from featsift.features.identifiers import (
     are_long_and_unique,
     is_address,
     may_identify,
     may_number_people,
+    names_things,
 )
 from featsift.features.types import ARITHMETIC
-from featsift.messages.text import counted, joined, printable
+from featsift.messages.text import counted, joined, printable, quoted
 from featsift.models.equation import write_additive
 from featsift.selection import Selection
 from featsift.selection.result import _from_document
@@ -51,6 +52,7 @@ class Redaction:
 
     counts: Mapping[str, int] = field(default_factory=dict)
     numbers: frozenset[str] = frozenset()  # those that were used as numbers, not as categories
+    things: frozenset[str] = frozenset()  # those whose commonest levels a plot names all the same
     renames_features: bool = False  # since their names held a hidden class
 
     def find_hidden(self, names: Iterable[str]) -> list[str]:
@@ -64,9 +66,23 @@ class Redaction:
         ]
         return joined(parts) if parts else ""
 
+    def describe_limits(self, selection: Selection, targets: Iterable[str]) -> Iterator[str]:
+        """What the page hides of the columns that matter, and what it shows of them after all."""
+        used = [*targets, *selection._list_used()]
+        if hidden := self.summarize(name for name in used if name not in self.things):
+            yield f"This page hides the values of {hidden}, which may identify people."
+        if partly := self.summarize(name for name in used if name in self.things):
+            yield f"Of {partly}, only the commonest levels are named."
+        worded = (each for each in selection._candidates if each.kind in ("has_term", "word_score"))
+        if texts := self.find_hidden(inputs_of(worded)):
+            yield (
+                f"Words that recur in {quoted(texts)} are shown, and one could be a person's "
+                "name: read them before you pass this page on."
+            )
+
     def hides_values(self, feature: Feature) -> bool:
-        """Whether its values may be a hidden column's own, as a count or a mean by level is not."""
-        hidden = self.find_hidden(feature.inputs)
+        """Whether a plot must hide them, as it need not for a count or a mean by level."""
+        hidden = set(self.find_hidden(feature.inputs)) - self.things
         is_direct = feature.kind in ("column", "formula")
         return any(is_direct or name in self.numbers for name in hidden)
 
@@ -107,10 +123,12 @@ def redact(
 
 
 def _find_hidden(data: CheckedData) -> Redaction:
-    counts, numbers = {}, set()
+    counts, numbers, things = {}, set(), set()
     for column, codes in zip(data.columns, data.X.T, strict=True):
         if column.type == "text" and may_identify(column.name, column.levels):
             counts[column.name] = len(column.levels)
+            if names_things(column.name, column.levels):
+                things.add(column.name)
         elif column.type in ARITHMETIC and (
             may_number_people(column.name) or are_long_and_unique(column.numbers(codes))
         ):
@@ -121,7 +139,7 @@ def _find_hidden(data: CheckedData) -> Redaction:
     for target in data.target_kind.split(data):
         if target.classes and may_identify(target.target, target.classes):
             counts[target.target] = len(target.classes)
-    return Redaction(counts, frozenset(numbers))
+    return Redaction(counts, frozenset(numbers), frozenset(things))
 
 
 def _list_hidden_classes(data: CheckedData, redaction: Redaction) -> dict[str, tuple[Any, ...]]:
@@ -234,12 +252,12 @@ class _Quotations:
         is_secret = any(found[0] in self._secret for found in _QUOTED.finditer(message))
 
         def show(found: re.Match[str]) -> str:
-            quoted = found[0]
-            if quoted in self._names:
-                return quoted
-            is_setting = message[: found.start()].endswith("=") or _DATE_FORMAT.search(quoted)
-            is_level = is_secret and quoted[0] != "`" and not is_setting
-            return HIDDEN if is_level or is_address(quoted) else quoted
+            text = found[0]
+            if text in self._names:
+                return text
+            is_setting = message[: found.start()].endswith("=") or _DATE_FORMAT.search(text)
+            is_level = is_secret and text[0] != "`" and not is_setting
+            return HIDDEN if is_level or is_address(text) else text
 
         return _SEVERAL_HIDDEN.sub(HIDDEN, _QUOTED.sub(show, message))
 

@@ -94,10 +94,12 @@ def _list_axes(feature: Feature, data: CheckedData, redaction: Redaction) -> lis
     """The target's rise with a value that was fitted to it would say little."""
     if feature.kind in ("shape", "table"):
         return list_sources(feature)
-    keys = feature.inputs
-    can_name = not redaction.find_hidden(keys) and all(data.types[key] == "text" for key in keys)
+    keys = [Feature.raw(name) for name in feature.inputs]
+    can_name = all(
+        data.types[key.name] == "text" and not redaction.hides_values(key) for key in keys
+    )
     if feature.kind == "target_mean" and len(keys) <= 2 and can_name:
-        return [Feature.raw(key) for key in keys]
+        return keys
     return [feature]
 
 

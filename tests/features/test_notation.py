@@ -66,7 +66,15 @@ def test_an_equation_lists_the_knots_of_a_date_as_dates(dtype):
         ),
         (
             Aggregate("lag", column="y", season=("weekday",), last=2),
-            "`y` in the earlier rows with the same weekday, at their 2nd last time",
+            "the 2nd latest `y` in the earlier rows with the same weekday",
+        ),
+        (
+            Aggregate("lag", "orders", ("user",), "amount", last=1),
+            "the latest `amount` in the earlier rows of `orders` with the same `user`",
+        ),
+        (
+            Aggregate("since_first", "orders", ("user",)),
+            "the time since the first row of `orders` with the same `user`",
         ),
         (
             Aggregate("max", column="y", span="1h"),

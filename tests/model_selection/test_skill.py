@@ -1,5 +1,7 @@
 """Skill, as the search weighs a loss by it and as an evaluation states it."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,6 +10,8 @@ from sklearn.metrics import r2_score
 from tables import QUICK, get, linear, noise
 
 import featsift
+from featsift.evaluation.verdict import describe_skill
+from featsift.report.answer import summarize_scores
 from featsift.settings.auto import AutoConfig
 
 CAPACITIES = AutoConfig().capacities
@@ -94,6 +98,13 @@ def test_the_interval_holds_the_planted_share_and_the_verdict_states_it(held_out
     assert (
         f"{result.retained_skill:.0%} of their skill (95% interval {low:.0%} to" in result.verdict
     )
+
+
+def test_a_skill_far_above_that_of_all_columns_is_told_as_a_multiple():
+    result = featsift.evaluate(weak(8000), "y", **LEAST_SQUARES)
+    result = replace(result, retained_skill=3.67, retained_interval=(2.36, 6.87))
+    assert describe_skill(result).endswith("has 3.7 times their skill (95% interval 2.4 to 6.9).")
+    assert summarize_scores(result)["retained"] == ("3.7×", "all columns' skill")
 
 
 def test_no_share_is_stated_of_a_skill_that_may_be_none():

@@ -293,8 +293,16 @@ def test_a_size_that_was_not_scored_says_that_its_score_is_an_estimate():
 def test_an_unstable_selection_says_so_and_what_to_do(own, family, words):
     families = pl.DataFrame({"feature": ["a", "b"], "frequency": own, "family_frequency": family})
     evaluation = replace(runs.evaluation(), frequencies=families[:, :2], families=families)
-    sentences = describe_certainty(["a", "b"], evaluation)
+    sentences = describe_certainty(["a", "b"], evaluation, ["a", "b"])
     assert all(part in sentence for part, sentence in zip(words, sentences, strict=True))
+
+
+@pytest.mark.parametrize("name", ["age", "count(orders)"])
+def test_keep_is_advised_only_for_what_it_can_name(name):
+    families = pl.DataFrame({"feature": [name], "frequency": 0.0, "family_frequency": 1.0})
+    evaluation = replace(runs.evaluation(), frequencies=families[:, :2], families=families)
+    _, replaced = describe_certainty([name], evaluation, ["age"])
+    assert ("in keep" in replaced) == (name == "age")
 
 
 def test_a_generated_feature_is_put_in_words_and_its_inputs_are_used_not_dropped():

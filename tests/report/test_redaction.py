@@ -17,6 +17,7 @@ from tables import planted
 
 import featsift
 from featsift.cli import main
+from featsift.features.identifiers import names_things
 from featsift.report import gallery
 from featsift.report.contents import check_drift
 from featsift.report.page import page
@@ -98,6 +99,50 @@ def test_an_ordinary_category_is_still_shown(no_plots):
     assert re.search(r"teal +0\.\d+", read_code(text)["equation"])
     plain = runs.artifacts_of(PEOPLE.drop("owner"), **LINEAR)
     assert page(plain, None) == page(plain, None, show_levels=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "level", "is_plain"),
+    [
+        ("country", "New Zealand", True),
+        ("product_name", "blue mug", True),
+        ("homeCountry", "NZ", True),
+        ("dest", "JFK", True),
+        ("dest", "ZELDA SMITHSON", False),
+        ("airport", "Zelda Smithson", False),
+        ("store", "12 Main Street", False),
+        ("category", "zelda@example.com", False),
+        ("provider", "SMITHSON, ZELDA MD", False),
+        ("device", "zelda's phone", False),
+        ("postcode", "N1 9GU", False),
+        ("slot", "zelda", False),
+        ("code", "ABC", False),
+    ],
+)
+def test_only_a_category_that_is_named_for_things_counts_as_one(name, level, is_plain):
+    assert names_things(name, [level]) == is_plain
+
+
+@pytest.mark.parametrize("settings", [{"keep": "country"}, LINEAR], ids=str)
+def test_of_many_places_only_the_commonest_are_named(settings, no_plots):
+    table = PEOPLE.drop("owner").with_columns(country=pl.Series([f"land{n}" for n in WHO]))
+    text = page(runs.artifacts_of(table, **settings), None)
+    named = set(re.findall(r"land\d+", text))
+    assert named == set(re.findall(r'<span class="level">(land\d+)<', text))
+    assert len(named) == 12
+    assert all((table["country"] == each).sum() >= 5 for each in named)
+    assert "Of <code>country</code> (30 levels), only the commonest levels are named" in text
+
+
+def test_a_page_that_shows_words_of_a_text_does_not_claim_to_hide_them(no_plots):
+    rng = np.random.default_rng(0)
+    words = ["late", "parcel", "refund", "asked", "about", "order", "angry", "box", "call", "soon"]
+    notes = pl.Series([" ".join(rng.choice(words, 10)) for _ in range(400)])
+    y = notes.str.contains("angry").to_numpy() + rng.normal(0, 0.3, len(notes))
+    text = page(runs.artifacts_of(pl.DataFrame({"notes": notes, "y": y})), None)
+    assert "angry" in text
+    assert "Words that recur in <code>notes</code> are shown" in text
+    assert not any(note in text for note in notes)
 
 
 def test_hidden_sql_is_replaced_by_code_that_runs_it(no_plots, tmp_path, monkeypatch):

@@ -113,5 +113,8 @@ def test_each_aggregate_in_a_feature_is_defined_and_the_longer_window_is_longer(
     data = replace(data, derived={each.name: each for each in (short, long, ratio)})
     own, first, second = definitions.list_parts(Feature.raw("ratio"), data, Redaction())
     assert own == (None, None)
-    assert first.words.endswith("same `shop`, in the last 7 days for which `y` is known.")
+    assert (first.words, second.words) == ("`7d`:", "`2w`:")
+    words = definitions.define(Feature.raw("ratio"), data, Redaction())
+    assert "same `shop`, in the last 7 days for which `y` is known, divided by the " in words
+    assert words.endswith("in the last 2 weeks for which `y` is known")
     assert second.timeline.start < first.timeline.start < first.timeline.end == second.timeline.end

@@ -24,12 +24,12 @@ SEASONS = {
 _OF_ROWS = {
     "count": "the number of {rows}",
     "times": "the number of different times among the {rows}",
-    "since_first": "the time since the first of the {rows}",
-    "since_last": "the time since the last of the {rows}",
+    "since_first": "the time since the first {row}",
+    "since_last": "the time since the latest {row}",
 }
 _OF_A_COLUMN = {
     "lookup": "{value} in the row of {table}{shared}",
-    "lag": "{value} in the {rows}",
+    "lag": "the {place} {value} in the {rows}",
     "sum": "the sum of {value} over the {rows}",
     "mean": "the mean of {value} over the {rows}",
     "min": "the lowest {value} in the {rows}",
@@ -94,8 +94,8 @@ class Aggregate:
         if self.span:
             length = spell_duration(self.span)
             return f"last {length.removeprefix('1 ') if length.count(' ') == 1 else length}"
-        if self.how == "lag" and self.last and self.last > 1:
-            return f"{_write_ordinal(self.last)} last time"
+        if self.how == "lag" and self.last:
+            return f"the {_write_place(self.last)}"
         return self.describe_window()
 
     def describe_season(self) -> str | None:
@@ -145,11 +145,17 @@ class FromOtherRows:
         table = f"`{aggregate.table}`"
         alike = [*(f"`{key}`" for key in aggregate.keys), *map(SEASONS.get, aggregate.season)]
         shared = f" with the same {' and '.join(map(str, alike))}" if alike else ""
-        rows = "earlier rows" + f" of {table}" * bool(aggregate.table) + shared
-        rows += " where `{}` = {}".format(*aggregate.where) if aggregate.where else ""
-        phrase = (_OF_ROWS | _OF_A_COLUMN)[aggregate.how]
-        words = phrase.format(value=value, rows=rows, table=table, shared=shared)
-        if window := aggregate.spell_window():
+        which = f" of {table}" * bool(aggregate.table) + shared
+        which += " where `{}` = {}".format(*aggregate.where) if aggregate.where else ""
+        words = (_OF_ROWS | _OF_A_COLUMN)[aggregate.how].format(
+            value=value,
+            row=f"row{which}",
+            rows=f"earlier rows{which}",
+            table=table,
+            shared=shared,
+            place=_write_place(aggregate.last or 1),
+        )
+        if aggregate.how != "lag" and (window := aggregate.spell_window()):
             return f"{words}, {'in the' if aggregate.span else 'at their'} {window}"
         return words
 
@@ -158,9 +164,12 @@ def format_level(level: str | float) -> str:
     return str(level).removesuffix(".0") if isinstance(level, float) else str(level)
 
 
-def _write_ordinal(number: int) -> str:
+def _write_place(number: int) -> str:
+    """Counted from the end: "latest", "2nd latest" and so on."""
+    if number == 1:
+        return "latest"
     endings = {} if number // 10 % 10 == 1 else {1: "st", 2: "nd", 3: "rd"}
-    return f"{number}{endings.get(number % 10, 'th')}"
+    return f"{number}{endings.get(number % 10, 'th')} latest"
 
 
 def _check_window(aggregate: Aggregate) -> None:
