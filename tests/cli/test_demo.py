@@ -59,7 +59,7 @@ def test_the_demo_finds_features_that_help_and_can_be_repeated(capsys):
     assert "The data is simulated" in Path("featsift-demo/report.html").read_text("utf-8")
     assert "Left out: customer (identifier)." in out
     assert "Kept 4 features, from 3 columns and the table 'orders'." in out
-    assert re.search(r"^  days_since_last\(orders\): .*since the last", out, re.M)
+    assert re.search(r"^  days_since_last\(orders\): .*since the latest row", out, re.M)
     assert "The selection helped" in out
 
     [command] = re.findall(r"^  featsift (run .*)", out, re.M)
