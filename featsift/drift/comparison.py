@@ -18,6 +18,7 @@ from featsift.features.types import as_floats
 # compared with the same fitted rows, whose own sampling error does not average out.
 NOTABLE = Threshold(significance=0.025, effect=0.2)
 GROSS = Threshold(significance=0.001, effect=0.6)
+MAX_GROWTH = 10  # below this factor, a running total has grown, and not changed its units
 MISSING_PART = 5  # the check of missing values gets one part in so many of a column's significance
 
 SCHEMA = {
@@ -53,11 +54,13 @@ def compare(
     groups: pl.Series | None,
     threshold: Threshold,
     summaries: Collection[str] = (),
+    totals: Collection[str] = (),
 ) -> pl.DataFrame:
     """A row of `SCHEMA` for each profile. `groups` has each row's group, if the batch tells.
 
     `summaries` of earlier rows grow with the record, and are alike for rows of one time. So they
     drift only by going missing or by changing their units, as when their table has a fault.
+    `totals` are those of the whole past.
     """
     group_size = None
     if groups is not None and len(groups):
@@ -67,10 +70,15 @@ def compare(
     for name, profile in profiles.items():
         result = _compare_column(batch.get_column(name), types[name], group_size, profile, for_each)
         if name in summaries:
-            faults = messages.MoreMissing | messages.ChangedUnits
-            result.findings = [each for each in result.findings if isinstance(each.change, faults)]
+            result.findings = [each for each in result.findings if _is_fault(each, name in totals)]
         rows.append({"column": name, "rows": batch.height, **_describe(result, batch.height)})
     return pl.DataFrame({key: [row.get(key) for row in rows] for key in SCHEMA}, SCHEMA)
+
+
+def _is_fault(finding: Finding, is_total: bool) -> bool:
+    if isinstance(change := finding.change, messages.ChangedUnits):
+        return not (is_total and 1 / MAX_GROWTH < change.estimate < MAX_GROWTH)
+    return isinstance(change, messages.MoreMissing)
 
 
 def _read_present(series: pl.Series, fitted_type: str) -> pl.Series:

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 SAMPLED_ROWS = 100_000
 GLANCED_ROWS = 2_000  # enough for gross drift
 MAX_CELLS = 10_000_000
-MAX_GROWTH = 10  # below this factor, a running total has grown, and not changed its units
 _ACCUMULATING = ("count", "times", "since_first", "sum", "distinct")
 _ROW = "\0row"  # a name that no file's column has
 
@@ -58,17 +57,9 @@ class Monitor:
         with rows.explained("measure drift"):
             sample = self._sample(source, size).collect(engine="streaming")
             groups = next((each for each in sample if self._is_groups(each.name)), None)
-            against = (self.types, groups, threshold, self.summaries)
-            drift = comparison.compare(sample, self.profiles, *against)
-            is_modest = pl.col("factor").is_between(1 / MAX_GROWTH, MAX_GROWTH, closed="none")
-            grown = {  # these can still go missing
-                name: self.profiles[name].model_copy(update={"numbers": None})
-                for name in drift.filter(is_modest)["column"]
-                if name in self.totals
-            }
-            if grown:
-                drift = comparison.compare(sample, {**self.profiles, **grown}, *against)
-            return drift
+            return comparison.compare(
+                sample, self.profiles, self.types, groups, threshold, self.summaries, self.totals
+            )
 
     def _sample(self, source: pl.LazyFrame, size: int) -> pl.LazyFrame:
         """Rows drawn evenly from all of the source, in one pass and in bounded memory."""
