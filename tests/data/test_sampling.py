@@ -138,4 +138,4 @@ def test_run_reads_only_the_sample_whole_and_writes_every_row(tmp_path, monkeypa
 
 def only_the_selection(graph, data, also):
     made = graph.execute(["selection", *also], {"checked_data": data})
-    return Gathered(made, {})
+    return Gathered(made | {"checked_data": data}, {})
