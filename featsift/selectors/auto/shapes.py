@@ -48,7 +48,7 @@ class InTheModel(Reason):
     def __str__(self) -> str:
         if self.share is None:
             return "is one of the shapes that were given"
-        return f"improves the linear model, and has {self.share:.1%} of its terms' total variance"
+        return f"improves the linear model, and has {self.share:.1%} of all the features' effect"
 
 
 @dataclass(frozen=True)
