@@ -15,7 +15,7 @@ from featsift.execution.budget import get_deadline
 from featsift.models.fitted import Fitted
 from featsift.models.objectives import make_objective
 from featsift.settings.registry import require_basic_task
-from featsift.stats.levels import median_level_size
+from featsift.stats.levels import median_level_sizes
 
 Model = Callable[[CheckedData, int], Fitted]  # training rows and a seed
 
@@ -88,10 +88,10 @@ def text_parameters(train: CheckedData) -> dict[str, float]:
     It splits off no level with fewer rows than `cat_smooth`, and no group of levels with fewer
     than `min_data_per_group`.
     """
-    sizes = [median_level_size(train.X[:, at]) for at in np.flatnonzero(train.is_text)]
+    size = median_level_sizes(train.X.T[train.is_text].T).min() if train.is_text.any() else np.inf
     return {
-        "cat_smooth": float(np.clip(min(sizes, default=np.inf) / 2, 1, 10)),
-        "min_data_per_group": int(np.clip(train.height // 20, 1, 100)),
+        "cat_smooth": float(min(max(size / 2, 1), 10)),
+        "min_data_per_group": min(max(train.height // 20, 1), 100),
     }
 
 

@@ -88,9 +88,11 @@ def linear_basis(X: np.ndarray, roots: np.ndarray) -> np.ndarray:
     """Each column as a unit vector, winsorized at 1% and 99%, with the median if missing."""
     low, median, high = np.nan_to_num(_find_quantiles(X, np.array([0.01, 0.5, 0.99])))
     rare = low == high  # a rare value is all that such a column has to say
-    low[rare], high[rare] = np.nan_to_num(_find_quantiles(X[:, rare], np.array([0.0, 1.0])))
+    if rare.any():
+        low[rare], high[rare] = np.nan_to_num(_find_quantiles(X[:, rare], np.array([0.0, 1.0])))
     scaled = (X.clip(low, high) - median) / np.where(high > low, high - low, np.inf)
-    return orthonormalize(np.nan_to_num(scaled).astype(np.float32) * roots, roots)
+    scaled[np.isnan(scaled)] = 0
+    return orthonormalize(scaled.astype(np.float32) * roots, roots)
 
 
 def whiten(outcomes: np.ndarray, roots: np.ndarray) -> np.ndarray:

@@ -9,20 +9,41 @@ from featsift.data.dataset import CheckedData
 
 @dataclass(frozen=True)
 class LevelCoding:
-    """Replaces the alphabetical codes of the checked data, whose order a model would pick up."""
+    """Replaces the alphabetical codes of the checked data, whose order a model would pick up.
 
-    ranks: dict[int, np.ndarray]  # for each text column, the new code of each old one
+    A level's new code is its place by frequency, then by first appearance. Unseen levels share the
+    last. The levels of all the text columns are in one list, each column's followed by NaN.
+    """
+
+    positions: np.ndarray  # of the text columns
+    starts: np.ndarray  # of each one's levels in `ranks`, and then the end
+    ranks: np.ndarray
 
     @classmethod
     def learn(cls, train: CheckedData) -> "LevelCoding":
-        text = np.flatnonzero(train.is_text).tolist()
-        return cls({position: rank_levels(train, position) for position in text})
+        positions = np.flatnonzero(train.is_text)
+        counts = np.array([len(train.columns[at].levels) + 1 for at in positions], np.intp)
+        starts = np.r_[0, counts.cumsum()]
+        coding = cls(positions, starts, np.empty(starts[-1]))
+        places = coding._locate(train.X).ravel()
+        sizes, firsts = np.bincount(places, minlength=starts[-1]), np.full(starts[-1], len(places))
+        np.minimum.at(firsts, places, np.arange(len(places)))
+        sizes[starts[1:] - 1] = 0
+        column = np.arange(len(positions)).repeat(counts)
+        coding.ranks[np.lexsort((firsts, -sizes, column))] = np.arange(starts[-1]) - starts[column]
+        np.minimum(coding.ranks, np.bincount(column, sizes > 0)[column], out=coding.ranks)
+        coding.ranks[starts[1:] - 1] = np.nan
+        return coding
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         recoded = np.array(X, order="K")
-        for position, ranks in self.ranks.items():
-            recoded[:, position] = np.append(ranks, np.nan)[level_codes(X[:, position], len(ranks))]
+        recoded.T[self.positions] = self.ranks[self._locate(X)]
         return recoded
+
+    def _locate(self, X: np.ndarray) -> np.ndarray:
+        """A row for each text column, with each value's place in `ranks`."""
+        places = X.T[self.positions] + self.starts[:-1, None]
+        return np.fmin(places, self.starts[1:, None] - 1.0, out=places).astype(np.intp)
 
 
 def level_codes(codes: np.ndarray, level_count: int) -> np.ndarray:
@@ -31,19 +52,16 @@ def level_codes(codes: np.ndarray, level_count: int) -> np.ndarray:
 
 
 def rank_levels(train: CheckedData, position: int) -> np.ndarray:
-    """Each level's place by frequency, then by first appearance. Unseen levels share the last."""
-    count = len(train.columns[position].levels)
-    codes = level_codes(train.X[:, position], count)
-    sizes, first_rows = np.bincount(codes, minlength=count)[:count], np.full(count + 1, len(codes))
-    np.minimum.at(first_rows, codes, np.arange(len(codes)))
-    seen = np.flatnonzero(sizes)
-    ranks = np.full(count, float(len(seen)))
-    ranks[seen[np.lexsort((first_rows[seen], -sizes[seen]))]] = np.arange(len(seen))
-    return ranks
+    """The code that `LevelCoding` gives each level of one column."""
+    return LevelCoding.learn(train.take(columns=[position])).ranks[:-1]
 
 
-def median_level_size(codes: np.ndarray) -> float:
-    """How many rows the median row's level has."""
-    sizes = np.sort(np.bincount(np.fmax(codes + 1, 0).astype(np.intp)))
-    middle = np.searchsorted(sizes.cumsum(), [(len(codes) - 1) // 2, len(codes) // 2], "right")
-    return float(sizes[middle].sum() / 2)
+def median_level_sizes(X: np.ndarray) -> np.ndarray:
+    """For each column of codes, how many rows the median row's level has."""
+    codes = np.fmax(X.T + 1, 0).astype(np.intp)
+    counts = codes.max(axis=1, initial=0) + 1
+    codes += (counts.cumsum() - counts)[:, None]
+    sizes = np.bincount(codes.ravel())
+    sizes = sizes[np.lexsort((sizes, np.arange(len(counts)).repeat(counts)))]
+    middles = np.add.outer(len(X) * np.arange(len(counts)), [(len(X) - 1) // 2, len(X) // 2])
+    return sizes[np.searchsorted(sizes.cumsum(), middles, "right")].sum(axis=1) / 2

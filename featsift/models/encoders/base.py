@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,8 @@ from featsift.stats.levels import level_codes
 
 _MOST_COUNTED = 10_000  # combinations, beyond which sorting is quicker than a table of them all
 
+_last_cells: WeakKeyDictionary[CheckedData, tuple[tuple[str, ...], "Cells"]] = WeakKeyDictionary()
+
 
 class Cells(NamedTuple):
     """The combinations of levels that occur in some columns. Missing is a level too."""
@@ -24,6 +27,13 @@ class Cells(NamedTuple):
 
     @classmethod
     def of(cls, data: CheckedData, names: Sequence[str]) -> "Cells":
+        """The last result is kept, since one candidate's folds ask for the same cells in turn."""
+        if (last := _last_cells.get(data)) is None or last[0] != tuple(names):
+            last = _last_cells[data] = tuple(names), cls._find(data, names)
+        return last[1]
+
+    @classmethod
+    def _find(cls, data: CheckedData, names: Sequence[str]) -> "Cells":
         combined = np.zeros(data.height, np.int64)
         for position in data.positions(names):
             count = max(len(data.columns[position].levels), 2)  # a boolean has two

@@ -83,15 +83,16 @@ class FromTarget(Encoder):
     def _read_target(self, data: CheckedData, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """With the rows' weights, whose mean is 1."""
         y = data.y[rows] == self.class_position if data.classes else winsorize(data.y[rows])
-        weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
-        return y, weights / weights.mean()
+        if data.weights is None:
+            return y, np.ones(len(rows))
+        return y, data.weights[rows] / data.weights[rows].mean()
 
     def _average(self, data: CheckedData, y: np.ndarray, weights: np.ndarray) -> float:
         """The overall mean, toward which a level's is shrunk."""
         if data.weights is not None and not self.cross_fit:
             one_level = np.zeros(len(y), np.intp)
             weights = trim_weights(weights, one_level, min(len(y), MIN_ROWS + SMOOTHING), 0)
-        return float(np.average(y, weights=weights))
+        return float((y * weights).sum() / weights.sum())
 
     def _trim(
         self, data: CheckedData, weights: np.ndarray, levels: np.ndarray, needed: float

@@ -24,7 +24,8 @@ class TargetMean(FromTarget, CellEncoder):
     def _learn_means(self, data: CheckedData, cells: Cells, rows: np.ndarray) -> Learned:
         y, weights = self._read_target(data, rows)
         prior, codes = self._average(data, y, weights), cells.codes[rows]
-        has_own, is_pool_large = cells.total(rows, weights) > 0, False
+        sizes = cells.total(rows, weights)
+        has_own, is_pool_large = sizes > 0, False
         if not self.cross_fit:
             min_units = self._count_needed(data, prior)
             groups = None if data.groups is None else data.groups[rows]
@@ -33,9 +34,10 @@ class TargetMean(FromTarget, CellEncoder):
             is_pool_large = (
                 count_units(is_pooled.astype(np.intp), 2, weights, groups)[1] >= min_units
             )
-            weights = self._trim(data, weights, np.where(is_pooled, len(has_own), codes), min_units)
-            prior = self._average(data, y, weights)
-        sizes = cells.total(rows, weights)
+            if data.weights is not None:
+                levels = np.where(is_pooled, len(has_own), codes)
+                weights = self._trim(data, weights, levels, min_units)
+                prior, sizes = self._average(data, y, weights), cells.total(rows, weights)
         excess = cells.total(rows, weights * (y - prior))
         means = prior + excess / (sizes + SMOOTHING)
         if not is_pool_large:

@@ -35,7 +35,7 @@ class SearchTrees:
             rounds=config.rounds,
             learning_rate=self.capacity.total_rate / config.rounds,
             leaves=self.capacity.leaves,
-            min_leaf_rows=int(np.clip(rows // 12, 1, config.leaf_rows)),
+            min_leaf_rows=min(max(rows // 12, 1), config.leaf_rows),
             path_smoothing=min(config.path_smoothing, rows / 20),
             column_share=min(1.0, config.columns_per_root_column / train.width**0.5),
             library=self.booster,
