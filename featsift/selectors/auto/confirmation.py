@@ -18,6 +18,8 @@ from featsift.stats.dependence import score_columns
 from featsift.stats.differences import Difference, relative_difference
 from featsift.stats.levels import level_codes
 
+_BLOCK_COLUMNS = 8  # that are copied and scored at a time
+
 
 def find_missed(
     evaluator: Evaluator,
@@ -42,11 +44,14 @@ def find_missed(
     (features,) = fit_subset(table, kept, subsample_rows(table, rows, fit_rows, seed), rows)
     residuals = _Residuals(evaluator, features.target_kind.winsorize(features), fit_rows, config)
     candidates = table.positions(dropped)
-    scores = np.full(len(candidates), -np.inf)
-    blocks = -(-len(rows) * len(candidates) // config.check_cells)
-    for block in np.array_split(np.arange(len(candidates)), blocks):
-        if len(block) and not evaluator.deadline.passed:
-            scores[block] = score_columns(table.take(rows, candidates[block]), residuals.values)
+
+    def score(block: np.ndarray) -> np.ndarray:
+        if evaluator.deadline.passed:
+            return np.full(len(block), -np.inf)
+        return score_columns(table.take(rows, block), residuals.values)
+
+    blocks = np.split(candidates, range(_BLOCK_COLUMNS, len(candidates), _BLOCK_COLUMNS))
+    scores = np.concatenate(evaluator.workers.map(score, blocks))
     missed = {}
     for at in best_first(scores)[: config.max_tested]:
         if scores[at] > config.z and not evaluator.deadline.passed:
