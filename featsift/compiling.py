@@ -36,9 +36,19 @@ def summing(function: Function) -> Function:
     return compiled(function, fastmath={"reassoc", "contract"})
 
 
-def helper(function: Function) -> Function:
+def helper(function: Function, **options: Any) -> Function:
     """A function that only kernels call, which is quicker to compile."""
-    return _njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    return _njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
+
+
+def uncounted(function: Function) -> Function:
+    """A helper that counts no references to its arrays, and so can allocate none."""
+    return helper(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """The same, copied into its caller, since a call passes seven words for each array."""
+    return helper(function, _nrt=False, forceinline=True)
 
 
 def save_precompiled(kernel: Any, signature: tuple, folder: Path) -> None:

@@ -13,6 +13,7 @@ from numba import boolean, float32, float64, int32, int64, uint8, uint16, uint32
 from numba.core.types import Array, BaseTuple
 
 from featsift import compiling
+from featsift.generators import beam_scores
 from featsift.models.additive import smoothing
 from featsift.models.trees import binning, growing
 from featsift.stats import rank_polynomials
@@ -30,14 +31,17 @@ def record(named_tuple: type, *fields: Any) -> Any:
 VECTOR, MATRIX = array(float64, 1), array(float64, 2)
 RANKS, CODES, CELLS = array(uint8, 2), array(uint16, 2), array(uint32, 2)
 BINNED = record(growing.Binned, CODES, array(int64, 1), array(int64, 1))
+BINS = record(binning.Bins, MATRIX, CODES, array(int64, 1), array(int64, 1))
+SCORES = array(float64, 3)
 RULES = record(growing.Rules, *[float64] * len(growing.Rules._fields))
 TREES = record(growing.Trees, array(int64, 2), array(int64, 1), array(int32, 3), MATRIX, MATRIX)
 ROWS = (CELLS, MATRIX, VECTOR, MATRIX)  # their cells, shares, curvature and gradient
 
 # Each kernel, and the types of its arguments. One that is called in two ways has two lines.
 SIGNATURES: list[tuple[Any, ...]] = [
-    (binning._find_edges, MATRIX, int64, int64, MATRIX, CODES),
-    (binning._find_codes, MATRIX, MATRIX, CODES, CODES),
+    (beam_scores.score, MATRIX, MATRIX, array(int64, 1), array(int64, 1), MATRIX, boolean, SCORES),
+    (binning._find_bins, MATRIX, array(boolean, 1), int64, float64, BINS),
+    (binning._find_codes, MATRIX, BINS, CODES),
     (growing.boost, BINNED, RULES, int64, MATRIX, VECTOR, MATRIX, TREES),
     (growing.predict, BINNED, TREES, MATRIX),
     (rank_polynomials.find_ranks, MATRIX, MATRIX, RANKS),

@@ -34,6 +34,10 @@ class Formula:
         return tuple(at for operand, _ in self.operands for at in operand.columns)
 
     @functools.cached_property
+    def column_bits(self) -> int:
+        return sum(1 << at for at in self.columns)
+
+    @functools.cached_property
     def complexity(self) -> float:
         """One for each column, and a half for each logarithm, root and power."""
         own = (self.operation == "log") + sum(abs(power) != 1 for _, power in self.operands)
@@ -50,11 +54,23 @@ class Formula:
         }
         return frozenset(own).union(*(operand.operators for operand, _ in self.operands))
 
-    def evaluate(self, X: np.ndarray) -> np.ndarray:
-        """On a matrix of the columns. Outside a function's domain, the value is not finite."""
+    def evaluate(
+        self, X: np.ndarray, known: dict["Formula", np.ndarray] | None = None
+    ) -> np.ndarray:
+        """On a matrix of the columns. Outside a function's domain, the value is not finite.
+
+        `known` keeps the values of the parts, for other formulas on the same matrix.
+        """
         if self.operation == "column":
             return X[:, self.position]
-        parts = [(operand.evaluate(X), number) for operand, number in self.operands]
+        known = {} if known is None else known
+        if (values := known.get(self)) is None:
+            values = known[self] = self._combine(
+                [(operand.evaluate(X, known), number) for operand, number in self.operands]
+            )
+        return values
+
+    def _combine(self, parts: Sequence[tuple[np.ndarray, float]]) -> np.ndarray:
         if self.operation == "log":
             return np.log(parts[0][0])
         if self.operation == "sum":

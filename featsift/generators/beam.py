@@ -1,7 +1,7 @@
 """A beam search for formulas that follow the target in a straight line.
 
-The correlations of all products and sums of two sets of values follow from a few matrix products,
-so hundreds of thousands of formulas are scored without being computed.
+The correlations of all products and sums of two sets of values follow from a few sums,
+so a hundred thousand formulas are scored without being built.
 """
 
 import functools
@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from featsift.data.result_frames import best_first
 from featsift.generators import algebra
 from featsift.generators.algebra import Formula
 
 EXPONENTS = (1, -1, 2, -2, 0.5, -0.5, 3)
 MAX_COLUMNS = 4  # in a formula
 WIDTH = 32  # formulas of each number of columns that the search goes on from
+_LARGEST = 1e60  # value that counts as defined, so that a product's square is finite too
 _MAX_UNDEFINED = 0.02  # the share of rows in which a formula may have no value
 
 
@@ -28,13 +30,16 @@ class Pool(NamedTuple):
     def of(cls, formulas: Iterable[Formula], X: np.ndarray) -> "Pool":
         """Those of the formulas that vary, and that are defined in nearly every row."""
         distinct = list(dict.fromkeys(formulas))
-        values = np.array([each.evaluate(X) for each in distinct]).reshape(-1, len(X))
-        is_defined = np.abs(values) < 1e60  # so that a product's square is finite too
-        shares = np.count_nonzero(is_defined, axis=1) / len(X)
-        is_usable = shares >= 1 - _MAX_UNDEFINED
-        for at in np.flatnonzero(is_usable & (shares < 1)):
-            values[at, ~is_defined[at]] = np.median(values[at, is_defined[at]])
-        is_usable &= values.min(axis=1) < values.max(axis=1)
+        known: dict[Formula, np.ndarray] = {}
+        values = np.array([each.evaluate(X, known) for each in distinct]).reshape(-1, len(X))
+        low, high = values.min(axis=1), values.max(axis=1)
+        is_usable = low < high
+        for at in np.flatnonzero(~(np.maximum(-low, high) < _LARGEST)):
+            is_defined = np.abs(values[at]) < _LARGEST
+            defined = values[at, is_defined]
+            is_usable[at] = len(defined) / len(X) >= 1 - _MAX_UNDEFINED and np.ptp(defined) > 0
+            if is_usable[at]:
+                values[at, ~is_defined] = np.median(defined)
         return cls(list(compress(distinct, is_usable)), values[is_usable].T)
 
 
@@ -88,40 +93,33 @@ def _combine(pools: list[tuple[Pool, Pool]], target: np.ndarray) -> list[Formula
     for left, right in pools:
         if not left.formulas or not right.formulas:
             continue
-        scores = _score(left.values, right.values, target)
-        scores[:, np.bitwise_and.outer(_as_bits(left), _as_bits(right)) > 0] = 0
-        count = min(3 * WIDTH, scores.size)  # a formula is reached in up to three ways
-        least = np.partition(scores, -count, axis=None)[-count]
-        for operation, i, j in np.argwhere((scores >= least) & (scores > 0))[: 2 * count]:
-            a, b, sign = left.formulas[i], right.formulas[j], 3 - 2 * int(operation)
+        scores = _score(left, right, target)
+        found = np.flatnonzero(scores > 0)
+        # A formula is reached in up to three ways.
+        best = np.sort(found[_find_largest(scores.ravel()[found], 3 * WIDTH)])
+        for operation, i, j in np.transpose(np.unravel_index(best, scores.shape)).tolist():
+            a, b, sign = left.formulas[i], right.formulas[j], 3 - 2 * operation
             made = algebra.add(a, b, sign) if operation else algebra.multiply(a, b)
             scored[made] = scores[operation, i, j]
     return sorted(scored, key=lambda formula: -scored[formula])[:WIDTH]
 
 
-def _score(A: np.ndarray, B: np.ndarray, target: np.ndarray) -> np.ndarray:
+def _score(left: Pool, right: Pool, target: np.ndarray) -> np.ndarray:
     """The share of the target that each a × b, a + b and a − b explains, in that order."""
-    products = A.T @ B
-    squared = np.square(A)
-    squares = squared.T @ (squared if B is A else np.square(B))  # NumPy then does half the work
-    of_product = np.sum([np.square((A.T * outcome) @ B) for outcome in target.T], axis=0)
-    scores = [_divide(of_product, squares - products**2 / len(A), squares)]
+    from featsift.generators import beam_scores  # Numba is slow to import
 
-    means_a, means_b = A.mean(axis=0), B.mean(axis=0)
-    covariances = products - len(A) * np.outer(means_a, means_b)
-    variances = len(A) * np.add.outer(A.var(axis=0), B.var(axis=0))
-    sizes = variances + len(A) * np.add.outer(means_a**2, means_b**2)
-    along_a, along_b = target.T @ A, target.T @ B
-    for sign in (1, -1):
-        of_sum = np.square(along_a[:, :, None] + sign * along_b[:, None, :]).sum(axis=0)
-        scores.append(_divide(of_sum, variances + 2 * sign * covariances, sizes))
-    return np.array(scores)
+    A, B, outcomes = (np.ascontiguousarray(each.T) for each in (left.values, right.values, target))
+    scores = np.zeros((3, len(A), len(B)))
+    beam_scores.score(A, B, _as_bits(left), _as_bits(right), outcomes, left is right, scores)
+    return scores
 
 
-def _divide(explained: np.ndarray, variances: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """0 where the variance is so small a part of the values' size that it is rounding error."""
-    return explained / np.where(variances > 1e-11 * sizes, variances, np.inf)
+def _find_largest(values: np.ndarray, count: int) -> np.ndarray:
+    """Their positions. Of equal values, the first are taken."""
+    least = np.partition(values, -count)[-count] if len(values) > count else 0
+    places = np.flatnonzero(values >= least)
+    return places[best_first(values[places])[:count]]
 
 
 def _as_bits(pool: Pool) -> np.ndarray:
-    return np.array([sum(1 << at for at in formula.columns) for formula in pool.formulas])
+    return np.array([formula.column_bits for formula in pool.formulas], np.int64)

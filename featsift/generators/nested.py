@@ -92,12 +92,12 @@ def _trim(data: CheckedData) -> CheckedData:
 
 def _expand_link(values: np.ndarray) -> np.ndarray:
     """For each column, a design of itself and the powers of its rank: (columns, rows, terms)."""
-    design = np.ones((LINK_DEGREE + 2, *values.shape[::-1]))
-    design[0] = ((values - values.mean(axis=0)) / values.std(axis=0)).T
-    centred = ranks(values).T * (2 / (len(values) + 1)) - 1
-    for degree in range(2, len(design)):
-        np.multiply(design[degree - 1], centred, out=design[degree])
-    return np.nan_to_num(design, copy=False).transpose(1, 2, 0)
+    design = np.empty((values.shape[1], LINK_DEGREE + 2, len(values)))
+    design[:, 0], design[:, 1] = _standardize(values).T, 1
+    design[:, 2] = ranks(values).T * (2 / (len(values) + 1)) - 1
+    for term in range(3, LINK_DEGREE + 2):
+        np.multiply(design[:, term - 1], design[:, 2], out=design[:, term])
+    return design.swapaxes(1, 2)
 
 
 def _regress(design: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -162,7 +162,10 @@ def _is_among(formula: Formula, pool: Pool, X: np.ndarray) -> bool:
 
 
 def _standardize(values: np.ndarray) -> np.ndarray:
-    return np.nan_to_num((values - values.mean(axis=0)) / values.std(axis=0))
+    centred = values - values.mean(axis=0)
+    spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(values))
+    centred /= np.where(spread > 0, spread, np.inf)
+    return centred
 
 
 def _as_feature(formula: Formula, names: Sequence[str]) -> Feature:

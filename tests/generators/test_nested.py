@@ -57,7 +57,12 @@ def test_a_formula_uses_only_the_allowed_operators():
 def test_the_beams_scores_are_the_squared_correlations():
     rng = np.random.default_rng(0)
     A, B, y = rng.normal(3, 1, (50, 2)), rng.normal(-2, 1, (50, 3)), rng.normal(size=(50, 1))
-    scores = beam._score(A, B, (y - y.mean()) / np.linalg.norm(y - y.mean()))
+    left, right = (
+        beam.Pool([algebra.column(at) for at in columns], values)
+        for columns, values in (([0, 1], A), ([1, 2, 3], B))
+    )
+    scores = beam._score(left, right, (y - y.mean()) / np.linalg.norm(y - y.mean()))
+    assert not scores[:, 1, 0].any()  # which share a column
     made = [A[:, 1] * B[:, 2], A[:, 1] + B[:, 2], A[:, 1] - B[:, 2]]
     assert scores[:, 1, 2] == pytest.approx([np.corrcoef(v, y[:, 0])[0, 1] ** 2 for v in made])
 

@@ -59,6 +59,17 @@ def test_on_few_distinct_values_it_is_scikit_learns_exact_booster(seed):
     assert gains / gains.sum() == pytest.approx(oracle.feature_importances_, abs=1e-4)
 
 
+@pytest.mark.parametrize("scale", [1e-9, 1.0, 1e9])
+def test_packed_sums_give_a_leaf_its_weighted_mean_at_any_scale(scale):
+    rng = np.random.default_rng(0)
+    side = rng.integers(0, 2, 100_000)
+    weights = rng.lognormal(0, 2, len(side))
+    y = scale * (1 + side + rng.standard_t(2, len(side)))
+    *_, scores = boost(side[:, None].astype(float), y, weights / weights.mean(), 1, 2)
+    means = np.bincount(side, weights * y) / np.bincount(side, weights)
+    assert scores == pytest.approx(0.5 * means[side], rel=1e-4, abs=0)
+
+
 @settings(max_examples=40)
 @given(st.integers(2, 120), st.integers(1, 6), st.floats(0, 1), st.integers(0, 2**16))
 def test_predicting_the_training_rows_gives_the_scores_of_training(rows, columns, missing, seed):
@@ -160,7 +171,7 @@ def test_it_predicts_held_out_rows_as_well_as_lightgbm(table, options):
     ours, peers, constant = (held_out_loss(model, data) for model in models)
     assert constant - ours > 0.97 * (constant - peers) > 0
     # Another type of argument would be compiled anew, which takes seconds.
-    kernels = (growing.boost, growing.predict, binning._find_codes, binning._find_edges)
+    kernels = (growing.boost, growing.predict, binning._find_codes, binning._find_bins)
     assert [len(each.signatures) for each in kernels] == [1] * 4
 
 

@@ -71,8 +71,10 @@ def _draw_columns(
         len(usable), max(1, booster.min_tree_columns, round(booster.column_share * len(usable)))
     )
     per_shuffle = -(-len(usable) // count)
-    shuffles = rng.permuted(np.tile(usable, (-(-trees // per_shuffle), 1)), axis=1)
-    drawn = shuffles[:, np.arange(per_shuffle * count) % len(usable)].reshape(-1, count)[:trees]
+    drawn = usable[None].repeat(-(-trees // per_shuffle), axis=0)
+    if count < len(usable):
+        drawn = rng.permuted(drawn, axis=1)[:, np.arange(per_shuffle * count) % len(usable)]
+        drawn = drawn.reshape(-1, count)[:trees]
     width = len(bins.sizes)
     keys = drawn + width * (bins.kinds[drawn] == growing.MANY_LEVELS)
     return np.ascontiguousarray(np.sort(keys, axis=1) % width)

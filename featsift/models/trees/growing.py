@@ -5,17 +5,17 @@ leaf's histogram has one *slot* for each possible split, with the sums of the gr
 on one side of it. So one vectorised loop scores all the splits of all the columns, and a leaf's
 histogram is still its parent's less its sibling's.
 
-A gradient and its hessian travel as one complex number, which the processor adds in one step.
+A row's gradient and hessian are rounded to 32-bit integers and *packed* into one of 64 bits, as in
+LightGBM's quantized training. One addition then sums both, and sums are exact in any order.
 """
 
-from typing import Any, NamedTuple
+import math
+import sys
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import void
-from numba.extending import intrinsic
 
-from featsift.compiling import compiled, helper
+from featsift.compiling import compiled, inlined, uncounted
 
 # The kinds of column, and what their slots hold.
 ORDERED = 0  # the bins up to each bin
@@ -35,6 +35,8 @@ MAX_GROUP = 32
 SPLIT_WIDTH = LEVELS + MAX_GROUP
 _GROUP_L2 = 10.0  # a group is chosen by its gradients, so it is shrunk more
 _MIN_HESSIAN = 1e-3
+_PACKED_BITS = 30  # of a sum over all the rows, which leaves room for the rounding and the sign
+_HIGH_HALF = int(sys.byteorder == "little")
 _NO_SLOT = np.int32(2**31 - 1)
 _BLOCK = 64  # slots, which a vectorised loop takes at a time. It would take a rest one by one
 
@@ -81,6 +83,35 @@ class Trees(NamedTuple):
         return np.bincount(self.splits[:, :, COLUMN].ravel(), self.gains.ravel(), width)
 
 
+class _Work(NamedTuple):
+    """The memory that one tree after another is grown in."""
+
+    starts: np.ndarray  # the first slot of each of the tree's columns, and then the end
+    packed: np.ndarray  # each row's derivatives
+    gathered: np.ndarray  # those of one leaf's rows
+    rows: np.ndarray  # leaf by leaf
+    spare: np.ndarray
+    histograms: np.ndarray
+    scores: np.ndarray  # of one leaf's slots
+    moves: np.ndarray  # for each bin of a split's column
+    keys: np.ndarray  # by which `levels` are sorted
+    levels: np.ndarray
+    # For each leaf: its stretch of `rows`, where its histogram is, its sums, and its best split.
+    firsts: np.ndarray
+    ends: np.ndarray
+    places: np.ndarray
+    totals: np.ndarray
+    splits: np.ndarray
+    gains: np.ndarray
+
+
+class _Units(NamedTuple):
+    """What a packed 1 stands for."""
+
+    gradient: np.float32
+    hessian: np.float32
+
+
 @compiled
 def boost(
     data: Binned,
@@ -101,15 +132,33 @@ def boost(
     for tree in range(len(trees.columns)):
         _place_slots(data, trees.columns[tree], starts)
         room = max(room, starts[-1])
-    histograms = np.zeros((trees.values.shape[1], 2, _round_up(room)), np.float32)
-    sums = np.zeros(room, np.complex128)
-    derivatives = np.empty((outputs, height), np.complex128)
+    leaves, slots = trees.values.shape[1], _round_up(room)
+    work = _Work(
+        starts=starts,
+        packed=np.empty(height, np.int64),
+        gathered=np.empty(height, np.int64),
+        rows=np.empty(height, np.uint32),
+        spare=np.empty(height, np.uint32),
+        histograms=np.zeros((leaves, slots), np.int64),
+        scores=np.empty(slots, np.float32),
+        moves=np.empty(slots, np.bool_),
+        keys=np.empty(MAX_GROUP + 1, np.float32),
+        levels=np.empty(MAX_GROUP + 1, np.int32),
+        firsts=np.empty(leaves, np.int64),
+        ends=np.empty(leaves, np.int64),
+        places=np.empty(leaves, np.int64),
+        totals=np.empty(leaves, np.int64),
+        splits=np.zeros((leaves, SPLIT_WIDTH), np.int32),
+        gains=np.empty(leaves, np.float32),
+    )
+    gradients, hessians = np.empty((outputs, height)), np.empty((outputs, height))
     for tree in range(len(trees.columns)):
         turn = tree % outputs
         if turn == 0:
-            _differentiate(loss, labels, weights, scores, derivatives)
+            _differentiate(loss, labels, weights, scores, gradients, hessians)
+        units = _pack(gradients[turn], hessians[turn], work.packed)
         _place_slots(data, trees.columns[tree], starts)
-        _grow(data, rules, derivatives[turn], trees, tree, starts, histograms, sums, scores[turn])
+        _grow(data, rules, units, trees, tree, work, scores[turn])
 
 
 @compiled
@@ -143,19 +192,24 @@ def predict(data: Binned, trees: Trees, scores: np.ndarray) -> None:
             out[row] += values[tree, leaves[row]]
 
 
-@helper
+@uncounted
 def _differentiate(
-    loss: int, labels: np.ndarray, weights: np.ndarray, scores: np.ndarray, out: np.ndarray
+    loss: int,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    scores: np.ndarray,
+    gradients: np.ndarray,
+    hessians: np.ndarray,
 ) -> None:
     """The rows are innermost in every loop, so that the processor takes several at a time."""
     outputs, height = scores.shape
     if loss != LOG_LOSS:
         for row in range(height):
             label, weight = labels[0, row], weights[row]
-            gradient = label if loss == GIVEN else weight * (scores[0, row] - label)
-            out[0, row] = complex(gradient, weight)
+            gradients[0, row] = label if loss == GIVEN else weight * (scores[0, row] - label)
+            hessians[0, row] = weight
         return
-    odds, totals = np.empty((outputs, height)), np.empty(height)
+    odds, totals = gradients, hessians[outputs - 1]  # until they are overwritten
     for row in range(height):
         totals[row] = 1.0 if outputs == 1 else 0.0  # of two classes, the first has a score of 0
     for output in range(outputs):
@@ -165,12 +219,42 @@ def _differentiate(
     scale = 1.0 if outputs == 1 else outputs / (outputs - 1)
     for output in range(outputs):
         for row in range(height):
-            p, weight = odds[output, row] / totals[row], weights[row]
-            gradient = weight * (p - labels[output, row])
-            out[output, row] = complex(gradient, scale * weight * p * (1 - p))
+            odds[output, row] /= totals[row]
+        for row in range(height):
+            p, weight = gradients[output, row], weights[row]
+            gradients[output, row] = weight * (p - labels[output, row])
+            hessians[output, row] = scale * weight * p * (1 - p)
 
 
-@helper
+@uncounted
+def _pack(gradients: np.ndarray, hessians: np.ndarray, packed: np.ndarray) -> _Units:
+    gradient, hessian = _find_unit(gradients), _find_unit(hessians)
+    per_gradient, per_hessian = 1 / gradient, 1 / hessian
+    for row in range(len(packed)):
+        high = np.int64(np.int32(np.rint(gradients[row] * per_gradient)))
+        packed[row] = (high << 32) + np.int32(np.rint(abs(hessians[row]) * per_hessian))
+    return _Units(np.float32(gradient), np.float32(hessian))
+
+
+@uncounted
+def _find_unit(values: np.ndarray) -> float:
+    """A power of two, so that whole weights stay exact, in which no sum of the values overflows."""
+    a = b = c = d = 1e-25  # four sums do not wait for each other
+    for at in range(len(values) // 4):
+        a, b = a + abs(values[4 * at]), b + abs(values[4 * at + 1])
+        c, d = c + abs(values[4 * at + 2]), d + abs(values[4 * at + 3])
+    for at in range(len(values) // 4 * 4, len(values)):
+        a += abs(values[at])
+    return math.ldexp(1.0, math.frexp(a + b + c + d)[1] - _PACKED_BITS)
+
+
+@uncounted
+def _unpack(units: _Units, packed: np.int64) -> tuple[np.float32, np.float32]:
+    gradient, hessian = np.float32(np.int32(packed >> 32)), np.float32(np.int32(packed))
+    return gradient * units.gradient, hessian * units.hessian
+
+
+@uncounted
 def _exp(x: float) -> float:
     """To nine digits within ±40, and level beyond. A call of the C library is not vectorised."""
     x = (40.0 if x > 40.0 else -40.0 if x < -40.0 else x) / 1024
@@ -180,12 +264,12 @@ def _exp(x: float) -> float:
     return power
 
 
-@helper
+@uncounted
 def _round_up(slots: int) -> int:
     return (slots + _BLOCK - 1) // _BLOCK * _BLOCK
 
 
-@helper
+@uncounted
 def _place_slots(data: Binned, columns: np.ndarray, starts: np.ndarray) -> None:
     starts[0] = 0
     for at in range(len(columns)):
@@ -193,57 +277,49 @@ def _place_slots(data: Binned, columns: np.ndarray, starts: np.ndarray) -> None:
         starts[at + 1] = starts[at] + copies * data.sizes[columns[at]]
 
 
-@helper
+@uncounted
 def _grow(
     data: Binned,
     rules: Rules,
-    derivatives: np.ndarray,
+    units: _Units,
     trees: Trees,
     tree: int,
-    starts: np.ndarray,
-    histograms: np.ndarray,
-    sums: np.ndarray,
+    work: _Work,
     scores: np.ndarray,
 ) -> None:
     """One tree, which always splits the leaf with the most to gain."""
-    columns, values, height = trees.columns[tree], trees.values[tree], len(derivatives)
-    max_leaves, slots, offset = len(values), _round_up(starts[-1]), trees.offsets[tree]
-    rows, spare = np.empty(height, np.uint32), np.empty(height, np.uint32)
-    for row in range(height):
+    columns, values, offset = trees.columns[tree], trees.values[tree], trees.offsets[tree]
+    rows, firsts, ends, places = work.rows, work.firsts, work.ends, work.places
+    histograms, totals, best, gains = work.histograms, work.totals, work.splits, work.gains
+    max_leaves, slots = len(values), _round_up(work.starts[-1])
+    for row in range(len(rows)):
         rows[row] = row
-    moves, scratch = np.empty(slots, np.bool_), np.empty(slots, np.float32)
-    # For each leaf: its stretch of `rows`, where its histogram is, its sums, and its best split.
-    firsts, ends = np.zeros(max_leaves, np.int64), np.zeros(max_leaves, np.int64)
-    places, totals = np.zeros(max_leaves, np.int64), np.zeros(max_leaves, np.complex128)
-    best, gains = np.empty((max_leaves, SPLIT_WIDTH), np.int32), np.empty(max_leaves, np.float32)
 
-    ends[0] = height
-    totals[0] = _fill(data, columns, offset, starts, derivatives, rows, sums, histograms[0])
-    values[0] = min(
-        max(-totals[0].real / (totals[0].imag + rules.l2), -rules.max_step), rules.max_step
-    )
+    firsts[0], ends[0], places[0], totals[0] = 0, len(rows), 0, work.packed.sum()
+    _fill(data, columns, offset, work.starts, work.packed, rows, histograms[0, :slots])
+    gradient, hessian = _unpack(units, totals[0])
+    values[0] = min(max(-gradient / (hessian + rules.l2), -rules.max_step), rules.max_step)
     count, changed = 1, (0, 0)
     while count < max_leaves:
         for side in range(min(2, count)):
             leaf = changed[side]
-            node = _make_node(rules, totals[leaf], ends[leaf] - firsts[leaf], values[leaf])
-            gains[leaf] = _find_split(
-                data, columns, starts, rules, node, histograms[places[leaf]], scratch, best[leaf]
-            )
+            node = _make_node(rules, units, totals[leaf], ends[leaf] - firsts[leaf], values[leaf])
+            gains[leaf] = _find_split(data, columns, rules, node, work, leaf)
         old, new, moved = 0, count, 0
         while not moved:
             for leaf in range(count):
                 old = leaf if gains[leaf] > gains[old] else old
             if not gains[old] > 0:
                 break
-            _mark(best[old], data, moves)
+            _mark(best[old], data, work.moves)
             stretch = rows[firsts[old] : ends[old]]
             codes = data.codes[best[old, COLUMN]]
-            moved = _partition(stretch, codes, offset, moves, spare) % len(stretch)
+            moved = _partition(stretch, codes, offset, work.moves, work.spare) % len(stretch)
             gains[old] *= moved > 0  # rounding can suggest a split that has an empty side
         if not moved:
             break
-        for field in range(SPLIT_WIDTH):
+        is_group = data.kinds[best[old, COLUMN]] == MANY_LEVELS
+        for field in range(LEVELS + is_group * best[old, HIGH]):
             trees.splits[tree, count - 1, field] = best[old, field]
         trees.splits[tree, count - 1, LEAF], trees.gains[tree, count - 1] = old, gains[old]
         firsts[new], ends[new], ends[old] = ends[old] - moved, ends[old], ends[old] - moved
@@ -252,35 +328,31 @@ def _grow(
         total, place = totals[old], places[old]
         places[small], places[large] = count, place
         stretch = rows[firsts[small] : ends[small]]
-        if count + 1 < max_leaves:
-            totals[small] = _fill(
-                data, columns, offset, starts, derivatives, stretch, sums, histograms[count]
-            )
-            for part in range(2):
-                parent, sibling = histograms[place, part], histograms[count, part]
-                for slot in range(slots):
-                    parent[slot] -= sibling[slot]
-        else:  # the last two leaves need no histograms
-            totals[small] = _sum(derivatives, stretch)
+        totals[small] = _gather(work.packed, stretch, work.gathered)
         totals[large] = total - totals[small]
-        node = _make_node(rules, total, ends[new] - firsts[old], values[old])
-        l2 = rules.l2 + _GROUP_L2 * (data.kinds[best[old, COLUMN]] == MANY_LEVELS)
+        if count + 1 < max_leaves:  # the last two leaves need no histograms
+            parent, sibling = histograms[place], histograms[count, :slots]
+            _fill(data, columns, offset, work.starts, work.gathered, stretch, sibling)
+            for slot in range(slots):
+                parent[slot] -= sibling[slot]
+        node = _make_node(rules, units, total, ends[new] - firsts[old], values[old])
+        l2 = np.float32(rules.l2 + _GROUP_L2 * is_group)
         count, changed = count + 1, (old, new)
         for leaf in changed:
-            gradient, hessian = np.float32(totals[leaf].real), np.float32(totals[leaf].imag + l2)
-            values[leaf] = _find_value(
-                node, gradient, hessian, np.float32(ends[leaf] - firsts[leaf])
-            )
+            gradient, hessian = _unpack(units, totals[leaf])
+            height = np.float32(ends[leaf] - firsts[leaf])
+            values[leaf] = _find_value(node, gradient, hessian + l2, height)
 
     for leaf in range(count):
-        values[leaf] *= rules.learning_rate
-        for row in rows[firsts[leaf] : ends[leaf]]:
-            scores[row] += values[leaf]
+        value = values[leaf] = values[leaf] * rules.learning_rate
+        for place in range(firsts[leaf], ends[leaf]):
+            scores[rows[np.uint64(place)]] += value
 
 
 class _Node(NamedTuple):
     """A leaf that may be split, in single precision, of which a processor takes more at a time."""
 
+    units: _Units
     gradient: np.float32
     hessian: np.float32
     rows_per_hessian: np.float32  # histograms hold no counts, so these are estimated
@@ -291,12 +363,14 @@ class _Node(NamedTuple):
     min_hessian: np.float32
 
 
-@helper
-def _make_node(rules: Rules, total: complex, height: int, value: float) -> _Node:
-    rows_per_hessian = height / max(total.imag, _MIN_HESSIAN)
+@uncounted
+def _make_node(rules: Rules, units: _Units, total: np.int64, height: int, value: float) -> _Node:
+    gradient, hessian = _unpack(units, total)
+    rows_per_hessian = height / max(np.float64(hessian), np.float64(_MIN_HESSIAN))
     return _Node(
-        np.float32(total.real),
-        np.float32(total.imag),
+        units,
+        gradient,
+        hessian,
         np.float32(rows_per_hessian),
         np.float32(value),
         np.float32(rules.l2),
@@ -306,25 +380,26 @@ def _make_node(rules: Rules, total: complex, height: int, value: float) -> _Node
     )
 
 
-@helper
+@uncounted
 def _find_value(
     node: _Node, gradient: np.float32, hessian: np.float32, rows: np.float32
 ) -> np.float32:
     """A child's Newton step, capped and shrunk toward the node's. `hessian` includes the L2."""
-    step = -gradient / hessian
-    step = node.max_step if step > node.max_step else step
-    step = -node.max_step if step < -node.max_step else step
-    return (step * rows + node.value * node.path_smoothing) / (rows + node.path_smoothing)
+    pull, cap = -gradient, node.max_step * hessian
+    pull = cap if pull > cap else pull
+    pull = -cap if pull < -cap else pull
+    prior = node.value * node.path_smoothing
+    return (pull * rows + prior * hessian) / ((rows + node.path_smoothing) * hessian)
 
 
-@helper
+@uncounted
 def _score(node: _Node, gradient: np.float32, hessian: np.float32, l2: np.float32) -> np.float32:
     """Twice the fall in the loss, to second order, from giving these rows a leaf of their own."""
     value = _find_value(node, gradient, hessian + l2, hessian * node.rows_per_hessian)
     return -value * (gradient + gradient + (hessian + l2) * value)
 
 
-@helper
+@uncounted
 def _score_split(
     node: _Node, gradient: np.float32, hessian: np.float32, l2: np.float32
 ) -> np.float32:
@@ -334,16 +409,9 @@ def _score_split(
     return both if (hessian >= node.min_hessian) & (other >= node.min_hessian) else np.float32(0)
 
 
-@helper
+@inlined
 def _find_split(
-    data: Binned,
-    columns: np.ndarray,
-    starts: np.ndarray,
-    rules: Rules,
-    node: _Node,
-    histogram: np.ndarray,
-    scratch: np.ndarray,
-    split: np.ndarray,
+    data: Binned, columns: np.ndarray, rules: Rules, node: _Node, work: _Work, leaf: int
 ) -> np.float32:
     """Write the leaf's best split, and return its gain."""
     if node.hessian < 2 * node.min_hessian:
@@ -351,39 +419,42 @@ def _find_split(
     plain = len(columns)
     while plain and data.kinds[columns[plain - 1]] == MANY_LEVELS:
         plain -= 1
-    gradients, hessians = histogram[0], histogram[1]
+    starts, scratch = work.starts, work.scores
+    histogram, split = work.histograms[work.places[leaf]], work.splits[leaf]
     used, slots = np.int32(starts[plain]), _round_up(starts[plain])
+    halves = histogram.view(np.int32)  # of which a processor takes twice as many at a time
+    top = np.int32(0)  # positive floats are in the order of their bits, whose maximum is vectorised
     for slot in range(slots):
-        score = _score_split(node, gradients[slot], hessians[slot], node.l2)
-        scratch[slot] = score if np.int32(slot) < used else np.float32(0)
-    # Positive floats are in the order of their bits, and a maximum of integers is vectorised.
-    bits, top = scratch.view(np.int32), np.int32(0)
-    for slot in range(slots):
-        top = np.int32(max(top, bits[slot]))
+        gradient = np.float32(halves[2 * slot + _HIGH_HALF]) * node.units.gradient
+        hessian = np.float32(halves[2 * slot + 1 - _HIGH_HALF]) * node.units.hessian
+        score = _score_split(node, gradient, hessian, node.l2)
+        scratch[slot] = score = score if np.int32(slot) < used else np.float32(0)
+        top = np.int32(max(top, np.float32(score).view(np.int32)))
     unsplit = best = max(np.float32(0), _score(node, node.gradient, node.hessian, node.l2))
     if top > 0:
         first, at = _NO_SLOT, 0
         for slot in range(slots):  # so is a minimum, unlike a search that stops early
-            first = np.int32(min(first, np.int32(slot) if bits[slot] == top else _NO_SLOT))
+            is_top = np.float32(scratch[slot]).view(np.int32) == top
+            first = np.int32(min(first, np.int32(slot) if is_top else _NO_SLOT))
         while starts[at + 1] <= first:
             at += 1
         size, place = data.sizes[columns[at]], first - starts[at]
         best, split[COLUMN], split[HIGH] = max(best, scratch[first]), columns[at], place % size
         split[LOW] = place if data.kinds[columns[at]] == FEW_LEVELS else place // size
     for at in range(plain, len(columns)):
-        own = slice(starts[at], starts[at + 1] - 1)  # the last bin pools the rare levels
-        score = _find_group(rules, node, gradients[own], hessians[own], best, split)
+        own = histogram[starts[at] : starts[at + 1] - 1]  # the last bin pools the rare levels
+        score = _find_group(rules, node, own, work, best, split)
         if score > best:
             best, split[COLUMN] = score, columns[at]
     return best - unsplit
 
 
-@helper
+@inlined
 def _find_group(
     rules: Rules,
     node: _Node,
-    gradients: np.ndarray,
-    hessians: np.ndarray,
+    histogram: np.ndarray,
+    work: _Work,
     best: np.float32,
     split: np.ndarray,
 ) -> np.float32:
@@ -391,22 +462,24 @@ def _find_group(
 
     The groups are the levels with the lowest mean gradients, or the highest (Fisher, 1958).
     """
-    keys, levels = np.empty(MAX_GROUP + 1, np.float32), np.empty(MAX_GROUP + 1, np.int32)
+    keys, levels = work.keys, work.levels
     min_level = (rules.min_level_rows - 0.5) / node.rows_per_hessian
     min_group = (rules.min_group_rows - 0.5) / node.rows_per_hessian
     for sign in (1, -1):
         count = 0
-        for level in range(len(gradients)):
-            if hessians[level] >= min_level:
-                key = sign * gradients[level] / (hessians[level] + rules.min_level_rows)
+        for level in range(len(histogram)):
+            gradient, hessian = _unpack(node.units, histogram[level])
+            if hessian >= min_level:
+                key = sign * gradient / (hessian + rules.min_level_rows)
                 at, count = min(count, MAX_GROUP), count + 1
                 while at and keys[at - 1] > key:
                     keys[at], levels[at] = keys[at - 1], levels[at - 1]
                     at -= 1
                 keys[at], levels[at] = key, level
-        gradient = hessian = tried = np.float32(0)
+        total, tried = 0, np.float32(0)
         for at in range(min(MAX_GROUP, (count + 1) // 2)):
-            gradient, hessian = gradient + gradients[levels[at]], hessian + hessians[levels[at]]
+            total += histogram[levels[at]]
+            gradient, hessian = _unpack(node.units, total)
             if min(hessian - tried, node.hessian - hessian) >= min_group:
                 tried = hessian
                 score = _score_split(node, gradient, hessian, np.float32(node.l2 + _GROUP_L2))
@@ -417,31 +490,13 @@ def _find_group(
     return best
 
 
-@intrinsic
-def _add_to(_: Any, sums: Any, slot: Any, both: Any) -> Any:
-    """`sums[slot] += both` as one vector addition, where Numba would add each part by itself."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        array, at, number = arguments
-        pair = ir.VectorType(ir.DoubleType(), 2)
-        added = pair(ir.Undefined)
-        for part in range(2):
-            value = builder.extract_value(number, part)
-            added = builder.insert_element(added, value, ir.IntType(32)(part))
-        start = context.make_array(sums)(context, builder, array).data
-        place = builder.bitcast(builder.gep(start, [at]), pair.as_pointer())
-        builder.store(builder.fadd(builder.load(place, align=8), added), place, align=8)
-
-    return void(sums, slot, both), build
-
-
-@helper
+@uncounted
 def _find_bin(code: int, offset: int) -> np.uint64:
     """Unsigned, as indices in the inner loops are, so that none is checked for being negative."""
     return np.uint64(code + offset) // np.uint64(STRIDE)
 
 
-@helper
+@inlined
 def _mark(split: np.ndarray, data: Binned, moves: np.ndarray) -> None:
     """For each bin of the split's column, whether its rows move to the new leaf."""
     is_group = data.kinds[split[COLUMN]] == MANY_LEVELS
@@ -451,7 +506,7 @@ def _mark(split: np.ndarray, data: Binned, moves: np.ndarray) -> None:
         moves[split[LEVELS + member]] = True
 
 
-@helper
+@uncounted
 def _partition(
     rows: np.ndarray, codes: np.ndarray, offset: int, moves: np.ndarray, spare: np.ndarray
 ) -> int:
@@ -467,45 +522,53 @@ def _partition(
     return len(last)
 
 
-@helper
-def _sum(derivatives: np.ndarray, rows: np.ndarray) -> complex:
-    total = 0j
+@uncounted
+def _gather(packed: np.ndarray, rows: np.ndarray, gathered: np.ndarray) -> int:
+    """Copy these rows' derivatives, and return their sum."""
+    total = 0
     for place in range(len(rows)):
-        total += derivatives[rows[place]]
+        gathered[place] = both = packed[rows[place]]
+        total += both
     return total
 
 
-@helper
+@uncounted
 def _fill(
     data: Binned,
     columns: np.ndarray,
     offset: int,
     starts: np.ndarray,
-    derivatives: np.ndarray,
+    gathered: np.ndarray,
     rows: np.ndarray,
-    sums: np.ndarray,
     histogram: np.ndarray,
-) -> complex:
-    """Write the histogram of these rows, and return their total. `sums` is all 0, and stays so."""
-    for place in range(len(rows)):
-        row = rows[place]
-        both = derivatives[row]
-        for at in range(len(columns)):  # innermost, so that no addition waits for the one before
-            code = data.codes[np.uint64(columns[at]), row]
-            own_slot = _find_bin(code, starts[at] * STRIDE + offset)
-            _add_to(sums, own_slot, both)  # type: ignore[call-arg]
+) -> None:
+    """Write the histogram of these rows."""
+    for slot in range(len(histogram)):
+        histogram[slot] = 0
+    codes, blocked = data.codes, len(columns) // 4 * 4
+    for at in range(0, blocked, 4):  # so that no addition waits for the one before
+        a, b = codes[columns[at]], codes[columns[at + 1]]
+        c, d = codes[columns[at + 2]], codes[columns[at + 3]]
+        from_a, from_b = starts[at] * STRIDE + offset, starts[at + 1] * STRIDE + offset
+        from_c, from_d = starts[at + 2] * STRIDE + offset, starts[at + 3] * STRIDE + offset
+        for place in range(len(rows)):
+            row, both = rows[place], gathered[place]
+            histogram[_find_bin(a[row], from_a)] += both
+            histogram[_find_bin(b[row], from_b)] += both
+            histogram[_find_bin(c[row], from_c)] += both
+            histogram[_find_bin(d[row], from_d)] += both
+    for at in range(blocked, len(columns)):
+        a, from_a = codes[columns[at]], starts[at] * STRIDE + offset
+        for place in range(len(rows)):
+            histogram[_find_bin(a[rows[place]], from_a)] += gathered[place]
 
-    total = 0j
     for at in range(len(columns)):
         kind, size = data.kinds[columns[at]], np.uint64(data.sizes[columns[at]])
-        first = np.uint64(starts[at])
-        total, missing = 0j, sums[first]
-        for slot in range(first, first + size):
-            total += sums[slot]
-            side = total if kind <= WITH_MISSING else sums[slot]
-            histogram[0, slot], histogram[1, slot], sums[slot] = side.real, side.imag, 0
-        if kind == WITH_MISSING:
+        first, total = np.uint64(starts[at]), 0
+        if kind <= WITH_MISSING:
             for slot in range(first, first + size):
-                histogram[0, slot + size] = histogram[0, slot] - np.float32(missing.real)
-                histogram[1, slot + size] = histogram[1, slot] - np.float32(missing.imag)
-    return total
+                histogram[slot] = total = total + histogram[slot]
+        if kind == WITH_MISSING:
+            missing = histogram[first]
+            for slot in range(first, first + size):
+                histogram[slot + size] = histogram[slot] - missing
