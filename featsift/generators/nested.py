@@ -100,16 +100,22 @@ def _expand_link(values: np.ndarray) -> np.ndarray:
     return design.swapaxes(1, 2)
 
 
-def _regress(design: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The residuals of least squares, for one design or for a stack of them."""
+def _solve(design: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Least squares, for one design or a stack: its coefficients, and the squares it explains."""
     transposed = design.swapaxes(-1, -2)
-    gram = transposed @ design + 1e-9 * len(target) * np.eye(design.shape[-1])
-    return target - design @ np.linalg.solve(gram, transposed @ target)
+    ridge, products = 1e-9 * len(target), transposed @ target
+    coefficients = np.linalg.solve(transposed @ design + ridge * np.eye(design.shape[-1]), products)
+    return coefficients, (coefficients * (products + ridge * coefficients)).sum(axis=(-1, -2))
+
+
+def _regress(design: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The residuals of least squares."""
+    return target - design @ _solve(design, target)[0]
 
 
 def _leave(design: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The share of the target that least squares leaves unexplained."""
-    left = np.square(_regress(design, target)).sum(axis=(-1, -2)) / target.shape[1]
+    left = (np.square(target).sum() - _solve(design, target)[1]) / target.shape[1]
     return np.maximum(left, _LEAST_UNEXPLAINED)
 
 

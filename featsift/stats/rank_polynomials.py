@@ -29,13 +29,19 @@ def fit_polynomials(
     ranks: np.ndarray, weights: np.ndarray, negligible: float, coefficients: np.ndarray
 ) -> None:
     """`coefficients` is (columns, degree, power), all 0, for powers of the rank less its middle."""
-    shares, curves = np.empty(_RANKS), np.ones((DEGREE + 1, _RANKS))
+    shares, last, curves = np.zeros(_RANKS), np.zeros(_RANKS), np.ones((DEGREE + 1, _RANKS))
     for column in range(len(ranks)):
-        for rank in range(_RANKS):
-            shares[rank] = 0
         for row in range(len(weights)):
             shares[ranks[column, row]] += weights[row]
-        _orthonormalize(shares, negligible, curves, coefficients[column])
+        is_new = column == 0
+        for rank in range(_RANKS):
+            is_new |= shares[rank] != last[rank]
+            last[rank], shares[rank] = shares[rank], 0
+        if is_new:
+            _orthonormalize(last, negligible, curves, coefficients[column])
+        else:  # as for most columns of a short table
+            for degree, power in np.ndindex(DEGREE + 1, DEGREE + 1):
+                coefficients[column, degree, power] = coefficients[column - 1, degree, power]
 
 
 @helper
