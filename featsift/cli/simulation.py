@@ -1,8 +1,8 @@
 """The demo's data: the customers of an online shop and their orders, simulated.
 
 It is a buy-till-you-die model. Each customer orders at a pace of their own, and after any order may
-leave for good, which no table shows. A slow delivery makes that likelier. Members order more often
-and leave less often. No other column has any effect.
+leave for good, which no table shows. A long wait for it makes that likelier. Members order more
+often and leave less often. No other column has any effect.
 """
 
 from datetime import date
@@ -37,7 +37,7 @@ def simulate_shop(seed: int = 0) -> tuple[pl.DataFrame, pl.DataFrame]:
     customers = customers.join(outcomes.drop("is_active"), on="customer")
     ordered = (pl.col("cutoff") + pl.duration(days=day)).alias("ordered")
     orders = orders.join(customers, on="customer")
-    orders = orders.select("customer", ordered, "amount", "delivery_days")
+    orders = orders.select("customer", ordered, "amount", "promised_days")
     return customers.sort("cutoff", "customer"), orders.sort("ordered", pl.exclude("ordered"))
 
 
@@ -58,8 +58,8 @@ def _draw_customers(rng: np.random.Generator) -> pl.DataFrame:
 def _draw_orders(customers: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
     """Everyone's first order, then the second of those who stay, and so on until the horizon.
 
-    `day` is counted from the customer's cutoff. `delivery_days` is as quoted at the checkout, so it
-    is known when the order is.
+    `day` is counted from the customer's cutoff. `promised_days` is the delivery time quoted at the
+    checkout. The actual one would leak, as it is not known when the order is.
     """
     is_member = (customers["plan"] == "member").to_numpy()
     usual_gap = rng.lognormal(np.log(np.where(is_member, 25, 40)), 0.8)
@@ -68,15 +68,15 @@ def _draw_orders(customers: pl.DataFrame, rng: np.random.Generator) -> pl.DataFr
     staying = np.arange(CUSTOMERS)
     rounds = []
     while count := len(staying):
-        delivery_days = rng.geometric(0.3, count)
+        promised_days = rng.geometric(0.3, count)
         placed = {
             "customer": customers["customer"].gather(staying),
             "day": day[staying],
             "amount": (usual_amount[staying] * rng.lognormal(0, 0.4, count)).round(2),
-            "delivery_days": delivery_days,
+            "promised_days": promised_days,
         }
         rounds.append(pl.DataFrame(placed))
-        leaves = rng.random(count) < expit(-4.5 + 0.5 * delivery_days - 3 * is_member[staying])
+        leaves = rng.random(count) < expit(-4.5 + 0.5 * promised_days - 3 * is_member[staying])
         day[staying] += rng.geometric(1 / (1 + usual_gap[staying]))
         staying = staying[~leaves & (day[staying] < HORIZON_DAYS)]
     return pl.concat(rounds)
