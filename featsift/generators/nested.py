@@ -171,6 +171,7 @@ def _standardize(values: np.ndarray) -> np.ndarray:
     centred = values - values.mean(axis=0)
     spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(values))
     centred /= np.where(spread > 0, spread, np.inf)
+    centred[:, ~np.isfinite(spread)] = 0
     return centred
 
 

@@ -88,7 +88,7 @@ def text_parameters(train: CheckedData) -> dict[str, float]:
     It splits off no level with fewer rows than `cat_smooth`, and no group of levels with fewer
     than `min_data_per_group`.
     """
-    size = median_level_sizes(train.X.T[train.is_text].T).min() if train.is_text.any() else np.inf
+    size = median_level_sizes(train.X, np.flatnonzero(train.is_text)).min(initial=np.inf)
     return {
         "cat_smooth": float(min(max(size / 2, 1), 10)),
         "min_data_per_group": min(max(train.height // 20, 1), 100),

@@ -1,10 +1,13 @@
 """Codes for the levels of text columns that do not depend on what the levels are called."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from featsift.data.dataset import CheckedData
+
+_BLOCK_CELLS = 50_000  # that are copied at a time
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,10 @@ class LevelCoding:
         counts = np.array([len(train.columns[at].levels) + 1 for at in positions], np.intp)
         starts = np.r_[0, counts.cumsum()]
         coding = cls(positions, starts, np.empty(starts[-1]))
-        places = coding._locate(train.X).ravel()
-        sizes, firsts = np.bincount(places, minlength=starts[-1]), np.full(starts[-1], len(places))
-        np.minimum.at(firsts, places, np.arange(len(places)))
+        sizes, firsts = np.zeros(starts[-1], np.intp), np.full(starts[-1], train.X.size)
+        for _, places in coding._locate(train.X):
+            np.add.at(sizes, places.ravel(), 1)
+            np.minimum.at(firsts, places.ravel(), np.arange(places.size))
         sizes[starts[1:] - 1] = 0
         column = np.arange(len(positions)).repeat(counts)
         coding.ranks[np.lexsort((firsts, -sizes, column))] = np.arange(starts[-1]) - starts[column]
@@ -37,13 +41,21 @@ class LevelCoding:
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         recoded = np.array(X, order="K")
-        recoded.T[self.positions] = self.ranks[self._locate(X)]
+        for positions, places in self._locate(X):
+            recoded.T[positions] = self.ranks[places]
         return recoded
 
-    def _locate(self, X: np.ndarray) -> np.ndarray:
-        """A row for each text column, with each value's place in `ranks`."""
-        places = X.T[self.positions] + self.starts[:-1, None]
-        return np.fmin(places, self.starts[1:, None] - 1.0, out=places).astype(np.intp)
+    def _locate(self, X: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Some text columns at a time, and for each a row with its values' places in `ranks`."""
+        for block in _list_blocks(len(self.positions), len(X)):
+            places = X.T[self.positions[block]] + self.starts[:-1][block, None]
+            np.fmin(places, self.starts[1:][block, None] - 1.0, out=places)
+            yield self.positions[block], places.astype(np.intp)
+
+
+def _list_blocks(width: int, height: int) -> list[slice]:
+    step = 1 + _BLOCK_CELLS // max(1, height)
+    return [slice(start, start + step) for start in range(0, width, step)]
 
 
 def level_codes(codes: np.ndarray, level_count: int) -> np.ndarray:
@@ -56,8 +68,15 @@ def rank_levels(train: CheckedData, position: int) -> np.ndarray:
     return LevelCoding.learn(train.take(columns=[position])).ranks[:-1]
 
 
-def median_level_sizes(X: np.ndarray) -> np.ndarray:
-    """For each column of codes, how many rows the median row's level has."""
+def median_level_sizes(X: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """For each of these columns of codes, how many rows the median row's level has."""
+    sizes = np.empty(len(positions))
+    for block in _list_blocks(len(positions), len(X)):
+        sizes[block] = _find_median_sizes(X.T[positions[block]].T)
+    return sizes
+
+
+def _find_median_sizes(X: np.ndarray) -> np.ndarray:
     codes = np.fmax(X.T + 1, 0).astype(np.intp)
     counts = codes.max(axis=1, initial=0) + 1
     codes += (counts.cumsum() - counts)[:, None]

@@ -2,6 +2,7 @@ from collections import Counter
 
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from tables import get
@@ -13,7 +14,9 @@ ROWS = st.lists(st.tuples(*[st.sampled_from(range(len(LEVELS)))] * 2), min_size=
 EVERY_PAIR = [(first, second) for first in LEVELS for second in LEVELS] * 2
 
 
-def test_levels_are_coded_by_frequency_and_then_by_first_appearance():
+@pytest.mark.parametrize("block_cells", [1, 10_000])
+def test_levels_are_coded_by_frequency_and_then_by_first_appearance(monkeypatch, block_cells):
+    monkeypatch.setattr("featsift.stats.levels._BLOCK_CELLS", block_cells)
     table = pl.DataFrame(EVERY_PAIR, ["u", "v"], orient="row")
     x, y = np.random.default_rng(0).normal(size=(2, table.height))
     data = get(table.with_columns(x=x, y=y), "checked_data")
@@ -39,4 +42,5 @@ def test_levels_are_coded_by_frequency_and_then_by_first_appearance():
 def test_the_median_level_size_is_that_of_the_rows(pairs):
     codes = np.array(pairs)
     expected = [np.median(np.bincount(column)[column]) for column in codes.T]
-    assert median_level_sizes(np.where(codes == 4, np.nan, codes)).tolist() == expected
+    X = np.where(codes == 4, np.nan, codes)
+    assert median_level_sizes(X, np.arange(2)).tolist() == expected
