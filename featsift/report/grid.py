@@ -8,7 +8,7 @@ from featsift.messages.text import width
 from featsift.report.axes import Axis
 from featsift.report.labels import shortened_apart
 from featsift.report.relations import Crossing
-from featsift.report.sparkline import LONGEST_LEVEL, Measure
+from featsift.report.sparkline import LONGEST_LEVEL, MISSING_LABEL, Measure
 
 # In letters: the room of a row, that which the headings share, and the most that a name takes.
 _ROW, _HEADINGS, _NAME = 48, 32, 17
@@ -74,4 +74,4 @@ def _measure_longest_word(text: str) -> int:
 
 def _label(axis: Axis) -> list[str]:
     names = [axis.name_run(at, at, is_brief=True) for at in range(len(axis))]
-    return shortened_apart(names, LONGEST_LEVEL) + ["(missing)"] * axis.has_missing
+    return shortened_apart(names, LONGEST_LEVEL) + [MISSING_LABEL] * axis.has_missing

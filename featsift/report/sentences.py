@@ -89,7 +89,7 @@ def _describe_course(relation: Relation) -> str | None:
     shown = relation.outcome.show(means.values)
     points = [f"{value} ({axis.locate(at)})" for at, value in enumerate(shown)]
     growing = f"as {axis.subject} {'gets later' if axis.notation.is_moment else 'rises'}"
-    trend = trends.find_trend(means, is_ordered=True)
+    trend = trends.find_trend(means)
     if trend != "uneven":
         verb = "rises" if trend == "rising" else "falls"
         return f"{verb} {growing}, from {points[0]} to {points[-1]}"

@@ -13,7 +13,7 @@ from featsift.stats.binned_means import Means
 WIDTH, HEIGHT, MARGIN = 250, 64, 5
 LONGEST_LEVEL = 60  # letters
 _LETTER, _SPACE = 6.6, 6  # the room for a label's letter in a wide font, and between labels
-_MISSING = "(missing)"
+MISSING_LABEL = "(missing)"
 _INTERVAL_Z = 1.96
 
 
@@ -88,16 +88,16 @@ def lay_out(measure: Measure, axis: Axis, order: np.ndarray) -> Sparkline | Dots
         )
     columns = (measure.show(means.values), place(means.values), place(lows), place(highs))
     points = [
-        Point(*each) for each in zip(labels + [_MISSING] * has_missing, *columns, strict=True)
+        Point(*each) for each in zip(labels + [MISSING_LABEL] * has_missing, *columns, strict=True)
     ]
     common = (measure.title, points, place([means.overall])[0], _write_note(axis))
     if has_rows:
         return Dots(*common)
-    right = WIDTH - has_missing * (_measure(_MISSING) + _SPACE)
+    right = WIDTH - has_missing * (_measure(MISSING_LABEL) + _SPACE)
     xs = (np.arange(len(labels)) + 0.5) * right / len(labels)
     ticks = [] if axis.is_hidden else _place_ticks(axis, xs, right)
     if has_missing:
-        ticks.append(Tick(x := round(WIDTH - _measure(_MISSING) / 2, 1), x, _MISSING))
+        ticks.append(Tick(x := round(WIDTH - _measure(MISSING_LABEL) / 2, 1), x, MISSING_LABEL))
         xs = np.append(xs, x)
     bottom, top = measure.show([least, greatest])
     return Sparkline(*common, xs.round(1).tolist(), len(axis) * axis.is_ordered, ticks, bottom, top)

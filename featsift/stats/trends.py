@@ -23,7 +23,7 @@ def differ(means: Means) -> bool:
     return freedom > 0 and scipy.stats.chi2.sf(means.chi_squared, freedom) < SIGNIFICANCE
 
 
-def find_trend(means: Means, is_ordered: bool) -> Trend:
+def find_trend(means: Means) -> Trend:
     """Rising or falling as the ends say, unless two bins are clearly in the other order."""
     if not differ(means):
         return "flat"
@@ -31,7 +31,7 @@ def find_trend(means: Means, is_ordered: bool) -> Trend:
     direction = np.sign(values[-1] - values[0])
     setbacks = np.triu(direction * (values[:, None] - values))
     is_reversed = _is_clear(setbacks, np.hypot(errors[:, None], errors), np.ptp(values))
-    if not is_ordered or not direction or is_reversed.any():
+    if not direction or is_reversed.any():
         return "uneven"
     return "rising" if direction > 0 else "falling"
 

@@ -105,8 +105,8 @@ def held_out(evaluation: Evaluation, *, caption: bool = True) -> Figure:
     scores = sign * by_fold.select(list(_MODELS)).to_numpy()
     note = (
         "On rows that the selection never saw. A dot is one fold's score, and a line joins those "
+        "of the same fold. A constant is the same prediction for every row."
     )
-    note += "of the same fold. A constant is the same prediction for every row."
     names = [name for name, _ in _MODELS.values()]
     figure, axes = canvas.start_rows("Held-out score", note, names, row=0.6)
     axes.plot(scores.T, range(len(names)), color=colours.RULE, linewidth=1)
