@@ -4,8 +4,9 @@ import functools
 
 import numpy as np
 
+from featsift.stats.blocks import list_blocks
+
 DEGREE = 3
-_BLOCK_CELLS = 50_000  # that stay in the processor's cache
 _EDGE_ROWS = 256  # the bins' edges are quantiles of a random sample of this many rows
 _NEGLIGIBLE = 1e-4  # the length below which a vector is only rounding error
 
@@ -33,8 +34,8 @@ class RankBasis:
         self._ranks = np.zeros((self.width, height + -height % kernels.ROWS), np.uint8)
         shares, start = np.arange(1, kernels.EDGES + 1) / (kernels.EDGES + 1), 0
         for X in matrices:
-            for at in range(0, X.shape[1], step := 1 + _BLOCK_CELLS // height):
-                columns = np.require(X[:, at : at + step].T, float, ["C", "W"])
+            for block in list_blocks(X.shape[1], height):
+                columns = np.require(X[:, block].T, float, ["C", "W"])
                 sample = columns.take(_draw_edge_rows(height), axis=1)
                 edges = np.ascontiguousarray(_find_quantiles(sample.T, shares).T)
                 kernels.find_ranks(columns, edges, self._ranks[start : start + len(edges)])

@@ -4,6 +4,7 @@ import numpy as np
 
 from featsift.data.dataset import CheckedData
 from featsift.memory import require_memory
+from featsift.stats.blocks import list_blocks
 
 _BLOCK_CELLS = 4_000_000
 
@@ -43,9 +44,9 @@ def pearson(
 
 def ranks(X: np.ndarray) -> np.ndarray:
     """Each column's average ranks among its present values; NaN stays NaN."""
-    ranked, step = np.empty(X.shape[::-1]), max(1, 50_000 // max(1, len(X)))
-    for start in range(0, len(ranked), step):
-        block = X.T[start : start + step]
+    ranked = np.empty(X.shape[::-1])
+    for columns in list_blocks(len(ranked), len(X)):
+        block = X.T[columns]
         missing = np.isnan(block)
         # Sorting is several times faster without NaN.
         order = np.argsort(np.where(missing, np.inf, block), axis=1)
@@ -55,7 +56,7 @@ def ranks(X: np.ndarray) -> np.ndarray:
         starts_run[:, 1:] = values[:, 1:] != values[:, :-1]
         firsts = np.flatnonzero(starts_run)
         lengths = np.diff(firsts, append=block.size)
-        part = ranked[start : start + step]
+        part = ranked[columns]
         part.ravel()[order.ravel()] = np.repeat(firsts % len(X) + (lengths + 1) / 2, lengths)
         part[missing] = np.nan
     return ranked.T

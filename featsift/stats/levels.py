@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from featsift.data.dataset import CheckedData
-
-_BLOCK_CELLS = 50_000  # that are copied at a time
+from featsift.stats.blocks import list_blocks
 
 
 @dataclass(frozen=True)
@@ -47,15 +46,10 @@ class LevelCoding:
 
     def _locate(self, X: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Some text columns at a time, and for each a row with its values' places in `ranks`."""
-        for block in _list_blocks(len(self.positions), len(X)):
+        for block in list_blocks(len(self.positions), len(X)):
             places = X.T[self.positions[block]] + self.starts[:-1][block, None]
             np.fmin(places, self.starts[1:][block, None] - 1.0, out=places)
             yield self.positions[block], places.astype(np.intp)
-
-
-def _list_blocks(width: int, height: int) -> list[slice]:
-    step = 1 + _BLOCK_CELLS // max(1, height)
-    return [slice(start, start + step) for start in range(0, width, step)]
 
 
 def level_codes(codes: np.ndarray, level_count: int) -> np.ndarray:
@@ -71,7 +65,7 @@ def rank_levels(train: CheckedData, position: int) -> np.ndarray:
 def median_level_sizes(X: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """For each of these columns of codes, how many rows the median row's level has."""
     sizes = np.empty(len(positions))
-    for block in _list_blocks(len(positions), len(X)):
+    for block in list_blocks(len(positions), len(X)):
         sizes[block] = _find_median_sizes(X.T[positions[block]].T)
     return sizes
 

@@ -16,7 +16,7 @@ EVERY_PAIR = [(first, second) for first in LEVELS for second in LEVELS] * 2
 
 @pytest.mark.parametrize("block_cells", [1, 10_000])
 def test_levels_are_coded_by_frequency_and_then_by_first_appearance(monkeypatch, block_cells):
-    monkeypatch.setattr("featsift.stats.levels._BLOCK_CELLS", block_cells)
+    monkeypatch.setattr("featsift.stats.blocks.CELLS", block_cells)
     table = pl.DataFrame(EVERY_PAIR, ["u", "v"], orient="row")
     x, y = np.random.default_rng(0).normal(size=(2, table.height))
     data = get(table.with_columns(x=x, y=y), "checked_data")

@@ -18,12 +18,12 @@ from featsift.models.trees.growing import (
     WITH_MISSING,
     Binned,
 )
+from featsift.stats.blocks import list_blocks
 
 MAX_CODES = 255  # `_find_codes` searches so many
 FEW_VALUES = 32  # of a number, are never merged; nor is one that has this share of the rows
 FEWEST_BINS = 16  # that a tree sees of a number; with fewer rows, it merges fewer codes
 MAX_FEW_LEVELS = 3  # up to so many levels are each split from the rest, and more in groups
-_BLOCK_CELLS = 50_000  # that are sorted at a time, within the processor's cache
 _MAX_LEVELS = 2**16 // STRIDE - 2
 
 
@@ -48,8 +48,7 @@ class Bins(NamedTuple):
             np.empty(width, np.int64),
         )
         min_rows = count_min_bin_rows(height)
-        for start in range(0, width, step := 1 + _BLOCK_CELLS // height):
-            block = slice(start, start + step)
+        for block in list_blocks(width, height):
             ordered = np.array(X.T[block], float, order="C")
             ordered.sort()
             _find_bins(
